@@ -1,0 +1,86 @@
+"""Checks of arguments. Each names the owner, the field, what was expected and what was found."""
+
+import difflib
+import math
+import reprlib
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+MAX_ELEMENTS = 2**31
+_T = TypeVar("_T")
+
+
+def show(value: object) -> str:
+    """A short form of a value, for a message."""
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def closest(word: object, options: Iterable[object], most: int = 1) -> str:
+    """A sentence that names the options most like ``word``; it starts with a space."""
+    names = {str(option).lower(): str(option) for option in options}
+    found = difflib.get_close_matches(str(word).lower(), names, n=most, cutoff=0)
+    return f" The closest is {', '.join(repr(names[name]) for name in found)}." if found else ""
+
+
+def count(owner: str, field: str, value: Any, least: int = 1) -> int:
+    """A whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{owner}: {field} must be a whole number, found {show(value)}")
+    if int(value) < least:
+        raise ValueError(f"{owner}: {field} must be at least {least}, found {value}")
+    return int(value)
+
+
+def number(
+    owner: str, field: str, value: Any, least: float = -math.inf, most: float = math.inf
+) -> float:
+    """A finite number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{owner}: {field} must be a number, found {show(value)}")
+    if not math.isfinite(value):
+        raise ValueError(f"{owner}: {field} must be finite, found {value}")
+    if not least <= float(value) <= most:
+        limit = f"at least {least:g}" if float(value) < least else f"at most {most:g}"
+        raise ValueError(f"{owner}: {field} must be {limit}, found {value}")
+    return float(value)
+
+
+def positive(owner: str, field: str, value: Any, most: float = math.inf) -> float:
+    """A finite number above zero."""
+    checked = number(owner, field, value, most=most)
+    if checked <= 0:
+        raise ValueError(f"{owner}: {field} must be above 0, found {value}")
+    return checked
+
+
+def flag(owner: str, field: str, value: Any) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{owner}: {field} must be True or False, found {show(value)}")
+    return bool(value)
+
+
+def choice(owner: str, field: str, value: _T, options: Sequence[object]) -> _T:
+    """One of the options."""
+    if value not in options:
+        listed = ", ".join(map(repr, options))
+        raise ValueError(f"{owner}: {field} must be one of {listed}, found {show(value)}")
+    return value
+
+
+def items(owner: str, field: str, value: Any, of: str) -> tuple[Any, ...]:
+    """A list or tuple. A set is refused, because its order changes from run to run."""
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"{owner}: {field} must be a list of {of}, found {show(value)}")
+    return tuple(value)
+
+
+def elements(owner: str, total: int, what: str = "the observation") -> None:
+    """Refuse an array past the size limit. Call it before anything of that size is made."""
+    if total > MAX_ELEMENTS:
+        raise ValueError(
+            f"{owner}: {what} may have at most {MAX_ELEMENTS:,} elements, found {total:,}"
+        )
