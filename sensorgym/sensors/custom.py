@@ -1,0 +1,47 @@
+"""Runs a user's `Sensor` subclass, which serves one observer, for each row."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sensorgym._feed import RESET, Feed
+from sensorgym.sensors.runtime import CheckedRuntime
+from sensorgym.sensors.spec import ENTITIES, ObservationSpec
+from sensorgym.sensors.writer import ObservationWriter, WriteError
+
+if TYPE_CHECKING:
+    from sensorgym.sensors.base import Sensor
+
+
+class CustomRuntime(CheckedRuntime):
+    def __init__(self, sensor: "Sensor", feed: Feed) -> None:
+        spec = sensor.spec()
+        if not isinstance(spec, ObservationSpec):
+            raise TypeError(f"{sensor._owner}: spec() must give an ObservationSpec, found {spec!r}")
+        super().__init__(sensor, feed, spec)
+        self._writer = ObservationWriter(spec)
+        self._memories: list[dict[object, object]] = [{} for _ in range(feed.rows)]
+
+    def update(self) -> None:
+        feed, writer, spec = self.feed, self._writer, self.spec
+        for row in feed.live:
+            if feed.mode[row] == RESET:
+                self._memories[row].clear()
+            writer._clear()
+            writer.memory = self._memories[row]
+            try:
+                self.sensor.write(feed.step(row), writer)
+            except WriteError as error:
+                raise type(error)(str(self.error(row, error))) from error
+            if spec.dimension_properties == ENTITIES:
+                if writer._added % spec.shape[1]:
+                    message = f"expected rows of {spec.shape[1]} values, found {writer._added}"
+                    raise self.error(row, message)
+            elif 0 < writer._added < spec.size and not writer._indexed:
+                raise self.error(row, f"expected {spec.size} values, found {writer._added}")
+            values = writer._values.reshape(1, -1)
+            if spec.dtype.kind == "f":
+                self.out[row] = values
+            else:
+                self.store_whole(row, np.rint(values))
+        self.check()

@@ -1,0 +1,270 @@
+"""The parts of a vector that is read from a source, and the runtime that fills them in."""
+
+import enum
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sensorgym import _checks
+from sensorgym._feed import HOLD, RESET, Reader
+from sensorgym._kernels import Array
+from sensorgym.sensors.base import Sensor, make_spec
+from sensorgym.sensors.runtime import CheckedRuntime
+from sensorgym.sensors.spec import ObservationSpec, with_zero
+from sensorgym.sensors.writer import WriteError, numbers
+from sensorgym.sources import PathError, batch_child, child
+
+
+class Field(ABC):
+    """A run of elements, filled from the value at ``keys`` inside what the source gives.
+
+    `put` and `put_all` raise WriteError for a value that does not fit. They return a warning's
+    text for one that they could use only in part, else None.
+    """
+
+    low: Any = 0
+    high: Any = 1
+    continuous = False
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels, self.size = labels, len(labels)
+        self.keys: tuple[tuple[Any, int | None], ...] = ()
+        self.start = self.stop = 0
+
+    @abstractmethod
+    def put(self, out: Array, row: int, value: Any) -> str | None:
+        """Fill in one row."""
+
+    def put_all(self, out: Array, rows: Any, values: Array) -> bool:
+        """Fill in the rows from a 2-D array of numbers. False means that they need `put`."""
+        return False
+
+
+class Numbers(Field):
+    """Numbers as they are."""
+
+    def __init__(
+        self, labels: Sequence[str], low: Any, high: Any, continuous: bool = True, pad: bool = False
+    ) -> None:
+        super().__init__(labels)
+        self.low = -math.inf if low is None else low
+        self.high = math.inf if high is None else high
+        self.continuous, self.pad = continuous, pad
+
+    def put(self, out: Array, row: int, value: Any) -> str | None:
+        if type(value) is not np.ndarray or value.dtype.kind not in "biuf":
+            value = numbers(value)
+        if value.size == self.size:
+            out[row, self.start : self.stop] = value if value.ndim < 2 else value.ravel()
+            return None
+        problem = f"expected {self.size} values, found {value.size}"
+        if not self.pad:
+            raise WriteError(problem)
+        out[row, self.start : self.stop] = 0
+        out[row, self.start : self.stop][: value.size] = value.ravel()[: self.size]
+        return f"{problem}. They are {'cut' if value.size > self.size else 'padded with zeros'}."
+
+    def put_all(self, out: Array, rows: Any, values: Array) -> bool:
+        fits = values.shape[1] == self.size
+        if fits:
+            out[rows, self.start : self.stop] = values
+        return bool(fits)
+
+
+class OneHot(Field):
+    """A 1 in the slot of one of some values; all zeros for any other.
+
+    Args:
+        strict: Whether another value is worth a warning.
+    """
+
+    def __init__(self, labels: Sequence[str], values: Sequence[Any], strict: bool = False) -> None:
+        super().__init__(labels)
+        self._values, self._strict = values, strict
+        raw = [value.value if isinstance(value, enum.Enum) else value for value in values]
+        self._raw = raw
+        self._codes = np.array(raw) if all(isinstance(value, int) for value in raw) else None
+        self._slots = {value: slot for slot, value in enumerate(values)}
+        for slot, value in enumerate(raw):
+            if isinstance(value, int | str):
+                self._slots.setdefault(value, slot)
+
+    def _slot(self, value: Any) -> int | None:
+        try:
+            return self._slots[value]
+        except (KeyError, TypeError):
+            pass
+        if isinstance(value, np.ndarray | list) and not any(map(_is_sequence, self._raw)):
+            value = _single(value)
+        if isinstance(value, float | np.floating) and not math.isfinite(value):
+            raise WriteError(f"expected a finite value, found {value}")
+        if isinstance(value, enum.Enum):
+            return self._slots.get(value)
+        return next((i for i, raw in enumerate(self._raw) if _same(raw, value)), None)
+
+    def put(self, out: Array, row: int, value: Any) -> str | None:
+        slot = self._slot(value)
+        out[row, self.start : self.stop] = 0
+        if slot is not None:
+            out[row, self.start + slot] = 1
+        elif self._strict:
+            return (
+                f"expected a value from {self._values[0]} to {self._values[-1]}, "
+                f"found {_checks.show(value)}. Its one-hot is all zeros."
+            )
+        return None
+
+    def put_all(self, out: Array, rows: Any, values: Array) -> bool:
+        if self._codes is None or values.shape[1] != 1 or values.dtype.kind == "f":
+            return False
+        hot = (self._codes[:, None] == values[:, 0]).T
+        out[rows, self.start : self.stop] = hot
+        return not self._strict or bool(np.count_nonzero(hot) == len(values))
+
+
+class Bits(Field):
+    """A 1 for each member of a Flag that is set."""
+
+    def __init__(self, labels: Sequence[str], members: Sequence[enum.Flag]) -> None:
+        super().__init__(labels)
+        self._flag = type(members[0])
+        self._bits = [member.value for member in members]
+
+    def put(self, out: Array, row: int, value: Any) -> None:
+        if isinstance(value, np.ndarray | list):
+            value = _single(value)
+        value = value.value if isinstance(value, self._flag) else 0 if value is None else value
+        if not isinstance(value, int | np.integer):
+            raise WriteError(
+                f"expected a {self._flag.__name__} or a whole number, found {_checks.show(value)}"
+            )
+        out[row, self.start : self.stop] = [int(value) & bit != 0 for bit in self._bits]
+
+    def put_all(self, out: Array, rows: Any, values: Array) -> bool:
+        fits = values.shape[1] == 1 and values.dtype.kind in "iu" and max(self._bits) < 2**63
+        if fits:
+            out[rows, self.start : self.stop] = values.astype(np.int64) & self._bits != 0
+        return bool(fits)
+
+
+def _is_sequence(value: Any) -> bool:
+    return not isinstance(value, str) and hasattr(value, "__len__")
+
+
+def _same(raw: Any, value: Any) -> bool:
+    if _is_sequence(raw) and _is_sequence(value):
+        return list(raw) == list(value)
+    return not _is_sequence(value) and value is not None and bool(raw == value)
+
+
+def _single(value: Any) -> Any:
+    array = np.asarray(value, dtype=object)
+    if array.size != 1:
+        raise WriteError(f"expected 1 value, found {array.size}")
+    return array.item()
+
+
+def enum_field(cls: type[enum.Enum], prefix: str = "", order: str = "definition") -> Field:
+    """The one-hot of an Enum, or the multi-hot of a Flag."""
+    members: list[Any] = list(cls)
+    if not members:
+        raise ValueError(f"{cls.__name__} must have at least 1 member, found none")
+    if order == "unity":
+        members.sort(key=lambda member: member.value % 2**64)
+    labels = [f"{prefix}{member.name}" for member in members]
+    return Bits(labels, members) if issubclass(cls, enum.Flag) else OneHot(labels, members)
+
+
+def joined_spec(owner: str, fields: Sequence[Field]) -> ObservationSpec:
+    """Lay the fields end to end, and give the spec of the result."""
+    size = 0
+    for field in fields:
+        field.start, field.stop = size, size + field.size
+        size = field.stop
+    parts = [
+        make_spec(owner, ObservationSpec.vector, field.size, low=field.low, high=field.high)
+        for field in fields
+    ]
+    return make_spec(
+        owner,
+        ObservationSpec.vector,
+        size,
+        low=np.concatenate([part.low for part in parts]),
+        high=np.concatenate([part.high for part in parts]),
+        labels=[label for field in fields for label in field.labels],
+        continuous=[field.continuous for field in fields for _ in field.labels],
+    )
+
+
+class FieldRuntime(CheckedRuntime):
+    """Fills fields from one source.
+
+    Args:
+        picks: The elements of the fields that make the output, where that is not all in order.
+            One past their end is a zero.
+    """
+
+    def __init__(
+        self,
+        sensor: Sensor,
+        reader: Reader,
+        spec: ObservationSpec,
+        fields: Sequence[Field],
+        picks: Array | None = None,
+    ) -> None:
+        super().__init__(sensor, reader.feed, with_zero(spec) if reader.blank_at_reset else spec)
+        self._reader, self._fields, self._picks = reader, fields, picks
+        self._all = self.out
+        if picks is not None:
+            self._all = np.zeros((reader.feed.rows, fields[-1].stop + 1), spec.dtype)
+
+    def update(self) -> None:
+        reader, out = self._reader, self._all
+        if reader.blank_at_reset and RESET in self.feed.mode:
+            out[self.feed.mode == RESET] = 0
+        if reader.batched:
+            self._fill_batch(reader.live())
+        else:
+            for row in reader.live():
+                whole = reader.one(row)
+                for field in self._fields:
+                    value = whole
+                    try:
+                        for part, index in field.keys:
+                            value = child(value, part, index)
+                        warning = field.put(out, row, value)
+                    except (PathError, WriteError) as error:
+                        raise self._failure(field, row, error) from error.__cause__
+                    if warning:
+                        self.warn_once(field, row, warning)
+        if self._picks is not None:
+            np.copyto(self.out, out[:, self._picks], where=self.feed.mode[:, None] != HOLD)
+        self.check()
+
+    def _fill_batch(self, live: Sequence[int]) -> None:
+        if not live:
+            return
+        whole = self._reader.all()
+        rows = slice(None) if len(live) == self.feed.rows else np.array(live)
+        for field in self._fields:
+            values, row = whole, None
+            try:
+                for part, index in field.keys:
+                    values = batch_child(values, part, index)
+                values = self._reader.split(values)
+                if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+                    table = values.reshape(len(values), -1)[rows]
+                    if field.put_all(self._all, rows, table):
+                        continue
+                for row in live:
+                    if warning := field.put(self._all, row, values[row]):
+                        self.warn_once(field, row, warning)
+            except (PathError, WriteError) as error:
+                raise self._failure(field, row, error) from error.__cause__
+
+    def _failure(self, field: Field, row: int | None, error: Exception) -> ValueError:
+        part = ".".join(str(key) for key, _ in field.keys)
+        return self.error(row, f"{part!r}: {error}" if part else error)

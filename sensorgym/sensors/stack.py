@@ -1,0 +1,169 @@
+"""`StackingSensor`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sensorgym import _checks
+from sensorgym._feed import HOLD, RESET
+from sensorgym._kernels import Array, kernel, run_rows
+from sensorgym.sensors.base import Modifier
+from sensorgym.sensors.history import History, check_depth
+from sensorgym.sensors.runtime import Context, Runtime
+from sensorgym.sensors.spec import ENTITIES, ObservationSpec, compact, label_axis, with_zero
+
+
+@dataclass(frozen=True, repr=False)
+class StackingSensor(Modifier):
+    """The last ``n`` frames of a sensor, oldest first. ``sensor.stack(n)`` makes the same.
+
+    Frames join on the last axis, or on an image's channel axis. An entity list stacks as more
+    rows, with a last column for their age in steps.
+
+    Args:
+        sensor: The sensor to stack.
+        n: How many frames.
+        padding: What the time before reset holds: ``"zero"``, with the bounds widened to hold
+            that, or ``"repeat"`` for the first frame.
+        stride: The steps from one frame to the next. All are refreshed at every step.
+    """
+
+    _method: ClassVar[str] = "stack"
+
+    n: int
+    padding: str = "zero"
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(_checks.count, "n", "stride")
+        self._check(_checks.choice, "padding", options=("zero", "repeat"))
+        self._check_size(1)
+
+    def _check_size(self, size: int) -> None:
+        _checks.elements(self._owner, size * self.n)
+        check_depth(self._owner, size, (self.n - 1) * self.stride)
+
+    def _bind(self, context: Context) -> Runtime:
+        inner = self.sensor._bind(context)
+        is_list = inner.spec.dimension_properties == ENTITIES
+        return (_EntityStack if is_list else StackRuntime)(self, inner)
+
+    def _lags(self) -> range:
+        return range((self.n - 1) * self.stride, -1, -self.stride)
+
+
+@kernel
+def _push(
+    start: int, stop: int, mode: Array, frames: Array, width: int, repeat: bool, out: Array
+) -> None:
+    """Shift the whole row by one frame's channels, then scatter the new frame into the gaps."""
+    size, total = frames.shape[1], out.shape[1]
+    n = total // size
+    run, step = np.uint64(width), np.uint64(width * n)
+    for row in range(start, stop):
+        if mode[row] == HOLD:
+            continue
+        frame, joined = frames[row], out[row]
+        if mode[row] == RESET:
+            joined[:] = 0
+        else:
+            for i in range(np.uint64(total - width)):
+                joined[i] = joined[i + run]
+        for slot in range(0 if repeat and mode[row] == RESET else n - 1, n):
+            at = np.uint64(slot * width)
+            if width == 1:
+                for i in range(np.uint64(size)):
+                    joined[at + i * step] = frame[i]
+                continue
+            for first in range(np.uint64(0), np.uint64(size), run):
+                for i in range(run):
+                    joined[at + i] = frame[np.uint64(first) + i]
+                at += step
+
+
+class StackRuntime(Runtime):
+    def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
+        spec, n = inner.spec, sensor.n
+        sensor._check_size(spec.size)
+        self._repeat = sensor.padding == "repeat"
+        spec = spec if self._repeat or n == 1 else with_zero(spec)
+        axis = label_axis(spec)
+        times = [n if i == axis else 1 for i in range(len(spec.shape))]
+        low, high = (_tile(bound, axis, times) for bound in (spec.low, spec.high))
+        stacked = spec.replace(
+            shape=np.multiply(spec.shape, times).tolist(),
+            low=low,
+            high=high,
+            labels=[
+                f"{label}[t-{lag}]" if lag else f"{label}[t]"
+                for lag in sensor._lags()
+                for label in spec.labels
+            ],
+            continuous=spec.continuous * n,
+        )
+        super().__init__(sensor, inner.feed, stacked)
+        self.children, self._inner = (inner,), inner
+        self._width = spec.size if axis == 0 else spec.shape[-1]
+        self._history = None
+        if sensor.stride > 1:
+            self._history = History(inner, sensor._lags(), self._width, self._repeat)
+        if inner.gates is not None:
+            moved = inner.gates + spec.size * np.arange(n)[:, None]
+            self.gates = np.where(inner.gates < 0, -1, moved).ravel()
+
+    def update(self) -> None:
+        inner, feed = self._inner, self.feed
+        inner.update()
+        if self._history:
+            self._history.advance(self.out)
+        else:
+            frame = (feed.mode, inner.out, self._width, self._repeat, self.out)
+            run_rows(feed.threads, _push, 0, feed.rows, *frame)
+
+    def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
+        runs = values.reshape(len(values), self._inner.spec.size // self._width, -1)
+        return self._inner.readings(runs[..., -self._width :].reshape(len(values), -1))
+
+
+def _tile(bound: Array, axis: int, times: list[int]) -> Array:
+    small = compact(bound)
+    return small if small.shape[axis] == 1 else np.tile(small, times)
+
+
+class _EntityStack(Runtime):
+    def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
+        (slots, columns), spec = inner.spec.shape, with_zero(inner.spec)
+        sensor._check_size(slots * (columns + 1))
+        self._ages = np.repeat(sensor._lags(), slots)
+        age = "age"
+        while age in spec.labels:
+            age = f"outer {age}"
+        low, high = (np.tile(bound, (sensor.n, 1)) for bound in (spec.low, spec.high))
+        stacked: ObservationSpec = spec.replace(
+            shape=(slots * sensor.n, columns + 1),
+            low=np.insert(low, columns, 0, axis=1),
+            high=np.insert(high, columns, max(self._ages[0], 1), axis=1),
+            labels=(*spec.labels, age),
+            continuous=(*spec.continuous, False),
+        )
+        super().__init__(sensor, inner.feed, stacked)
+        self.children = (inner,)
+        self._history = History(inner, sensor._lags(), spec.size, sensor.padding == "repeat")
+        self._frames = np.zeros((inner.feed.rows, spec.size * sensor.n), spec.dtype)
+
+    def update(self) -> None:
+        self.children[0].update()
+        self._history.advance(self._frames)
+        out = self.out.reshape(-1, *self.spec.shape)
+        entities = self._frames.reshape(*out.shape[:2], -1)
+        out[..., :-1] = entities
+        present = entities.any(axis=2) if self.gates is None else entities[..., 0] != 0
+        out[..., -1] = present * self._ages
+
+    def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
+        inner = self.children[0]
+        newest = values.reshape(-1, *self.spec.shape)[:, -inner.spec.shape[0] :, :-1]
+        return inner.readings(newest.reshape(len(values), -1))

@@ -1,0 +1,84 @@
+"""`ObservationWriter`: where a custom sensor puts one observer's reading."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sensorgym import _checks
+from sensorgym._kernels import Array
+from sensorgym.sensors.spec import ObservationSpec
+
+
+class WriteError(ValueError):
+    """A sensor wrote something that does not fit its spec."""
+
+
+class WriteIndexError(WriteError, IndexError):
+    """A sensor wrote outside its spec."""
+
+
+def numbers(value: Any) -> Array:
+    """A value as an array of numbers."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf":
+            return array
+    except ValueError:  # ragged
+        pass
+    raise WriteError(f"expected numbers, found {type(value).__name__} {_checks.show(value)}")
+
+
+class ObservationWriter:
+    """A bounds-checked buffer in the shape of a spec. It starts as zeros at every step.
+
+    Set elements by index, as in ``writer[i]`` and ``writer[h, w, c]``, or append with `add` and
+    `add_one_hot`. A sensor that appends must fill the whole buffer, except that an entity list
+    may stop after any row.
+
+    Attributes:
+        memory: A dict for the sensor's own use. It belongs to one observer, and is emptied at
+            each reset.
+    """
+
+    def __init__(self, spec: ObservationSpec) -> None:
+        self.memory: dict[Any, Any] = {}
+        # float64 keeps NaN and overflow to be reported, where the spec is of whole numbers.
+        self._values = np.zeros(spec.shape, spec.dtype if spec.dtype.kind == "f" else np.float64)
+        self._added = 0
+        self._indexed = False
+
+    def __setitem__(self, index: Any, value: ArrayLike) -> None:
+        array = numbers(value)
+        self._indexed = True
+        try:
+            if any(isinstance(i, int | np.integer) and i < 0 for i in np.index_exp[index]):
+                raise IndexError
+            self._values[index] = array
+        except IndexError:
+            raise WriteIndexError(f"index {index} is outside shape {self._values.shape}") from None
+        except ValueError:
+            expected = self._values[index].shape
+            raise WriteError(f"index {index} takes shape {expected}, found {array.shape}") from None
+
+    def add(self, value: ArrayLike) -> None:
+        """Append a number, or an array of numbers."""
+        array = numbers(value).ravel()
+        self._next(array.size)[:] = array
+
+    def add_one_hot(self, index: int | None, size: int) -> None:
+        """Append ``size`` zeros with a 1 at ``index``. None, or an index outside, sets no 1."""
+        slots = self._next(_checks.count("add_one_hot", "size", size))
+        slots[:] = 0
+        if index is not None and 0 <= index < size:
+            slots[int(index)] = 1
+
+    def _next(self, size: int) -> Array:
+        start, self._added = self._added, self._added + size
+        if self._added > self._values.size:
+            raise WriteIndexError(f"expected {self._values.size} values, found {self._added}")
+        return self._values.reshape(-1)[start : self._added]
+
+    def _clear(self) -> None:
+        self._values.fill(0)
+        self._added, self._indexed = 0, False
