@@ -1,0 +1,132 @@
+"""A picture that is drawn in world units, at twice its size so that its edges come out smooth."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pygame
+
+from sensorgym._kernels import Array
+from sensorgym.scene.colors import Color
+
+FLOOR, GRID, BAR = (30, 35, 45), (38, 44, 56), (21, 25, 33)
+TEXT, FAINT = (214, 220, 230), (96, 106, 124)
+LEGEND_HEIGHT = 32
+FINE = 2
+
+
+def mix(color: Color, other: Color, share: float) -> Color:
+    """A colour that has this share of the other."""
+    red, green, blue = (round(a + share * (b - a)) for a, b in zip(color, other, strict=True))
+    return (red, green, blue)
+
+
+@functools.lru_cache(maxsize=512)
+def text(words: str, color: Color = TEXT, size: int = 19) -> pygame.Surface:
+    """Words as a picture. No font is kept, since any env's ``pygame.quit`` would free it."""
+    pygame.font.init()
+    return pygame.font.Font(None, size).render(words.replace("\0", ""), True, color)
+
+
+def to_surface(pixels: Array) -> pygame.Surface:
+    """An array of height × width × RGB as a Surface."""
+    return pygame.image.frombuffer(pixels.astype(np.uint8).tobytes(), pixels.shape[1::-1], "RGB")
+
+
+@functools.lru_cache(maxsize=4)
+def _surfaces(width: int, height: int) -> tuple[pygame.Surface, pygame.Surface]:
+    """The fine and the finished surface. Making them anew takes longer than drawing on them."""
+    fine = pygame.Surface((FINE * width, FINE * height), depth=32)
+    return fine, pygame.Surface((width, height + LEGEND_HEIGHT), depth=32)
+
+
+class Canvas:
+    """The part of a world from ``low`` to ``high``. Widths are in pixels, radii in world units."""
+
+    def __init__(
+        self, low: Sequence[float], high: Sequence[float], scale: float, y_down: bool
+    ) -> None:
+        self.low, self.high, self.scale = np.array(low, float), np.array(high, float), scale
+        width, height = np.rint((self.high - self.low) * scale).astype(int).tolist()
+        self.size = (width, height)
+        self.surface, self._finished = _surfaces(width, height)
+        self.origin = (float(low[0]), float(low[1] if y_down else high[1]))
+        self.factors = (FINE * scale, FINE * scale * (1 if y_down else -1))
+        self._insets: list[tuple[str, Array]] = []
+        self.surface.fill(FLOOR)
+        spacing = 2.0 ** math.ceil(math.log2(32 / scale))
+        for x in np.arange(math.ceil(low[0] / spacing), high[0] / spacing) * spacing:
+            self.surface.fill(GRID, (self.at((x, 0))[0] - 1, 0, FINE, FINE * height))
+        for y in np.arange(math.ceil(low[1] / spacing), high[1] / spacing) * spacing:
+            self.surface.fill(GRID, (0, self.at((0, y))[1] - 1, FINE * width, FINE))
+
+    def at(self, point: Any) -> tuple[float, float]:
+        """A point of the world, in the pixels of the fine surface."""
+        return (
+            (point[0] - self.origin[0]) * self.factors[0],
+            (point[1] - self.origin[1]) * self.factors[1],
+        )
+
+    def circle(self, center: Any, radius: float, color: Color, width: float = 0) -> None:
+        """A disc, or a ring of this width."""
+        pixels = max(radius * self.factors[0], FINE)
+        pygame.draw.circle(self.surface, color, self.at(center), round(pixels), round(FINE * width))
+
+    def dot(self, center: Any, pixels: float, color: Color) -> None:
+        """A disc whose radius is in pixels."""
+        self.circle(center, pixels / self.scale, color)
+
+    def polygon(self, points: Any, color: Color) -> None:
+        """A filled polygon."""
+        corners = np.clip([self.at(point) for point in points], -1e5, 1e5)
+        pygame.draw.polygon(self.surface, color, corners.tolist())
+
+    def line(self, start: Any, end: Any, color: Color, width: float = 1) -> None:
+        """A straight line."""
+        area = self.surface.get_rect().inflate(2 * FINE * width + 2, 2 * FINE * width + 2)
+        ends = [tuple(round(min(max(v, -1e9), 1e9)) for v in self.at(p)) for p in (start, end)]
+        if not (clipped := area.clipline(*ends)):
+            return
+        (ax, ay), (bx, by) = clipped
+        half = (FINE * width - 1) / 2 / (math.hypot(bx - ax, by - ay) or 1)
+        nx, ny = (ay - by) * half, (bx - ax) * half
+        corners = [(ax + nx, ay + ny), (bx + nx, by + ny), (bx - nx, by - ny), (ax - nx, ay - ny)]
+        pygame.draw.polygon(self.surface, color, [(round(x), round(y)) for x, y in corners])
+
+    def outline(self, points: Any, color: Color, width: float = 1) -> None:
+        """The edges of a polygon."""
+        for i in range(len(points)):
+            self.line(points[i - 1], points[i], color, width)
+
+    def inset(self, title: str, pixels: Array) -> None:
+        """Show a small RGB picture along the top edge."""
+        self._insets.append((title, pixels))
+
+    def finish(self, legend: Mapping[str, Color], caption: str = "") -> Array:
+        """The picture at its true size, above a legend."""
+        picture, (width, height) = self._finished, self.size
+        pygame.transform.smoothscale(self.surface, self.size, picture.subsurface((0, 0), self.size))
+        right = width - 10
+        for title, pixels in self._insets:
+            zoom = min(width, height) / 4 / max(pixels.shape[:2])
+            size = [max(round(side * zoom), 1) for side in pixels.shape[1::-1]]
+            label = text(title, size=16)
+            card = pygame.Rect(0, 10, max(size[0], label.get_width()) + 10, size[1] + 26)
+            card.right, right = right, right - card.width - 6
+            pygame.draw.rect(picture, BAR, card, border_radius=4)
+            picture.blit(label, card.move(5, 5))
+            picture.blit(pygame.transform.scale(to_surface(pixels), size), card.move(5, 21))
+        picture.fill(BAR, (0, height, width, LEGEND_HEIGHT))
+        middle, left = height + LEGEND_HEIGHT // 2, 12
+        words = text(caption)
+        picture.blit(words, words.get_rect(midright=(width - 12, middle)))
+        for tag, color in legend.items():
+            label = text(tag)
+            if left + label.get_width() + 34 > width - words.get_width():
+                break
+            pygame.draw.rect(picture, color, (left, middle - 6, 12, 12), border_radius=3)
+            left = picture.blit(label, label.get_rect(midleft=(left + 17, middle))).right + 14
+        data = np.frombuffer(bytearray(pygame.image.tobytes(picture, "RGB")), np.uint8)
+        return data.reshape(height + LEGEND_HEIGHT, width, 3)

@@ -1,0 +1,53 @@
+"""A window that shares no state with any other, nor with ``pygame.display``."""
+
+import time
+from typing import Any
+
+from sensorgym._kernels import Array
+
+
+class Window:
+    """Opens on the first frame, and again after another env has called ``pygame.quit``."""
+
+    def __init__(self, fps: float) -> None:
+        self._fps = fps
+        self._parts: list[Any] = []  # the SDL window and its renderer
+        self._due = 0.0
+        self._dismissed = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Window, (self._fps,)
+
+    def show(self, frame: Array, wait: bool = True) -> None:
+        """Show a frame; with ``wait``, no sooner than the frame rate allows."""
+        import pygame
+        from pygame._sdl2 import video
+
+        if self._dismissed:
+            return
+        size = (frame.shape[1], frame.shape[0])
+        if not self._parts:
+            pygame.display.init()
+            pygame.register_quit(self.close)
+            window = video.Window("sensorgym", size)
+            self._parts = [window, video.Renderer(window)]
+        window, renderer = self._parts
+        picture = pygame.image.frombuffer(frame.tobytes(), size, "RGB")
+        video.Texture.from_surface(renderer, picture).draw()
+        renderer.present()
+        del renderer
+        for event in pygame.event.get(pygame.WINDOWCLOSE):
+            if event.window is window:
+                self._dismissed = True
+                self.close()
+            else:
+                pygame.event.post(event)
+        if wait:
+            time.sleep(max(self._due - time.perf_counter(), 0))
+            self._due = time.perf_counter() + 1 / self._fps
+
+    def close(self) -> None:
+        """Close the window, if it is open."""
+        if self._parts:
+            self._parts.pop()
+            self._parts.pop().destroy()

@@ -1,0 +1,6 @@
+"""Wrappers that give an env sensors. See also the modules ``vector``, ``parallel`` and ``sb3``."""
+
+from sensorgym.wrappers import vector
+from sensorgym.wrappers.single import SensorObservation
+
+__all__ = ["SensorObservation", "vector"]
