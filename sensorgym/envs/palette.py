@@ -1,0 +1,8 @@
+"""The colours that the example scenes share."""
+
+AGENT = (104, 160, 232)
+WALL = (124, 136, 158)
+GOOD = (112, 200, 150)
+BAD = (232, 116, 124)
+GOLD = (236, 196, 110)
+VIOLET = (176, 146, 228)

@@ -1,0 +1,74 @@
+"""Small envs and helpers that many tests share."""
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from sensorgym.scene import Scene
+from sensorgym.sensors import SensorSuite
+
+
+class Playback(gym.Env):
+    """Gives the observations in turn, across resets too."""
+
+    def __init__(self, space, observations, **attributes):
+        self.observation_space, self.action_space = space, spaces.Discrete(2)
+        self.observations, self.at = list(observations), -1
+        vars(self).update(attributes)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        self.at += 1
+        return self.observations[self.at % len(self.observations)], 1.0, False, False, {}
+
+
+class Counter(gym.Env):
+    """Observes the step counter, so a timing error shows as a wrong integer."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 30}
+
+    def __init__(self, length=1000, render_mode=None):
+        self.observation_space = spaces.Box(1, 1000, (1,))
+        self.action_space = spaces.Discrete(2)
+        self.length, self.render_mode = length, render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.count = 1
+        return np.float32([1]), {"count": 1}
+
+    def step(self, action):
+        self.count += 1
+        done = self.count >= self.length
+        return np.float32([self.count]), 0.5, done, False, {"count": self.count}
+
+    def render(self):
+        return np.full((4, 6, 3), self.count, np.uint8)
+
+
+def numbers(*values, low=-100, high=100):
+    """A Playback env of vectors."""
+    rows = [np.array(value, np.float32, ndmin=1) for value in values]
+    return Playback(spaces.Box(low, high, rows[0].shape), rows)
+
+
+def play(env, steps):
+    """The observation of a reset, and of each step after it, as lists."""
+    return [env.reset(seed=0)[0].tolist()] + [env.step(0)[0].tolist() for _ in range(steps)]
+
+
+def scene_with_observer(position=(0, 0), angle=0.0, radius=0.25, **options):
+    """A scene, and its observer."""
+    scene = Scene(**options)
+    me = scene.add_circle(position, radius, tag="agent", color=(0, 0, 255))
+    me.angle = angle
+    scene.add_observer(me)
+    return scene, me
+
+
+def sense(scene, sensor):
+    """One reading of a scene."""
+    return SensorSuite(sensor, scene=scene).reset()
