@@ -1,0 +1,9 @@
+"""Torch networks chosen by the specs. See also the module ``sb3``."""
+
+from sensorgym._extras import require
+
+require("torch", "torch")
+
+from sensorgym.encoders.encoder import SpecEncoder  # noqa: E402
+
+__all__ = ["SpecEncoder"]

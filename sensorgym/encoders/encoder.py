@@ -1,0 +1,148 @@
+"""`SpecEncoder`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sensorgym import _checks
+from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
+from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, is_image
+
+_OWNER = "SpecEncoder"
+_SPATIAL, _VARIABLE = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE, DimensionProperty.VARIABLE_SIZE
+
+
+class SpecEncoder(nn.Module):
+    """Turns observations into one vector of features, with the network that each spec calls for.
+
+    Translation-equivariant axes get a CNN. A variable-size axis gets attention, which ignores the
+    order of the rows and the rows that are all zero. Everything else passes through, flattened.
+    The features are joined in the order of the specs.
+
+    It takes observations as a wrapper gives them, in arrays or tensors with any leading axes: a
+    mapping by name, one sensor's array, or the vector of ``flatten=True``. It scales uint8 images
+    to 0..1 itself, and skips keys that have no spec.
+
+    Args:
+        specs: Each sensor's spec, by name, as in a wrapper's ``specs``.
+        features: The width of each CNN's and each attention's output, a multiple of 4. An entity
+            list adds one feature for its length.
+
+    Attributes:
+        output_size: How many features there are in all.
+    """
+
+    _anchor: Tensor
+
+    def __init__(self, specs: Mapping[str, ObservationSpec], *, features: int = 64) -> None:
+        super().__init__()
+        self._specs = check_specs(_OWNER, specs)
+        if _checks.count(_OWNER, "features", features) % HEADS:
+            raise ValueError(f"{_OWNER}: features must be a multiple of {HEADS}, found {features}")
+        self._axes = [_special_axes(name, spec) for name, spec in specs.items()]
+        layout = list(zip(specs.values(), self._axes, strict=True))
+        self.output_size = context = sum(spec.size for spec, axes in layout if not axes)
+        self.networks = nn.ModuleList()  # Not a ModuleDict, which refuses names such as "type".
+        for spec, axes in layout:
+            sizes = [spec.shape[axis] for axis in axes]
+            rest = spec.size // math.prod(sizes)
+            if not axes:
+                self.networks.append(nn.Identity())
+            elif _VARIABLE in spec.dimension_properties:
+                self.networks.append(Attention(rest, context, features))
+                self.output_size += features + 1
+            else:
+                self.networks.append(Convolution(rest, sizes, features))
+                self.output_size += features
+        # It follows .to(), so that even an encoder without weights knows its device and dtype.
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    def forward(self, obs: Any) -> Tensor:
+        """The features, of shape ``(*leading axes, output_size)``."""
+        lead, batches = self._batches(obs)
+        vectors = [x.flatten(1) for x, axes in zip(batches, self._axes, strict=True) if not axes]
+        parts = []
+        for x, axes, network in zip(batches, self._axes, self.networks, strict=True):
+            own = [axis + 1 for axis in axes]
+            if isinstance(network, Attention):
+                x = x.movedim(own[0], 1).unsqueeze(-1).flatten(2)
+                context = torch.cat(vectors, 1) if vectors else self._anchor
+                x = network(x, (x != 0).any(2), context)
+            elif isinstance(network, Convolution):
+                x = x.movedim(own, list(range(-len(own), 0)))
+                x = network(x.unsqueeze(1).flatten(1, -len(own) - 1))
+            parts.append(x.flatten(1))
+        return torch.cat(parts, 1).reshape(*lead, self.output_size)
+
+    def _batches(self, obs: Any) -> tuple[tuple[int, ...], list[Tensor]]:
+        """The leading axes, and each sensor's values as floats of shape ``(batch, *shape)``."""
+        specs = self._specs
+        if not hasattr(obs, "keys"):
+            obs, sizes = self._floats(obs), [spec.size for spec in specs.values()]
+            first = next(iter(specs.values())).shape
+            if len(specs) == 1 and obs.shape[-len(first) :] == first:
+                obs = dict.fromkeys(specs, obs)
+            elif obs.shape[-1:] == (sum(sizes),):  # Flattening has scaled the images.
+                pieces = zip(obs.split(sizes, -1), specs.values(), strict=True)
+                return obs.shape[:-1], [x.reshape(-1, *spec.shape) for x, spec in pieces]
+            else:
+                shapes = {name: spec.shape for name, spec in specs.items()}
+                raise ValueError(
+                    f"{_OWNER}: expected the shapes {shapes}, or their {sum(sizes)} values "
+                    f"flattened, found shape {tuple(obs.shape)}"
+                )
+        lead, batches, names = None, [], obs.keys()
+        for name, spec in specs.items():
+            if name not in names:
+                raise ValueError(f"{_OWNER}: expected the key {name!r}, found {list(names)}")
+            x = self._floats(obs[name])
+            lead = x.shape[: -len(spec.shape)] if lead is None else lead
+            if x.shape != (*lead, *spec.shape):
+                raise ValueError(
+                    f"{_OWNER}: {name!r} must have shape {(*lead, *spec.shape)}, "
+                    f"found {tuple(x.shape)}"
+                )
+            batches.append((x / 255 if has_bytes(spec) else x).reshape(-1, *spec.shape))
+        return lead or (), batches
+
+    def _floats(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=self._anchor.dtype, device=self._anchor.device)
+
+
+def has_bytes(spec: ObservationSpec) -> bool:
+    """Whether it is an image that runs from 0 to 255."""
+    return is_image(spec) and spec.dtype == np.uint8
+
+
+def check_specs(owner: str, specs: object) -> dict[str, ObservationSpec]:
+    """One or more specs, by name."""
+    if not isinstance(specs, Mapping) or not all(
+        isinstance(spec, ObservationSpec) for spec in specs.values()
+    ):
+        raise TypeError(
+            f"{owner}: specs must map names to ObservationSpecs, as a wrapper's specs does, "
+            f"found {_checks.show(specs)}"
+        )
+    _checks.count(owner, "the number of specs", len(specs))
+    return dict(specs)
+
+
+def _special_axes(name: str, spec: ObservationSpec) -> list[int]:
+    """The spatial axes, or the variable-size axis."""
+    spatial, variable = (
+        [axis for axis, found in enumerate(spec.dimension_properties) if found & kind]
+        for kind in (_SPATIAL, _VARIABLE)
+    )
+    if spatial and variable:
+        why = f"a CNN needs a fixed size, but axis {variable[0]} has a variable one"
+    elif len(variable) > 1:
+        why = f"attention takes 1 variable-size axis, found {len(variable)}"
+    elif len(spatial) > max(CONVOLUTIONS):
+        why = f"a CNN takes at most 3 translation-equivariant axes, found {len(spatial)}"
+    else:
+        return spatial or variable
+    raise ValueError(f"{_OWNER} cannot serve the sensor {name!r} of shape {spec.shape}: {why}")
