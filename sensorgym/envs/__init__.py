@@ -5,6 +5,11 @@ import gymnasium as gym
 # Each scene's name, with its module and its step limit.
 _SCENES = {
     "FoodCollector": ("food_collector", 300),
+    "Hallway": ("hallway", 30),
+    "PushBlock": ("push_block", 200),
+    "GridWorld": ("grid_world", 30),
+    "Sorter": ("sorter", 50),
+    "Racer": ("racer", 500),
 }
 
 for _name, (_module, _limit) in _SCENES.items():

@@ -27,6 +27,7 @@ class Task(ABC):
     Attributes:
         default_sensors: The sensors that ``SensorObservation(env)`` takes.
         keys: The action for each set of keys held down, by pygame's names; ``()`` is for none.
+        fps: The steps a second at which to watch or play it.
         scene: The shapes. `build` adds them.
         viewer: What draws them. `build` makes it.
         single_observation_space: The space of one row of `observe`. `build` sets it.
@@ -35,6 +36,7 @@ class Task(ABC):
 
     default_sensors: ClassVar[Sequence[Sensor]]
     keys: ClassVar[Mapping[tuple[str, ...], Any]]
+    fps: ClassVar[int] = 25
     scene: Scene
     viewer: Viewer
     single_observation_space: gym.Space[Any]
@@ -72,6 +74,10 @@ class Task(ABC):
         equals a single env that is reset with seed s + i.
         """
         return self._random.uniform(rows, low, high, shape)
+
+    def per_env(self, values: Array) -> Any:
+        """An array as sensors expect it of an ``env.`` path: whole in a batch, else its one row."""
+        return values if isinstance(self, VectorEnv) else values[0]
 
     def _set_up(self, worlds: int, render_mode: str | None) -> None:
         self.render_mode = _checks.choice(
@@ -113,6 +119,7 @@ class TaskEnv(Task, gym.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, render_mode: str | None = None) -> None:
+        self.metadata = METADATA | {"render_fps": self.fps}
         self._set_up(1, render_mode)
         self.observation_space = self.single_observation_space
         self.action_space = self.single_action_space
@@ -165,7 +172,7 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
                 f"{owner}: autoreset_mode must be NEXT_STEP or DISABLED, found SAME_STEP. "
                 "Use DISABLED here, and give SensorObservation autoreset_mode=SAME_STEP."
             )
-        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
+        self.metadata = METADATA | {"render_fps": self.fps, "autoreset_mode": self.autoreset_mode}
         self._limit = np.inf
         if max_episode_steps not in (None, -1):
             self._limit = _checks.count(owner, "max_episode_steps", max_episode_steps)
