@@ -15,15 +15,18 @@ from sensorgym._feed import HOLD
 from sensorgym._kernels import Array, helper, kernel
 from sensorgym.scene.broadphase import nearby
 from sensorgym.scene.primitives import cast_circle, cast_line
-from sensorgym.scene.queries import cast_local
+from sensorgym.scene.queries import cast_shape
 from sensorgym.scene.tables import (
+    ACTIVE,
     BOUND,
     CIRCLE,
     COS,
     HALF_X,
     HALF_Y,
+    IGNORED,
     KIND,
     MISSED,
+    OWNER,
     RADIUS,
     SEGMENT,
     SIN,
@@ -31,12 +34,19 @@ from sensorgym.scene.tables import (
     Tables,
     X,
     Y,
-    into_shape,
     observer_frame,
 )
 
 _BINS = 1024  # to a full turn
 _MARGIN = 0.25  # of a bin, on each side of an interval: far more than float32 can be wrong by
+
+# Shapes are taken a chunk at a time. Scratch arrays are flat, with their fields at constant
+# offsets, because the compiler vectorises only what it can prove not to overlap.
+_CHUNK = 64
+_AX, _AY, _BX, _BY, _R = (np.uint64(_CHUNK * i) for i in range(5))
+_HALF_X, _HALF_Y, _GIRTH, _RANGE, _OWNER = _AX, _AY, _BX, _BY, _R
+_LOW, _HIGH = _AX, _AY
+_FIELDS = 5 * _CHUNK
 
 
 @dataclass(eq=False)
@@ -73,27 +83,94 @@ class Fan:
 
 
 @helper
+def _describe(
+    t: Tables, slots: Array, shape: int, length: float, radius: float, traits: Array, j: int
+) -> None:
+    """Note what is the same about a shape in every world.
+
+    A thin segment covers the directions between its ends, and any other shape those of the
+    circle that bounds it.
+    """
+    at = np.uint64(j // _CHUNK * _FIELDS + j % _CHUNK)
+    thin = t.meta[shape, KIND] == SEGMENT and t.form[shape, RADIUS] + radius == 0
+    bound = t.form[shape, BOUND] + radius
+    traits[at + _HALF_X] = t.form[shape, HALF_X] if thin else 0.0
+    traits[at + _HALF_Y] = t.form[shape, HALF_Y] if thin else 0.0
+    traits[at + _GIRTH] = 0.0 if thin else bound
+    ignored = slots[t.meta[shape, TAG]] == IGNORED
+    traits[at + _RANGE] = -1.0 if ignored else 1.000001 * (length + bound) ** 2
+    traits[at + _OWNER] = t.meta[shape, OWNER]
+
+
+@helper
+def _localize(
+    pose: Array,
+    base: Any,
+    n: Any,
+    traits: Array,
+    observer: float,
+    frame: tuple[float, ...],
+    ends: Array,
+) -> None:
+    """Put each shape's right and left end in the observer's frame; girth -1 means out of play."""
+    x, y, cos, sin, left_x, left_y = frame
+    for j in range(n):
+        dx, dy = pose[X, base + j] - x, pose[Y, base + j] - y
+        cx, cy = dx * cos + dy * sin, dx * left_x + dy * left_y
+        counts = (dx * dx + dy * dy <= traits[_RANGE + j]) & (traits[_OWNER + j] != observer)
+        counts &= pose[ACTIVE, base + j] != 0
+        half_x, half_y, girth = traits[_HALF_X + j], traits[_HALF_Y + j], traits[_GIRTH + j]
+        dx = half_x * pose[COS, base + j] - half_y * pose[SIN, base + j]
+        dy = half_x * pose[SIN, base + j] + half_y * pose[COS, base + j]
+        ex, ey = dx * cos + dy * sin, dx * left_x + dy * left_y
+        side = math.copysign(1.0, cx * ey - cy * ex)
+        ends[_AX + j], ends[_AY + j] = cx - side * ex, cy - side * ey
+        ends[_BX + j], ends[_BY + j] = cx + side * ex, cy + side * ey
+        ends[_R + j] = girth if counts else -1.0
+
+
+@helper
 def _pseudo_angle(x: Any, y: Any) -> Any:
     slope = y / (abs(x) + abs(y))
     return (slope + np.float32(1) if x >= 0 else np.float32(3) - slope) * np.float32(_BINS / 4)
 
 
 @helper
-def _find_intervals(ends: Array, bins: Array, n: int) -> None:
-    """The bins from the right edge of one circle to the left edge of another of the same radius."""
+def _find_intervals(ends: Array, n: Any, bins: Array) -> None:
+    """The bins from the right edge of one circle to the left edge of another of the same girth."""
     zero, turn, margin = np.float32(0), np.float32(_BINS), np.float32(_MARGIN)
     for j in range(n):
-        ax, ay, bx, by, r = ends[0, j], ends[1, j], ends[2, j], ends[3, j], ends[4, j]
+        ax, ay = np.float32(ends[_AX + j]), np.float32(ends[_AY + j])
+        bx, by, r = np.float32(ends[_BX + j]), np.float32(ends[_BY + j]), np.float32(ends[_R + j])
         square_a, square_b = ax * ax + ay * ay - r * r, bx * bx + by * by - r * r
-        tangent_a, tangent_b = math.sqrt(abs(square_a)), math.sqrt(abs(square_b))
-        low = _pseudo_angle(ax * tangent_a + ay * r, ay * tangent_a - ax * r) - margin
-        high = _pseudo_angle(bx * tangent_b - by * r, by * tangent_b + bx * r) + margin
+        tangent = math.sqrt(abs(square_a))  # The ends differ only where the girth is 0.
+        low = _pseudo_angle(ax * tangent + ay * r, ay * tangent - ax * r) - margin
+        high = _pseudo_angle(bx * tangent - by * r, by * tangent + bx * r) + margin
         high += turn if high < low else zero
-        narrow = (high - low < np.float32(0.49 * _BINS)) & (
-            min(square_a, square_b) > np.float32(1e-12)
-        )
-        bins[0, j] = np.int32(low + turn if narrow else zero)
-        bins[1, j] = np.int32(high + turn + np.float32(1) if narrow else turn)
+        apart = (square_a > np.float32(1e-12)) & (square_b > np.float32(1e-12))
+        narrow = apart & (high - low < np.float32(0.49 * _BINS))
+        high = high + turn + np.float32(1) if narrow else turn
+        bins[_LOW + j] = np.int32(low + turn if narrow & (r >= 0) else zero)
+        bins[_HIGH + j] = np.int32(high if r >= 0 else zero)
+
+
+@helper
+def _list_pairs(first: Array, bins: Array, n: Any, pairs: Array) -> Any:
+    """List each shape with each ray in its interval, as ``ray * _CHUNK + shape``.
+
+    Most intervals hold a few rays. Writing four whatever their number, and moving on by the true
+    number, leaves the processor no loop whose end it would mispredict.
+    """
+    total, step = np.uint64(0), np.uint64(_CHUNK)
+    for j in range(n):
+        begin = np.uint64(first[bins[_LOW + j]])
+        count, pair = np.uint64(first[bins[_HIGH + j]]) - begin, begin * step + j
+        for k in range(np.uint64(4)):
+            pairs[total + k] = pair + k * step
+        for k in range(np.uint64(4), count):
+            pairs[total + np.uint64(k)] = pair + np.uint64(k) * step
+        total += count
+    return total
 
 
 @helper
@@ -121,80 +198,54 @@ def cast_fan(
 ) -> None:
     """For each row and ray: the hit's fraction of the length, and the slot of what it hit."""
     ahead, left, length, radius = mount
-    room = len(t.form) + 8
-    found = np.empty(room, np.uint64)
-    exact = np.empty((room, 4))
-    ends = np.empty((5, room), np.float32)
-    bins = np.empty((2, room), np.int32)
-    todo = np.empty((3, room), np.uint32)
+    found, gathered = np.empty(len(t.form) + 1, np.uint64), np.empty((ACTIVE + 1, _CHUNK))
+    traits = np.empty(_FIELDS * (1 if t.cell_size else len(t.form) // _CHUNK + 1))
+    ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
     keys = np.empty(len(directions), np.int64)
-    scale = 1.0 / length
+    pairs = np.empty(_CHUNK * len(directions) + 4, np.uint64)
+    scale, n = 1.0 / length, t.loose[0]
+    if not t.cell_size:  # Without a broad phase, all shapes are loose, in order.
+        for j in range(n):
+            found[j] = j
+            _describe(t, slots, j, length, radius, traits, j)
     for row in range(start, stop):
         if mode[row] == HOLD:
             continue
-        world: Any = np.uint64(observers[row, 0])  # Unsigned indices need no test for wrapping.
-        observer = observers[row, 1]
+        world, observer = observers[row, 0], observers[row, 1]
         x, y, cos, sin = observer_frame(t, world, observer, rotate, 1.0, 0.0)
         left_x, left_y = -sin * mirror, cos * mirror
         x, y = x + ahead * cos + left * left_x, y + ahead * sin + left * left_y
-        n = nearby(t, slots, world, observer, x, y, length + radius, found)
-
-        # A thin segment covers the directions between its ends; the rest, those of their bounds.
-        for j in range(n):
-            shape = found[j]
-            dx, dy = t.pose[world, X, shape] - x, t.pose[world, Y, shape] - y
-            ax, ay = dx * cos + dy * sin, dx * left_x + dy * left_y
-            bx, by, reach = ax, ay, t.form[shape, BOUND] + radius
-            if t.meta[shape, KIND] == SEGMENT and t.form[shape, RADIUS] + radius == 0:
-                half_x, half_y = t.form[shape, HALF_X], t.form[shape, HALF_Y]
-                dx = half_x * t.pose[world, COS, shape] - half_y * t.pose[world, SIN, shape]
-                dy = half_x * t.pose[world, SIN, shape] + half_y * t.pose[world, COS, shape]
-                ex, ey = dx * cos + dy * sin, dx * left_x + dy * left_y
-                side = math.copysign(1.0, ax * ey - ay * ex)
-                ax, ay, bx, by = ax - side * ex, ay - side * ey, ax + side * ex, ay + side * ey
-                reach = 0.0
-            exact[j, 0], exact[j, 1], exact[j, 2], exact[j, 3] = ax, ay, bx, by
-            ends[0, j], ends[1, j], ends[2, j], ends[3, j], ends[4, j] = ax, ay, bx, by, reach
-        padded = (n + 7) & -8  # A whole number of vectors.
-        for j in range(n, padded):
-            ends[0, j], ends[1, j], ends[2, j], ends[3, j], ends[4, j] = 1, 1, 1, 1, 0
-        _find_intervals(ends, bins, padded)
-
-        busy = np.uint64(0)
-        for j in range(n):
-            begin, end = first[np.uint32(bins[0, j])], first[np.uint32(bins[1, j])]
-            todo[0, busy], todo[1, busy], todo[2, busy] = j, begin, end
-            busy += np.uint64(end > begin)
-
+        if t.cell_size:
+            n = nearby(t, slots, world, observer, x, y, length + radius, found)
         for ray in range(len(keys)):
             keys[ray] = _key(1.0, MISSED)
-        for i in range(busy):
-            j, begin, end = todo[0, i], todo[1, i], todo[2, i]
-            shape = found[j]
-            kind, slot = t.meta[shape, KIND], slots[np.uint64(t.meta[shape, TAG])]
-            ax, ay, bx, by = exact[j, 0], exact[j, 1], exact[j, 2], exact[j, 3]
-            thickness = t.form[shape, RADIUS] + radius
-            if kind == CIRCLE:
-                for k in range(begin, end):
-                    ray = order[k]
-                    hit = cast_circle(-ax, -ay, directions[ray, 0], directions[ray, 1], thickness)
-                    keys[ray] = min(keys[ray], _key(hit * scale, slot))
-            elif kind == SEGMENT and thickness == 0:
-                for k in range(begin, end):
-                    ray = order[k]
-                    hit = cast_line(ax, ay, bx, by, directions[ray, 0], directions[ray, 1])
-                    keys[ray] = min(keys[ray], _key(hit * scale, slot))
-            else:
-                px, py = into_shape(t, world, shape, x, y)
-                dx, dy = t.pose[world, COS, shape], t.pose[world, SIN, shape]
-                ex, ey = cos * dx + sin * dy, sin * dx - cos * dy
-                for k in range(begin, end):
-                    ray = order[k]
-                    along, aside = directions[ray, 0], directions[ray, 1] * mirror
-                    dx, dy = along * ex - aside * ey, along * ey + aside * ex
-                    hit = cast_local(t, shape, px, py, dx, dy, radius, length)
-                    keys[ray] = min(keys[ray], _key(hit * scale, slot))
+
+        for base in range(0, n, _CHUNK):
+            count = min(n - base, _CHUNK)
+            padded = np.uint64((count + 7) & -8)  # Whole vectors; the tables have room for them.
+            pose, at = (gathered, 0) if t.cell_size else (t.pose[world], base)
+            for j in range(count if t.cell_size else 0):
+                _describe(t, slots, found[base + j], length, radius, traits, j)
+                for part in range(ACTIVE + 1):
+                    gathered[part, j] = t.pose[world, part, found[base + j]]
+            frame = (x, y, cos, sin, left_x, left_y)
+            _localize(pose, np.uint64(at), padded, traits[5 * at :], float(observer), frame, ends)
+            _find_intervals(ends, padded, bins)
+            for i in range(_list_pairs(first, bins, np.uint64(count), pairs)):
+                j, ray = pairs[i] & np.uint64(_CHUNK - 1), order[pairs[i] // np.uint64(_CHUNK)]
+                shape = found[np.uint64(base) + j]
+                dx, dy = directions[ray, 0], directions[ray, 1]
+                ax, ay, girth = ends[_AX + j], ends[_AY + j], ends[_R + j]
+                if t.meta[shape, KIND] == CIRCLE:
+                    hit = cast_circle(-ax, -ay, dx, dy, girth)
+                elif girth == 0:
+                    hit = cast_line(ax, ay, ends[_BX + j], ends[_BY + j], dx, dy)
+                else:
+                    path = (x, y, dx * cos + dy * left_x, dx * sin + dy * left_y)
+                    hit = cast_shape(t, world, shape, path, radius, length)
+                key = _key(hit * scale, slots[np.uint64(t.meta[shape, TAG])])
+                keys[ray] = min(keys[ray], key)
 
         for ray in range(len(keys)):
-            out_fraction[row, ray] = np.int32(keys[ray] >> 32).view(np.float32)
-            out_slot[row, ray] = keys[ray] & 0xFFFFFFFF
+            out_fraction[np.uint64(row), ray] = np.int32(keys[ray] >> 32).view(np.float32)
+            out_slot[np.uint64(row), ray] = keys[ray] & 0xFFFFFFFF

@@ -32,7 +32,8 @@ def _grown(array: Array, size: int, axis: int = 0) -> Array:
     if size <= have:
         return array
     widths = [(0, 0)] * array.ndim
-    widths[axis] = (0, max(size, 2 * have) - have)
+    # Little slack keeps the worlds close in memory; kernels read poses eight at a time.
+    widths[axis] = (0, ((max(size, have + have // 8) + 7) & -8) - have)
     return np.pad(array, widths)
 
 
@@ -91,11 +92,12 @@ class Geometry:
         shape, t = self.count, self.t
         self.count += 1
         if shape == len(t.form):
+            form = _grown(t.form, shape + 1)
             t = self.t = t._replace(
                 pose=_grown(t.pose, shape + 1, axis=2),
-                form=_grown(t.form, shape + 1),
+                form=form,
                 meta=_grown(t.meta, shape + 1),
-                loose=_grown(t.loose, 2 * shape + 1),
+                loose=np.pad(t.loose, (0, form.shape[0] - shape)),
             )
         t.pose[:, :, shape] = (0, 0, 1, 0, 1, 0)
         t.form[shape] = (*half, radius, math.hypot(*half) + radius)

@@ -69,6 +69,11 @@ def _push(
         frame, joined = frames[row], out[row]
         if mode[row] == RESET:
             joined[:] = 0
+        elif width == 1 and n == 4 and out.itemsize == 1 and np.little_endian:
+            words = joined.view(np.uint32)  # Four grey frames: a pixel's history is one word.
+            for i in range(np.uint64(size)):
+                words[i] = words[i] >> np.uint32(8) | np.uint32(frame[i]) << np.uint32(24)
+            continue
         else:
             for i in range(np.uint64(total - width)):
                 joined[i] = joined[i + run]
