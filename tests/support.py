@@ -1,11 +1,13 @@
 """Small envs and helpers that many tests share."""
 
+from dataclasses import dataclass
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from sensorgym.scene import Scene
-from sensorgym.sensors import SensorSuite
+from sensorgym.sensors import ObservationSpec, Sensor, SensorSuite
 
 
 class Playback(gym.Env):
@@ -47,6 +49,20 @@ class Counter(gym.Env):
 
     def render(self):
         return np.full((4, 6, 3), self.count, np.uint8)
+
+
+@dataclass(frozen=True)
+class Total(Sensor):
+    """A custom sensor with a setting and a memory: the sum of the episode's first elements."""
+
+    scale: float = 1.0
+
+    def spec(self):
+        return ObservationSpec.vector(1, labels=["total"])
+
+    def write(self, step, writer):
+        writer.memory["total"] = writer.memory.get("total", 0) + float(step.obs[0]) + step.reward
+        writer.add(self.scale * writer.memory["total"])
 
 
 def numbers(*values, low=-100, high=100):
