@@ -1,0 +1,1 @@
+"""Adapters to other engines. Only the ``*_world`` modules and their helpers import an engine."""
