@@ -1,12 +1,12 @@
 """The networks for one sensor. Each takes a batch and gives a row of features per observation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
-CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
+CONVOLUTIONS: dict[int, Callable[..., nn.Module]] = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
 HEADS = 4
 _SMALL = 8  # An axis of at most this many cells is not shrunk.
 

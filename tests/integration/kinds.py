@@ -3,6 +3,8 @@
 import importlib.util
 from pathlib import Path
 
+import gymnasium as gym
+
 from sensorgym.sensors import (
     CameraSensor,
     GridSensor,
@@ -24,6 +26,11 @@ KINDS = {
 }
 MIXED = [KINDS[kind] for kind in ("vector", "image", "grid", "entities")]
 LAYOUTS = KINDS | {"mixed": MIXED}
+
+
+def native(envs=4, **options):
+    """A native batch with short episodes."""
+    return gym.make_vec(ENV_ID, envs, max_episode_steps=6, **options)
 
 
 def example(name):

@@ -1,3 +1,5 @@
+import functools
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from PIL import Image
 
 from sensorgym.sensors import CameraSensor, RawSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
+from tests.integration import kinds
 from tests.integration.kinds import ENV_ID, KINDS, LAYOUTS, MIXED, all_moved, run_main, weights
 
 pytest.importorskip("stable_baselines3")
@@ -15,20 +18,18 @@ import torch
 from stable_baselines3 import DQN, PPO, HerReplayBuffer
 from stable_baselines3.common.envs import BitFlippingEnv
 from stable_baselines3.common.torch_layers import NatureCNN
+from stable_baselines3.common.vec_env import VecTransposeImage
 
 from sensorgym.encoders.sb3 import SpecExtractor
 from sensorgym.wrappers.sb3 import SB3VecEnv
 
 DISABLED = AutoresetMode.DISABLED
+native = functools.partial(kinds.native, autoreset_mode=DISABLED)
 
 
 def adapt(env, sensors, **options):
     mode = AutoresetMode.SAME_STEP
     return SB3VecEnv(vector.SensorObservation(env, sensors, autoreset_mode=mode, **options))
-
-
-def native():
-    return gym.make_vec(ENV_ID, 4, autoreset_mode=DISABLED, max_episode_steps=6)
 
 
 def ppo(env, policy=None, algorithm=PPO, **policy_kwargs):
@@ -90,6 +91,13 @@ def test_a_one_hot_grid_is_not_taken_for_a_picture():
 def test_the_extractor_undoes_what_sb3_does_to_images(sensors, flatten):
     env = adapt(native(), sensors, flatten=flatten)
     model, obs = spec_ppo(env), env.reset()
+    torch.testing.assert_close(features(model, obs), model.policy.features_extractor.encoder(obs))
+
+
+def test_skipping_the_transpose_lets_images_of_both_layouts_mix():
+    sensors = [KINDS["image"], CameraSensor(12, width=9, height=8, name="small").stack(4)]
+    env = adapt(native(), sensors)
+    model, obs = spec_ppo(VecTransposeImage(env, skip=True)).learn(32), env.reset()
     torch.testing.assert_close(features(model, obs), model.policy.features_extractor.encoder(obs))
 
 

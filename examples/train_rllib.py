@@ -1,0 +1,127 @@
+"""Train RLlib's PPO on FoodCollector, on this machine or on a Ray cluster."""
+
+import argparse
+import os
+import site
+import tempfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+from sensorgym.sensors import RayPerceptionSensor, VectorSensor
+from sensorgym.wrappers import vector
+
+SENSORS = [
+    RayPerceptionSensor(tags=["food", "poison", "wall"], length=20).normalize().stack(3),
+    VectorSensor("action"),
+]
+
+
+def make_env(config):
+    """Each env runner calls this, with a pickled copy of the config."""
+    if config["agents"] == 1:
+        env = gym.make_vec("sensorgym/FoodCollector-v0", config["num_envs"])
+        env = vector.SensorObservation(env, config["sensors"], flatten=True)
+    else:
+        from sensorgym.envs.food_collector_parallel import parallel_env
+        from sensorgym.wrappers import parallel
+
+        env = parallel_env(config["agents"])
+        env = parallel.SensorObservation(env, config["sensors"], flatten=True)
+    if "statistics" in config:  # Frozen, so that all runners scale their readings alike.
+        env.statistics.load(config["statistics"])
+        env.statistics.frozen = True
+    return env
+
+
+def play_randomly(config, seed):
+    """The statistics that random play gathers, and its return for each agent and episode."""
+    env, total = make_env(config | {"num_envs": 128}), 0
+    random, episodes = np.random.default_rng(seed), 1 if config["agents"] == 1 else 16
+    for episode in range(episodes):
+        env.reset(seed=seed + episode)
+        for _ in range(300):
+            if config["agents"] == 1:
+                total += env.step(random.integers(4, size=env.num_envs))[1].mean()
+            else:
+                rewards = env.step({agent: random.integers(4) for agent in env.agents})[1]
+                total += np.mean(list(rewards.values()))
+    return env.statistics, total / episodes
+
+
+def configure(config, runners, seed):
+    """One agent gets a native batch in each runner. Several agents share one policy."""
+    from ray.rllib.algorithms.ppo import PPOConfig
+    from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
+    from ray.tune import register_env
+
+    ppo = (
+        PPOConfig()
+        .environment("food_collector", env_config=config)
+        .env_runners(num_env_runners=runners)
+        .rl_module(model_config={"fcnet_hiddens": [64, 64]})
+        .training(train_batch_size_per_learner=2048, minibatch_size=512, num_epochs=4, lr=2e-3)
+        .training(gamma=0.97, lambda_=0.9, entropy_coeff=0.01, clip_param=0.2, use_kl_loss=False)
+        .debugging(seed=seed)
+    )
+    if config["agents"] == 1:
+        register_env("food_collector", make_env)
+        mode = gym.VectorizeMode.VECTOR_ENTRY_POINT
+        return ppo.env_runners(num_envs_per_env_runner=32, gym_env_vectorize_mode=mode)
+    register_env("food_collector", lambda config: ParallelPettingZooEnv(make_env(config)))
+    ppo = ppo.env_runners(num_envs_per_env_runner=4)
+    return ppo.multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
+
+
+def stay_local(home):
+    """Keep Ray from other hosts. Call it before Ray is imported; it returns options for init.
+
+    Ray asks cloud metadata addresses where it runs, unless the home folder has a bootstrap file,
+    and it finds its own address by way of a public one, unless clusters are off.
+    """
+    Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=home, USERPROFILE=home)
+    return {"address": "local", "_node_ip_address": "127.0.0.1", "include_dashboard": False}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=120_000, help="counted over all agents")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--agents", type=int, default=1, help="how many share an arena")
+    parser.add_argument("--runners", type=int, default=2, help="how many remote env runners")
+    parser.add_argument("--address", help="of a Ray cluster whose nodes have sensorgym[rllib]")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as home:
+        if args.address:
+            options = {"address": args.address}
+        else:  # Ray would wait for ever for a runner that finds no free CPU.
+            options = stay_local(home) | {"num_cpus": max(args.runners, 1)}
+        try:
+            import ray.rllib
+            import torch
+        except ModuleNotFoundError as error:
+            advice = 'In a clone of sensorgym, run pip install ".[rllib]"'
+            raise SystemExit(f"{error}. {advice}") from None
+        torch.set_num_threads(1)  # More threads only slow a network this small.
+
+        config = {"sensors": SENSORS, "agents": args.agents}
+        config["statistics"], random = play_randomly(config, args.seed)
+        with ray.init(**options):
+            algorithm = configure(config, args.runners, args.seed).build_algo()
+            steps, trained = 0, "no episode has ended; give more --steps"
+            while steps < max(args.steps, 1):
+                result = algorithm.train()["env_runners"]
+                steps = int(result["num_env_steps_sampled_lifetime"]) * args.agents
+                if np.isfinite(mean := result.get("episode_return_mean", np.nan)):
+                    trained = f"return {mean / args.agents:.1f}"
+                    print(f"{steps:>10,} steps   {trained}", flush=True)
+            algorithm.stop()
+    print(f"random: return {random:.1f}\ntrained: {trained}")
+
+
+if __name__ == "__main__":
+    main()
