@@ -1,0 +1,169 @@
+"""The window for an env in play: its world, its sensors and their editor."""
+
+import functools
+import statistics
+from collections.abc import Mapping
+
+import pygame
+
+from sensorgym._kernels import Array
+from sensorgym.inspector import editor
+from sensorgym.inspector.keyboard import Keyboard
+from sensorgym.inspector.panels import Panels
+from sensorgym.inspector.session import Session
+from sensorgym.inspector.style import DIM, GAP, card, paragraph, put, text
+from sensorgym.inspector.window import Window, open_display
+from sensorgym.viewer.canvas import to_surface
+
+_HEAD, _HELP = 38, 50  # the room above and below the world
+_LEAST_WORLD, _LEAST_PANELS = 340, 400
+_SHORTCUTS = "Space or P: pause    N: step    R: reset    Esc: close"
+
+
+class LiveWindow(Window):
+    """Shows a session.
+
+    Args:
+        session: What to show. It is reset first.
+        episodes: For a recording by keyboard: after how many finished episodes to close. Nothing
+            else may play then.
+    """
+
+    def __init__(self, session: Session, episodes: float | None = None) -> None:
+        session.check_player("keyboard")
+        open_display()
+        self.session, self.keyboard, self._episodes = session, Keyboard(session.env), episodes
+        self._players = ["keyboard"] if self.keyboard.names else []
+        if episodes is None:
+            self._players += session.players
+        if session.player not in self._players:
+            raise ValueError(
+                f"no keys are known for the action space {session.env.action_space}. "
+                "Give the env a get_keys_to_action()."
+            )
+        session.reset()
+        frame = session.picture()  # An env that cannot render fails before a window opens.
+        self._frame_size = (480, 480) if frame is None else (frame.shape[1], frame.shape[0])
+        super().__init__(session.name, session.env.metadata.get("render_fps") or 30)
+        self.editor = editor.Editor(session)
+        self.paused = session.player == "keyboard"  # until the first key
+        self.build()
+
+    def lay_out(self, area: pygame.Rect) -> None:
+        for i, player in enumerate(self._players):
+            choose = functools.partial(self.choose, player)
+            self.add_button(player.title(), choose, gap=6 if i else 30)
+        self.choose(self.session.player)
+        rest = area.width - editor.WIDTH - 2 * GAP
+        # The world gets the width at which it fills the height, as far as the panels can spare it.
+        width = self._frame_size[0] * (area.height - _HEAD - _HELP) // self._frame_size[1]
+        width = max(min(width + 2 * GAP, rest - _LEAST_PANELS), _LEAST_WORLD)
+        self._world = pygame.Rect(area.topleft, (width, area.height))
+        side = pygame.Rect(area.right - editor.WIDTH, area.top, editor.WIDTH, area.height)
+        middle = pygame.Rect(
+            self._world.right + GAP, area.top, rest - self._world.width, area.height
+        )
+        self.editor.lay_out(side, self.manager)
+        self._make_panels(middle)
+
+    def choose(self, player: str) -> None:
+        """Hand the env to a player."""
+        self.session.player = player
+        for name in self._players:
+            button = self.buttons[name.title()]
+            (button.select if name == player else button.unselect)()
+
+    def handle(self, event: pygame.Event) -> None:
+        if self.editor.handle(event):
+            self.stale = True
+        elif event.type == pygame.KEYUP:
+            self.keyboard.release([pygame.key.name(event.key)])
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self.keyboard.release(self.keyboard.names)
+        else:
+            super().handle(event)
+
+    def press(self, key: str) -> None:
+        if self.editor.entry.is_focused:
+            return
+        playing = self.session.player == "keyboard"
+        if key in self.keyboard.names and (playing or key not in self._shortcuts):
+            if not (playing and self.session.steps):  # In a pause, hold a key and press N.
+                self.pause(False)
+            self.choose("keyboard")
+            self.keyboard.press(key)
+        else:
+            super().press(key)
+
+    def wait(self, seconds: float) -> None:
+        if self._shown is not self.session.suite:
+            offset = self.panels.offset
+            self.panels.close()
+            self._make_panels(self.panels.area)
+            self.panels.scroll_to(offset)
+        self.keyboard.wait(seconds)
+        super().wait(seconds)
+
+    def advance(self) -> bool:
+        session = self.session
+        if session.player != "keyboard":
+            session.advance()
+        elif not self.keyboard.is_ready():
+            return False
+        elif session.done:
+            session.reset()
+            self.keyboard.action()  # The tap that began the episode is no move in it.
+        elif (action := self.keyboard.action()) is None:
+            return False
+        else:
+            session.step(action)
+        if self._episodes is not None and len(session.returns) >= self._episodes:
+            self.quit()
+        return True
+
+    def restart(self) -> None:
+        self.session.reset()
+
+    def arrays(self) -> Mapping[str, Array]:
+        return self.session.arrays()
+
+    def status(self) -> str:
+        session = self.session
+        parts = [f"episode {session.episode}", f"step {session.steps}"]
+        parts += [f"reward {session.reward:+.2f}", f"return {session.total:+.2f}"]
+        if session.returns:
+            parts.append(f"mean return {statistics.fmean(session.returns):+.2f}")
+        return "     ".join(parts if self._episodes is None else ["recording", *parts])
+
+    def draw(self, surface: pygame.Surface) -> None:
+        area = self._world
+        card(surface, area)
+        title = text(self.session.name, size=15, bold=True, most=area.width - 2 * GAP)
+        put(surface, title, midleft=(area.left + GAP, area.top + 19))
+        stage = pygame.Rect(area.left + GAP, area.top + _HEAD, area.width - 2 * GAP, 0)
+        stage.height = area.bottom - _HELP - stage.top
+        frame = self.session.picture()
+        if frame is None:
+            words = "To see the world, make the env with render_mode='rgb_array'."
+            put(surface, text(words, DIM, most=stage.width), center=stage.center)
+        else:
+            put(surface, _fitted(to_surface(frame), stage), center=stage.center)
+        keys = f"Play with {self.keyboard.help}\n" if self.keyboard.names else ""
+        words_below = paragraph(keys + _SHORTCUTS, DIM, stage.width)
+        put(surface, words_below, bottomleft=(stage.left, area.bottom - 10))
+        self.editor.draw(surface)
+
+    def _make_panels(self, area: pygame.Rect) -> None:
+        self._shown = self.session.suite
+        self.panels = Panels(self._shown.specs, self.session.colors(), area, self.manager)
+
+
+def _fitted(picture: pygame.Surface, stage: pygame.Rect) -> pygame.Surface:
+    """A picture as large as fits. One that nearly fills the stage stays sharp at its own size."""
+    size = picture.get_rect().fit(stage).size
+    zoom = size[0] / picture.get_width()
+    if 1 <= zoom < 1.25:
+        return picture
+    if zoom >= 2:
+        return pygame.transform.scale(picture, size)
+    return pygame.transform.smoothscale(picture.convert(), size)
