@@ -18,10 +18,12 @@ print(env.describe())
 
 def steer(obs):
     """Turn away from what is close and bad, and toward the nearest food."""
-    # Three frames of seven rays: ahead, then right and left in turn. Take the newest frame.
-    food, poison, _wall, _missed, fraction = obs["rays"].reshape(3, 7, 5)[-1].T
-    if (poison[:3] * (fraction[:3] < 0.07)).any():
-        return LEFT
+    # Three frames, oldest first, of seven rays: ahead, then right and left in turn.
+    food, poison, _wall, _missed, fraction = obs["rays"].reshape(3, 7, 5).transpose(2, 0, 1)
+    danger = (poison * (fraction < 0.07))[:, :3].any(axis=1)
+    if danger.any():
+        return LEFT if danger[-1] else FORWARD
+    food, fraction = food[-1], fraction[-1]
     if food[0]:
         return FORWARD
     if food.any():

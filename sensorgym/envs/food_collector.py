@@ -168,13 +168,12 @@ class FoodCollector(Task):
     @staticmethod
     def expert(obs: Mapping[str, Array]) -> int:
         """A scripted player that sees only the default sensors' rays."""
-        rays = obs["rays"].reshape(3, 7, 5)[-1]  # the newest frame
-        food, poison, distance = rays[:, 0] > 0, rays[:, 1] > 0, 20 * rays[:, 4]
-        if poison[0] and distance[0] < 1.5:
-            return LEFT
-        for ray, away in ((1, LEFT), (2, RIGHT)):
-            if poison[ray] and distance[ray] < 1.2:
-                return away
+        food, poison, wall, _, fraction = obs["rays"].reshape(3, 7, 5).transpose(2, 0, 1)
+        near = 20 * fraction[:, :3] < (1.5, 1.2, 1.2)
+        blocked = (poison[:, :3] * near).any(axis=1) | (wall[:, 0] * near[:, 0] > 0)  # per frame
+        if blocked.any():  # Once the way is clear, move on before turning back.
+            return LEFT if blocked[-1] else FORWARD
+        food, distance = food[-1], 20 * fraction[-1]
         if food.any():
             ray = int(np.where(food, distance + np.array([-3, 0, 0, 1, 1, 2, 2]), np.inf).argmin())
             return FORWARD if ray == 0 else RIGHT if ray % 2 else LEFT
