@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["SDL_AUDIODRIVER"] = "dummy"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reports its use unless told not to.
 
 settings.register_profile(
     "seeded",

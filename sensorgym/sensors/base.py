@@ -28,6 +28,7 @@ class Sensor(Description, abstract=True):
 
     _importable: ClassVar[bool] = True
     _modifiers: ClassVar[dict[str, type["Modifier"]]] = {}
+    _least_size = 1  # of the observation, as far as the settings alone tell
 
     name: str | None = None
     goal: bool = False
@@ -80,6 +81,11 @@ class Sensor(Description, abstract=True):
 
     def _modified(self, method: str, **settings: Any) -> "Sensor":
         return self._modifiers[method]._from_settings({"sensor": self, **settings})
+
+    def _check_size(self, size: int) -> None:
+        """Refuse too large an observation while nothing has been allocated for it."""
+        _checks.elements(self._owner, size)
+        self._set("_least_size", size)
 
     def _default_name(self) -> str:
         words = type(self).__name__.removesuffix("Sensor") or "Sensor"
@@ -140,6 +146,7 @@ class Modifier(Sensor, abstract=True):
         self._set("sensor", Sensor._from_record(self.sensor))
         self._set("goal", self.goal or self.sensor.goal)
         super().__post_init__()
+        self._check_size(self.sensor._least_size)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{key}={value!r}" for key, value in self._settings().items())

@@ -38,7 +38,7 @@ class BufferSensor(Sensor):
         super().__post_init__()
         self._check(check_source, "read")
         self._check(_checks.count, "max_entities", "size")
-        _checks.elements(self._owner, self.max_entities * (self.size + 1))
+        self._check_size(self.max_entities * (self.size + 1))
 
     def _default_name(self) -> str:
         return "entities"

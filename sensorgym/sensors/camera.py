@@ -35,7 +35,8 @@ class CameraSensor(PixelSensor):
         super().__post_init__()
         self._check(_checks.positive, "view_size")
         self._check(_checks.flag, "rotate")
-        _checks.elements(self._owner, self.width * self.height * 3)
+        _checks.elements(self._owner, self.width * self.height * 3, "its RGB picture")
+        self._check_size(self.width * self.height * (1 if self.grayscale else 3))
 
     def _bind(self, context: Context) -> Runtime:
         return _CameraRuntime(self, context)

@@ -28,6 +28,7 @@ class ConcatSensor(Sensor):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set("sensors", check_sensors(self._owner, self.sensors))
+        self._check_size(sum(sensor._least_size for sensor in self.sensors))
 
     def _bind(self, context: Context) -> Runtime:
         return _ConcatRuntime(self, [sensor._bind(context) for sensor in self.sensors])

@@ -18,7 +18,7 @@ class Delay(Modifier):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(_checks.count, "steps")
-        check_depth(self._owner, 1, self.steps)
+        check_depth(self._owner, self._least_size, self.steps)
 
     def _bind(self, context: Context) -> Runtime:
         return _DelayRuntime(self, self.sensor._bind(context))

@@ -93,6 +93,8 @@ class OneHot(Field):
                 self._slots.setdefault(value, slot)
 
     def _slot(self, value: Any) -> int | None:
+        if type(value) is np.ndarray and value.size == 1:
+            value = value.item()
         try:
             return self._slots[value]
         except (KeyError, TypeError):

@@ -48,7 +48,8 @@ class GridSensor(Sensor):
         self._check(_checks.positive, "cell_size")
         self._check(_checks.flag, "rotate", "occlusion")
         self._check(_checks.choice, "encoding", options=ENCODINGS)
-        _checks.elements(self._owner, self.rows * self.columns * len(self.tags))
+        channels = 1 if self.encoding == "index" else len(self.tags)
+        self._check_size(self.rows * self.columns * channels)
 
     def _bind(self, context: Context) -> Runtime:
         return _GridRuntime(self, context)

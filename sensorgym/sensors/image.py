@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sensorgym import _checks
 from sensorgym._feed import Reader
 from sensorgym._kernels import Array
 from sensorgym.sensors.pixels import Converter, PixelSensor
@@ -42,7 +41,9 @@ class ImageSensor(PixelSensor):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_source, "read")
-        _checks.elements(self._owner, (self.width or 1) * (self.height or 1))
+        has_space = isinstance(self.read, str) and self.read.startswith("obs")
+        channels = 1 if self.grayscale or has_space else 3
+        self._check_size((self.width or 1) * (self.height or 1) * channels)
 
     def _bind(self, context: Context) -> Runtime:
         return _ImageRuntime(self, Reader(self.read, context.feed, self._owner))

@@ -69,8 +69,8 @@ class MountedSensor(Sensor, abstract=True):
         pitches = given if isinstance(given, tuple) else () if given is None else (given,)
         return [_checks.number(self._owner, "pitch_degrees", p, -90, 90) for p in pitches]
 
-    def _check_size(self, per_fan: int) -> None:
-        _checks.elements(self._owner, per_fan * max(len(self._pitches()), 1))
+    def _check_size(self, size: int) -> None:
+        super()._check_size(size * max(len(self._pitches()), 1))
 
     def _fan(self, degrees: Array, length: float, tags: Sequence[str]) -> tuple[Fan, list[str]]:
         """The rays at these angles, once for each pitch, and a name for each ray."""

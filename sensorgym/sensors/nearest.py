@@ -38,7 +38,7 @@ class NearestSensor(Sensor):
         self._check(_checks.count, "max_entities")
         self._check(_checks.positive, "max_distance")
         self._check(_checks.flag, "rotate")
-        _checks.elements(self._owner, self.max_entities * (3 + len(self.tags)))
+        self._check_size(self.max_entities * (3 + len(self.tags)))
 
     def _bind(self, context: Context) -> Runtime:
         return _NearestRuntime(self, context)

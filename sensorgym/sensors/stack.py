@@ -40,9 +40,10 @@ class StackingSensor(Modifier):
         super().__post_init__()
         self._check(_checks.count, "n", "stride")
         self._check(_checks.choice, "padding", options=("zero", "repeat"))
-        self._check_size(1)
+        self._check_frame(self.sensor._least_size)
+        self._check_size(self.sensor._least_size * self.n)
 
-    def _check_size(self, size: int) -> None:
+    def _check_frame(self, size: int) -> None:
         _checks.elements(self._owner, size * self.n)
         check_depth(self._owner, size, (self.n - 1) * self.stride)
 
@@ -92,7 +93,7 @@ def _push(
 class StackRuntime(Runtime):
     def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
         spec, n = inner.spec, sensor.n
-        sensor._check_size(spec.size)
+        sensor._check_frame(spec.size)
         self._repeat = sensor.padding == "repeat"
         spec = spec if self._repeat or n == 1 else with_zero(spec)
         axis = label_axis(spec)
@@ -141,7 +142,7 @@ def _tile(bound: Array, axis: int, times: list[int]) -> Array:
 class _EntityStack(Runtime):
     def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
         (slots, columns), spec = inner.spec.shape, with_zero(inner.spec)
-        sensor._check_size(slots * (columns + 1))
+        sensor._check_frame(slots * (columns + 1))
         self._ages = np.repeat(sensor._lags(), slots)
         age = "age"
         while age in spec.labels:

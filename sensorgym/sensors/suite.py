@@ -51,6 +51,8 @@ class Suite:
             sensors = default_sensors(feed)
         self._alone = isinstance(sensors, Sensor | Mapping)
         self.sensors = check_sensors(owner, [sensors] if self._alone else sensors)
+        if flatten:
+            _checks.elements(owner, sum(sensor._least_size for sensor in self.sensors))
         if scene is not None and not isinstance(scene, Scene):
             scene = SceneAdapter._from_record(scene)
         self._feed, self._scene = feed, scene

@@ -53,6 +53,7 @@ class VectorSensor(Sensor):
         self._check(_checks.items, "indices", of="whole numbers")
         self._check(_checks.choice, "on_mismatch", options=("error", "pad"))
         _checks.elements(self._owner, self.size or 0)
+        self._check_size(len(self.indices) if self.indices else self.size or 1)
         if self.indices is not None:
             _checks.count(self._owner, "the number of indices", len(self.indices))
             for index in self.indices:

@@ -74,6 +74,8 @@ def test_any_composition_stays_inside_its_space(sensor, flatten, seed):
         lambda: s.VectorSensor().delay(10**9),
         lambda: s.VectorSensor("info.x", size=10**10),
         lambda: s.LidarSensor(10**10, 1),
+        lambda: s.LidarSensor(10**9, 1).noise(1).stack(3),
+        lambda: s.ConcatSensor([s.LidarSensor(2**31, 1), s.VectorSensor()]),
         lambda: s.RayPerceptionSensor(["a"], 1, rays_per_direction=10**9),
         lambda: s.ImageSensor(lambda step: None, width=40000, height=40000),
         lambda: s.CameraSensor(1, width=10**5, height=10**5),

@@ -123,6 +123,7 @@ def test_memory_is_flat():
         for step in range(150):
             env.step(1) if step % 50 else env.reset()
         gc.collect()
+        sys._clear_type_cache()  # It holds on to a bounded number of attribute names.
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] - sizes[0] < 2000
