@@ -1,0 +1,235 @@
+"""`ObservationProto`, to and from a spec and an array."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from sensorgym import _checks
+from sensorgym._kernels import Array
+from sensorgym.mlagents import limits
+from sensorgym.mlagents.arrays import fitting, floats, oriented, oriented_shape
+from sensorgym.mlagents.messages import messages, parse
+from sensorgym.mlagents.png import PngDecoder, PngEncoder, png_size
+from sensorgym.sensors.spec import (
+    CHANNELS_FIRST,
+    CHANNELS_LAST,
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+    is_image,
+)
+
+
+def to_proto(
+    name: str,
+    spec: ObservationSpec,
+    array: Array,
+    *,
+    png: bool = False,
+    frames: int = 1,
+    channels_first: bool = True,
+) -> bytes:
+    """One observation as a serialised ``ObservationProto``.
+
+    Args:
+        name: The sensor's name.
+        spec: Its spec.
+        array: Its reading. A uint8 image counts as 0..1.
+        png: Whether to compress it, which only an image allows.
+        frames: How many frames a compressed image stacks.
+        channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
+            False for those before.
+    """
+    return ObservationEncoder(name, spec, png, channels_first, frames).encode(array)
+
+
+def from_proto(data: bytes) -> tuple[str, ObservationSpec, Array]:
+    """The name, spec and array of a serialised ``ObservationProto``, of any version of Unity.
+
+    An image is height × width × channels, and uint8 if it was a PNG. The rest is float32.
+    """
+    decoder = ObservationDecoder(data)
+    spec = decoder.spec()
+    values = np.frombuffer(bytearray(decoder.decode(data)), spec.dtype)
+    return decoder.name, spec, values.reshape(spec.shape)
+
+
+class ObservationEncoder:
+    """Serialises the readings of one sensor."""
+
+    def __init__(
+        self,
+        name: str,
+        spec: ObservationSpec,
+        png: bool,
+        channels_first: bool,
+        frames: int = 1,
+        stride: int = 1,
+    ) -> None:
+        self._name, self._spec, self._channels_first = name, spec, channels_first
+        shape, properties = oriented_shape(spec, channels_first), spec.dimension_properties
+        if is_image(spec):
+            properties = CHANNELS_FIRST if channels_first else CHANNELS_LAST
+        try:
+            _check_shape(shape)
+            self._png = PngEncoder(spec, frames, stride) if png else None
+        except ValueError as error:
+            raise ValueError(f"sensor {name!r}: {error}") from None
+        header = messages().Observation(
+            name=name,
+            shape=shape,
+            dimension_properties=properties,
+            observation_type=spec.observation_type,
+            compression_type=int(png),
+            compressed_channel_mapping=self._png.mapping if self._png else (),
+            floats_follow_shape=properties == CHANNELS_FIRST and not png,
+        )
+        self._header = header.SerializeToString()
+
+    def encode(self, array: Array) -> bytes:
+        spec, message = self._spec, parse("Observation", self._header)
+        try:
+            if self._png:
+                message.compressed_data = self._png.encode(array)
+            else:
+                values = oriented(spec, floats(spec, fitting(spec, array)), self._channels_first)
+                message.float_data.SetInParent()
+                message.float_data.data = values.tobytes()
+        except ValueError as error:
+            raise ValueError(f"sensor {self._name!r}: {error}") from None
+        data: bytes = message.SerializeToString()
+        return data
+
+
+class EmptySpec(ObservationSpec):
+    """The spec of a sensor without values, which old recordings have and our sensors cannot."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        nothing = np.zeros(shape, np.float32)
+        vars(self).update(
+            shape=shape,
+            dtype=nothing.dtype,
+            low=nothing,
+            high=nothing,
+            dimension_properties=(DimensionProperty.UNSPECIFIED,) * len(shape),
+            observation_type=ObservationType.DEFAULT,
+            labels=(),
+            continuous=(),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.shape,)
+
+    def __repr__(self) -> str:
+        return f"ObservationSpec(shape={self.shape})"
+
+
+class ObservationDecoder:
+    """Decodes the readings of one sensor, all of which must be laid out like the first.
+
+    Attributes:
+        name: The sensor's name, as recorded.
+        nbytes: The size of a decoded reading.
+    """
+
+    def __init__(self, first: bytes) -> None:
+        message = parse("Observation", first)
+        self.name: str = message.name
+        self._layout = _layout(message)
+        shape, properties = tuple(message.shape), tuple(message.dimension_properties)
+        _check_shape(shape)
+        if len(properties) not in (0, len(shape)) or not all(0 <= p < 8 for p in properties):
+            raise ValueError(
+                f"shape {shape} needs a dimension property from 0 to 7 for each axis, "
+                f"found {_checks.show(properties)}"
+            )
+        if message.compression_type not in (0, 1):
+            raise ValueError(f"the compression must be 0 or 1, found {message.compression_type}")
+        self._goal = message.observation_type == ObservationType.GOAL_SIGNAL
+        self._png = self._planes = self._head = None
+        self._tail, self._length = b"", len(first)
+        if message.compression_type:
+            shape, properties = _png_shape(message), CHANNELS_LAST
+            stack = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", self.name)
+            frames = int(stack[1]) if stack else 1
+            self._png = PngDecoder(shape, list(message.compressed_channel_mapping), frames)
+        elif properties == CHANNELS_FIRST:
+            # Unity declares channels first, and yet stores its floats with the channels last.
+            self._planes = shape if message.floats_follow_shape else None
+            shape, properties = (*shape[1:], shape[0]), CHANNELS_LAST
+        elif not any(properties):
+            properties = CHANNELS_LAST if len(shape) == 3 else (0,) * len(shape)
+        self._shape, self._properties = shape, properties
+        self.nbytes = math.prod(shape) * (1 if self._png else 4)
+        if not self._png:
+            self._payload(message)
+            field = messages().Observation(float_data=message.float_data).SerializeToString()
+            if (at := first.find(field)) >= 0:
+                end = at + len(field)
+                self._head, self._tail = first[: end - self.nbytes], first[end:]
+
+    def spec(self) -> ObservationSpec:
+        """The spec of the decoded readings. Unity records neither bounds nor labels."""
+        if not self.nbytes:
+            return EmptySpec(self._shape)
+        dtype = np.uint8 if self._png else np.float32
+        return ObservationSpec(self._shape, dtype, None, None, self._properties, int(self._goal))
+
+    def decode(self, data: bytes) -> bytes:
+        """The bytes of a reading's array."""
+        head = self._head
+        if (
+            head
+            and len(data) == self._length
+            and data.startswith(head)
+            and data.endswith(self._tail)
+        ):
+            values = data[len(head) : len(head) + self.nbytes]  # Only they differ from the first.
+        else:
+            message = parse("Observation", data)
+            if _layout(message) != self._layout:
+                raise ValueError(
+                    "expected the first record's shape, compression, channel mapping and order, "
+                    f"{_checks.show(self._layout)}, found {_checks.show(_layout(message))}"
+                )
+            if self._png:
+                return self._png.decode(message.compressed_data).tobytes()
+            values = self._payload(message)
+        if self._planes:
+            return np.frombuffer(values, "<f4").reshape(self._planes).transpose(1, 2, 0).tobytes()
+        return values
+
+    def _payload(self, message: Any) -> bytes:
+        values: bytes = message.float_data.data
+        if len(values) != self.nbytes:
+            raise ValueError(
+                f"shape {tuple(message.shape)} needs {self.nbytes // 4:,} floats, "
+                f"found {len(values) / 4:,.10g}"
+            )
+        return values
+
+
+def _layout(message: Any) -> tuple[Any, ...]:
+    mapping = list(message.compressed_channel_mapping)
+    return tuple(message.shape), message.compression_type, mapping, message.floats_follow_shape
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if not 1 <= len(shape) <= 4 or min(shape) < 0:
+        raise ValueError(f"a shape must be 1 to 4 sizes of 0 or more, found {_checks.show(shape)}")
+    limits.check(f"shape {shape}", math.prod(n or 1 for n in shape), limits.ELEMENTS, "elements")
+
+
+def _png_shape(message: Any) -> tuple[int, ...]:
+    """Height, width and channels. Where no property tells the axis order, the PNG's size does."""
+    shape, properties = tuple(message.shape), tuple(message.dimension_properties)
+    if len(shape) != 3 or 0 in shape:
+        raise ValueError(f"a compressed observation must have three axes, found shape {shape}")
+    size = png_size(message.compressed_data)
+    turned = (*shape[1:], shape[0])
+    for option in (turned, shape) if properties == CHANNELS_FIRST else (shape, turned):
+        if option[:2] == size:
+            return option
+    raise ValueError(f"shape {shape} does not fit a PNG whose height and width are {size}")

@@ -1,0 +1,108 @@
+"""Writing a ``.demo`` file so that, whenever the process stops, its finished episodes read."""
+
+import errno
+import os
+import re
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from sensorgym._files import FilePath
+from sensorgym.mlagents.actions import Actions
+from sensorgym.mlagents.framing import BRAIN_AT, META_BYTES, framed
+from sensorgym.mlagents.messages import messages
+
+
+class _Progress(NamedTuple):
+    """What is written. It is replaced in one assignment, which Ctrl-C cannot split."""
+
+    end: int = 0
+    records: int = 0
+    dones: int = 0
+    reward: float = 0.0
+    last: Any = None  # the last record, while its episode runs
+    before: Any = None  # the progress before that record
+
+
+class DemoWriter:
+    """Appends records, and counts them in the header each time that an episode ends.
+
+    The file is made with the first record, so a run that records nothing changes nothing.
+    """
+
+    def __init__(self, path: FilePath, overwrite: bool, behavior: str, actions: Actions) -> None:
+        self._path, self._overwrite = Path(path).resolve(), overwrite
+        if self._path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+        if not self._path.parent.is_dir():
+            raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", os.fspath(path))
+        if self._path.exists() and not overwrite:
+            advice = "File exists, and only overwrite=True replaces it"
+            raise FileExistsError(errno.EEXIST, advice, os.fspath(path))
+        self._name = re.sub(r"[^A-Za-z0-9 -]", "", Path(path).stem)[:16]
+        brain = messages().BrainParameters(brain_name=f"{behavior}?team=0")
+        brain.action_spec.num_continuous_actions = actions.continuous
+        brain.action_spec.num_discrete_actions = len(actions.branches)
+        brain.action_spec.discrete_branch_sizes.extend(actions.branches)
+        if not (actions.continuous and actions.branches):  # for Unity's versions before 1.7
+            brain.vector_action_size_deprecated.extend(actions.branches or [actions.continuous])
+            brain.vector_action_space_type_deprecated = int(not actions.branches)
+        self._brain = framed(brain.SerializeToString())
+        self._file: BinaryIO | None = None
+        self._progress = _Progress(end=BRAIN_AT + len(self._brain))
+
+    def write(self, pair: Any) -> None:
+        """Append a record."""
+        self._append(self._progress, pair)
+
+    def interrupt(self) -> None:
+        """Mark the episode that is running, if one is, as truncated."""
+        pair = self._progress.last
+        if pair is not None:
+            pair.agent_info.done = pair.agent_info.max_step_reached = True
+            self._append(self._progress.before, pair)
+
+    def close(self) -> None:
+        """Count the records of an unfinished episode too, and close the file."""
+        if self._file is not None and not self._file.closed:
+            with self._file as file:
+                file.truncate(self._progress.end)
+                self._write_header(file)
+
+    def _append(self, at: _Progress, pair: Any) -> None:
+        data, info = framed(pair.SerializeToString()), pair.agent_info
+        file = self._file or self._create()
+        if file.tell() != at.end:
+            file.seek(at.end)
+        file.write(data)
+        self._progress = _Progress(
+            at.end + len(data),
+            at.records + 1,
+            at.dones + info.done,
+            at.reward + info.reward,
+            *(() if info.done else (pair, at._replace(last=None, before=None))),
+        )
+        if info.done:
+            self._write_header(file)
+
+    def _create(self) -> BinaryIO:
+        if self._overwrite and self._path.is_file():
+            self._path.unlink()
+        self._file = file = self._path.open("xb")
+        self._write_header(file)
+        return file
+
+    def _write_header(self, file: BinaryIO) -> None:
+        progress = self._progress
+        meta = messages().Meta(
+            api_version=1,
+            demonstration_name=self._name,
+            number_steps=progress.records,
+            number_episodes=progress.dones + 1,  # as Unity counts
+            mean_reward=progress.reward / (progress.dones + 1),
+        )
+        while meta.ByteSize() > META_BYTES:
+            meta.demonstration_name = meta.demonstration_name[:-1]
+        file.flush()  # The records reach the file before the count that includes them.
+        file.seek(0)
+        file.write(framed(meta.SerializeToString()).ljust(BRAIN_AT, b"\0") + self._brain)
+        file.flush()
