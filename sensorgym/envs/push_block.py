@@ -47,7 +47,7 @@ class PushBlock(Task):
     @observable
     def touching(self) -> bool | np.ndarray:
         """Whether the agent is against the block."""
-        return np.less(self._block.distance(self._agent.position), RADIUS + 1e-6)
+        return np.asarray(self._block.distance(self._agent.position) < RADIUS + 1e-6)
 
     def build(self, worlds: int) -> None:
         scene = self.scene

@@ -101,7 +101,7 @@ class Sorter(Task):
         if right.any():
             self._left[right, lowest[right]] = False
             self._show_tiles(np.flatnonzero(right))
-        return right - 0.25 * wrong - 0.01, ~self._left.any(axis=1)
+        return right - 0.25 * wrong - 0.01, self._left.sum(axis=1) == 0
 
     def observe(self) -> np.ndarray:
         return np.asarray(self._agent.position / SIZE, np.float32)
