@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sensorgym import _checks
 from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
-from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, is_image
+from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, ObservationType, is_image
 
 _OWNER = "SpecEncoder"
 _SPATIAL, _VARIABLE = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE, DimensionProperty.VARIABLE_SIZE
@@ -21,7 +21,8 @@ class SpecEncoder(nn.Module):
 
     Translation-equivariant axes get a CNN. A variable-size axis gets attention, which ignores the
     order of the rows and the rows that are all zero. Everything else passes through, flattened.
-    The features are joined in the order of the specs.
+    The features are joined in the order of the specs. Attention also sees all that passes through,
+    and a CNN gets the goal signals among it as extra channels.
 
     It takes observations as a wrapper gives them, in arrays or tensors with any leading axes: a
     mapping by name, one sensor's array, or the vector of ``flatten=True``. It scales uint8 images
@@ -46,6 +47,12 @@ class SpecEncoder(nn.Module):
         self._axes = [_special_axes(name, spec) for name, spec in specs.items()]
         layout = list(zip(specs.values(), self._axes, strict=True))
         self.output_size = context = sum(spec.size for spec, axes in layout if not axes)
+        self._goals = [
+            i
+            for i, (spec, axes) in enumerate(layout)
+            if not axes and spec.observation_type == ObservationType.GOAL_SIGNAL
+        ]
+        goal_size = sum(layout[i][0].size for i in self._goals)
         self.networks = nn.ModuleList()  # Not a ModuleDict, which refuses names such as "type".
         for spec, axes in layout:
             sizes = [spec.shape[axis] for axis in axes]
@@ -56,7 +63,7 @@ class SpecEncoder(nn.Module):
                 self.networks.append(Attention(rest, context, features))
                 self.output_size += features + 1
             else:
-                self.networks.append(Convolution(rest, sizes, features))
+                self.networks.append(Convolution(rest + goal_size, sizes, features))
                 self.output_size += features
         # It follows .to(), so that even an encoder without weights knows its device and dtype.
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
@@ -74,7 +81,10 @@ class SpecEncoder(nn.Module):
                 x = network(x, (x != 0).any(2), context)
             elif isinstance(network, Convolution):
                 x = x.movedim(own, list(range(-len(own), 0)))
-                x = network(x.unsqueeze(1).flatten(1, -len(own) - 1))
+                x = x.unsqueeze(1).flatten(1, -len(own) - 1)
+                goals = [batches[i].flatten(1)[(..., *[None] * len(own))] for i in self._goals]
+                planes = [goal.expand(-1, -1, *x.shape[2:]) for goal in goals]
+                x = network(torch.cat([x, *planes], 1) if planes else x)
             parts.append(x.flatten(1))
         return torch.cat(parts, 1).reshape(*lead, self.output_size)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensorgym.sensors import DimensionProperty, NearestSensor, ObservationSpec
+from sensorgym.sensors import DimensionProperty, NearestSensor, ObservationSpec, ObservationType
 from sensorgym.sensors.spec import CHANNELS_FIRST
 from sensorgym.wrappers.vector import SensorObservation
 from tests.integration.kinds import ENV_ID, KINDS, MIXED
@@ -47,6 +47,17 @@ def test_the_cnn_sees_every_corner_of_any_size(height, width, channels):
     features.sum().backward()
     assert features.shape == (64,)
     assert (image.grad > 0).all()
+
+
+@pytest.mark.parametrize("kind", ObservationType)
+def test_a_cnn_sees_goal_signals_and_no_other_vectors(kind):
+    encoder = make(
+        grid=ObservationSpec.visual(5, 7, 2), hint=ObservationSpec.vector(2, observation_type=kind)
+    )
+    features = encoder({"grid": torch.rand(5, 7, 2).expand(2, -1, -1, -1), "hint": torch.eye(2)})
+    assert features[:, 64:].tolist() == [[1, 0], [0, 1]]
+    alike = torch.allclose(features[0, :64], features[1, :64], atol=1e-6)
+    assert alike == (kind == ObservationType.DEFAULT)
 
 
 def test_the_weights_do_not_grow_with_the_pixels():
