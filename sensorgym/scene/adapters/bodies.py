@@ -1,7 +1,7 @@
 """Mirrors a physics engine, whose shapes are fixed to bodies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from sensorgym._kernels import Array
 from sensorgym.scene.adapters.engines import listed
 from sensorgym.scene.adapters.inputs import GoneError, UnreadableError
 from sensorgym.scene.adapters.mirror import EYE, MirroredWorld, Piece, as_pieces, place
+from sensorgym.scene.adapters.plain import is_collection, members
 from sensorgym.scene.geometry import centroid
 from sensorgym.scene.tables import CIRCLE, COUNT, OWNER, POLYGON, SEGMENT, START
 
@@ -25,6 +26,7 @@ class Survey(ABC):
     """
 
     types: ClassVar[tuple[type, type, type]]  # of a world, a body and a shape
+    key: Callable[[Any], Hashable]  # what tells a body or a shape from all others
 
     def __init__(self, world: Any) -> None:
         self.world = world
@@ -33,11 +35,6 @@ class Survey(ABC):
         self.pieces: list[Piece] = []
         self.spans: list[tuple[int, int]] = []
         self.vertices: list[list[float]] = []
-
-    @staticmethod
-    @abstractmethod
-    def key(thing: Any) -> Hashable:
-        """What tells a body or a shape from all others."""
 
     @abstractmethod
     def holds(self) -> bool:
@@ -102,7 +99,7 @@ class BodyWorld(MirroredWorld):
             source, read = self._observer
             roles = [self._own_bodies(survey, read(row))]
             for source, read, _ in self._things:  # noqa: B007 (a failure names the source)
-                roles.append(self._keys(read(row), []))
+                roles.append(self._keys(survey, read(row), []))
             if known is None or known.survey is not survey or known.roles != roles:
                 known = self.known[row] = self._lay_out(row, survey, roles)
             observer = survey.bodies[roles[0][0]]
@@ -142,20 +139,20 @@ class BodyWorld(MirroredWorld):
                     todo.append(other)
         return list(own)
 
-    def _keys(self, value: Any, keys: list[Hashable]) -> list[Hashable]:
+    def _keys(self, survey: Survey, value: Any, keys: list[Hashable]) -> list[Hashable]:
         """Append the key of each body and shape in a value."""
-        kinds, key = self._engine.types[1:], self._engine.key
+        kinds, key = survey.types[1:], survey.key
         if isinstance(value, kinds):
             keys.append(key(value))
         elif hasattr(value, "body"):
-            self._keys(value.body, keys)
-        elif isinstance(value, Iterable) and not isinstance(value, str):
-            items = list(value.values() if isinstance(value, Mapping) else value)
+            self._keys(survey, value.body, keys)
+        elif is_collection(value):
+            items = members(value)
             if all(issubclass(kind, kinds) for kind in set(map(type, items))):
                 keys += map(key, items)
             else:
                 for item in items:
-                    self._keys(item, keys)
+                    self._keys(survey, item, keys)
         elif value is not None:
             names = ", a ".join(kind.__name__ for kind in kinds)
             raise UnreadableError(

@@ -4,10 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import compress
 from numbers import Real
-from operator import attrgetter
-from typing import Any
+from operator import ne
+from typing import Any, NamedTuple
 
 import numpy as np
 import pygame
@@ -22,7 +22,6 @@ from sensorgym.scene.tables import BOX, CIRCLE, SEGMENT
 
 RECTS = frozenset({pygame.Rect, getattr(pygame, "FRect", pygame.Rect)})
 RECT_TYPES = tuple(RECTS)
-_SIDES = attrgetter("x", "y", "w", "h")
 _THINGS = (
     "a Rect, a sprite (anything with a rect), a Mask, or a list, dict or Group of those "
     "(declare plain data with Circles, Boxes, Segments or Tiles, and a Surface with Pixels)"
@@ -77,18 +76,18 @@ def _finite(pieces: Array) -> Array:
 def radius_of(sprite: Any) -> float | None:
     """A sprite's radius, if it is a circle."""
     radius = getattr(sprite, "radius", None)
-    if radius is not None and not isinstance(radius, float | int | Real):
+    if radius is not None and not isinstance(radius, plain.NUMBER):
         raise UnreadableError(radius, f"a number as the radius of a {type(sprite).__name__}")
     return None if radius is None else max(float(radius), 0.0)
 
 
 @kernel
-def _from_rects(sides: Array, radii: Array, pieces: Array) -> bool:
-    """A radius of -1, or no radii, stands for a box. Returns whether all is finite."""
+def _from_rects(numbers: Array, pieces: Array) -> bool:
+    """Write each index, x, y, width, height and radius (-1 for a box); say if all are finite."""
     total = 0.0
-    for i in range(len(pieces)):
-        x, y, width, height = sides[4 * i : 4 * i + 4]
-        radius = radii[i] if len(radii) else -1.0
+    for at in range(0, len(numbers), 6):
+        index, x, y, width, height, radius = numbers[at : at + 6]
+        i = int(index)
         total += x + y + width + height + radius
         pieces[i, 1], pieces[i, 2], pieces[i, 3:] = x + width / 2, y + height / 2, 0
         if radius == -1:
@@ -136,14 +135,35 @@ class _ThingsReader(LayerReader):
             things = rects = value
         else:
             _gather([value], things, rects, radii, masks)
-        sides = np.fromiter(chain.from_iterable(map(_SIDES, rects)), np.float64, 4 * len(rects))
-        pieces = np.empty((len(rects), 6))
-        if not _from_rects(sides, np.array(radii), pieces):
-            _finite(pieces)
-        if not masks:
-            return Layer(pieces, (), things, rects)
-        bitmaps = tuple(self.pictures.bitmap(mask, None, resets) for mask in masks)
-        return Layer(np.vstack([pieces, *(b.piece for b in bitmaps)]), bitmaps, things, rects)
+        bitmaps = tuple([self.pictures.bitmap(mask, None, resets) for mask in masks])
+        pieces, seen = _read_rects(rects, radii, last)
+        if bitmaps:
+            pieces, seen = np.vstack([pieces, *(bitmap.piece for bitmap in bitmaps)]), None
+        return Layer(pieces, bitmaps, things, rects, seen)
+
+
+class _Seen(NamedTuple):
+    rects: list[Any]  # copies
+    radii: list[float]
+
+
+def _read_rects(rects: list[Any], radii: list[float], last: Layer | None) -> tuple[Array, Any]:
+    """Pieces, and what they show. Comparing a Rect is far quicker than reading it."""
+    seen = last and last.made_from
+    if last and type(seen) is _Seen and len(seen.rects) == len(rects) and seen.radii == radii:
+        changed = list(compress(range(len(rects)), map(ne, rects, seen.rects)))
+        if not changed:
+            return last.pieces, seen
+        pieces, copies = last.pieces.copy(), seen.rects.copy()
+    else:
+        changed, pieces, copies = list(range(len(rects))), np.empty((len(rects), 6)), rects.copy()
+    numbers: list[float] = []
+    for i in changed:
+        rect = copies[i] = rects[i].copy()
+        numbers += i, rect.x, rect.y, rect.w, rect.h, radii[i] if radii else -1
+    if not _from_rects(np.array(numbers, np.float64), pieces):
+        _finite(pieces)
+    return pieces, _Seen(copies, radii)
 
 
 def _gather(
@@ -152,7 +172,7 @@ def _gather(
     for item in items:
         rect = item if isinstance(item, RECT_TYPES) else getattr(item, "rect", None)
         if isinstance(rect, RECT_TYPES):
-            radius = radius_of(item)
+            radius = radius_of(item) if hasattr(item, "radius") else None
             things.append(item)
             rects.append(rect)
             radii.append(-1.0 if radius is None else radius)

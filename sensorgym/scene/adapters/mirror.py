@@ -112,7 +112,7 @@ class Mirror(Geometry):
         self.clear()
         count = self.count = 1 + len(tags)
         if count > len(self.t.form):
-            room = 2 * count
+            room = (count + count // 2 + 7) & -8  # Kernels read poses eight at a time.
             tables |= {"pose": np.zeros((1, 6, room)), "form": np.zeros((room, 4))}
             tables |= {"meta": np.zeros((room, 8), np.int64), "loose": np.zeros(room + 1, np.int64)}
         t = self.t = self.t._replace(**tables)

@@ -1,7 +1,7 @@
 """Turns a game's plain data into points, lines and grids."""
 
 import marshal
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -14,19 +14,19 @@ from sensorgym.scene.adapters.declared import tile_value
 from sensorgym.scene.adapters.inputs import UnreadableError
 
 A_POINT = "a point (two numbers, a vector, or a dict or object with x and y)"
-_NUMBER = (float, int, Real)
+NUMBER = (float, int, Real)
 
 
 def is_collection(value: Any) -> bool:
     """Whether a value holds items."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return hasattr(value, "__iter__") and not isinstance(value, (str, bytes))
 
 
 def members(value: Any) -> list[Any]:
     """The items of a collection; of a dict, its values."""
-    return list(value.values() if isinstance(value, Mapping) else value)
+    return list(value.values() if type(value) is not list and isinstance(value, Mapping) else value)
 
 
 def as_point(value: Any) -> tuple[float, float] | None:
@@ -44,7 +44,7 @@ def as_point(value: Any) -> tuple[float, float] | None:
             return None
     except (AttributeError, TypeError, ValueError):
         return None
-    return (float(x), float(y)) if isinstance(x, _NUMBER) and isinstance(y, _NUMBER) else None
+    return (float(x), float(y)) if isinstance(x, NUMBER) and isinstance(y, NUMBER) else None
 
 
 def read_points(value: Any) -> tuple[Array, Any]:
@@ -71,13 +71,13 @@ def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
     if value is None:
         return ends
     items = members(value) if is_collection(value) else None
-    if items and len(items) == 4 and all(isinstance(item, _NUMBER) for item in items):
+    if items and len(items) == 4 and all(isinstance(item, NUMBER) for item in items):
         ends.append(items)
     elif items and as_point(items[0]):
         points = read_points(items)[0].tolist()
         points += points[:1] if closed and len(points) > 2 else []
         ends += [a + b for a, b in pairwise(points)]
-    elif items is None or (items and isinstance(items[0], _NUMBER)):
+    elif items is None or (items and isinstance(items[0], NUMBER)):
         raise UnreadableError(value, "a list of points, (x1, y1, x2, y2), or a list of those")
     else:
         for item in items:

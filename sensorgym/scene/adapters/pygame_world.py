@@ -4,7 +4,6 @@ import enum
 import math
 from dataclasses import dataclass, field
 from itertools import accumulate
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from sensorgym.scene.adapters.mirror import (
     write,
 )
 from sensorgym.scene.adapters.pictures import Bitmap, Pictures
-from sensorgym.scene.adapters.plain import A_POINT, as_point
+from sensorgym.scene.adapters.plain import A_POINT, NUMBER, as_point
 from sensorgym.scene.tables import ANGLE, BOX, CIRCLE, COLUMNS, OWNER, START, Tables
 
 _NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))
@@ -122,7 +121,7 @@ class PygameWorld(MirroredWorld):
                     mirror.t.meta[shape, START : COLUMNS + 1] = first, bitmap.rows, bitmap.columns
                     first += len(bitmap.cells)
         for i, layer in enumerate(layers):
-            if layer is not known.layers[i]:
+            if known.layers[i] is None or layer.pieces is not known.layers[i].pieces:
                 write(mirror.t, known.starts[i], layer.pieces)
         known.layers = layers
 
@@ -159,7 +158,7 @@ class PygameWorld(MirroredWorld):
         """A heading in radians from +x toward +y."""
         angle: float
         if type(heading) is float or (
-            isinstance(heading, int | Real) and not isinstance(heading, enum.Enum)
+            isinstance(heading, NUMBER) and not isinstance(heading, enum.Enum)
         ):
             angle = self._zero + self._turn * float(heading)
         elif isinstance(name := getattr(heading, "name", heading), str) and (

@@ -252,6 +252,16 @@ def test_box2d_fixtures_that_are_swapped_or_switched_off(make):
     assert lidar.step() == pytest.approx(0.45)
 
 
+def test_pymunk_bodies_that_fall_asleep():
+    engine = Munk()
+    engine.world.sleep_time_threshold = 1
+    sleeper, me, _ = (engine.ball(x)[0] for x in (5, 0, -3))
+    lidar = suite(engine.world, me, LidarSensor(2, 10))
+    assert lidar.reset() == pytest.approx([0.45, 0.25])
+    sleeper.sleep()
+    assert lidar.step() == pytest.approx([0.45, 0.25])
+
+
 def test_box2d_observer_without_fixtures_is_replaced():
     engine = Box()
     me, _ = engine.world.CreateStaticBody(), engine.ball(5)
