@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import create_empty_array
 
 from sensorgym import _checks
-from sensorgym._kernels import Array
+from sensorgym._kernels import Array, runner
 from sensorgym.sources import PathError, Source, Step, as_index, batch_child, child
 
 # What an update does to a row. This one array serves every autoreset mode, and agents that leave.
@@ -46,6 +46,7 @@ class Feed:
         env: The env that is wrapped, or None.
         mode: HOLD, ADVANCE or RESET for each row.
         live: The rows that are not on hold.
+        run: Calls a kernel on a range of rows, in as many threads as were asked for.
         seeds: A seed or None for each row, during a reset that has seeds.
         refusals: Why a root of paths cannot be read here, for those that cannot.
     """
@@ -67,7 +68,7 @@ class Feed:
         for step in steps:
             step.env = self.unwrapped
         self.rows = len(steps)
-        self.threads = 1
+        self.run = runner(1)
         self.mode = np.full(self.rows, RESET, np.int8)
         self.live: Sequence[int] = range(self.rows)
         self.seeds: Sequence[int | None] | None = None

@@ -1,6 +1,7 @@
 """How kernels are compiled, and how their rows are shared between threads."""
 
 import functools
+import operator
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -40,11 +41,10 @@ if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's t
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_rows(
+def _run_split(
     threads: int, function: Callable[..., None], start: int, stop: int, *args: Any
 ) -> None:
-    """Call ``function(start, stop, *args)``, with the rows split between the threads."""
-    if threads == 1 or stop - start < threads:
+    if stop - start < threads:
         function(start, stop, *args)
         return
     edges = [start + (stop - start) * i // threads for i in range(threads + 1)]
@@ -56,3 +56,8 @@ def run_rows(
         wait(jobs)
     for job in jobs:
         job.result()
+
+
+def runner(threads: int) -> Callable[..., None]:
+    """A function that calls ``kernel(start, stop, *args)`` with the rows split between threads."""
+    return operator.call if threads == 1 else functools.partial(_run_split, threads)

@@ -12,7 +12,7 @@ import numpy as np
 from sensorgym import _checks
 from sensorgym._descriptions import Description
 from sensorgym._feed import Feed
-from sensorgym._kernels import Array, run_rows
+from sensorgym._kernels import Array
 from sensorgym.scene.fans import Fan, cast_fan
 from sensorgym.scene.geometry import Geometry
 from sensorgym.scene.scene import Scene
@@ -83,7 +83,7 @@ class FlatWorld(World):
         feed = self.feed
         for geometry, start, stop in self.parts:
             scene = (geometry.ready(), geometry.slots(tags, ignore), self.observers, feed.mode)
-            run_rows(feed.threads, kernel, start, stop, *scene, geometry.mirror, *args)
+            feed.run(kernel, start, stop, *scene, geometry.mirror, *args)
 
     def tags(self) -> Collection[str | None]:
         return {tag for geometry, _, _ in self.parts for tag in geometry.tags}

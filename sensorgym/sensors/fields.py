@@ -32,7 +32,7 @@ class Field(ABC):
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels, self.size = labels, len(labels)
         self.keys: tuple[tuple[Any, int | None], ...] = ()
-        self.start = self.stop = 0
+        self.place = slice(0, 0)
 
     @abstractmethod
     def put(self, out: Array, row: int, value: Any) -> str | None:
@@ -58,19 +58,19 @@ class Numbers(Field):
         if type(value) is not np.ndarray or value.dtype.kind not in "biuf":
             value = numbers(value)
         if value.size == self.size:
-            out[row, self.start : self.stop] = value if value.ndim < 2 else value.ravel()
+            out[row, self.place] = value if value.ndim < 2 else value.ravel()
             return None
         problem = f"expected {self.size} values, found {value.size}"
         if not self.pad:
             raise WriteError(problem)
-        out[row, self.start : self.stop] = 0
-        out[row, self.start : self.stop][: value.size] = value.ravel()[: self.size]
+        out[row, self.place] = 0
+        out[row, self.place][: value.size] = value.ravel()[: self.size]
         return f"{problem}. They are {'cut' if value.size > self.size else 'padded with zeros'}."
 
     def put_all(self, out: Array, rows: Any, values: Array) -> bool:
         fits = values.shape[1] == self.size
         if fits:
-            out[rows, self.start : self.stop] = values
+            out[rows, self.place] = values
         return bool(fits)
 
 
@@ -109,9 +109,9 @@ class OneHot(Field):
 
     def put(self, out: Array, row: int, value: Any) -> str | None:
         slot = self._slot(value)
-        out[row, self.start : self.stop] = 0
+        out[row, self.place] = 0
         if slot is not None:
-            out[row, self.start + slot] = 1
+            out[row, self.place.start + slot] = 1
         elif self._strict:
             return (
                 f"expected a value from {self._values[0]} to {self._values[-1]}, "
@@ -123,7 +123,7 @@ class OneHot(Field):
         if self._codes is None or values.shape[1] != 1 or values.dtype.kind == "f":
             return False
         hot = (self._codes[:, None] == values[:, 0]).T
-        out[rows, self.start : self.stop] = hot
+        out[rows, self.place] = hot
         return not self._strict or bool(np.count_nonzero(hot) == len(values))
 
 
@@ -143,12 +143,12 @@ class Bits(Field):
             raise WriteError(
                 f"expected a {self._flag.__name__} or a whole number, found {_checks.show(value)}"
             )
-        out[row, self.start : self.stop] = [int(value) & bit != 0 for bit in self._bits]
+        out[row, self.place] = [int(value) & bit != 0 for bit in self._bits]
 
     def put_all(self, out: Array, rows: Any, values: Array) -> bool:
         fits = values.shape[1] == 1 and values.dtype.kind in "iu" and max(self._bits) < 2**63
         if fits:
-            out[rows, self.start : self.stop] = values.astype(np.int64) & self._bits != 0
+            out[rows, self.place] = values.astype(np.int64) & self._bits != 0
         return bool(fits)
 
 
@@ -184,8 +184,8 @@ def joined_spec(owner: str, fields: Sequence[Field]) -> ObservationSpec:
     """Lay the fields end to end, and give the spec of the result."""
     size = 0
     for field in fields:
-        field.start, field.stop = size, size + field.size
-        size = field.stop
+        field.place = slice(size, size + field.size)
+        size += field.size
     parts = [
         make_spec(owner, ObservationSpec.vector, field.size, low=field.low, high=field.high)
         for field in fields
@@ -221,7 +221,7 @@ class FieldRuntime(CheckedRuntime):
         self._reader, self._fields, self._picks = reader, fields, picks
         self._all = self.out
         if picks is not None:
-            self._all = np.zeros((reader.feed.rows, fields[-1].stop + 1), spec.dtype)
+            self._all = np.zeros((reader.feed.rows, fields[-1].place.stop + 1), spec.dtype)
 
     def update(self) -> None:
         reader, out = self._reader, self._all

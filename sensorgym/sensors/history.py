@@ -6,7 +6,7 @@ import numpy as np
 
 from sensorgym import _checks
 from sensorgym._feed import HOLD, RESET
-from sensorgym._kernels import Array, kernel, run_rows
+from sensorgym._kernels import Array, kernel
 from sensorgym.sensors.runtime import Runtime
 
 
@@ -64,7 +64,7 @@ class History:
         """Take in the runtime's new frame, and join the frames that the lags name."""
         feed = self._inner.feed
         frames = self._inner.out
-        run_rows(feed.threads, _look_back, 0, feed.rows, feed.mode, frames, *self._arguments, out)
+        feed.run(_look_back, 0, feed.rows, feed.mode, frames, *self._arguments, out)
 
 
 def check_depth(owner: str, size: int, steps_back: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym import _checks
 from sensorgym._feed import HOLD, RESET
-from sensorgym._kernels import Array, kernel, run_rows
+from sensorgym._kernels import Array, kernel
 from sensorgym._random import RowRandom, next_normal
 from sensorgym.sensors.base import Modifier
 from sensorgym.sensors.runtime import Context, ModifierRuntime, Runtime
@@ -73,4 +73,4 @@ class _NoiseRuntime(ModifierRuntime):
         if RESET in feed.mode:
             self._random.restart(np.flatnonzero(feed.mode == RESET), feed.seeds)
         arguments = (feed.mode, self.inner.out, self._random.state, *self._arguments, self.out)
-        run_rows(feed.threads, _add_noise, 0, feed.rows, *arguments)
+        feed.run(_add_noise, 0, feed.rows, *arguments)

@@ -75,7 +75,7 @@ class _StackedMembers(Runtime):
             (frame * size + i, i, member.stack > 1)
             for member in members
             for frame in range(depth - member.stack, depth)
-            for i in range(member.fields[0].start, member.fields[-1].stop)
+            for i in range(member.fields[0].place.start, member.fields[-1].place.stop)
         ]
         origins = [(stack.spec, j) if stacked else (inner.spec, i) for j, i, stacked in picks]
         spec = ObservationSpec.vector(

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym import _checks
 from sensorgym._feed import HOLD, Feed
-from sensorgym._kernels import Array, helper, kernel, run_rows
+from sensorgym._kernels import Array, helper, kernel
 from sensorgym.sensors.base import Sensor, make_spec
 from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec
 
@@ -145,7 +145,7 @@ class Converter:
             self._plans = {shape: self._plan(*shape)}
         lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
         arguments = (feed.mode, lines, first_row, *self._plans[shape], out)
-        run_rows(feed.threads, _resize, first_row, first_row + count, *arguments)
+        feed.run(_resize, first_row, first_row + count, *arguments)
 
     def _plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
         sensor, shape = self._sensor, self._spec.shape

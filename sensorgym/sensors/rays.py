@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from sensorgym import _checks
-from sensorgym._kernels import Array, kernel, run_rows
+from sensorgym._kernels import Array, kernel
 from sensorgym.scene.fans import Fan
 from sensorgym.scene.tables import MISSED
 from sensorgym.sensors.base import Sensor
@@ -96,6 +96,4 @@ class _RayRuntime(FanRuntime):
 
     def update(self) -> None:
         self.world.cast(self.fan, self._fractions, self.slots)
-        run_rows(
-            self.feed.threads, _encode, 0, self.feed.rows, self._fractions, self.slots, self.out
-        )
+        self.feed.run(_encode, 0, self.feed.rows, self._fractions, self.slots, self.out)

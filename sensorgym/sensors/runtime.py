@@ -85,6 +85,12 @@ class Runtime(ABC):
     def update(self) -> None:
         """Advance, reset or hold each row, as ``feed.mode`` says."""
 
+    def read(self, rows: Any) -> Array:
+        """A fresh array of one row, or of a slice or array of rows, in the shape of the spec."""
+        values: Array = self.out[rows].copy()
+        shape = self.spec.shape
+        return values if len(shape) == 1 else values.reshape(values.shape[:-1] + shape)
+
     def readings(self, values: Array) -> Iterator[tuple["Runtime", Array]]:
         """Trace values laid out like `out` back to the newest frame of each measuring sensor."""
         yield self, values

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym import _checks
 from sensorgym._feed import HOLD, RESET
-from sensorgym._kernels import Array, kernel, run_rows
+from sensorgym._kernels import Array, kernel
 from sensorgym.sensors.base import Modifier
 from sensorgym.sensors.history import History, check_depth
 from sensorgym.sensors.runtime import Context, Runtime
@@ -126,8 +126,7 @@ class StackRuntime(Runtime):
         if self._history:
             self._history.advance(self.out)
         else:
-            frame = (feed.mode, inner.out, self._width, self._repeat, self.out)
-            run_rows(feed.threads, _push, 0, feed.rows, *frame)
+            feed.run(_push, 0, feed.rows, feed.mode, inner.out, self._width, self._repeat, self.out)
 
     def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
         runs = values.reshape(len(values), self._inner.spec.size // self._width, -1)

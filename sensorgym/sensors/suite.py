@@ -122,16 +122,14 @@ class Suite:
         for runtime in self._in_order:
             runtime.update()
 
-    def _read(self, rows: Any, lead: tuple[int, ...]) -> Any:
-        """Fresh arrays of the current readings of some rows, with these leading axes."""
+    def _read(self, rows: Any) -> Any:
+        """Fresh arrays of the current readings of one row, or of a slice or array of rows."""
         flattener = self._flattener
         if flattener:
-            flat = flattener.fill(np.empty((self._feed.rows, flattener.size), np.float32))
-            return flat[rows]
+            return flattener.fill(np.empty((self._feed.rows, flattener.size), np.float32))[rows]
         if self._alone:
-            runtime = self._in_order[0]
-            return runtime.out[rows].reshape(lead + runtime.spec.shape).copy()
-        return {n: r.out[rows].reshape(lead + r.spec.shape).copy() for n, r in self._sorted}
+            return self._in_order[0].read(rows)
+        return {name: runtime.read(rows) for name, runtime in self._sorted}
 
 
 class SensorSuite(Suite):
@@ -175,7 +173,7 @@ class SensorSuite(Suite):
         feed.mode[0], feed.seeds, self._running = RESET, [seed], False
         self._update()
         feed.mode[0], feed.seeds, self._running = ADVANCE, None, True
-        return self._read(0, ())
+        return self._read(0)
 
     def step(self, obs: Any = None, action: Any = None, reward: Any = 0.0, info: Any = None) -> Any:
         """Advance time by one step, and return the observation."""
@@ -184,13 +182,13 @@ class SensorSuite(Suite):
         step = self._step
         step.obs, step.action, step.reward, step.info = obs, action, reward, info or {}
         self._update()
-        return self._read(0, ())
+        return self._read(0)
 
     def read(self) -> Any:
         """The last observation again, in fresh arrays. Time does not advance."""
         if not self._running:
             raise RuntimeError("call reset() before read()")
-        return self._read(0, ())
+        return self._read(0)
 
 
 def default_sensors(feed: Feed) -> list[Sensor]:

@@ -179,7 +179,7 @@ class SensorObservation(BaseParallelWrapper):
         self._unseeded -= obs.keys()
         if self._rendering.human:
             self._rendering.show()
-        return {agent: self._suite(agent)._read(self._places[agent][1], ()) for agent in obs}
+        return {agent: self._suite(agent)._read(self._places[agent][1]) for agent in obs}
 
 
 def _update(suite: Suite, mode: Any) -> None:

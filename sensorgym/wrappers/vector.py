@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from sensorgym import _checks
 from sensorgym._feed import ADVANCE, HOLD, RESET, VectorFeed, row_of
-from sensorgym._kernels import Array
+from sensorgym._kernels import Array, runner
 from sensorgym._random import row_seeds
 from sensorgym.sensors.suite import SceneSource, Sensors, Suite
 from sensorgym.wrappers.face import SuiteFace
@@ -59,7 +59,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
                 f"{self.autoreset_mode.name}. For SAME_STEP, make the env with DISABLED."
             )
         feed = self._feed = VectorFeed(env)
-        feed.threads = _checks.count(_OWNER, "threads", threads)
+        feed.run = runner(_checks.count(_OWNER, "threads", threads))
         if self._inner_mode == AutoresetMode.SAME_STEP:
             feed.refusals["env"] = feed.refusals["render"] = (
                 "a SAME_STEP env has already reset when it returns. Make the env with "
@@ -122,6 +122,9 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         self._rendering.close()
         super().close(**kwargs)
 
+    def __del__(self) -> None:
+        """Leave the env open. Gymnasium 1.2 would close it, even after a wrap that failed."""
+
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         everyone = np.ones(self.num_envs, bool)
         mask = np.array((options or {}).get("reset_mask", everyone))
@@ -147,7 +150,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
     def _observe(self) -> Any:
         if self._rendering.human:
             self._rendering.show()
-        return self._suite._read(slice(None), (self._feed.rows,))
+        return self._suite._read(slice(None))
 
     def _final_batch(self, info: dict[str, Any], done: Array) -> Any:
         """The inner env's last observations as a batch. The other rows are filler."""
@@ -158,7 +161,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _final_observations(self, done: Array) -> Array:
         rows = np.flatnonzero(done)
-        batch, final = self._suite._read(rows, rows.shape), np.full(len(done), None)
+        batch, final = self._suite._read(rows), np.full(len(done), None)
         for i, row in enumerate(rows):
             final[row] = row_of(batch, i)
         return final
