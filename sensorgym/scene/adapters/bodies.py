@@ -103,7 +103,7 @@ class BodyWorld(MirroredWorld):
             if known is None or known.survey is not survey or known.roles != roles:
                 known = self.known[row] = self._lay_out(row, survey, roles)
             observer = survey.bodies[roles[0][0]]
-            body = place(self.mirrors[row].t, known.pieces, known.carriers, poses, observer)
+            body = place(self.mirrors[row].slim, known.pieces, known.carriers, poses, observer)
             if body >= 0:
                 source, expected = self._world[0], "a finite x, y and angle for each body"
                 raise UnreadableError(poses[body].tolist(), expected, ValueError)

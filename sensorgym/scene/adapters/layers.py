@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Real
 from operator import ne
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pygame
@@ -127,43 +127,38 @@ class _ThingsReader(LayerReader):
     def read(self, value: Any, row: int, last: Layer | None, resets: int) -> Layer:
         if isinstance(value, pygame.mask.Mask):
             return self._picture(value, None, last, resets)
+        if type(value) is list and RECTS.issuperset(map(type, value)):
+            pieces, seen = _read_rects(value, [], last)
+            return Layer(pieces, (), value, value, seen)
         things: list[Any] = []
         rects: list[Any] = []
         masks: list[Any] = []
         radii: list[float] = []
-        if type(value) is list and RECTS.issuperset(map(type, value)):
-            things = rects = value
-        else:
-            _gather([value], things, rects, radii, masks)
+        _gather([value], things, rects, radii, masks)
         bitmaps = tuple([self.pictures.bitmap(mask, None, resets) for mask in masks])
         pieces, seen = _read_rects(rects, radii, last)
         if bitmaps:
-            pieces, seen = np.vstack([pieces, *(bitmap.piece for bitmap in bitmaps)]), None
+            pieces = np.vstack([pieces, *(bitmap.piece for bitmap in bitmaps)])
         return Layer(pieces, bitmaps, things, rects, seen)
 
 
-class _Seen(NamedTuple):
-    rects: list[Any]  # copies
-    radii: list[float]
-
-
 def _read_rects(rects: list[Any], radii: list[float], last: Layer | None) -> tuple[Array, Any]:
-    """Pieces, and what they show. Comparing a Rect is far quicker than reading it."""
-    seen = last and last.made_from
-    if last and type(seen) is _Seen and len(seen.rects) == len(rects) and seen.radii == radii:
-        changed = list(compress(range(len(rects)), map(ne, rects, seen.rects)))
-        if not changed:
+    """Pieces, and copies of what they show. Comparing a Rect is far quicker than reading it."""
+    seen: Any = last.made_from if last and not last.bitmaps else None
+    if last and seen and len(seen[0]) == len(rects) and seen[1] == radii:
+        if seen[0] == rects:
             return last.pieces, seen
-        pieces, copies = last.pieces.copy(), seen.rects.copy()
+        changed: Iterable[int] = compress(range(len(rects)), map(ne, rects, seen[0]))
+        pieces, copies = last.pieces.copy(), seen[0].copy()
     else:
-        changed, pieces, copies = list(range(len(rects))), np.empty((len(rects), 6)), rects.copy()
+        changed, pieces, copies = range(len(rects)), np.empty((len(rects), 6)), rects.copy()
     numbers: list[float] = []
     for i in changed:
         rect = copies[i] = rects[i].copy()
         numbers += i, rect.x, rect.y, rect.w, rect.h, radii[i] if radii else -1
-    if not _from_rects(np.array(numbers, np.float64), pieces):
+    if not _from_rects(np.fromiter(numbers, np.float64, len(numbers)), pieces):
         _finite(pieces)
-    return pieces, _Seen(copies, radii)
+    return pieces, (copies, radii)
 
 
 def _gather(

@@ -7,7 +7,7 @@ what they do in the tables. A piece of kind `NOTHING` keeps a place and is not s
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,6 @@ from sensorgym.scene.tables import (
     RADIUS,
     SIN,
     TAG,
-    Tables,
     X,
     Y,
 )
@@ -43,18 +42,27 @@ EYE = 0  # The shape that carries the observer's pose. It is never seen.
 Piece = tuple[float, float, float, float, float, float]
 
 
+class Slim(NamedTuple):
+    """The tables that pieces are written to. Passed one by one, they cost a third of `Tables`."""
+
+    pose: Array
+    form: Array
+    meta: Array
+    loose: Array
+
+
 def as_pieces(rows: Any) -> Array:
     """A list of pieces as an array."""
     return np.array(rows, np.float64).reshape(-1, 6)
 
 
 @helper
-def put(t: Tables, shape: int, piece: Piece, cos: float, sin: float) -> None:
+def put(t: Slim, shape: int, piece: Piece, cos: float, sin: float) -> None:
     """Make a shape what a piece says."""
     kind, x, y, half_x, half_y, radius = piece
     bound = math.sqrt(half_x * half_x + half_y * half_y) + radius
     if t.pose[0, X, shape] != x or t.pose[0, Y, shape] != y or t.form[shape, BOUND] != bound:
-        loosen(t, shape)
+        loosen(t, shape)  # type: ignore[arg-type]
     t.pose[0, X, shape], t.pose[0, Y, shape] = x, y
     t.pose[0, COS, shape], t.pose[0, SIN, shape] = cos, sin
     t.pose[0, ACTIVE, shape], t.meta[shape, KIND] = kind != NOTHING, max(kind, CIRCLE)
@@ -63,22 +71,23 @@ def put(t: Tables, shape: int, piece: Piece, cos: float, sin: float) -> None:
 
 
 @helper
-def put_eye(t: Tables, x: float, y: float, angle: float) -> None:
+def put_eye(t: Slim, x: float, y: float, angle: float) -> None:
     """Place the observer."""
     t.pose[0, X, EYE], t.pose[0, Y, EYE], t.pose[0, ANGLE, EYE] = x, y, angle
     t.pose[0, COS, EYE], t.pose[0, SIN, EYE] = math.cos(angle), math.sin(angle)
 
 
 @kernel
-def write(t: Tables, start: int, pieces: Array) -> None:
+def write(pose: Array, form: Array, meta: Array, loose: Array, start: int, pieces: Array) -> None:
     """Write upright pieces to the shapes from ``start`` on."""
+    t = Slim(pose, form, meta, loose)
     for i in range(len(pieces)):
         p = pieces[i]
         put(t, start + i, (p[0], p[1], p[2], p[3], p[4], p[5]), 1.0, 0.0)
 
 
 @kernel
-def place(t: Tables, pieces: Array, carriers: Array, poses: Array, observer: int) -> int:
+def place(t: Slim, pieces: Array, carriers: Array, poses: Array, observer: int) -> int:
     """Write pieces that are given in the frames of bodies, whose poses are (x, y, angle).
 
     Returns:
@@ -116,6 +125,7 @@ class Mirror(Geometry):
             tables |= {"pose": np.zeros((1, 6, room)), "form": np.zeros((room, 4))}
             tables |= {"meta": np.zeros((room, 8), np.int64), "loose": np.zeros(room + 1, np.int64)}
         t = self.t = self.t._replace(**tables)
+        self.slim = Slim(t.pose, t.form, t.meta, t.loose)
         t.loose[0] = count
         t.loose[1 : count + 1] = t.meta[:count, OWNER] = np.arange(count)
         t.meta[:count, LOOSE] = 1

@@ -20,14 +20,16 @@ from sensorgym.scene.adapters.mirror import (
     Mirror,
     MirroredWorld,
     Piece,
+    Slim,
     put,
     put_eye,
     write,
 )
 from sensorgym.scene.adapters.pictures import Bitmap, Pictures
 from sensorgym.scene.adapters.plain import A_POINT, NUMBER, as_point
-from sensorgym.scene.tables import ANGLE, BOX, CIRCLE, COLUMNS, OWNER, START, Tables
+from sensorgym.scene.tables import ANGLE, BOX, CIRCLE, COLUMNS, OWNER, START
 
+_BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a piece holds them
 _NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))
 _DIRECTIONS = {name: turns * math.pi / 2 for turns, names in enumerate(_NAMES) for name in names}
 _A_HEADING = (
@@ -37,8 +39,22 @@ _A_HEADING = (
 
 
 @kernel
-def _put_observer(t: Tables, shape: int, body: Piece, shown: bool, angle: float) -> None:
-    kind, x, y, half_x, half_y, radius = body
+def _put_observer(
+    pose: Array,
+    form: Array,
+    meta: Array,
+    loose: Array,
+    shape: int,
+    shown: bool,
+    angle: float,
+    kind: float,
+    x: float,
+    y: float,
+    half_x: float,
+    half_y: float,
+    radius: float,
+) -> None:
+    t = Slim(pose, form, meta, loose)
     put(t, shape, (kind if shown else NOTHING, x, y, half_x, half_y, radius), 1.0, 0.0)
     put_eye(t, x, y, angle)
 
@@ -97,13 +113,13 @@ class PygameWorld(MirroredWorld):
             self._write(mirror, known, layers)
         own: list[int] = []
         for i, layer in enumerate(layers):
-            if len(layer.things):
-                own += [known.starts[i] + piece for piece in layer.find(observer, rect)]
+            if len(layer.things) and (found := layer.find(observer, rect)):
+                own += [known.starts[i] + piece for piece in found]
         if own != known.own:
             mirror.t.meta[known.own, OWNER] = known.own
             mirror.t.meta[own, OWNER] = EYE
             known.own = own
-        _put_observer(mirror.t, mirror.count - 1, body, not own, angle)
+        _put_observer(*mirror.slim, mirror.count - 1, not own, angle, *body)
 
     def _write(self, mirror: Mirror, known: _Known, layers: list[Layer]) -> None:
         layout = [(len(layer.pieces), layer.bitmaps) for layer in layers]
@@ -122,7 +138,7 @@ class PygameWorld(MirroredWorld):
                     first += len(bitmap.cells)
         for i, layer in enumerate(layers):
             if known.layers[i] is None or layer.pieces is not known.layers[i].pieces:
-                write(mirror.t, known.starts[i], layer.pieces)
+                write(*mirror.slim, known.starts[i], layer.pieces)
         known.layers = layers
 
     def _cells(self, bitmaps: list[Bitmap]) -> Array:
@@ -140,11 +156,11 @@ class PygameWorld(MirroredWorld):
         if isinstance(rect, RECT_TYPES) and not self._declared:
             half_x, half_y, radius = rect.w / 2, rect.h / 2, radius_of(observer)
             x, y = rect.x + half_x, rect.y + half_y
-            body = (float(BOX), x, y, abs(half_x), abs(half_y), 0.0)
+            body = (_BOX, x, y, abs(half_x), abs(half_y), 0.0)
             if radius is not None:
-                body = (float(CIRCLE), x, y, 0.0, 0.0, radius)
+                body = (_CIRCLE, x, y, 0.0, 0.0, radius)
         elif point := as_point(observer):
-            body, rect = (float(NOTHING), point[0], point[1], 0.0, 0.0, 0.0), None
+            body, rect = (_NOTHING, point[0], point[1], 0.0, 0.0, 0.0), None
             if self._declared:
                 body = tuple(self._observer.read(observer, row, None, 0).pieces[0].tolist())
         else:

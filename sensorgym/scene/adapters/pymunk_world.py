@@ -46,7 +46,7 @@ class PymunkSurvey(Survey):
         self._circles = [shape for shape in world.shapes if isinstance(shape, pymunk.Circle)]
         self._contents = self._list_contents()
         carriers = (shape.body for shape in world.shapes)
-        self._bodies = list(dict.fromkeys([*world.bodies, *carriers, world.static_body]))
+        self._bodies: list[Any] = list(dict.fromkeys([*world.bodies, *carriers, world.static_body]))
         self.bodies = {id(body): number for number, body in enumerate(self._bodies)}
         for shape in world.shapes:
             keys = (id(shape), id(shape.body))

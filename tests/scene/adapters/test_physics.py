@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pymunk
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from sensorgym.scene import Box2DScene, PymunkScene
 from sensorgym.sensors import LidarSensor, RawSensor, RayPerceptionSensor, SensorSuite
@@ -129,6 +130,15 @@ def test_lunar_lander_reads_the_same_with_and_without_a_render_mode():
     assert plain.min(axis=1).max() < 1
     np.testing.assert_array_equal(flight("rgb_array", "env.particles"), plain)
     assert (flight("rgb_array", ()) != plain).any()
+
+
+def test_an_env_spec_in_json_rebuilds_the_adapter():
+    scene = Box2DScene("env.world", "env.lander", {"moon": "env.moon"}, exclude=["env.particles"])
+    env = SensorObservation(gym.make("LunarLander-v3"), LidarSensor(8, 15), scene=scene)
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    obs = env.reset(seed=0)[0]
+    assert obs.min() < 1
+    np.testing.assert_array_equal(twin.reset(seed=0)[0], obs)
 
 
 class Munk:
