@@ -3,7 +3,7 @@
 Its docstring is its help. It imports what is slow inside ``run``, so that the others start fast.
 """
 
-from sensorgym._commands import audit, describe, inspect, listing, render
+from sensorgym._commands import audit, demo, describe, inspect, listing, record, render
 
 COMMANDS = {
     "list": listing,
@@ -11,4 +11,6 @@ COMMANDS = {
     "inspect": inspect,
     "render": render,
     "audit": audit,
+    "record": record,
+    "demo": demo,
 }

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector import audit
 
     warnings.filterwarnings("ignore", ".*from here on without a warning")  # The report has them.
-    with shared.opened(args) as env:
+    with shared.headless(), shared.opened(args) as env:
         policy = shared.policy(args.policy)
         report = audit(
             env, policy, episodes=args.episodes, max_steps=args.max_steps, seed=args.seed

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from sensorgym.files.suites import find_suites
 
-    with shared.opened(args) as env:
+    with shared.headless(), shared.opened(args) as env:
         (suite,) = find_suites(env)
         print(suite.describe())
         print(f"observation size: {sum(spec.size for spec in suite.specs.values()):,}")

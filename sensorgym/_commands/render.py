@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from PIL import Image
-    from tqdm import tqdm
 
     from sensorgym._files import replacing
     from sensorgym.inspector.session import Session
@@ -26,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     kind = Path(args.output).suffix.lower()
     if kind not in (".gif", ".png"):
         raise ValueError(f"the output must end in .gif or .png, found {args.output!r}")
-    with shared.opened(args) as env:
+    with shared.headless(), shared.opened(args) as env:
         session = Session(env, shared.policy(args.policy), args.seed)
         session.check_player()
         session.reset()
@@ -36,8 +35,7 @@ def run(args: argparse.Namespace) -> None:
             )
 
         def play() -> Iterator[Any]:
-            # The bar begins once the file is open, so that a bad path gives only its message.
-            with tqdm(total=args.steps, desc=args.output, unit=" steps", delay=0.1) as bar:
+            with shared.progress(args.steps, args.output, "steps") as bar:
                 for _ in range(args.steps):
                     if session.done:
                         session.reset()

@@ -2,7 +2,9 @@
 
 import argparse
 import contextlib
+import difflib
 import importlib
+import os
 import pkgutil
 from collections.abc import Iterator
 from typing import Any
@@ -68,6 +70,18 @@ def opened(args: argparse.Namespace) -> Iterator[gym.Env[Any, Any]]:
         env.close()
 
 
+@contextlib.contextmanager
+def headless() -> Iterator[None]:
+    """Keep an env's pygame from looking for a screen and a sound card, and complaining."""
+    added = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    os.environ.update(dict.fromkeys(added, "dummy"))
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
 def policy(word: str | None) -> Any:
     """The function that ``module:function`` names. Any other word stays as it is."""
     if word is None or ":" not in word:
@@ -79,6 +93,13 @@ def policy(word: str | None) -> Any:
     if not callable(found):
         raise TypeError(f"--policy {word!r} must be a function, found {_checks.show(found)}")
     return found
+
+
+def progress(total: int, title: str, unit: str) -> Any:
+    """A progress bar on stderr. It waits a moment, so that an early error stands alone."""
+    from tqdm import tqdm
+
+    return tqdm(total=total, desc=title, unit=f" {unit}", delay=0.01)
 
 
 def import_module(name: str) -> None:
@@ -99,9 +120,14 @@ def _registered(word: str) -> str:
             version = find_highest_version(namespace, name)
         if (found := get_env_id(namespace, name, version)) in gym.registry:
             return found
-    # Compare by the name alone too, so that a missing namespace does not mislead.
-    short = {known.rpartition("/")[2]: known for known in reversed(gym.registry)}
-    hint = _checks.closest(env_id, gym.registry if "/" in env_id else short)
-    for name, known in short.items():
-        hint = hint.replace(repr(name), repr(known)) if "/" not in env_id else hint
-    raise ValueError(f"there is no env {env_id!r}.{hint}")
+    # Names count before namespaces, so that a missing namespace does not mislead.
+    name = env_id.rpartition("/")[2]
+    best = max(
+        reversed(gym.registry),  # Of versions that are as close, the newest wins.
+        key=lambda known: (_likeness(name, known.rpartition("/")[2]), _likeness(env_id, known)),
+    )
+    raise ValueError(f"there is no env {env_id!r}. The closest is {best!r}.")
+
+
+def _likeness(word: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio()

@@ -143,7 +143,7 @@ class Chart(Figure):
         self, times: list[str], rows: list[str], columns: list[str], colors: Mapping[str, Color]
     ) -> None:
         """A block of rows and columns for each frame, in reading order."""
-        bars = self._is_bar[: len(rows) * len(columns)].reshape(len(rows), -1).any(axis=0)
+        bars: Array = self._is_bar[: len(rows) * len(columns)].reshape(len(rows), -1).max(axis=0)
         tints = [ACCENT if bars[j] else series_color(c, j, colors) for j, c in enumerate(columns)]
         self._colors = tints * (len(times) * len(rows))
         if len(columns) > 1:

@@ -48,13 +48,13 @@ class Keyboard:
             actions = range(int(space.start), int(space.start + space.n))
             for keys in (_ARROWS_BY_COUNT.get(len(actions), ()), "0123456789"):
                 self._map |= {frozenset([k]): a for k, a in zip(keys, actions, strict=False)}
-            words = [f"{key}: {action}" for (key,), action in self._map.items() if len(key) > 1]
-            words.append(f"0 to {min(len(actions), 10) - 1}: that action")
+            words = [f"{key} ({action})" for (key,), action in self._map.items() if len(key) > 1]
+            words.append(f"the digits 0 to {min(len(actions), 10) - 1}")
         elif not self._map and isinstance(
             space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary
         ):
             self._axes = _AXES[: int(np.prod(space.shape))]
-            words = [f"{less}/{more}: action[{i}]" for i, (less, more) in enumerate(self._axes)]
+            words = [f"{less}/{more} (action[{i}])" for i, (less, more) in enumerate(self._axes)]
         self.names = {name for keys in (*self._map, *self._axes) for name in keys}
         self.help = ", ".join(words or sorted(self.names))
         self._held: dict[str, float] = {}  # for how many seconds

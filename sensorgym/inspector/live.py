@@ -83,9 +83,10 @@ class LiveWindow(Window):
         else:
             super().handle(event)
 
+    def is_typing(self) -> bool:
+        return bool(self.editor.entry.is_focused)
+
     def press(self, key: str) -> None:
-        if self.editor.entry.is_focused:
-            return
         playing = self.session.player == "keyboard"
         if key in self.keyboard.names and (playing or key not in self._shortcuts):
             if not (playing and self.session.steps):  # In a pause, hold a key and press N.

@@ -36,7 +36,7 @@ class Panel:
         self.ground.fill(BACK)
         card(self.ground, self.area)
         goal = ", goal signal" if spec.observation_type == ObservationType.GOAL_SIGNAL else ""
-        facts = text(f"{spec.shape} {spec.dtype}{goal}", DIM)
+        facts = text(f"shape {spec.shape}, {spec.dtype}{goal}", DIM)
         room = put(self.ground, facts, midright=(width - GAP, 20)).left - 2 * GAP
         put(self.ground, text(name, size=15, bold=True, most=max(room, 40)), midleft=(GAP, 19))
         inside = (GAP, _HEAD, self.figure.width, self.figure.height + GAP // 2)

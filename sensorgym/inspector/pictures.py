@@ -55,10 +55,11 @@ class Pictures(Figure):
             place = tile.move(left, top)
             if not place.colliderect(surface.get_clip()):
                 continue
-            skip = max(self._rows // place.height, 1), max(self._columns // place.width, 1)
-            part = image[:: skip[0], :: skip[1], first : first + self._depth]
+            part = image[..., first : first + self._depth]
             picture = to_surface(self._colored(part, low, high))
-            surface.blit(pygame.transform.scale(picture, place.size), place)
+            shrinks = place.width < self._columns or place.height < self._rows
+            scale = pygame.transform.smoothscale if shrinks else pygame.transform.scale
+            surface.blit(scale(picture, place.size), place)
             if self._palette is not None and place.width >= 8 * self._columns:
                 self._draw_lines(surface, place)
 
@@ -111,7 +112,7 @@ class Pictures(Figure):
             zoom = math.floor(zoom) if zoom >= 3 else zoom  # so that cells come out even
             width, height = (max(int(side * zoom), 2) for side in (self._columns, self._rows))
             lines = -(-len(shown) // across)
-            if lines * (head + height + 6) <= _HEIGHT and (across >= 3 or lines == 1):
+            if lines * (head + height + 6) <= _HEIGHT and (across >= 4 or lines == 1):
                 break
         tiles = {}
         for number, (i, title) in enumerate(shown):

@@ -26,6 +26,7 @@ class Session:
         players: For each way to choose actions, a function that gives the next one.
         player: The name of the player that was asked for, or else of the best there is.
         returns: The return of each finished episode.
+        played: Whether any step was taken.
     """
 
     def __init__(self, env: gym.Env[Any, Any], policy: Policy, seed: int | None) -> None:
@@ -49,6 +50,7 @@ class Session:
             raise TypeError(f"policy must be a name or a function, found {_checks.show(policy)}")
         self._obs: Any = None
         self.returns: list[float] = []
+        self.played = False
         self.episode, self.steps, self.reward, self.total, self.done = 0, 0, 0.0, 0.0, False
 
     @property
@@ -84,7 +86,7 @@ class Session:
         step = self._own._step
         for suite in self._others():
             suite.step(step.obs, step.action, step.reward, step.info)
-        self.steps, self.reward = self.steps + 1, float(reward)
+        self.steps, self.reward, self.played = self.steps + 1, float(reward), True
         self.total += self.reward
         self.done = bool(terminated or truncated)
         if self.done:

@@ -20,7 +20,7 @@ def split_frames(labels: Sequence[str]) -> tuple[list[str], list[str]]:
 def split_table(labels: Sequence[str]) -> tuple[list[str], list[str]] | None:
     """The rows and columns, if the labels read ``row.column`` as those of tagged rays do."""
     # A ray's name may hold a decimal point.
-    parts = [re.fullmatch(r"(.+?)\.(?!\d+[.#_])(.+)", label, re.DOTALL) for label in labels]
+    parts = [re.fullmatch(r"(.+?)\.(?!\d+(?:[.#_]|$))(.+)", label, re.DOTALL) for label in labels]
     pairs = [(match[1], match[2]) for match in parts if match]
     found = _product(pairs) if len(pairs) == len(labels) else None
     return found if found and len(found[1]) > 1 else None

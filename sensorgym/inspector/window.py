@@ -86,7 +86,9 @@ class Window(ABC):
     def frame(self, seconds: float) -> None:
         """Take in the events, let this much time pass, and show the result."""
         for event in pygame.event.get():
-            self.manager.process_events(event)
+            # A slider that was just dragged would take the arrow keys, which are for playing.
+            if event.type != pygame.KEYDOWN or self.is_typing():
+                self.manager.process_events(event)
             self.handle(event)
         self.manager.update(seconds)
         self.wait(seconds)
@@ -116,11 +118,15 @@ class Window(ABC):
             self._pointer = (-1, -1)
         elif event.type == pygame.MOUSEWHEEL and self.panels.area.collidepoint(self._pointer):
             self.panels.scroll(event.y)
-        elif event.type == pygame.KEYDOWN:
+        elif event.type == pygame.KEYDOWN and not self.is_typing():
             self.press(pygame.key.name(event.key))
         elif event.type == pygame_gui.UI_BUTTON_PRESSED and event.ui_element in self._commands:
             self._commands[event.ui_element]()
             self.stale = True
+
+    def is_typing(self) -> bool:
+        """Whether the keys go to a text field."""
+        return False
 
     def press(self, key: str) -> None:
         """Act on a key."""

@@ -47,6 +47,7 @@ def _own_sensors(space: spaces.Space[Any], path: tuple[str, ...]) -> Iterator[Se
             yield from _own_sensors(part, (*path, str(key)))
     elif isinstance(space, _ARRAYS) and not any("." in part for part in path):
         kind = RawSensor if len(space.shape or ()) > 1 else VectorSensor
-        yield kind(read, name="_".join(path).replace("/", "_") or None)
+        name = "_".join(("obs", *path) if path and path[0].isdecimal() else path)
+        yield kind(read, name=name.replace("/", "_") or None)
     elif path:
         warnings.warn(f"{read!r}, a {type(space).__name__}, is not shown", stacklevel=2)

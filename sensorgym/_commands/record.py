@@ -1,0 +1,92 @@
+"""Record episodes as an ML-Agents .demo file, by keyboard or with the scene's expert.
+
+Ctrl-C, or closing the window, keeps every finished episode.
+"""
+
+import argparse
+import contextlib
+import math
+import os
+import statistics
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sensorgym._commands import shared
+from sensorgym._extras import require
+
+if TYPE_CHECKING:
+    from sensorgym.inspector.session import Session
+
+_EPISODES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_env(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .demo file")
+    parser.add_argument(
+        "--episodes",
+        type=shared.count,
+        metavar="N",
+        help=f"default: {_EPISODES}; by keyboard, until the window is closed",
+    )
+    shared.add_policy(parser, "keyboard", "keyboard")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def run(args: argparse.Namespace) -> None:
+    from sensorgym.inspector.session import Session
+    from sensorgym.mlagents import RecordDemonstration
+
+    if Path(args.output).suffix.lower() != ".demo":
+        raise ValueError(f"the output must end in .demo, found {args.output!r}")
+    if os.path.lexists(args.output) and not args.overwrite:
+        raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
+    by_keyboard = args.policy in (None, "keyboard")
+    with contextlib.nullcontext() if by_keyboard else shared.headless(), shared.opened(args) as env:
+        recorder = RecordDemonstration(env, args.output, overwrite=args.overwrite)
+        session = Session(recorder, shared.policy(args.policy) or "keyboard", args.seed)
+        try:
+            with recorder:
+                if by_keyboard:
+                    _by_keyboard(session, args.episodes or math.inf)
+                else:
+                    _by_script(session, args.episodes or _EPISODES, args.output)
+        except KeyboardInterrupt:
+            _report(session, args.output)
+            raise
+        _report(session, args.output)
+
+
+def _by_keyboard(session: "Session", episodes: float) -> None:
+    require("pygame_gui", "inspector")
+    from sensorgym.inspector.live import LiveWindow
+    from sensorgym.inspector.window import NoDisplayError
+
+    try:
+        window = LiveWindow(session, episodes)
+    except NoDisplayError:
+        raise NoDisplayError(
+            "there is no display to play by keyboard on. To record without one, pass "
+            "--policy expert. To see the sensors, use: sensorgym render ENV -o out.gif"
+        ) from None
+    window.run()
+
+
+def _by_script(session: "Session", episodes: int, title: str) -> None:
+    session.check_player("keyboard")
+    with shared.progress(episodes, title, "episodes") as bar:
+        for _ in range(episodes):
+            session.reset()
+            while not session.done:
+                session.advance()
+            bar.update()
+
+
+def _report(session: "Session", path: str) -> None:
+    if returns := session.returns:
+        mean = statistics.fmean(returns)
+        print(f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}.")
+    elif session.played:
+        print(f"Saved {path}. No episode was finished.")
+    else:
+        print("Nothing was played, so nothing was saved.")
