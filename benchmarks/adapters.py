@@ -54,7 +54,7 @@ class Track(Game):
         image = pygame.Surface((1000, 1000))
         image.fill("white")
         pygame.draw.ellipse(image, "black", (20, 60, 960, 880), width=200)
-        self.walls = pygame.mask.from_threshold(image, "white", (1, 1, 1))
+        self.walls = pygame.mask.from_threshold(image, (255, 255, 255), (1, 1, 1))
         turns, aside = self.rng.uniform(0, 2 * np.pi, POSES), self.rng.uniform(-70, 70, POSES)
         x, y = 500 + (380 + aside) * np.cos(turns), 500 + (340 + aside) * np.sin(turns)
         self.places = np.column_stack([x, y]).astype(int)[:, None].tolist()

@@ -10,6 +10,7 @@ from sensorgym.viewer import save_gif
 from sensorgym.wrappers import SensorObservation
 
 STRAIGHT, LEFT, RIGHT = range(3)
+ROCK = (112, 128, 144)
 
 
 class Disc(pygame.sprite.Sprite):
@@ -30,10 +31,10 @@ class CoinCave(gym.Env):
     def __init__(self, render_mode=None):
         self.render_mode = render_mode
         self.background = pygame.Surface((480, 360))
-        self.background.fill("slategray")
+        self.background.fill(ROCK)
         pygame.draw.ellipse(self.background, "black", (10, 10, 460, 340))
-        pygame.draw.circle(self.background, "slategray", (240, 180), 35)
-        self.rock = pygame.mask.from_threshold(self.background, "slategray", (1, 1, 1))
+        pygame.draw.circle(self.background, ROCK, (240, 180), 35)
+        self.rock = pygame.mask.from_threshold(self.background, ROCK, (1, 1, 1))
         self.crates = [pygame.Rect(110, 110, 40, 40), pygame.Rect(320, 210, 50, 30)]
 
     def reset(self, *, seed=None, options=None):

@@ -110,6 +110,23 @@ def test_agrees_with_mj_ray(seed):
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
+def test_height_fields_meshes_and_invisible_geoms():
+    model = mujoco.MjModel.from_xml_string("""<mujoco>
+      <asset><hfield name="h" nrow="2" ncol="2" size="5 5 2 1"/>
+        <mesh name="m" vertex="0 -1 -1  0 1 -1  0 0 2  1 0 0"/></asset>
+      <worldbody><geom name="hill" type="hfield" hfield="h"/><body name="a" pos="0 0 4"/>
+        <geom name="rock" type="mesh" mesh="m" pos="3 0 4"/>
+        <geom size="1" pos="0 0 4" rgba="0 0 0 0"/>
+      </worldbody></mujoco>""")
+    model.hfield_data[:] = 0.5
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    rays = RayPerceptionSensor(["hill", "rock"], 10, rays_per_direction=0, pitch_degrees=[-90, 0])
+    scene = MujocoScene("a", {"hill": "hill", "rock": "rock"})
+    env = SensorObservation(Holder(data=data, render_mode="rgb_array"), rays, scene=scene)
+    assert env.reset()[0] == pytest.approx([1, 0, 0, 0.3, 0, 1, 0, 0.3], abs=1e-6)
+    assert (env.render()[:250] == tag_color("rock")).all(axis=-1).any()
+
+
 def test_ant_reads_its_height_and_is_left_as_it_was():
     down = LidarSensor(1, 5, pitch_degrees=-90, rotate=False)
     scene = MujocoScene("torso", {"floor": "floor"})
