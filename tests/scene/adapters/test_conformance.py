@@ -221,7 +221,7 @@ def test_memory_stays_flat_over_10000_resets(kind):
         return sys.getallocatedblocks()
 
     before = blocks_after(200)
-    assert blocks_after(9600) - before < 500
+    assert blocks_after(9600) - before < 2400  # Bounded caches fill; a leak takes one a reset.
     tracemalloc.start()  # It also sees arrays that grow, but it is slow.
     try:
         blocks_after(20)
