@@ -218,10 +218,12 @@ def test_memory_stays_flat_over_10000_resets(kind):
         for _ in range(resets):
             env.reset()
         gc.collect()
+        # CPython's cache of attributes is bounded, but fills slowly with names that numba asks for.
+        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
         return sys.getallocatedblocks()
 
     before = blocks_after(200)
-    assert blocks_after(9600) - before < 2400  # Bounded caches fill; a leak takes one a reset.
+    assert blocks_after(9600) - before < 500
     tracemalloc.start()  # It also sees arrays that grow, but it is slow.
     try:
         blocks_after(20)
