@@ -1,6 +1,7 @@
 """How two layouts differ, in words."""
 
 import reprlib
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -98,4 +99,6 @@ def _change(what: str, saved: Any, now: Any) -> str:
             if pair[0] != pair[1] and isinstance(saved, list):
                 return _change(f"{what}[{i}]", *pair)
         return f"{what} has changed"
+    if unicodedata.normalize("NFC", was) == unicodedata.normalize("NFC", is_now):
+        was, is_now = ascii(saved), ascii(now)  # They would look alike.
     return f"{what} was {was}, is now {is_now}"

@@ -12,7 +12,7 @@ from sensorgym.inspector.structure import split_frames, split_table
 from sensorgym.inspector.style import ACCENT, BACK, DIM, NEGATIVE, WELL, put, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.spec import ENTITIES, per_element
+from sensorgym.sensors.spec import per_element
 from sensorgym.viewer.canvas import TEXT
 
 MOST_ELEMENTS = 30_000
@@ -187,9 +187,8 @@ class Chart(Figure):
         boxes[..., 0] = left + width * np.arange(len(labels))
         boxes[..., 1] = _ROW + pitch * np.arange(count)[:, None]
         boxes[..., 2:] = max(width - 3, 1), pitch - (2 if pitch > 8 else 1)
-        is_list = self.spec.dimension_properties == ENTITIES
         self._colors = count * [
-            ACCENT if self._is_bar[j] else series_color(label, j * is_list, colors)
+            ACCENT if self._is_bar[j] else colors.get(label, ACCENT)
             for j, label in enumerate(labels)
         ]
         for j in range(0, len(labels), -(-24 // width)):

@@ -71,7 +71,10 @@ class LiveWindow(Window):
         self.session.player = player
         for name in self._players:
             button = self.buttons[name.title()]
-            (button.select if name == player else button.unselect)()
+            if name == player:
+                button.select()
+            else:
+                button.unselect()
 
     def handle(self, event: pygame.Event) -> None:
         if self.editor.handle(event):

@@ -77,6 +77,11 @@ def test_a_late_difference_in_a_long_list_is_shown(path):
     assert "tags[29] was 'tag29', is now 'other'" in difference(path, *envs)
 
 
+def test_tags_that_look_alike_are_spelled_out(path):
+    envs = [wrapped(s.RayPerceptionSensor([tag], 5)) for tag in ("\xe9", "e\u0301")]
+    assert r"tags was ['\xe9'], is now ['e\u0301']" in difference(path, *envs)
+
+
 def test_one_env_a_batch_and_a_suite_match(path):
     def sensors():
         return [RAYS.stack(2), s.VectorSensor(lambda step: 0, size=1)]
