@@ -1,6 +1,7 @@
 """Immutable descriptions (sensors and adapters), and their form as plain dicts."""
 
 import dataclasses
+import enum
 import importlib
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -80,7 +81,16 @@ def to_record(value: Any) -> Any:
         return {key: to_record(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return [to_record(item) for item in value]
+    if isinstance(value, enum.Enum):
+        return {"enum": import_path(type(value)), "member": to_record(value.value)}
     return import_path(value) if isinstance(value, type) else value
+
+
+def _members(owner: str, field: str, value: Any) -> Any:
+    """A setting, with the Enum members that `to_record` wrote as dicts."""
+    if isinstance(value, Mapping) and value.keys() == {"enum", "member"}:
+        return import_class(owner, field, value["enum"], enum.Enum)(_freeze(value["member"]))
+    return [_members(owner, field, item) for item in value] if type(value) is list else value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,8 +135,6 @@ class Description:
 
     def _record(self) -> Any:
         cls = type(self)
-        if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
-            return self  # It has settings that are not fields.
         kind = cls.__name__ if self._built_in.get(cls.__name__) is cls else import_path(cls)
         return {"type": kind, **to_record(self._settings())}
 
@@ -140,7 +148,7 @@ class Description:
         for key, field in fields.items():
             if key not in settings and field.default is field.default_factory:
                 raise ValueError(f"{cls.__name__} needs the option {key!r}")
-        return cls(**settings)
+        return cls(**{key: _members(cls.__name__, key, item) for key, item in settings.items()})
 
     @classmethod
     def _from_record(cls: type[_D], record: Any) -> _D:
@@ -151,6 +159,7 @@ class Description:
             raise TypeError(
                 f"expected a {cls.__name__}, or a dict with its 'type', found "
                 + (f"the class {record.__name__}" if isinstance(record, type) else repr(record))
+                + (". Pass several as a list." if isinstance(record, Mapping) else "")
             )
         settings = dict(record)
         kind = settings.pop("type")

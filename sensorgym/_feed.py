@@ -1,11 +1,11 @@
 """What the rows of a batch have at the current step, and how sources read it."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector.utils import create_empty_array
 
 from sensorgym import _checks
 from sensorgym._kernels import Array, runner
@@ -15,28 +15,43 @@ from sensorgym.sources import PathError, Source, Step, as_index, batch_child, ch
 HOLD, ADVANCE, RESET = 0, 1, 2
 
 
-def row_of(batch: Any, row: int) -> Any:
-    """One row of a batched observation or action."""
-    if isinstance(batch, Mapping):
-        return {key: row_of(item, row) for key, item in batch.items()}
-    if isinstance(batch, tuple) and not isinstance(batch[0], str):
-        return tuple(row_of(item, row) for item in batch)
+def row_of(space: spaces.Space[Any] | None, batch: Any, row: int) -> Any:
+    """One row of a batch of values from this space."""
+    if isinstance(space, spaces.Dict):
+        return {key: row_of(part, batch[key], row) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(row_of(part, item, row) for part, item in zip(space, batch, strict=True))
     return batch[row]
 
 
-def info_rows(info: Mapping[str, Any], rows: int) -> list[dict[str, Any]]:
+def snapshot(action: Any) -> Any:
+    """An action that stays as it is, even if the env changes the original in place."""
+    if isinstance(action, np.ndarray):
+        return action.copy()
+    return copy.deepcopy(action) if isinstance(action, dict | list | tuple) else action
+
+
+def info_rows(info: Mapping[str, Any] | list[dict[str, Any]], rows: int) -> list[dict[str, Any]]:
     """Each row of a vector env's info, in which ``_key`` says which rows have ``key``."""
+    if isinstance(info, list):  # from DictInfoToList
+        return info
     found: list[dict[str, Any]] = [{} for _ in range(rows)]
     for key, values in info.items():
         if str(key).startswith("_") and key[1:] in info:
             continue
         if isinstance(values, Mapping):
             values = info_rows(values, rows)
-        elif not isinstance(values, list) and np.ndim(values) == 0:
+        elif not _has_rows(values, rows):
             values = [values] * rows
         for row in np.flatnonzero(info[f"_{key}"]) if f"_{key}" in info else range(rows):
             found[row][key] = values[row]
     return found
+
+
+def _has_rows(values: Any, rows: int) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.ndim > 0 and len(values) == rows
+    return isinstance(values, list | tuple) and len(values) == rows
 
 
 class Feed:
@@ -123,8 +138,9 @@ class VectorFeed(Feed):
     def step(self, row: int) -> Step:
         step, batch, fresh = self.steps[0], self.batch, self.mode[row] == RESET
         self._infos = self._infos or info_rows(batch.info, self.rows)
-        step.row, step.obs, step.info = row, row_of(batch.obs, row), self._infos[row]
-        step.action = self.no_action if fresh else row_of(batch.action, row)
+        step.row, step.info = row, self._infos[row]
+        step.obs = row_of(self.spaces["obs"], batch.obs, row)
+        step.action = self.no_action if fresh else row_of(self.spaces["action"], batch.action, row)
         step.reward = 0.0 if fresh else batch.reward[row]
         return step
 
@@ -133,7 +149,11 @@ class VectorFeed(Feed):
 
 
 def _zeros(space: spaces.Space[Any] | None) -> Any:
-    return None if space is None else row_of(create_empty_array(space, 1), 0)
+    if isinstance(space, spaces.Dict):
+        return {key: _zeros(part) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(_zeros, space))
+    return None if space is None or space.shape is None else np.zeros(space.shape, space.dtype)[()]
 
 
 class Reader:
@@ -178,7 +198,14 @@ class Reader:
         """The value for one row, where the reader is not batched."""
         root = self.root
         if not root:
-            return self.source(self.feed.step(row))  # type: ignore[operator]
+            try:
+                return self.source(self.feed.step(row))  # type: ignore[operator]
+            except Exception as error:
+                error.add_note(
+                    f"This came from the source of {self.owner}{self.feed.where(row)}. It is "
+                    "called with a Step, which has env, obs, action, reward, info, agent and row."
+                )
+                raise
         value = self.feed.render() if root == "render" else getattr(self.feed.steps[row], root)
         try:
             for part, index in self._parts[row]:
@@ -220,9 +247,10 @@ class Reader:
     def split(self, values: Any) -> Any:
         """Check that a batched value has one entry per row."""
         rows = self.feed.rows
-        is_array = isinstance(values, np.ndarray) and values.ndim > 0
-        if not (is_array or isinstance(values, list | tuple)) or len(values) != rows:
-            found = f"shape {values.shape}" if is_array else _checks.show(values)
+        if not _has_rows(values, rows):
+            found = (
+                f"shape {values.shape}" if isinstance(values, np.ndarray) else _checks.show(values)
+            )
             raise ValueError(
                 f"{self.owner}: {self.source!r} must hold one row for each of the {rows} envs, "
                 f"found {found}"

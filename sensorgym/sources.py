@@ -1,5 +1,6 @@
 """Sources say where a value comes from: a dotted path, or a function of a `Step`."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ from sensorgym import _checks
 
 __all__ = ["Source", "Step"]
 
+_NAME = re.compile(r"[^/{}]+")
 ROOTS = ("obs", "action", "reward", "info", "env", "render")
 
 
@@ -69,7 +71,10 @@ def check_source(owner: str, field: str, source: Any) -> Any:
 def last_word(source: Source, default: str) -> str:
     """The last part of a path that is a name, for a sensor to be called by."""
     parts = source.split(".") if isinstance(source, str) else []
-    word = next((part for part in reversed(parts) if part.isidentifier()), default)
+    word = next(
+        (part for part in reversed(parts) if as_index(part) is None and _NAME.fullmatch(part)),
+        default,
+    )
     if word not in ROOTS or word in parts[1:]:
         return word
     return {"obs": "state", "action": "last_action", "reward": "last_reward"}.get(word, default)
@@ -102,13 +107,16 @@ def _missing(value: Any, part: Any, index: int | None, error: Exception) -> str:
 
 
 def batch_child(value: Any, part: Any, index: int | None) -> Any:
-    """Follow one part of a path through a value that holds one row per env."""
+    """Follow one part of a path through a value that holds one row per env.
+
+    A list holds the rows, whereas a tuple or a dict holds parts that each have all rows.
+    """
     if isinstance(value, np.ndarray):
         if value.dtype == object:
             return objects([None if item is None else child(item, part, index) for item in value])
         if index is not None and value.ndim > 1:
             return child(value.swapaxes(0, 1), part, index)
-    elif type(value) is list and index is None:
+    elif type(value) is list:
         return objects([child(item, part, index) for item in value])
     return child(value, part, index)
 

@@ -118,12 +118,14 @@ class FoodCollector(Task):
     @observable
     def last_meal(self) -> Meal | Array:
         """What the agent ate last."""
-        return self._meals[:, 0]
+        meal: Meal | Array = self.per_env(self._meals[:, 0])
+        return meal
 
     @observable(low=0, high=1)
     def speed(self) -> float | Array:
         """The agent's speed, as a share of its top speed."""
-        return self._motion[:, 0, 2]
+        speed: float | Array = self.per_env(self._motion[:, 0, 2])
+        return speed
 
     def build(self, worlds: int) -> None:
         scene, agents = self.scene, len(self._names)

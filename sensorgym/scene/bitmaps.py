@@ -101,6 +101,41 @@ def cast_bitmap(
 
 
 @helper
+def leap_together(
+    t: Tables,
+    shape: int,
+    x: float,
+    y: float,
+    radius: float,
+    limit: float,
+    rays: Array,
+    going: Array,
+) -> None:
+    """For rays (dx, dy, _) from one point of the bitmap's own frame, fill in a free distance.
+
+    Each leap waits for a cell to be loaded. Taken in turns, the rays wait at the same time.
+    """
+    x, y, scale = to_cells(t, shape, x, y)
+    rows, columns, n = t.meta[shape, COUNT], t.meta[shape, COLUMNS], np.uint64(len(rays))
+    margin, limit = 1.001 + radius * scale, min(limit * scale, rows + columns)
+    for i in range(n):
+        going[i], rays[i, 2] = i, 0.0
+    while n:
+        kept = np.uint64(0)
+        for i in range(n):
+            ray = going[i]
+            dx, dy, at = rays[ray, 0], rays[ray, 1], rays[ray, 2]
+            column, row = _clamp(x + at * dx, columns), _clamp(y + at * dy, rows)
+            free = clearance_at(t, shape, column, row) - margin
+            rays[ray, 2] = at + max(free, 0.0) / max(abs(dx), abs(dy))
+            going[kept] = ray
+            kept += np.uint64((free > 0.5) & (at < limit))
+        n = kept
+    for i in range(len(rays)):
+        rays[i, 2] /= scale
+
+
+@helper
 def closest_in_bitmap(t: Tables, shape: int, x: float, y: float) -> tuple[float, float]:
     """The solid point nearest to a point of the bitmap's own frame; infinite if there is none."""
     x, y, _ = to_cells(t, shape, x, y)

@@ -13,11 +13,13 @@ import numpy as np
 
 from sensorgym._feed import HOLD
 from sensorgym._kernels import Array, helper, kernel
+from sensorgym.scene.bitmaps import cast_bitmap, leap_together
 from sensorgym.scene.broadphase import nearby
 from sensorgym.scene.primitives import cast_circle, cast_line
 from sensorgym.scene.queries import cast_shape
 from sensorgym.scene.tables import (
     ACTIVE,
+    BITMAP,
     BOUND,
     CIRCLE,
     COS,
@@ -34,6 +36,7 @@ from sensorgym.scene.tables import (
     Tables,
     X,
     Y,
+    into_shape,
     observer_frame,
 )
 
@@ -179,6 +182,38 @@ def _key(fraction: float, slot: int) -> Any:
     return np.int64(np.float32(abs(fraction)).view(np.int32)) << 32 | slot
 
 
+@helper
+def _aim(
+    t: Tables, world: int, shape: int, frame: tuple[float, ...], directions: Array, rays: Array
+) -> None:
+    """Put the directions in ``rays``, in a shape's own frame."""
+    cos, sin = t.pose[world, COS, shape], t.pose[world, SIN, shape]
+    for i in range(len(rays)):
+        dx = directions[i, 0] * frame[2] + directions[i, 1] * frame[4]
+        dy = directions[i, 0] * frame[3] + directions[i, 1] * frame[5]
+        rays[i, 0], rays[i, 1] = dx * cos + dy * sin, dy * cos - dx * sin
+
+
+@helper
+def _cast_at_bitmap(
+    t: Tables,
+    shape: int,
+    x: float,
+    y: float,
+    radius: float,
+    length: float,
+    slot: int,
+    rays: Array,
+    scratch: Array,
+    keys: Array,
+) -> None:
+    leap_together(t, shape, x, y, radius, length, rays, scratch)
+    for i in range(len(rays)):
+        dx, dy, at = rays[i, 0], rays[i, 1], rays[i, 2]
+        hit = at + cast_bitmap(t, shape, x + at * dx, y + at * dy, dx, dy, radius, length - at)
+        keys[i] = min(keys[i], _key(hit * (1.0 / length), slot))
+
+
 @kernel
 def cast_fan(
     start: int,
@@ -203,6 +238,7 @@ def cast_fan(
     ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
     keys = np.empty(len(directions), np.int64)
     pairs = np.empty(_CHUNK * len(directions) + 4, np.uint64)
+    rays = np.empty((len(directions) if len(t.cells) else 0, 3))
     scale, n = 1.0 / length, t.loose[0]
     if not t.cell_size:  # Without a broad phase, all shapes are loose, in order.
         for j in range(n):
@@ -230,6 +266,13 @@ def cast_fan(
                     gathered[part, j] = t.pose[world, part, found[base + j]]
             frame = (x, y, cos, sin, left_x, left_y)
             _localize(pose, np.uint64(at), padded, traits[5 * at :], float(observer), frame, ends)
+            for k in range(count if len(rays) else 0):
+                shape = found[base + k]
+                if t.meta[shape, KIND] == BITMAP and ends[_R + k] >= 0:
+                    ends[_R + k], slot = -1.0, slots[t.meta[shape, TAG]]
+                    _aim(t, world, shape, frame, directions, rays)
+                    px, py = into_shape(t, world, shape, x, y)
+                    _cast_at_bitmap(t, shape, px, py, radius, length, slot, rays, pairs, keys)
             _find_intervals(ends, padded, bins)
             for i in range(_list_pairs(first, bins, np.uint64(count), pairs)):
                 j, ray = pairs[i] & np.uint64(_CHUNK - 1), order[pairs[i] // np.uint64(_CHUNK)]

@@ -33,11 +33,13 @@ class Hit(NamedTuple):
     shape: Any
 
 
-def _points(owner: str, field: str, value: Any, shape: tuple[int, ...] = ()) -> Array:
-    points = broadcast(owner, field, value, shape, True)
-    if not np.isfinite(points).all():
+def _finite(
+    owner: str, field: str, value: Any, shape: tuple[int, ...] = (), points: bool = True
+) -> Array:
+    array = broadcast(owner, field, value, shape, points)
+    if not np.isfinite(array).all():
         raise ValueError(f"{owner}: {field} must be finite, found {_checks.show(value)}")
-    return points
+    return array
 
 
 def _look(owner: str, tag: Any, color: Any) -> tuple[str | None, Color | None]:
@@ -79,7 +81,7 @@ class Scene:
         self, center: ArrayLike, radius: float, *, tag: str | None = None, color: Any = None
     ) -> Shape:
         """Add a disc."""
-        center = _points("add_circle", "center", center, self._axes)
+        center = _finite("add_circle", "center", center, self._axes)
         radius = _checks.positive("add_circle", "radius", radius)
         look = _look("add_circle", tag, color)
         return self._placed(self._geometry.add(CIRCLE, *look, radius=radius), center)
@@ -88,16 +90,16 @@ class Scene:
         self,
         center: ArrayLike,
         size: ArrayLike,
-        angle: float = 0.0,
+        angle: ArrayLike = 0.0,
         *,
         tag: str | None = None,
         color: Any = None,
     ) -> Shape:
         """Add a rectangle, by its centre and its full width and height."""
-        center = _points("add_box", "center", center, self._axes)
-        sides = _points("add_box", "size", size)
+        center = _finite("add_box", "center", center, self._axes)
+        sides = _finite("add_box", "size", size)
         width, height = (_checks.positive("add_box", "size", side) for side in sides)
-        angle = _checks.number("add_box", "angle", angle)
+        angle = _finite("add_box", "angle", angle, self._axes, points=False)
         look = _look("add_box", tag, color)
         box = self._placed(self._geometry.add(BOX, *look, (width / 2, height / 2)), center)
         box.angle = angle
@@ -113,7 +115,7 @@ class Scene:
         color: Any = None,
     ) -> Shape:
         """Add a line between two points, with round ends if it has a ``radius``."""
-        a, b = _points("add_segment", "start", start), _points("add_segment", "end", end)
+        a, b = _finite("add_segment", "start", start), _finite("add_segment", "end", end)
         radius = _checks.number("add_segment", "radius", radius, least=0)
         look = _look("add_segment", tag, color)
         half_x, half_y = (b - a) / 2
@@ -125,7 +127,7 @@ class Scene:
         """Add a polygon, convex or not, by its corners in either order."""
         if len(points) < 3:
             raise ValueError(f"add_polygon: points must be at least 3, found {len(points)}")
-        corners = _points("add_polygon", "points", points, (len(points),))
+        corners = _finite("add_polygon", "points", points, (len(points),))
         center, look = centroid(corners), _look("add_polygon", tag, color)
         return self._placed(self._geometry.add_polygon(corners - center, *look), center)
 
@@ -151,7 +153,7 @@ class Scene:
             )
         _checks.elements("add_bitmap", cells.size, "mask")
         cell_size = _checks.positive("add_bitmap", "cell_size", cell_size)
-        corner = _points("add_bitmap", "origin", origin, self._axes)
+        corner = _finite("add_bitmap", "origin", origin, self._axes)
         shape = self._geometry.add_bitmap(cells != 0, cell_size, *_look("add_bitmap", tag, color))
         return self._placed(shape, corner + np.multiply(cells.shape[::-1], cell_size / 2))
 
@@ -199,12 +201,17 @@ class Scene:
             raise ValueError(
                 f"raycast: the first axis must be the {self.worlds} worlds, found shape {axes}"
             )
-        starts = _points("raycast", "origin", origin, axes).reshape(-1, 2)
-        units = _points("raycast", "direction", direction, axes).reshape(-1, 2)
+        starts = _finite("raycast", "origin", origin, axes).reshape(-1, 2)
+        units = _finite("raycast", "direction", direction, axes).reshape(-1, 2)
         if not units.any(axis=1).all():
             raise ValueError("raycast: direction must not be (0, 0)")
         units /= np.hypot(*units.T)[:, None]
         ignore = [ignore] if isinstance(ignore, str | Shape) else list(ignore)
+        for item in ignore:
+            if not isinstance(item, str | Shape):
+                raise TypeError(
+                    f"raycast: ignore must be tags and shapes, found {_checks.show(item)}"
+                )
         skipped = [item._shapes for item in ignore if isinstance(item, Shape)]
         geometry = self._geometry
         ranks = geometry.slots(

@@ -120,7 +120,7 @@ class SceneWorld(FlatWorld):
                 f"{self._owner} needs a scene: give the env a Scene as its attribute 'scene', or "
                 "pass an adapter such as scene=PygameScene(...). "
                 f"Found {'none' if scene is None else _checks.show(scene)} on "
-                f"{type(feed.unwrapped).__name__}."
+                f"{type(feed.unwrapped).__name__}. If it is made in reset, set it to None before."
             )
         worlds = 1 if feed.batch is None else feed.rows
         if scene.worlds != worlds:
@@ -133,13 +133,10 @@ class SceneWorld(FlatWorld):
     def refresh(self) -> None:
         feed = self.feed
         scene: Any = self._given or getattr(feed.unwrapped, "scene", None)
-        if (
-            scene is None
-            or scene is not self._scene
-            or len(scene._observers) != self._observer_count
-        ):
-            scene = self._scene = self._check(scene)
-            self._observer_count = len(scene._observers)
+        known = self._scene
+        if known is None or scene is not known or len(known._observers) != self._observer_count:
+            self._scene = self._check(scene)
+            self._observer_count = len(self._scene._observers)
             self.parts = [(scene._geometry, 0, feed.rows)]
             self.observers[:, 0] = 0 if feed.batch is None else np.arange(feed.rows)
             self.observers[:, 1] = [self._observer(scene, step.agent) for step in feed.steps]

@@ -19,7 +19,7 @@ class Sensor(Description, abstract=True):
     """A description of what to observe: immutable, equal by value, and holding no env.
 
     For a sensor of your own, subclass this and define `spec` and `write`. Give it settings as
-    the fields of a ``@dataclass(frozen=True)``.
+    the fields of a ``@dataclass(frozen=True)``; lists and arrays among them become tuples.
 
     Args:
         name: The key in the observation. Each kind of sensor has a default.
@@ -35,14 +35,17 @@ class Sensor(Description, abstract=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._set("name", self._checked_name())
+        self._check(_checks.flag, "goal")
+
+    def _checked_name(self) -> str:
         name = self._name
         if not isinstance(name, str) or not name or "." in name or "/" in name:
             raise ValueError(
                 f"{type(self).__name__}: name must be a string that is not empty and holds no "
                 f"'.' or '/', found {name!r}"
             )
-        self._set("name", name)
-        self._check(_checks.flag, "goal")
+        return name
 
     def spec(self) -> ObservationSpec:
         """In a custom sensor, what it observes. For the built-in ones, see the wrapper's specs."""
@@ -106,6 +109,13 @@ class Sensor(Description, abstract=True):
 
     def _bind(self, context: Context) -> Runtime:
         """Make the runtime. Built-in sensors override this, and serve all rows at once."""
+        self._checked_name()  # A subclass may have its own __post_init__.
+        for cls in type(self).__mro__[:-1]:
+            if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
+                raise TypeError(
+                    f"{self._owner} must be equal by value. Give it its settings as the fields "
+                    "of a @dataclass(frozen=True), and no __init__."
+                )
         return CustomRuntime(self, context.feed)
 
     @classmethod
@@ -165,8 +175,6 @@ class Modifier(Sensor, abstract=True):
 
     def _record(self) -> Any:
         inner = self.sensor._record()
-        if not isinstance(inner, dict):
-            return self
         modifier = {"type": self._method, **self._settings()}
         return inner | {"modifiers": [*inner.get("modifiers", []), modifier]}
 

@@ -1,7 +1,7 @@
 """`BufferSensor`."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +73,7 @@ class _BufferRuntime(CheckedRuntime):
     def _entities(self, row: int, value: object) -> Array:
         if (
             not isinstance(value, Iterable)
-            or isinstance(value, str)
+            or isinstance(value, str | Mapping)
             or getattr(value, "ndim", 1) == 0
         ):
             raise self.error(row, f"expected a list of entities, found {_checks.show(value)}")

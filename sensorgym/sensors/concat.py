@@ -101,8 +101,10 @@ class _ConcatRuntime(Runtime):
         self.children = tuple(children)
         for child, place, _ in self._flattener.parts:
             if child.gates is not None:
-                self.gates = np.full(self.spec.size, -1) if self.gates is None else self.gates
-                self.gates[place] = np.where(child.gates < 0, -1, child.gates + place.start)
+                self.gates = (
+                    np.zeros((self.spec.size, 2), np.int64) if self.gates is None else self.gates
+                )
+                self.gates[place] = child.gates + place.start
 
     def update(self) -> None:
         for child in self.children:

@@ -29,6 +29,7 @@ def check_sensor(
 
     Raises:
         AssertionError: The sensor breaks the contract.
+        TypeError: It has an ``__init__`` of its own.
         ValueError: It wrote NaN, infinity or the wrong number of values.
     """
     owner = sensor._owner
@@ -36,11 +37,8 @@ def check_sensor(
         before = pickle.dumps(sensor)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise AssertionError(f"{owner} must be picklable: {error}") from error
-    if pickle.loads(before) != sensor or sensor._record() is sensor:
-        raise AssertionError(
-            f"{owner} must be equal by value. Give it its settings as the fields of a "
-            "@dataclass(frozen=True), and no __init__."
-        )
+    if pickle.loads(before) != sensor:
+        raise AssertionError(f"{owner} must be equal by value, found it unequal to its copy")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*It is clipped")
         first, second = (_play(sensor, env, steps, scene) for _ in range(2))

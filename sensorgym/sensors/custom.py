@@ -6,7 +6,7 @@ import numpy as np
 
 from sensorgym._feed import RESET, Feed
 from sensorgym.sensors.runtime import CheckedRuntime
-from sensorgym.sensors.spec import ENTITIES, ObservationSpec
+from sensorgym.sensors.spec import ENTITIES, ObservationSpec, with_zero
 from sensorgym.sensors.writer import ObservationWriter, WriteError
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ class CustomRuntime(CheckedRuntime):
         spec = sensor.spec()
         if not isinstance(spec, ObservationSpec):
             raise TypeError(f"{sensor._owner}: spec() must give an ObservationSpec, found {spec!r}")
-        super().__init__(sensor, feed, spec)
+        super().__init__(
+            sensor, feed, with_zero(spec) if spec.dimension_properties == ENTITIES else spec
+        )
         self._writer = ObservationWriter(spec)
         self._memories: list[dict[object, object]] = [{} for _ in range(feed.rows)]
 
@@ -30,9 +32,11 @@ class CustomRuntime(CheckedRuntime):
             writer._clear()
             writer.memory = self._memories[row]
             try:
-                self.sensor.write(feed.step(row), writer)
+                returned = self.sensor.write(feed.step(row), writer)  # type: ignore[func-returns-value]
             except WriteError as error:
                 raise type(error)(str(self.error(row, error))) from error
+            if returned is not None:
+                raise self.error(row, "write() must fill the writer, found that it returns a value")
             if spec.dimension_properties == ENTITIES:
                 if writer._added % spec.shape[1]:
                     message = f"expected rows of {spec.shape[1]} values, found {writer._added}"

@@ -105,6 +105,8 @@ class OneHot(Field):
             raise WriteError(f"expected a finite value, found {value}")
         if isinstance(value, enum.Enum):
             return self._slots.get(value)
+        if callable(value):
+            raise WriteError(f"expected a value, found {value!r}. A path calls nothing.")
         return next((i for i, raw in enumerate(self._raw) if _same(raw, value)), None)
 
     def put(self, out: Array, row: int, value: Any) -> str | None:

@@ -11,6 +11,7 @@ from sensorgym._feed import Reader
 from sensorgym._kernels import Array
 from sensorgym.sensors.pixels import Converter, PixelSensor
 from sensorgym.sensors.runtime import Context, Runtime
+from sensorgym.sensors.spec import looks_channels_first
 from sensorgym.sensors.writer import WriteError, numbers
 from sensorgym.sources import Source, check_source
 
@@ -20,7 +21,8 @@ class ImageSensor(PixelSensor):
     """A picture, area-resized, as height × width × channels.
 
     The source gives a pygame Surface, or an array of height × width (× channels). Whole numbers
-    run from 0 to 255. Booleans and floats run from 0 to 1, unless the source's space says 255.
+    run from 0 to 255. Booleans and floats run from 0 to 1. A space whose top is 1 or 255
+    overrules that, and one with up to 4 × over 8 × over 8 elements has its channels first.
     A source without a space is RGB: grey is repeated, and alpha is dropped.
 
     Args:
@@ -53,20 +55,20 @@ class _ImageRuntime(Runtime):
     def __init__(self, sensor: ImageSensor, reader: Reader) -> None:
         shape: tuple[int, ...] = (84, 84, 3)
         self._channels: tuple[int, ...] = (1, 3, 4)
-        space, self._white = reader.space, 1.0
-        if space is not None:
-            if not isinstance(space, spaces.Box | spaces.MultiBinary) or len(space.shape) not in (
-                2,
-                3,
-            ):
+        self._white: float | None = None  # where the space tells
+        self._transposed = False
+        if (space := reader.space) is not None:
+            is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
+            if not is_array or len(shape := space.shape or ()) not in (2, 3):
                 raise ValueError(
                     f"{sensor._owner}: {sensor.read!r} must be height × width or height × width × "
                     f"channels, found the space {space}"
                 )
-            shape = (*space.shape, 1)[:3]
+            self._transposed = looks_channels_first(shape)
+            shape = (*shape[1:], shape[0]) if self._transposed else (*shape, 1)[:3]
             self._channels = shape[2:]
-            if isinstance(space, spaces.Box) and space.high.max() == 255:
-                self._white = 255.0
+            top = float(space.high.max()) if isinstance(space, spaces.Box) else 1.0
+            self._white = top if top in (1, 255) else None
         spec = sensor._pixel_spec(sensor.height or shape[0], sensor.width or shape[1], shape[2])
         super().__init__(sensor, reader.feed, spec)
         self._reader, self._converter = reader, Converter(sensor, spec, shape[2])
@@ -95,14 +97,16 @@ class _ImageRuntime(Runtime):
         found = pictures.shape[1:]
         if pictures.ndim == 3:
             pictures = pictures[..., None]
+        elif self._transposed:
+            pictures = np.moveaxis(pictures, 1, -1)
         if pictures.ndim != 4 or pictures.shape[3] not in self._channels or pictures.size == 0:
             channels = " or ".join(map(str, self._channels))
             raise self.error(row, f"expected height × width × {channels}, found shape {found}")
-        if pictures.dtype == np.uint8:
+        if pictures.dtype == np.uint8 and self._white != 1:
             return pictures
         if pictures.dtype.kind not in "biuf":
             raise self.error(row, f"expected numbers, found dtype {pictures.dtype}")
-        white = 255.0 if pictures.dtype.kind in "iu" else self._white
+        white = self._white or (255.0 if pictures.dtype.kind in "iu" else 1.0)
         if not 0 <= pictures.min() <= pictures.max() <= white:
             for at in np.argwhere(~np.isfinite(pictures))[:1]:
                 raise self.error(row + at[0], f"pixels must be finite, found {pictures[*at]}")

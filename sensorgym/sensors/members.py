@@ -1,7 +1,10 @@
 """Marks on the members of a class, and the fields that those members become."""
 
+import builtins
 import enum
+import functools
 import inspect
+import re
 import sys
 import types
 import typing
@@ -66,6 +69,7 @@ def observable(name: Any = None, **options: Any) -> Any:
         made.fget._observable = mark  # type: ignore[union-attr]
         return made
 
+    decorate._observable = mark  # type: ignore[attr-defined]
     return decorate
 
 
@@ -101,29 +105,64 @@ def find_members(owner: str, cls: type, inherited: bool) -> list[Member]:
     return sorted(members, key=lambda member: member.name)
 
 
+def _as_mark(value: Any) -> Observable | None:
+    """The mark that a value is, in either spelling and called or not, or that a getter has."""
+    if value is Observable or value is observable:
+        return Observable()
+    if isinstance(value, types.FunctionType):
+        value = getattr(value, "_observable", None)
+    return value if isinstance(value, Observable) else None
+
+
 def _marked(cls: type) -> Iterator[tuple[str, tuple[Observable, Any]]]:
-    for attribute, annotation in inspect.get_annotations(cls).items():
-        hint = _resolve(annotation, cls)
-        if isinstance(hint, str) and "Observable" in hint:
-            yield attribute, (Observable(), hint)
-        for part in (hint, *get_args(hint)):  # The mark may be inside an Optional or a ClassVar.
-            for mark in get_args(part)[1:] if get_origin(part) is Annotated else ():
-                if isinstance(mark, Observable) or mark is Observable:
-                    yield attribute, (mark if isinstance(mark, Observable) else Observable(), part)
+    annotations, decorated = inspect.get_annotations(cls), {}
     for attribute, member in vars(cls).items():
-        if isinstance(member, property) and hasattr(member.fget, "_observable"):
-            getter: Any = member.fget
-            annotation = inspect.get_annotations(getter).get("return", "no return annotation")
-            yield attribute, (getter._observable, _resolve(annotation, cls))
+        getter = member.func if isinstance(member, functools.cached_property) else member
+        if isinstance(getter, property):
+            getter = getter.fget
+        if isinstance(getter, property | Observable):
+            mistake = (
+                "@observable needs no @property"
+                if isinstance(getter, property)
+                else "its mark belongs in Annotated[...]"
+            )
+            yield attribute, (Observable(), mistake)
+        elif getter is not member and isinstance(getter, types.FunctionType):
+            annotations[attribute] = inspect.get_annotations(getter).get(
+                "return", "no return annotation"
+            )
+            decorated[attribute] = _as_mark(getter)
+    for attribute, annotation in annotations.items():
+        hint = _resolve(annotation, cls)
+        marks = [decorated.get(attribute)]
+        if isinstance(hint, str):
+            scope = {"Observable": Observable} | _scope(cls)
+            marks += [_as_mark(scope.get(word)) for word in re.findall(r"\w+", hint)]
+        for part in (hint, *get_args(hint)):  # The mark may be inside an Optional or a ClassVar.
+            if get_origin(part) is Annotated and any(
+                found := list(map(_as_mark, get_args(part)[1:]))
+            ):
+                hint, marks = part, marks + found
+        if mark := next(filter(None, marks), None):
+            yield attribute, (mark, hint)
+
+
+def _scope(cls: type) -> dict[str, Any]:
+    """The names that a class's annotations may use. A member's default hides no type."""
+    classes = {name: value for name, value in vars(cls).items() if isinstance(value, type)}
+    return {
+        **vars(cls),
+        **vars(builtins),
+        **vars(sys.modules.get(cls.__module__, types)),
+        **classes,
+    }
 
 
 def _resolve(annotation: Any, cls: type) -> Any:
     """One annotation's value, or its text. A gym.Env has some that cannot be resolved."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
-    scope = vars(sys.modules.get(cls.__module__, types))
-    classes = {name: value for name, value in vars(cls).items() if isinstance(value, type)}
     try:
-        return typing.get_type_hints(holder, scope, classes, include_extras=True)["it"]
+        return typing.get_type_hints(holder, _scope(cls), {}, include_extras=True)["it"]
     except (NameError, AttributeError, SyntaxError, TypeError):
         return str(annotation)
 
@@ -151,6 +190,8 @@ def _fields(hint: Any, mark: Observable, name: str, keys: tuple[Any, ...]) -> It
     labels = _number_labels(hint, mark, name)
     field: Field
     if labels:
+        if mark.size not in (None, len(labels)):
+            raise TypeError(f"{len(labels)} numbers, with size={mark.size}")
         field = Numbers(labels, mark.low, mark.high)
     elif cls in (bool, np.bool_):
         field = Numbers([name], 0, 1, continuous=False)
@@ -159,6 +200,8 @@ def _fields(hint: Any, mark: Observable, name: str, keys: tuple[Any, ...]) -> It
     elif origin is Literal:
         field = OneHot([f"{name}={value}" for value in args], args)
     elif parts := _tuple_parts(hint):
+        if any(isinstance(b, tuple) and len(b) != len(parts) for b in (mark.low, mark.high)):
+            raise TypeError(f"{len(parts)} parts, with another number of bounds")
         for i, (label, part) in enumerate(parts):
             low, high = (b[i] if isinstance(b, tuple) else b for b in (mark.low, mark.high))
             inner = Observable(low=low, high=high)

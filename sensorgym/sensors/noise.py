@@ -1,6 +1,5 @@
 """The modifier ``noise``."""
 
-import warnings
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,7 +10,7 @@ from sensorgym._feed import HOLD, RESET
 from sensorgym._kernels import Array, kernel
 from sensorgym._random import RowRandom, next_normal
 from sensorgym.sensors.base import Modifier
-from sensorgym.sensors.runtime import Context, ModifierRuntime, Runtime
+from sensorgym.sensors.runtime import Context, ModifierRuntime, Runtime, is_present
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +34,7 @@ def _add_noise(
     mode: Array,
     frames: Array,
     state: Array,
-    elements: Array,
-    gates: Array,
+    plan: Array,
     low: Array,
     high: Array,
     std: float,
@@ -48,8 +46,9 @@ def _add_noise(
             continue
         for i in range(out.shape[1]):
             out[row, i] = frames[row, i]
-        for j, i in enumerate(elements):
-            if gates[j] < 0 or frames[row, gates[j]]:
+        for j in range(len(plan)):
+            i = plan[j, 0]
+            if is_present(frames, row, plan[j, 1], plan[j, 2]):
                 value = frames[row, i] + std * next_normal(state, row)
                 out[row, i] = min(max(np.rint(value) if whole else value, low[i]), high[i])
 
@@ -61,11 +60,14 @@ class _NoiseRuntime(ModifierRuntime):
         # An env's rows differ by their seeds. Agents share one seed, and differ by their names.
         streams = [f"{stream}.{step.agent}" for step in feed.steps]
         self._random = RowRandom(streams if feed.batch is None else streams * feed.rows)
-        elements, gates = self.continuous_elements()
-        if not len(elements):
-            warnings.warn(f"{sensor._owner} does nothing: no element is continuous", stacklevel=2)
         low, high = np.nan_to_num(spec.low.ravel()), np.nan_to_num(spec.high.ravel())
-        self._arguments = (elements, gates, low, high, sensor.std, spec.dtype.kind != "f")
+        self._arguments = (
+            self.continuous_elements(),
+            low,
+            high,
+            sensor.std,
+            spec.dtype.kind != "f",
+        )
 
     def update(self) -> None:
         feed = self.feed

@@ -10,7 +10,7 @@ import numpy as np
 from sensorgym._feed import HOLD
 from sensorgym._kernels import Array, kernel
 from sensorgym.sensors.base import Modifier
-from sensorgym.sensors.runtime import Context, ModifierRuntime, Runtime
+from sensorgym.sensors.runtime import Context, ModifierRuntime, Runtime, is_present
 from sensorgym.sensors.spec import ENTITIES, per_element
 
 _EPSILON = 1e-8  # added to the variance, as Gymnasium does
@@ -44,8 +44,8 @@ def _normalize(
     """``plan`` has a row for each continuous element: its index, its gate and its group."""
     for row in range(0 if frozen else len(out)):
         for j in range(0 if mode[row] == HOLD else len(plan)):
-            i, gate, group = plan[j, 0], plan[j, 1], plan[j, 2]
-            if gate < 0 or frames[row, gate]:
+            i, group = plan[j, 0], plan[j, 3]
+            if is_present(frames, row, plan[j, 1], plan[j, 2]):
                 deviation = frames[row, i] - table[1, group]
                 table[0, group] += 1
                 table[1, group] += deviation / table[0, group]
@@ -60,8 +60,8 @@ def _normalize(
         for i in range(out.shape[1]):
             out[row, i] = frames[row, i]
         for j in range(len(plan)):
-            i, gate, group = plan[j, 0], plan[j, 1], plan[j, 2]
-            if gate < 0 or frames[row, gate]:
+            i, group = plan[j, 0], plan[j, 3]
+            if is_present(frames, row, plan[j, 1], plan[j, 2]):
                 score = (frames[row, i] - table[1, group]) * scales[group]
                 out[row, i] = min(max(score, -_LARGEST), _LARGEST)
 
@@ -72,11 +72,12 @@ class NormalizeRuntime(ModifierRuntime):
         free = per_element(spec, spec.continuous).reshape(spec.shape)
         low, high = np.where(free, -np.inf, spec.low), np.where(free, np.inf, spec.high)
         super().__init__(sensor, inner, spec.replace(dtype=np.float32, low=low, high=high))
-        elements, gates = self.continuous_elements()
+        plan = self.continuous_elements()
+        elements = plan[:, 0]
         # The order of entities means nothing, so all rows of a list share their statistics.
         groups = elements % spec.shape[1] if spec.dimension_properties == ENTITIES else elements
         kinds, groups = np.unique(groups, return_inverse=True)
-        self._plan = np.stack([elements, gates, groups], axis=1)
+        self._plan = np.column_stack([plan, groups])
         self.moments = Moments(len(kinds))
 
     def update(self) -> None:
@@ -85,7 +86,7 @@ class NormalizeRuntime(ModifierRuntime):
         _normalize(self.feed.mode, inner.out, self._plan, moments.table, moments.frozen, self.out)
 
     def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        elements, _, groups = self._plan.T
+        elements, _, _, groups = self._plan.T
         count, mean, squares = self.moments.table[:, groups]
         spread = np.where(count > 0, np.sqrt(squares / np.maximum(count, 1) + _EPSILON), 1)
         plain = values.astype(np.float64)

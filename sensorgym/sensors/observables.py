@@ -1,6 +1,7 @@
 """`ObservableSensor`."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,17 +53,38 @@ class ObservableSensor(Sensor):
         return _StackedMembers(self, runtime, members)
 
     def _find_class(self, reader: Reader) -> type:
-        advice = "If the object only exists after reset, pass its class as cls=."
-        try:
-            found = reader.all() if reader.batched else reader.one(0)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            prefix = "" if self._owner in str(error) else f"{self._owner}: "
-            raise ValueError(f"{prefix}{error} {advice}") from error
-        if reader.batched and isinstance(found, list | np.ndarray):
-            found = reader.split(found)[0]
-        if found is None:
-            raise ValueError(f"{self._owner}: {self.read!r} is None. {advice}")
-        return type(found)
+        found: list[Any] = []
+        problem: object = f"{self.read!r} is None."
+        for row in range(reader.feed.rows if reader.feed.batch is None else 1):
+            try:
+                value = reader.all() if reader.batched else reader.one(row)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                problem = error
+                continue
+            has_rows = reader.batched and isinstance(value, list | np.ndarray)
+            found += list(reader.split(value)) if has_rows else [value]
+        classes = list(dict.fromkeys(type(value) for value in found if value is not None))
+        if not classes:
+            prefix = "" if self._owner in str(problem) else f"{self._owner}: "
+            raise ValueError(
+                f"{prefix}{problem} If the object only exists after reset, pass its class as cls=."
+            )
+        layouts = {
+            tuple(
+                label
+                for member in find_members(self._owner, cls, self.inherited)
+                for field in member.fields
+                for label in field.labels
+            )
+            for cls in classes
+        }
+        if len(layouts) > 1:
+            raise ValueError(
+                f"{self._owner}: all observers must have the same members, found the classes "
+                f"{', '.join(cls.__name__ for cls in classes)}. Say whose to read with cls=; each "
+                "agent may have its own sensor."
+            )
+        return classes[0]
 
 
 class _StackedMembers(Runtime):

@@ -11,7 +11,13 @@ from sensorgym._descriptions import to_record
 from sensorgym._feed import RESET, Reader
 from sensorgym.sensors.base import Sensor, make_spec
 from sensorgym.sensors.runtime import CheckedRuntime, Context, Runtime
-from sensorgym.sensors.spec import CHANNELS_FIRST, CHANNELS_LAST, ObservationSpec, with_zero
+from sensorgym.sensors.spec import (
+    CHANNELS_FIRST,
+    CHANNELS_LAST,
+    ObservationSpec,
+    looks_channels_first,
+    with_zero,
+)
 from sensorgym.sensors.writer import WriteError, numbers
 from sensorgym.sources import Source, check_source, last_word
 
@@ -81,7 +87,7 @@ def _spec(owner: str, space: Any) -> ObservationSpec:
         )
     shape, properties = space.shape or (1,), None
     if len(shape) == 3 and space.dtype == np.uint8 and np.all(low == 0) and np.all(high == 255):
-        properties = CHANNELS_FIRST if shape[0] < min(shape[1:]) > 4 else CHANNELS_LAST
+        properties = CHANNELS_FIRST if looks_channels_first(shape) else CHANNELS_LAST
     continuous = properties is not None or np.dtype(space.dtype).kind == "f"
     return make_spec(
         owner, ObservationSpec, shape, space.dtype, low, high, properties, continuous=continuous

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sensorgym import _checks
 from sensorgym._feed import Feed
-from sensorgym._kernels import Array, kernel
+from sensorgym._kernels import Array, helper, kernel
 from sensorgym.scene.scene import Scene
 from sensorgym.scene.worlds import FlatWorld, SceneAdapter, SceneWorld, World
 from sensorgym.sensors.spec import ENTITIES, ObservationSpec, ObservationType, per_element
@@ -65,8 +66,8 @@ class Runtime(ABC):
 
     Attributes:
         out: The current reading of each row, flattened.
-        gates: For each element, the element that says whether its entity is present, or -1.
-            None where there are no entities.
+        gates: For each element, where its entity's row starts and stops; an absent entity's row
+            is all zeros. The range is empty outside entity lists, and None where there are none.
     """
 
     children: tuple["Runtime", ...] = ()
@@ -77,8 +78,8 @@ class Runtime(ABC):
         self.sensor, self.feed, self.spec = sensor, feed, spec
         self.out = np.zeros((feed.rows, spec.size), spec.dtype)
         self.gates: Array | None = None
-        if spec.dimension_properties == ENTITIES and spec.labels[0] == "present":
-            self.gates = np.arange(spec.size) // spec.shape[1] * spec.shape[1]
+        if spec.dimension_properties == ENTITIES:
+            self.gates = (np.arange(spec.size)[:, None] // spec.shape[1] + (0, 1)) * spec.shape[1]
         self._warned: set[Any] = set()
 
     @abstractmethod
@@ -164,15 +165,27 @@ class CheckedRuntime(Runtime):
         rows, elements = np.nonzero(found != kept)
         before = self.clipped.copy()
         np.add.at(self.clipped, labels[elements], 1)
+        new = np.flatnonzero((before == 0) & (self.clipped > 0))
         for j in np.flatnonzero(before[labels[elements]] == 0)[:1]:
             row, i = rows[j], elements[j]
+            others = [spec.labels[label] for label in new if label != labels[i]]
             self.warn_once(
                 labels[i],
                 first_row + row,
                 f"{spec.labels[labels[i]]!r} must be from {spec.low.flat[i]:g} to "
                 f"{spec.high.flat[i]:g}, found {found[row, i]:g}. It is clipped, now and from "
-                "here on without a warning.",
+                "here on without a warning."
+                + (f" So are {_checks.show(others)}." if others else ""),
             )
+
+
+@helper
+def is_present(frames: Array, row: int, start: int, stop: int) -> bool:
+    """Whether an element with this gate belongs to no entity, or to one that is present."""
+    for i in range(start, stop):
+        if frames[row, i]:
+            return True
+    return start == stop
 
 
 class ModifierRuntime(Runtime):
@@ -185,7 +198,14 @@ class ModifierRuntime(Runtime):
     def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
         return self.inner.readings(values)
 
-    def continuous_elements(self) -> tuple[Array, Array]:
-        """The indices of the continuous elements, and the gate of each."""
+    def continuous_elements(self) -> Array:
+        """A row for each continuous element: its index, and its gate. None is worth a warning."""
         elements = np.flatnonzero(per_element(self.spec, self.spec.continuous))
-        return elements, np.full(len(elements), -1) if self.gates is None else self.gates[elements]
+        if not len(elements):
+            warnings.warn(
+                f"{self.sensor._owner} does nothing: no element is continuous", stacklevel=2
+            )
+        gates = (
+            np.zeros((len(elements), 2), np.int64) if self.gates is None else self.gates[elements]
+        )
+        return np.column_stack([elements, gates])

@@ -65,7 +65,7 @@ class ObservationSpec:
 
     def __init__(
         self,
-        shape: Sequence[int],
+        shape: int | Sequence[int],
         dtype: DTypeLike = np.float32,
         low: ArrayLike | None = None,
         high: ArrayLike | None = None,
@@ -74,7 +74,10 @@ class ObservationSpec:
         labels: Sequence[str] | None = None,
         continuous: bool | Sequence[bool] = True,
     ) -> None:
-        shape = tuple(_checks.count(_OWNER, "each axis of shape", n) for n in shape)
+        shape = tuple(
+            _checks.count(_OWNER, "each axis of shape", n)
+            for n in ([shape] if isinstance(shape, int) else shape)
+        )
         _checks.count(_OWNER, "the number of axes", len(shape))
         _checks.elements(_OWNER, math.prod(shape))
         dtype = np.dtype(dtype)
@@ -96,8 +99,8 @@ class ObservationSpec:
             found = f"low {_checks.show(low)} and high {_checks.show(high)}"
             raise ValueError(f"{_OWNER}: low must not be above high, found {found}")
         n = shape[label_axis(self)]
-        if isinstance(continuous, bool):
-            continuous = (continuous,) * n
+        if isinstance(continuous, bool | np.bool_):
+            continuous = (bool(continuous),) * n
         _check_length("continuous", continuous, n)
         vars(self).update(labels=_labels(labels, n), continuous=tuple(map(bool, continuous)))
 
@@ -222,3 +225,8 @@ def with_zero(spec: ObservationSpec) -> ObservationSpec:
     return spec.replace(
         low=np.minimum(compact(spec.low), zero), high=np.maximum(compact(spec.high), zero)
     )
+
+
+def looks_channels_first(shape: tuple[int, ...]) -> bool:
+    """Whether a picture of this shape can only sensibly be channels × height × width."""
+    return len(shape) == 3 and shape[0] <= 4 and min(shape[1:]) > 8

@@ -117,8 +117,7 @@ class StackRuntime(Runtime):
         if sensor.stride > 1:
             self._history = History(inner, sensor._lags(), self._width, self._repeat)
         if inner.gates is not None:
-            moved = inner.gates + spec.size * np.arange(n)[:, None]
-            self.gates = np.where(inner.gates < 0, -1, moved).ravel()
+            self.gates = np.concatenate([inner.gates + spec.size * i for i in range(n)])
 
     def update(self) -> None:
         inner, feed = self._inner, self.feed
@@ -165,8 +164,7 @@ class _EntityStack(Runtime):
         out = self.out.reshape(-1, *self.spec.shape)
         entities = self._frames.reshape(*out.shape[:2], -1)
         out[..., :-1] = entities
-        present = entities.any(axis=2) if self.gates is None else entities[..., 0] != 0
-        out[..., -1] = present * self._ages
+        out[..., -1] = entities.any(axis=2) * self._ages
 
     def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
         inner = self.children[0]

@@ -27,6 +27,8 @@ class Statistics:
     worker can send it.
     """
 
+    __slots__ = ("_frozen", "_layouts", "_moments")
+
     def __init__(self, runtimes: Mapping[str, Runtime]) -> None:
         self._layouts: dict[str, dict[str, Any]] = {}
         self._moments: dict[str, Moments] = {}

@@ -1,5 +1,6 @@
 """Sensors bound together: their names, their layout and their updates."""
 
+import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -17,7 +18,7 @@ from sensorgym.sensors.describe import describe
 from sensorgym.sensors.runtime import Context
 from sensorgym.sensors.spec import ObservationSpec, label_axis
 from sensorgym.sensors.statistics import Statistics
-from sensorgym.sources import Step
+from sensorgym.sources import PathError, Step
 
 Sensors: TypeAlias = Sensor | Mapping[str, Any] | Sequence[Sensor | Mapping[str, Any]]
 SceneSource: TypeAlias = SceneAdapter | Scene | Mapping[str, Any] | None
@@ -46,10 +47,10 @@ class Suite:
     def __init__(
         self, feed: Feed, sensors: Sensors | None, flatten: bool, scene: SceneSource
     ) -> None:
-        owner = "SensorSuite"
+        owner = "sensorgym"
         if sensors is None:
             sensors = default_sensors(feed)
-        self._alone = isinstance(sensors, Sensor | Mapping)
+        self._alone = isinstance(sensors, Sensor | Mapping | type)
         self.sensors = check_sensors(owner, [sensors] if self._alone else sensors)
         if flatten:
             _checks.elements(owner, sum(sensor._least_size for sensor in self.sensors))
@@ -121,6 +122,19 @@ class Suite:
             world.warn_of_unknown_tags()
         for runtime in self._in_order:
             runtime.update()
+
+    def _update_what_resolves(self) -> None:
+        """Like `_update`, but a sensor whose path does not resolve keeps its reading."""
+        self._feed.frame = None
+        blind = True
+        with contextlib.suppress(PathError):
+            if self._world is not None:
+                self._world.refresh()
+            blind = False
+        for runtime in self._in_order:
+            if not (blind and any(hasattr(part, "world") for part in runtime.walk())):
+                with contextlib.suppress(PathError):
+                    runtime.update()
 
     def _read(self, rows: Any) -> Any:
         """Fresh arrays of the current readings of one row, or of a slice or array of rows."""

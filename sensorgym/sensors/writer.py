@@ -48,18 +48,30 @@ class ObservationWriter:
         self._added = 0
         self._indexed = False
 
+    def __getitem__(self, index: Any) -> Any:
+        return self._at(index).copy()
+
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        array = numbers(value)
+        array, expected = numbers(value), self._at(index).shape
         self._indexed = True
         try:
-            if any(isinstance(i, int | np.integer) and i < 0 for i in np.index_exp[index]):
-                raise IndexError
             self._values[index] = array
-        except IndexError:
-            raise WriteIndexError(f"index {index} is outside shape {self._values.shape}") from None
-        except ValueError:
-            expected = self._values[index].shape
+        except (ValueError, TypeError):
             raise WriteError(f"index {index} takes shape {expected}, found {array.shape}") from None
+
+    def _at(self, index: Any) -> Any:
+        """What an index selects. Unlike in NumPy, it neither wraps around nor is cut short."""
+        parts = np.index_exp[index]
+        try:
+            for part, size in zip(parts, self._values.shape, strict=False):
+                if part is Ellipsis:
+                    break
+                ends = (part.start, part.stop) if isinstance(part, slice) else (part,)
+                if any(isinstance(end, int | np.integer) and not 0 <= end <= size for end in ends):
+                    raise IndexError
+            return self._values[index]
+        except (IndexError, TypeError):
+            raise WriteIndexError(f"index {index} is outside shape {self._values.shape}") from None
 
     def add(self, value: ArrayLike) -> None:
         """Append a number, or an array of numbers."""
@@ -68,6 +80,10 @@ class ObservationWriter:
 
     def add_one_hot(self, index: int | None, size: int) -> None:
         """Append ``size`` zeros with a 1 at ``index``. None, or an index outside, sets no 1."""
+        if not isinstance(index, int | np.integer | np.bool_ | None):
+            raise WriteError(
+                f"add_one_hot takes a whole number or None, found {_checks.show(index)}"
+            )
         slots = self._next(_checks.count("add_one_hot", "size", size))
         slots[:] = 0
         if index is not None and 0 <= index < size:

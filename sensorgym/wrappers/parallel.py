@@ -1,6 +1,5 @@
 """`SensorObservation` for PettingZoo's parallel API."""
 
-import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +8,10 @@ from gymnasium import spaces
 
 from sensorgym import _checks
 from sensorgym._extras import require
-from sensorgym._feed import ADVANCE, HOLD, RESET, Feed
+from sensorgym._feed import ADVANCE, HOLD, RESET, Feed, snapshot
 from sensorgym.sensors import ObservationSpec, Statistics
 from sensorgym.sensors.suite import SceneSource, Sensors, Suite
-from sensorgym.sources import PathError, Step
+from sensorgym.sources import Step
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.single import check_kind
 
@@ -29,7 +28,7 @@ class SensorObservation(BaseParallelWrapper):
     """Gives each agent of a parallel env its own readings and its own history.
 
     An agent's history begins when it joins. In a path, ``{agent}`` stands for its name. If an
-    agent's sources are gone at its last step, it gets its previous readings again. ``flatten``,
+    agent's path no longer resolves at its last step, that sensor keeps its reading. ``flatten``,
     ``scene`` and ``overlay`` are as for a single env.
 
     Args:
@@ -37,6 +36,7 @@ class SensorObservation(BaseParallelWrapper):
         sensors: As for a single env, for all agents; or a dict of that for each agent.
 
     Attributes:
+        sensors: For each agent, its sensors in list order.
         specs: For each agent, each sensor's spec by name.
         statistics: The running statistics. Agents with the same sensors and spaces share theirs.
     """
@@ -68,6 +68,7 @@ class SensorObservation(BaseParallelWrapper):
         self.specs: dict[Any, dict[str, ObservationSpec]] = {
             agent: dict(self._suite(agent).specs) for agent in self.possible_agents
         }
+        self.sensors = {agent: self._suite(agent).sensors for agent in self.possible_agents}
         self.statistics = Statistics({})
         for suite in self._suites:
             prefix = f"{suite._feed.steps[0].agent}/" if len(self._suites) > 1 else ""
@@ -108,9 +109,10 @@ class SensorObservation(BaseParallelWrapper):
     def step(self, actions: Mapping[Any, Any]) -> Any:
         if self._rendering.human:
             self._rendering.mute()
+        taken = {agent: snapshot(action) for agent, action in actions.items()}
         obs, rewards, terminated, truncated, infos = self.env.step(actions)
         leaving = {agent for agent in obs if terminated.get(agent) or truncated.get(agent)}
-        readings = self._observe(obs, actions, rewards, infos, leaving)
+        readings = self._observe(obs, taken, rewards, infos, leaving)
         return readings, rewards, terminated, truncated, infos
 
     def render(self) -> Any:
@@ -170,19 +172,15 @@ class SensorObservation(BaseParallelWrapper):
                     step.reward = rewards.get(agent, 0.0) if known else 0.0
             feed.seeds = [self._seed if agent in self._unseeded else None for agent in agents]
             last = np.array([agent in leaving for agent in agents])
-            _update(suite, np.where(last, HOLD, mode))
+            feed.set_modes(np.where(last, HOLD, mode))
+            if feed.live:
+                suite._update()
             for row in np.flatnonzero(last).tolist():
-                with contextlib.suppress(PathError):
-                    _update(suite, np.where(np.arange(feed.rows) == row, mode, HOLD))
+                feed.set_modes(np.where(np.arange(feed.rows) == row, mode, HOLD))
+                suite._update_what_resolves()
             shown[:] = mode != HOLD
         self._present = (self._present | obs.keys()) - leaving
         self._unseeded -= obs.keys()
         if self._rendering.human:
             self._rendering.show()
         return {agent: self._suite(agent)._read(self._places[agent][1]) for agent in obs}
-
-
-def _update(suite: Suite, mode: Any) -> None:
-    suite._feed.set_modes(mode)
-    if suite._feed.live:
-        suite._update()

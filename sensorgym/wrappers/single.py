@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 
 from sensorgym._descriptions import to_record
+from sensorgym._feed import snapshot
 from sensorgym.sensors.suite import SceneSource, Sensors, SensorSuite
 from sensorgym.wrappers.face import SuiteFace
 from sensorgym.wrappers.rendering import Rendering
@@ -39,14 +40,16 @@ class SensorObservation(
         overlay: bool = True,
     ) -> None:
         check_kind(env, gym.Env)
+        if scene is getattr(env.unwrapped, "scene", None):
+            scene = None  # An env that is rebuilt from its spec must read its own scene.
         self._suite = SensorSuite(sensors, env=env, flatten=flatten, scene=scene)
         self._rendering = Rendering(env, [self._suite], overlay)
         gym.utils.RecordConstructorArgs.__init__(
             self,
             sensors=to_record(sensors),
-            flatten=flatten,
+            flatten=bool(flatten),
             scene=to_record(scene),
-            overlay=overlay,
+            overlay=bool(overlay),
             _disable_deepcopy=True,
         )
         gym.ObservationWrapper.__init__(self, env)
@@ -70,8 +73,9 @@ class SensorObservation(
         rendering = self._rendering
         if rendering.human:
             rendering.mute()
+        taken = action if type(action) is int else snapshot(action)
         obs, reward, terminated, truncated, info = self.env.step(action)
-        reading = self._suite.step(obs, action, reward, info)
+        reading = self._suite.step(obs, taken, reward, info)
         if rendering.human:
             rendering.show()
         return reading, reward, terminated, truncated, info

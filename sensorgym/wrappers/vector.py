@@ -9,7 +9,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from sensorgym import _checks
-from sensorgym._feed import ADVANCE, HOLD, RESET, VectorFeed, row_of
+from sensorgym._feed import ADVANCE, HOLD, RESET, VectorFeed, row_of, snapshot
 from sensorgym._kernels import Array, runner
 from sensorgym._random import row_seeds
 from sensorgym.sensors.suite import SceneSource, Sensors, Suite
@@ -48,7 +48,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         check_kind(env, VectorEnv)
         super().__init__(env)
         self._inner_mode = _mode_of(env)
-        self.autoreset_mode = AutoresetMode(autoreset_mode or self._inner_mode)
+        self.autoreset_mode = check_mode(_OWNER, autoreset_mode or self._inner_mode)
         own_resets = (AutoresetMode.DISABLED, AutoresetMode.SAME_STEP)
         if (
             self._inner_mode != self.autoreset_mode
@@ -76,6 +76,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self._due = np.zeros(env.num_envs, bool)  # the rows that the next step resets
+        self._composite_actions = env.single_action_space.shape is None
         self._running = False
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
@@ -95,8 +96,10 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
             raise RuntimeError("call reset() before step()")
         if self._rendering.human:
             self._rendering.mute()
+        batch = self._feed.batch
+        batch.action = snapshot(actions) if self._composite_actions else np.array(actions)
         obs, rewards, terminated, truncated, info = self.env.step(actions)
-        self._feed.batch.action, self._feed.batch.reward = actions, rewards
+        batch.reward = rewards
         done = np.logical_or(terminated, truncated)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
@@ -163,7 +166,7 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         rows = np.flatnonzero(done)
         batch, final = self._suite._read(rows), np.full(len(done), None)
         for i, row in enumerate(rows):
-            final[row] = row_of(batch, i)
+            final[row] = row_of(self.single_observation_space, batch, i)
         return final
 
     def _reset_finished(self, done: Array, info: dict[str, Any]) -> dict[str, Any]:
@@ -174,6 +177,14 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         obs, fresh = self.env.reset(options={"reset_mask": done.copy()})
         self._update(np.where(done, RESET, HOLD), obs, fresh)
         return _join(info, _select(fresh, done)) | final
+
+
+def check_mode(owner: str, mode: AutoresetMode | str) -> AutoresetMode:
+    """An autoreset mode, or its value."""
+    value = mode.value if isinstance(mode, AutoresetMode) else mode
+    return AutoresetMode(
+        _checks.choice(owner, "autoreset_mode", value, [m.value for m in AutoresetMode])
+    )
 
 
 def _mode_of(env: Any) -> AutoresetMode:

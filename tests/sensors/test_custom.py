@@ -1,11 +1,14 @@
 """Sensor subclasses, the writer and check_sensor."""
 
+import enum
+import json
 import random
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
+from sensorgym._descriptions import to_record
 from sensorgym.sensors import ObservationSpec, Sensor, SensorSuite, check_sensor
 from sensorgym.wrappers import SensorObservation
 from tests.support import Counter, Total, play
@@ -54,6 +57,8 @@ def test_an_entity_list_may_stop_after_a_row():
         (lambda w: w.__setitem__(-1, 1), IndexError, "index -1 is outside"),
         (lambda w: w.__setitem__((0, 0), 1), IndexError, "outside"),
         (lambda w: w.__setitem__(0, np.nan), ValueError, "'0' must be finite"),
+        (lambda w: w.__setitem__(slice(2, 10), 1), IndexError, "outside"),
+        (lambda w: w.add_one_hot(1.7, 3), ValueError, "whole number"),
         (lambda w: w.add("1.5"), ValueError, "expected numbers"),
     ],
 )
@@ -102,10 +107,60 @@ def test_check_sensor_passes_a_good_one():
         (Dice(), "same readings"),
         (Tight(), "'total' outside"),
         (Hoarder(), "must not change"),
-        (OwnInit(2), "equal by value"),
+        (Holder(function=np.random.RandomState()), "equal by value"),
         (Holder(function=lambda: 0), "picklable"),
     ],
 )
 def test_check_sensor_finds_each_breach(sensor, message):
     with pytest.raises(AssertionError, match=message):
         check_sensor(sensor, Counter(length=5))
+
+
+class Returner(Total):
+    def write(self, step, writer):
+        return np.ones(1)
+
+
+@dataclass(frozen=True)
+class OwnPostInit(Total):
+    def __post_init__(self):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("sensor", "message"),
+    [
+        (Returner(), "must fill the writer"),
+        (OwnInit(2), "no __init__"),
+        (OwnPostInit(name="a.b"), "name must"),
+    ],
+)
+def test_sensors_that_would_be_silently_wrong_are_refused(sensor, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        SensorObservation(Counter(), sensor).reset()
+
+
+class Crowd(Sensor):
+    def spec(self):
+        return ObservationSpec.variable_length(3, 2, low=1, high=9)
+
+    def write(self, step, writer):
+        writer[0] = 2
+        writer[0, 1] += step.obs[0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sensor", [Crowd(), Crowd().noise(0.5), Crowd().normalize()])
+def test_the_zero_rows_of_any_entity_list_are_absent(sensor):
+    rows = np.array(play(SensorObservation(Counter(), sensor), 2)[-1])
+    assert rows.any(axis=1).tolist() == [True, False, False]
+
+
+Side = enum.IntEnum("Side", "LEFT RIGHT")
+
+
+def test_enum_members_in_settings_survive_json():
+    sensor = Holder(function=[Side.RIGHT])
+    assert (
+        SensorSuite(json.loads(json.dumps(to_record(sensor)))).sensors[0].function[0] is Side.RIGHT
+    )

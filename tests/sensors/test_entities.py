@@ -60,7 +60,12 @@ def test_overflow_warns_once():
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [([(1, 2, 3)], "2 values, found 3"), (None, "list of entities"), ([(1, np.nan)], "finite")],
+    [
+        ([(1, 2, 3)], "2 values, found 3"),
+        (None, "list of entities"),
+        ({(1, 2): 3}, "list of entities"),
+        ([(1, np.nan)], "finite"),
+    ],
 )
 def test_bad_entities(value, message):
     with pytest.raises(ValueError, match=f"'entities'.*{message}"):

@@ -46,6 +46,10 @@ def test_bad_input():
         EnumSensor("obs", int)
     with pytest.raises(TypeError, match="whole numbers"):
         EnumSensor("obs", Word, order="unity")
-    for value, message in ((np.nan, "finite"), (np.array([1, 2]), "1 value, found 2")):
+    for value, message in (
+        (np.nan, "finite"),
+        (len, "calls nothing"),
+        (np.array([1, 2]), "1 value, found 2"),
+    ):
         with pytest.raises(ValueError, match=message):
             read(Odd, value)

@@ -89,3 +89,14 @@ def test_bad_pictures():
         assert read(np.full((2, 2), 7.0)).min() == 255
     with pytest.raises(ValueError, match="'image'.*found the space"):
         read(None, spaces.Discrete(3))
+
+
+def test_the_space_tells_the_axis_order_and_the_white():
+    picture = noise(12, 16, 3)
+    first = picture.transpose(2, 0, 1)
+    np.testing.assert_array_equal(read(first, box(first)), picture)
+    board = np.eye(2, dtype=np.uint8)
+    assert read(board, spaces.Box(0, 1, (2, 2), np.uint8), dtype="float32")[..., 0].tolist() == [
+        [1, 0],
+        [0, 1],
+    ]

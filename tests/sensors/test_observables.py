@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -125,3 +126,37 @@ def test_all_unsupported_members_are_listed():
 def test_a_bad_value_names_the_member():
     with pytest.raises(ValueError, match=r"'observables': 'health': expected numbers"):
         SensorSuite(ObservableSensor(), env=Player(None)).reset()
+
+
+class Spellings:
+    TOP = 9
+    a: Annotated[float, observable] = 1
+    b: Annotated[float, observable(high=TOP)] = 2
+
+    @property
+    def c(self) -> Annotated[float, Observable()]:
+        return 3
+
+    @functools.cached_property
+    def d(self) -> Annotated[float, Observable()]:
+        return 4
+
+
+def test_other_spellings_of_a_mark_count():
+    suite = SensorSuite(ObservableSensor(), env=Spellings())
+    assert (suite.reset().tolist(), suite.specs["observables"].high[1]) == ([1, 2, 3, 4], 9)
+
+
+class Misplaced(Spellings):
+    default: float = Observable()
+    sized: Annotated[float, Observable(size=3)]
+
+    @property
+    @observable
+    def doubled(self) -> float:
+        return 1
+
+
+def test_a_misplaced_mark_is_never_dropped():
+    with pytest.raises(TypeError, match="default.*Annotated.*doubled.*no @property.*sized.*size=3"):
+        SensorSuite(ObservableSensor(), env=Misplaced())

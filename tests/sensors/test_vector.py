@@ -151,3 +151,26 @@ def test_sources_that_cannot_be_read(sensor, message):
 def test_a_path_is_checked_when_the_sensor_is_made(read):
     with pytest.raises(ValueError, match="read"):
         VectorSensor(read, size=1)
+
+
+def test_labels_that_clip_together_are_all_named():
+    with pytest.warns(UserWarning, match=r"'a' must be.*So are \['b'\]"):
+        SensorSuite(VectorSensor(size=2, high=1, labels=["a", "b"])).reset([5, 6])
+
+
+def test_an_error_in_a_function_names_the_sensor():
+    with pytest.raises(AttributeError, match="source of VectorSensor 'vector'.*with a Step"):
+        SensorSuite(VectorSensor(lambda env: env.speed, size=1)).reset()
+
+
+def test_the_action_is_the_one_given_even_if_the_env_changes_it():
+    class Eraser(Counter):
+        def step(self, action):
+            action *= 0
+            return super().step(action)
+
+    inner = Eraser()
+    inner.action_space = spaces.Box(0, 1, (1,))
+    env = SensorObservation(inner, VectorSensor("action"))
+    env.reset()
+    assert env.step(np.float32([0.5]))[0] == 0.5

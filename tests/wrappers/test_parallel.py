@@ -10,9 +10,10 @@ from pettingzoo.butterfly.knights_archers_zombies import knights_archers_zombies
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from sensorgym.envs.food_collector_parallel import parallel_env
-from sensorgym.sensors import RayPerceptionSensor, VectorSensor
+from sensorgym.sensors import ObservableSensor, RayPerceptionSensor, VectorSensor
 from sensorgym.wrappers.parallel import SensorObservation
 from tests.catalog import PORTABLE, SENSORS, allow_idle_noise, combinations
+from tests.sensors.test_observables import Child, Moody
 from tests.support import scene_with_observer
 
 pytestmark = allow_idle_noise
@@ -80,8 +81,9 @@ def test_each_agent_has_its_own_history_from_when_it_joins():
 
 
 def test_an_agent_whose_source_is_gone_at_its_last_step_keeps_its_reading():
-    env = SensorObservation(Shifts(), VectorSensor("env.bodies.{agent}", size=1))
-    assert episode(env, 2)[2] == {"early": [2], "late": [3]}
+    sensors = [VectorSensor("env.bodies.{agent}", size=1), VectorSensor()]
+    env = SensorObservation(Shifts(), sensors, flatten=True)
+    assert episode(env, 2)[2] == {"early": [2, 3], "late": [3, 3]}
 
 
 def test_a_list_for_each_agent():
@@ -166,3 +168,10 @@ def test_errors_name_the_agent():
     inner.scene = scene_with_observer()[0]
     with pytest.raises(ValueError, match=r"add_observer\(shape, agent='early'\)"):
         SensorObservation(inner, RayPerceptionSensor([], 8)).reset()
+
+
+def test_agents_of_different_classes_lose_no_member():
+    inner = Shifts()
+    inner.units = {"early": Moody(), "late": Child()}
+    with pytest.raises(ValueError, match="same members.*Moody, Child"):
+        SensorObservation(inner, ObservableSensor("env.units.{agent}"))

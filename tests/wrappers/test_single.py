@@ -153,3 +153,9 @@ from sensorgym.sensors import SensorSuite, VectorSensor, runtime
 print(SensorSuite(VectorSensor(size=1)).reset(3), runtime._any_outside.stats.cache_path)
 """
     assert run(code) == "[3.] None\n"
+
+
+def test_a_rebuilt_env_reads_its_own_scene():
+    inner = gym.make(FOOD)
+    env = SensorObservation(inner, LidarSensor(4, 20), scene=inner.unwrapped.scene)
+    assert gym.make(env.spec).reset(seed=1)[0].tolist() == env.reset(seed=1)[0].tolist()

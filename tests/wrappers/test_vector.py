@@ -10,7 +10,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from sensorgym import wrappers
 from sensorgym.scene import Scene
-from sensorgym.sensors import BufferSensor, ImageSensor, LidarSensor, VectorSensor
+from sensorgym.sensors import BufferSensor, ImageSensor, LidarSensor, RawSensor, VectorSensor
 from sensorgym.wrappers.vector import SensorObservation
 from tests.catalog import PORTABLE, SENSORS, allow_idle_noise, combinations
 from tests.sensors.test_vector import NESTED
@@ -217,3 +217,33 @@ def test_an_info_entry_that_a_row_lacks_is_an_error_and_no_zero():
     env = SensorObservation(SyncVectorEnv([Counter, Silent]), VectorSensor("info.count", size=1))
     with pytest.raises(ValueError, match="row 1 has no key 'count'"):
         env.reset()
+
+
+@pytest.mark.parametrize("form", [list, tuple, np.array])
+def test_rows_are_never_transposed(form):
+    def make():
+        env = Counter()
+        env.action_space = spaces.MultiDiscrete([3, 3])
+        return env
+
+    sensors = [RawSensor("action"), VectorSensor(lambda step: step.action, size=2)]
+    env = SensorObservation(SyncVectorEnv([make] * 2), sensors, flatten=True)
+    env.reset()
+    assert env.step(form([[0, 1], [2, 2]]))[0].tolist() == [[0, 1, 0, 1], [2, 2, 2, 2]]
+    native = gym.make_vec(FOOD, 2)
+    native.places = [(1, 2), (3, 4)]
+    assert SensorObservation(native, VectorSensor("env.places.0", size=1)).reset()[0].tolist() == [
+        [1],
+        [3],
+    ]
+
+
+def test_sequence_spaces_stay_in_their_rows():
+    def make(first):
+        env = Playback(spaces.Sequence(spaces.Discrete(99)), [(first, first + 1)])
+        env.action_space = spaces.Sequence(spaces.Discrete(2))
+        return env
+
+    inner = SyncVectorEnv([lambda: make(1), lambda: make(11)])
+    obs = SensorObservation(inner, BufferSensor(lambda step: step.obs, 2, 1)).reset()[0]
+    assert obs[..., 1].tolist() == [[1, 2], [11, 12]]
