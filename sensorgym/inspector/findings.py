@@ -47,7 +47,7 @@ class Watch:
         self._weights = np.random.default_rng(0).integers(2**63, size=(spec.size // n, 1))
         self._weights = self._weights.astype(np.uint64) * np.uint64(2) + np.uint64(1)
         self._scaled_later = normalized or (is_image(spec) and spec.dtype == np.uint8)
-        self._gated = spec.dimension_properties == ENTITIES and runtime.gates is not None
+        self._gated = spec.dimension_properties == ENTITIES
         self._clipped_before = self._clipped().copy()
         self._codes: set[float] = set()
 
@@ -62,7 +62,7 @@ class Watch:
         bits = table.view(np.uint64) if table.flags.c_contiguous else table.copy().view(np.uint64)
         mixed = ((bits ^ bits >> np.uint64(32)) * self._weights).sum(axis=0)
         self.digest = self.digest * _MULTIPLIER + mixed
-        present = table[table[:, 0] != 0] if self._gated else table
+        present = table[table.any(axis=1)] if self._gated else table
         self._least = np.minimum(self._least, present.min(axis=0, initial=np.inf))
         self._most = np.maximum(self._most, present.max(axis=0, initial=-np.inf))
         if getattr(self.runtime.sensor, "encoding", None) == "index":
