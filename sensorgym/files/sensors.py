@@ -83,9 +83,8 @@ def _parse(text: str) -> tuple[list[Sensor], SceneAdapter | None]:
             sensors.append(Sensor._from_record(record))
     check_sensors("[[sensors]]", sensors)
     with naming("[scene]"):
-        return sensors, SceneAdapter._from_record(
-            document["scene"]
-        ) if "scene" in document else None
+        adapter = SceneAdapter._from_record(document["scene"]) if "scene" in document else None
+    return sensors, adapter
 
 
 def _plain(owner: str, field: str, value: Any) -> Any:
@@ -98,8 +97,6 @@ def _plain(owner: str, field: str, value: Any) -> Any:
         return value
     if isinstance(value, type):
         problem = "is a class that no import finds. Define it at the top level of a module."
-    elif isinstance(value, Sensor):
-        problem = "has settings that are not the fields of a @dataclass(frozen=True)."
     elif callable(value):
         problem = "is a function. Use a path such as 'env.player.speed'."
     else:

@@ -107,8 +107,7 @@ class Sensor(Description, abstract=True):
         name = settings.pop("name", self._name)
         return settings if name == self._default_name() else settings | {"name": name}
 
-    def _bind(self, context: Context) -> Runtime:
-        """Make the runtime. Built-in sensors override this, and serve all rows at once."""
+    def _check_subclass(self) -> None:
         self._checked_name()  # A subclass may have its own __post_init__.
         for cls in type(self).__mro__[:-1]:
             if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
@@ -116,7 +115,15 @@ class Sensor(Description, abstract=True):
                     f"{self._owner} must be equal by value. Give it its settings as the fields "
                     "of a @dataclass(frozen=True), and no __init__."
                 )
+
+    def _bind(self, context: Context) -> Runtime:
+        """Make the runtime. Built-in sensors override this, and serve all rows at once."""
+        self._check_subclass()
         return CustomRuntime(self, context.feed)
+
+    def _record(self) -> Any:
+        self._check_subclass()
+        return super()._record()
 
     @classmethod
     def _from_record(cls, record: Any) -> "Sensor":
