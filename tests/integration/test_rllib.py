@@ -1,6 +1,8 @@
 """Env runners and learners in this process. Building an Algorithm would start Ray."""
 
 import os
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from sensorgym.scene import Circles, PygameScene
 from sensorgym.sensors import CameraSensor, LidarSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation
-from tests.integration.kinds import ENV_ID, KINDS, LAYOUTS, all_moved, example, weights
+from tests.integration.kinds import ENV_ID, EXAMPLES, KINDS, LAYOUTS, all_moved, example, weights
 from tests.support import numbers
 
 # Ray reads these when it is imported.
@@ -137,3 +139,17 @@ def test_the_examples_settings_learn():
     config["statistics"], _ = script.play_randomly(config, seed=0)
     rewards = train(script.configure(config, 0, seed=0), 12, 2048)[2]
     assert 300 * rewards[0] < 2 and 300 * np.mean(rewards[-3:]) > 5
+
+
+def test_the_local_settings_are_in_place_before_ray_is_imported(tmp_path):
+    code = f"""
+import pathlib, runpy, sys
+runpy.run_path({str(EXAMPLES / "train_rllib.py")!r})["stay_local"]({str(tmp_path)!r})
+assert "ray" not in sys.modules
+from ray._private import ray_constants
+home = pathlib.Path.home()
+print(ray_constants.ENABLE_RAY_CLUSTER, (home / "ray_bootstrap_config.yaml").exists())
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    output = subprocess.check_output([sys.executable, "-c", code], env=clean, text=True)
+    assert output.split() == ["False", "True"]
