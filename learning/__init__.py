@@ -1,0 +1,1 @@
+"""The proof that the sensors teach. See docs/learning.md."""
