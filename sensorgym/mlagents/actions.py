@@ -1,7 +1,7 @@
 """Gymnasium's action spaces, and Unity's continuous actions and discrete branches."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,8 @@ class Actions:
             own = own.reshape(lead + space.shape)
             if np.any(getattr(space, "start", 0)):
                 own = own + space.start
-            return own.astype(space.dtype, copy=False)[()]
+            own = own.astype(space.dtype, copy=False)
+            return own if kind else own[()]
 
         return build(self.space)
 
@@ -107,7 +108,7 @@ def _leaves(space: Any, action: Any) -> Iterator[tuple[Any, Any]]:
         for key, part in space.items():
             yield from _leaves(part, None if action is None else action[key])
     elif isinstance(space, spaces.Tuple):
-        if action is not None and not (isinstance(action, Sized) and len(action) == len(space)):
+        if action is not None and not (hasattr(action, "__len__") and len(action) == len(space)):
             raise _misfit(space, action)
         for i, part in enumerate(space):
             yield from _leaves(part, None if action is None else action[i])

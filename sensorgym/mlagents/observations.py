@@ -10,12 +10,13 @@ from sensorgym import _checks
 from sensorgym._kernels import Array
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.arrays import fitting, floats, oriented, oriented_shape
+from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.messages import messages, parse
 from sensorgym.mlagents.png import PngDecoder, PngEncoder, png_size
+from sensorgym.mlagents.specs import plain_spec
 from sensorgym.sensors.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
-    DimensionProperty,
     ObservationSpec,
     ObservationType,
     is_image,
@@ -72,11 +73,9 @@ class ObservationEncoder:
         shape, properties = oriented_shape(spec, channels_first), spec.dimension_properties
         if is_image(spec):
             properties = CHANNELS_FIRST if channels_first else CHANNELS_LAST
-        try:
+        with naming(f"sensor {name!r}"):
             _check_shape(shape)
             self._png = PngEncoder(spec, frames, stride) if png else None
-        except ValueError as error:
-            raise ValueError(f"sensor {name!r}: {error}") from None
         header = messages().Observation(
             name=name,
             shape=shape,
@@ -90,40 +89,15 @@ class ObservationEncoder:
 
     def encode(self, array: Array) -> bytes:
         spec, message = self._spec, parse("Observation", self._header)
-        try:
+        with naming(f"sensor {self._name!r}"):
             if self._png:
                 message.compressed_data = self._png.encode(array)
             else:
                 values = oriented(spec, floats(spec, fitting(spec, array)), self._channels_first)
                 message.float_data.SetInParent()
                 message.float_data.data = values.tobytes()
-        except ValueError as error:
-            raise ValueError(f"sensor {self._name!r}: {error}") from None
         data: bytes = message.SerializeToString()
         return data
-
-
-class EmptySpec(ObservationSpec):
-    """The spec of a sensor without values, which old recordings have and our sensors cannot."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        nothing = np.zeros(shape, np.float32)
-        vars(self).update(
-            shape=shape,
-            dtype=nothing.dtype,
-            low=nothing,
-            high=nothing,
-            dimension_properties=(DimensionProperty.UNSPECIFIED,) * len(shape),
-            observation_type=ObservationType.DEFAULT,
-            labels=(),
-            continuous=(),
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.shape,)
-
-    def __repr__(self) -> str:
-        return f"ObservationSpec(shape={self.shape})"
 
 
 class ObservationDecoder:
@@ -159,8 +133,6 @@ class ObservationDecoder:
             # Unity declares channels first, and yet stores its floats with the channels last.
             self._planes = shape if message.floats_follow_shape else None
             shape, properties = (*shape[1:], shape[0]), CHANNELS_LAST
-        elif not any(properties):
-            properties = CHANNELS_LAST if len(shape) == 3 else (0,) * len(shape)
         self._shape, self._properties = shape, properties
         self.nbytes = math.prod(shape) * (1 if self._png else 4)
         if not self._png:
@@ -172,10 +144,8 @@ class ObservationDecoder:
 
     def spec(self) -> ObservationSpec:
         """The spec of the decoded readings. Unity records neither bounds nor labels."""
-        if not self.nbytes:
-            return EmptySpec(self._shape)
         dtype = np.uint8 if self._png else np.float32
-        return ObservationSpec(self._shape, dtype, None, None, self._properties, int(self._goal))
+        return plain_spec(self._shape, dtype, self._properties, self._goal)
 
     def decode(self, data: bytes) -> bytes:
         """The bytes of a reading's array."""

@@ -10,6 +10,7 @@ from sensorgym import _checks
 from sensorgym._files import FilePath
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.demonstration import Demonstration, Episode
+from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.framing import BRAIN_AT, META_BYTES, read_framed
 from sensorgym.mlagents.messages import parse
 from sensorgym.mlagents.records import DONE, RecordDecoder, brain_actions
@@ -56,7 +57,9 @@ class DemoReader:
         self._max_bytes = _checks.count("read_demo", "max_bytes", max_bytes)
         self.damage: str | None = None
         with self._open() as (file, size):
-            with self._blaming("it is not an ML-Agents recording, or its header is damaged"):
+            with naming(
+                f"{self._path}: it is not an ML-Agents recording, or its header is damaged"
+            ):
                 head = file.read(BRAIN_AT)
                 if len(head) < BRAIN_AT or head[0] > META_BYTES:
                     raise ValueError(f"it begins with {head!r}" if head else "the file is empty")
@@ -68,7 +71,7 @@ class DemoReader:
                 brain = parse("BrainParameters", read_framed(file, size) or b"")
                 brain_actions(brain)
             self._start = file.tell()
-            with self._blaming("record 0"):
+            with naming(f"{self._path}: record 0"):
                 first = read_framed(file, size)
                 if first is None:
                     raise ValueError("the file ends before its first record")
@@ -168,10 +171,3 @@ class DemoReader:
     def _open(self) -> Iterator[tuple[BinaryIO, int]]:
         with open(self._path, "rb") as file:
             yield file, os.fstat(file.fileno()).st_size
-
-    @contextlib.contextmanager
-    def _blaming(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(f"{self._path}: {place}: {error}") from None

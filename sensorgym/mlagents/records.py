@@ -10,8 +10,10 @@ from sensorgym import _checks
 from sensorgym._kernels import Array
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.actions import Actions
+from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.messages import parse
 from sensorgym.mlagents.observations import ObservationDecoder
+from sensorgym.mlagents.specs import unique_names
 
 DONE = 0  # the column
 _FLAGS = (b"\0", b"\1")
@@ -36,17 +38,17 @@ class RecordDecoder:
         limits.check("a record", len(observations), limits.SENSORS, "observations")
         self._decoders = []
         for i, data in enumerate(observations):
-            try:
+            with naming(f"observation {i}"):
                 self._decoders.append(ObservationDecoder(data))
-            except ValueError as error:
-                raise ValueError(f"observation {i}: {error}") from None
         self._choices = struct.Struct(f"<{len(actions.branches)}q")
         self._no_floats, self._all = bytes(4 * actions.continuous), b"\1" * sum(actions.branches)
         self.row_bytes = 10 + len(self._no_floats) + self._choices.size + len(self._all)
         self.row_bytes += sum(decoder.nbytes for decoder in self._decoders)
         limits.check("a decoded record", self.row_bytes, limits.RECORD_BYTES, "bytes")
         self.names = [decoder.name for decoder in self._decoders]
-        self.specs = dict(zip(_unique(self.names), (d.spec() for d in self._decoders), strict=True))
+        self.specs = dict(
+            zip(unique_names(self.names), (d.spec() for d in self._decoders), strict=True)
+        )
 
     def decode(self, data: bytes) -> list[bytes]:
         pair = parse("Pair", data)
@@ -121,17 +123,3 @@ def brain_actions(brain: Any) -> Actions:
     if brain.vector_action_space_type_deprecated == 1:
         return Actions.of_unity(sum(sizes[:1]), ())
     return Actions.of_unity(0, sizes)
-
-
-def _unique(names: list[str]) -> list[str]:
-    """``obs_0`` for a sensor without a name, and ``name#2`` for the second of a name."""
-    unique: dict[str, None] = {}
-    digits = len(str(len(names) - 1))  # so that they sort in the file's order
-    for i, name in enumerate(names):
-        base = key = name or f"obs_{i:0{digits}}"
-        times = 1
-        while key in unique:
-            times += 1
-            key = f"{base}#{times}"
-        unique[key] = None
-    return list(unique)
