@@ -14,7 +14,7 @@ plugins:
         python:
           options:
             show_root_heading: true
-            show_root_full_path: false
+            show_root_members_full_path: false
             show_source: false
             show_bases: false
             merge_init_into_class: true

@@ -47,7 +47,9 @@ class PushBlock(Task):
     @observable
     def touching(self) -> bool | np.ndarray:
         """Whether the agent is against the block."""
-        return np.asarray(self._block.distance(self._agent.position) < RADIUS + 1e-6)
+        gaps = self._block.distance(self._agent.position)
+        touching: bool | np.ndarray = self.per_env(gaps < RADIUS + 1e-6)
+        return touching
 
     def build(self, worlds: int) -> None:
         scene = self.scene

@@ -55,7 +55,8 @@ class Racer(Task):
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
         """The car's speed, as a share of its top speed."""
-        return self._speed
+        speed: float | np.ndarray = self.per_env(self._speed)
+        return speed
 
     def build(self, worlds: int) -> None:
         scene = self.scene

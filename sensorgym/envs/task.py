@@ -15,6 +15,7 @@ from sensorgym._random import RowRandom, row_seeds
 from sensorgym.scene import Scene
 from sensorgym.sensors import Sensor
 from sensorgym.viewer import Viewer
+from sensorgym.wrappers.vector import check_mode
 
 __all__ = ["Task", "TaskEnv", "TaskVectorEnv"]
 
@@ -95,7 +96,9 @@ class Task(ABC):
         given, space = np.asarray(actions), self.single_action_space
         fits = given.shape == expected.shape and given.dtype.kind in "iuf"
         if fits and isinstance(space, gym.spaces.Discrete):
-            fits = given.dtype.kind != "f" and given.min() >= 0 and given.max() < space.n
+            fits = given.dtype.kind != "f" and bool(
+                space.start <= given.min() <= given.max() < space.start + space.n
+            )
         elif fits:  # A continuous action outside its Box is for the task to clip.
             fits = bool(np.isfinite(given).all())
         if not fits:
@@ -166,7 +169,7 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
     ) -> None:
         owner = type(self).__name__
         self.num_envs = _checks.count(owner, "num_envs", num_envs)
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode = check_mode(owner, autoreset_mode)
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             raise ValueError(
                 f"{owner}: autoreset_mode must be NEXT_STEP or DISABLED, found SAME_STEP. "

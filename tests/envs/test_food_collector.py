@@ -50,3 +50,12 @@ def test_several_agents_share_one_arena_and_never_overlap():
             assert rows[:, 0].all()
             gaps.append(30 * np.hypot(*rows[0, 1:3]))
     assert 1 - 1e-5 <= min(gaps) < 1.5
+
+
+def test_a_task_takes_the_actions_of_a_discrete_space_that_starts_elsewhere():
+    env = gym.make(FOOD).unwrapped
+    env.action_space = env.single_action_space = gym.spaces.Discrete(3, start=-1)
+    env.reset()
+    assert env.step(-1)[1] == 0
+    with pytest.raises(ValueError, match="expected an action"):
+        env.step(2)

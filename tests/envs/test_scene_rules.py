@@ -183,4 +183,4 @@ def test_racer_clips_its_actions_and_does_not_reverse():
     before = scene._car.angle[0]
     np.testing.assert_equal(first.step(np.float32([1, 1])), second.step(np.float32([9, 9])))
     assert scene._car.angle[0] > before
-    assert second.step(np.float32([0, -1]))[1] == 0 == scene.speed[0]
+    assert second.step(np.float32([0, -1]))[1] == 0 == scene.speed
