@@ -1,9 +1,11 @@
 """Checks of arguments. Each names the owner, the field, what was expected and what was found."""
 
+import contextlib
 import difflib
 import math
+import os
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -84,3 +86,14 @@ def elements(owner: str, total: int, what: str = "the observation") -> None:
         raise ValueError(
             f"{owner}: {what} may have at most {MAX_ELEMENTS:,} elements, found {total:,}"
         )
+
+
+@contextlib.contextmanager
+def naming(place: str | os.PathLike[str]) -> Iterator[None]:
+    """Put a file, record or sensor before the message of an error about its content."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{os.fspath(place)}: {error}") from error
+    except RecursionError:
+        raise ValueError(f"{os.fspath(place)}: it is nested too deeply") from None

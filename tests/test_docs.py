@@ -18,9 +18,28 @@ PAGES = [
 ]
 
 
+def write_model(path):
+    """A model for FoodCollector's sensors that takes the action of its largest observable."""
+    onnx = pytest.importorskip("onnx")
+    text = """<ir_version: 4, opset_import: ["" : 9]>
+    agent (float[N, 4] obs_0, float[N, 105] obs_1, float[N, 4] action_masks) => (
+        int64[N, 1] discrete_actions, int64[N, 1] deterministic_discrete_actions,
+        float[1] version_number, float[1] discrete_action_output_shape
+    ) {
+        discrete_actions = ArgMax<axis = 1>(obs_0)
+        deterministic_discrete_actions = Identity(discrete_actions)
+        version_number = Constant<value = float[1] {3}>()
+        discrete_action_output_shape = Constant<value = float[1] {4}>()
+    }"""
+    onnx.save(onnx.parser.parse_model(text), path)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    if page.name == "unity-files.md":
+        write_model(tmp_path / "Agent.onnx")
     module = types.ModuleType("snippets")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     text, missing = page.read_text("utf-8"), set()

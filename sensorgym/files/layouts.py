@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sensorgym._checks import naming
 from sensorgym._descriptions import to_record
 from sensorgym._files import FilePath
 from sensorgym._kernels import Array
 from sensorgym.files.differences import differences
 from sensorgym.files.suites import find_suites
-from sensorgym.files.text import MEBIBYTE, check_version, naming, read_text, write_text
+from sensorgym.files.text import MEBIBYTE, check_version, read_text, write_text
 from sensorgym.scene.worlds import SceneAdapter
 from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.suite import Suite

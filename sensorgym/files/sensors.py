@@ -7,9 +7,10 @@ from typing import Any
 import tomli_w
 
 from sensorgym import _checks
+from sensorgym._checks import naming
 from sensorgym._descriptions import to_record
 from sensorgym._files import FilePath
-from sensorgym.files.text import MEBIBYTE, check_version, naming, read_text, write_text
+from sensorgym.files.text import MEBIBYTE, check_version, read_text, write_text
 from sensorgym.scene.worlds import SceneAdapter
 from sensorgym.sensors import Sensor
 from sensorgym.sensors.concat import check_sensors

@@ -1,25 +1,11 @@
 """What the two kinds of file share: their text, their size limit and their version."""
 
-import contextlib
-import os
-from collections.abc import Iterator
 from typing import Any
 
 from sensorgym import _checks
 from sensorgym._files import FilePath, replacing
 
 MEBIBYTE = 2**20
-
-
-@contextlib.contextmanager
-def naming(place: FilePath) -> Iterator[None]:
-    """Put a file's name, or a place in it, before the message of an error about its content."""
-    try:
-        yield
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{os.fspath(place)}: {error}") from error
-    except RecursionError:
-        raise ValueError(f"{os.fspath(place)}: it is nested too deeply") from None
 
 
 def read_text(path: FilePath, limit: int) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sensorgym import _checks
+from sensorgym._checks import naming
 from sensorgym._kernels import Array
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.arrays import fitting, floats, oriented, oriented_shape
-from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.messages import messages, parse
 from sensorgym.mlagents.png import PngDecoder, PngEncoder, png_size
 from sensorgym.mlagents.specs import plain_spec

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym import _checks
+from sensorgym._checks import naming
 from sensorgym._files import FilePath
 from sensorgym._kernels import Array
 from sensorgym.mlagents.actions import Actions
@@ -20,7 +21,6 @@ from sensorgym.mlagents.arrays import (
     split,
     unity_order,
 )
-from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.model import MASKS, MEMORY_IN, MEMORY_OUT, Model
 from sensorgym.mlagents.specs import plain_spec, unique_names
 from sensorgym.sensors import ObservationSpec

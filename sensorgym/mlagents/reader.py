@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from sensorgym import _checks
+from sensorgym._checks import naming
 from sensorgym._files import FilePath
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.demonstration import Demonstration, Episode
-from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.framing import BRAIN_AT, META_BYTES, read_framed
 from sensorgym.mlagents.messages import parse
 from sensorgym.mlagents.records import DONE, RecordDecoder, brain_actions

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sensorgym import _checks
+from sensorgym._checks import naming
 from sensorgym._kernels import Array
 from sensorgym.mlagents import limits
 from sensorgym.mlagents.actions import Actions
-from sensorgym.mlagents.errors import naming
 from sensorgym.mlagents.messages import parse
 from sensorgym.mlagents.observations import ObservationDecoder
 from sensorgym.mlagents.specs import unique_names
