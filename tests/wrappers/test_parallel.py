@@ -99,6 +99,7 @@ def test_noise_differs_between_agents_and_follows_the_seed():
     first = episode(env, 5)
     assert first == episode(env, 5)
     assert first[4]["early"] != first[4]["late"]
+    assert env.reset()[0]["early"].tolist() != first[0]["early"]  # The seed is not used again.
 
 
 def test_agents_share_statistics():
