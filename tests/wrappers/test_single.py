@@ -119,14 +119,14 @@ def test_memory_is_flat():
     play(env, 5)
     tracemalloc.start()
     sizes = []
-    for _ in range(2):
+    for _ in range(4):
         for step in range(150):
             env.step(1) if step % 50 else env.reset()
         gc.collect()
         sys._clear_type_cache()  # It holds on to a bounded number of attribute names.
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 2000
+    assert np.diff(sizes).min() < 2000  # A leak grows each time; a resized table does not.
 
 
 def run(code):

@@ -226,10 +226,8 @@ def test_memory_stays_flat_over_10000_resets(kind):
     assert blocks_after(9600) - before < 500
     tracemalloc.start()  # It also sees arrays that grow, but it is slow.
     try:
-        blocks_after(20)
-        size = tracemalloc.get_traced_memory()[0]
-        blocks_after(180)
-        assert tracemalloc.get_traced_memory()[0] - size < 20_000
+        sizes = [blocks_after(100) and tracemalloc.get_traced_memory()[0] for _ in range(4)]
+        assert np.diff(sizes).min() < 5000  # A leak grows each time; a resized table does not.
     finally:
         tracemalloc.stop()
     assert len(pickle.dumps(env._suite._world.mirrors)) < 5000
