@@ -8,6 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numba.extending
+from llvmlite import ir
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -30,6 +33,21 @@ def helper(function: _F) -> _F:
     """Compile a function that only kernels call. It must not allocate: it counts no references."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(_F, numba.njit(_nrt=False, forceinline=True, **options)(function))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # read, L2, data
+
+    return numba.void(array, index), generate
+
+
+# In a kernel, ``prefetch(array, i)`` starts to load the flat element i, which need not exist.
+prefetch: Callable[[Array, int], None] = numba.extending.intrinsic(_prefetch)
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Finds what lies in the cells of a grid."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -141,7 +142,7 @@ def _is_seen(
 def fill_grid(
     start: int,
     stop: int,
-    t: Tables,
+    tables: tuple[Any, ...],
     slots: Array,
     observers: Array,
     mode: Array,
@@ -153,6 +154,7 @@ def fill_grid(
     out: Array,
 ) -> None:
     """Fill each row's grid in ``out``, which is (row, grid row, grid column, channel)."""
+    t = Tables(*tables)
     rows, columns = out.shape[1:3]
     found = np.empty(len(t.form) + 1, np.int64)
     points = np.empty((len(t.vertices) + 4, 2))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._feed import HOLD
-from sensorgym._kernels import Array, helper, kernel
+from sensorgym._kernels import Array, helper, kernel, prefetch
 from sensorgym.scene.bitmaps import cast_bitmap, leap_together
 from sensorgym.scene.broadphase import nearby
 from sensorgym.scene.primitives import cast_circle, cast_line
@@ -218,7 +218,7 @@ def _cast_at_bitmap(
 def cast_fan(
     start: int,
     stop: int,
-    t: Tables,
+    tables: tuple[Any, ...],
     slots: Array,
     observers: Array,
     mode: Array,
@@ -232,6 +232,7 @@ def cast_fan(
     out_slot: Array,
 ) -> None:
     """For each row and ray: the hit's fraction of the length, and the slot of what it hit."""
+    t = Tables(*tables)
     ahead, left, length, radius = mount
     found, gathered = np.empty(len(t.form) + 1, np.uint64), np.empty((ACTIVE + 1, _CHUNK))
     traits = np.empty(_FIELDS * (1 if t.cell_size else len(t.form) // _CHUNK + 1))
@@ -273,6 +274,10 @@ def cast_fan(
                     _aim(t, world, shape, frame, directions, rays)
                     px, py = into_shape(t, world, shape, x, y)
                     _cast_at_bitmap(t, shape, px, py, radius, length, slot, rays, pairs, keys)
+            for part in range(ACTIVE + 1 if row + 1 < stop and not t.cell_size else 0):
+                following = (observers[row + 1, 0] * t.pose.shape[1] + part) * t.pose.shape[2]
+                for j in range(base, base + count, 8):  # A large batch does not fit in the cache.
+                    prefetch(t.pose, following + j)
             _find_intervals(ends, padded, bins)
             for i in range(_list_pairs(first, bins, np.uint64(count), pairs)):
                 j, ray = pairs[i] & np.uint64(_CHUNK - 1), order[pairs[i] // np.uint64(_CHUNK)]

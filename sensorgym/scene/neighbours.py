@@ -1,6 +1,7 @@
 """Lists the shapes whose centres are nearest to an observer."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def _offer(best: Array, count: int, ahead: float, left: float, slot: int) -> int
 def list_nearest(
     start: int,
     stop: int,
-    t: Tables,
+    tables: tuple[Any, ...],
     slots: Array,
     observers: Array,
     mode: Array,
@@ -54,6 +55,7 @@ def list_nearest(
     out: Array,
 ) -> None:
     """Fill ``out``, which is (row, entity, column), with 1, ahead, left and the tag's one-hot."""
+    t = Tables(*tables)
     found = np.empty(len(t.form) + 1, np.int64)
     best = np.empty((out.shape[1] + 1, 6))
     for row in range(start, stop):

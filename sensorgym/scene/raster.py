@@ -1,6 +1,7 @@
 """Draws the scene as a camera sees it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,7 @@ def _bitmap(t: Tables, world: int, shape: int, view: View, image: Array, color: 
 def draw_view(
     start: int,
     stop: int,
-    t: Tables,
+    tables: tuple[Any, ...],
     slots: Array,
     observers: Array,
     mode: Array,
@@ -121,6 +122,7 @@ def draw_view(
     out: Array,
 ) -> None:
     """Draw each row's view into ``out``, which is (row, height, width, RGB)."""
+    t = Tables(*tables)
     found = np.empty(len(t.form) + 1, np.int64)
     points, quad = np.empty((len(t.vertices) + 4, 2)), np.empty((4, 2))
     crossings = np.empty(len(points))

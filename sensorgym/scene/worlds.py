@@ -82,8 +82,9 @@ class FlatWorld(World):
         """Run ``kernel(start, stop, tables, slots, observers, mode, mirror, *args)``."""
         feed = self.feed
         for geometry, start, stop in self.parts:
-            scene = (geometry.ready(), geometry.slots(tags, ignore), self.observers, feed.mode)
-            feed.run(kernel, start, stop, *scene, geometry.mirror, *args)
+            tables = tuple(geometry.ready())  # numba takes a plain tuple faster than a named one.
+            slots, mirror = geometry.slots(tags, ignore), geometry.mirror
+            feed.run(kernel, start, stop, tables, slots, self.observers, feed.mode, mirror, *args)
 
     def tags(self) -> Collection[str | None]:
         return {tag for geometry, _, _ in self.parts for tag in geometry.tags}
