@@ -24,7 +24,8 @@ def closest(word: object, options: Iterable[object], most: int = 1) -> str:
     """A sentence that names the options most like ``word``; it starts with a space."""
     names = {str(option).lower(): str(option) for option in options}
     found = difflib.get_close_matches(str(word).lower(), names, n=most, cutoff=0)
-    return f" The closest is {', '.join(repr(names[name]) for name in found)}." if found else ""
+    verb = "is" if len(found) == 1 else "are"
+    return f" The closest {verb} {', '.join(repr(names[name]) for name in found)}." if found else ""
 
 
 def count(owner: str, field: str, value: Any, least: int = 1) -> int:

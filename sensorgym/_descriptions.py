@@ -15,7 +15,7 @@ _D = TypeVar("_D", bound="Description")
 
 
 class FrozenDict(Mapping[Any, Any]):
-    """A hashable mapping."""
+    """A hashable mapping whose order counts: an adapter's earlier tag goes before a later one."""
 
     def __init__(self, entries: Mapping[Any, Any]) -> None:
         self._entries = dict(entries)
@@ -29,8 +29,11 @@ class FrozenDict(Mapping[Any, Any]):
     def __len__(self) -> int:
         return len(self._entries)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mapping) and list(self.items()) == list(other.items())
+
     def __hash__(self) -> int:
-        return hash(frozenset(self._entries.items()))
+        return hash(tuple(self._entries.items()))
 
     def __repr__(self) -> str:
         return repr(self._entries)
@@ -144,6 +147,8 @@ class Description:
         for key in settings:
             if key not in fields:
                 hint = _checks.closest(key, fields)
+                if key in getattr(cls, "_modifiers", ()):
+                    hint = f' It is a modifier: write modifiers = [{{ type = "{key}", ... }}].'
                 raise ValueError(f"{cls.__name__} has no option {key!r}.{hint}")
         for key, field in fields.items():
             if key not in settings and field.default is field.default_factory:
@@ -160,6 +165,7 @@ class Description:
                 f"expected a {cls.__name__}, or a dict with its 'type', found "
                 + (f"the class {record.__name__}" if isinstance(record, type) else repr(record))
                 + (". Pass several as a list." if isinstance(record, Mapping) else "")
+                + (". Pass one flat list of them." if isinstance(record, list | tuple) else "")
             )
         settings = dict(record)
         kind = settings.pop("type")

@@ -59,7 +59,12 @@ def check_source(owner: str, field: str, source: Any) -> Any:
     if root not in ROOTS:
         raise ValueError(
             f"{owner}: {field} must start with one of {', '.join(ROOTS)}, found {source!r}."
-            + _checks.closest(root, ROOTS)
+            + (_checks.closest(root, ROOTS) if parts or len(root) < 4 else "")
+            + (
+                f" For an attribute of the env, write 'env.{source}'."
+                if root.isidentifier()
+                else ""
+            )
         )
     if any(not part or part.startswith("__") for part in parts):
         raise ValueError(
@@ -89,7 +94,7 @@ def as_index(part: Any) -> int | None:
 def child(value: Any, part: Any, index: int | None) -> Any:
     """Follow one part of a path. ``index`` is ``as_index(part)``."""
     try:
-        if type(value) is dict or isinstance(value, Mapping):
+        if type(value) is dict or (hasattr(value, "__getitem__") and isinstance(value, Mapping)):
             return value[part if index is None or part in value else index]
         return getattr(value, part) if index is None else value[index]
     except (AttributeError, LookupError, TypeError) as error:

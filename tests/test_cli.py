@@ -201,3 +201,17 @@ def test_export_to_minari(run, folder, monkeypatch, read_demo):
     episode = minari.load_dataset("count-v0")[1]
     assert episode.observations["state"].ravel().tolist() == list(range(1, 11))
     assert "exists already" in run("demo a.demo --minari count-v0", 1).err
+
+
+def give_seven(obs):
+    return 7
+
+
+def test_a_policys_bad_action_is_one_line(run):
+    error = run(f"audit CartPole-v1 --policy {__name__}:give_seven", 1).err
+    assert error == "sensorgym: error: the policy must give an action of Discrete(2), found 7\n"
+
+
+def test_a_scripted_recording_of_an_endless_env_ends(run, read_demo):
+    run("record Mixed-v0 -o a.demo --policy random --episodes 2 --max-steps 5")
+    assert [len(episode) for episode in read_demo("a.demo").episodes()] == [5, 5]

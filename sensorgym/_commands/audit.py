@@ -18,13 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--episodes", type=shared.count, default=10, metavar="N", help="default: 10"
     )
-    parser.add_argument(
-        "--max-steps",
-        type=shared.count,
-        default=1000,
-        metavar="N",
-        help="where to cut an episode short (default: 1000)",
-    )
+    shared.add_max_steps(parser, 1000)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"default: {_EPISODES}; by keyboard, until the window is closed",
     )
+    shared.add_max_steps(parser, 10_000, " under a --policy")
     shared.add_policy(parser, "keyboard", "keyboard")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
 
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
                 if by_keyboard:
                     _by_keyboard(session, args.episodes or math.inf)
                 else:
-                    _by_script(session, args.episodes or _EPISODES, args.output)
+                    _by_script(session, args.episodes or _EPISODES, args.max_steps, args.output)
         except KeyboardInterrupt:
             _report(session, args.output)
             raise
@@ -67,17 +68,17 @@ def _by_keyboard(session: "Session", episodes: float) -> None:
     except NoDisplayError:
         raise NoDisplayError(
             "there is no display to play by keyboard on. To record without one, pass "
-            "--policy expert. To see the sensors, use: sensorgym render ENV -o out.gif"
+            "--policy. To see the sensors, use: sensorgym render ENV -o out.gif"
         ) from None
     window.run()
 
 
-def _by_script(session: "Session", episodes: int, title: str) -> None:
+def _by_script(session: "Session", episodes: int, max_steps: int, title: str) -> None:
     session.check_player("keyboard")
     with shared.progress(episodes, title, "episodes") as bar:
         for _ in range(episodes):
             session.reset()
-            while not session.done:
+            while not session.done and session.steps < max_steps:
                 session.advance()
             bar.update()
 

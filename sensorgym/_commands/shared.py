@@ -34,6 +34,12 @@ def add_policy(parser: argparse.ArgumentParser, default: str, *others: str) -> N
     parser.add_argument("--seed", type=_seed, default=0, help="of the first episode (default: 0)")
 
 
+def add_max_steps(parser: argparse.ArgumentParser, default: int, when: str = "") -> None:
+    """Add ``--max-steps``."""
+    words = f"where to cut an episode short{when} (default: {default})"
+    parser.add_argument("--max-steps", type=count, default=default, metavar="N", help=words)
+
+
 def count(word: str) -> int:
     """An argument that is a whole number of at least 1."""
     return _whole(word, 1)
@@ -111,6 +117,8 @@ def import_module(name: str) -> None:
 
 def _registered(word: str) -> str:
     """The id that Gymnasium knows the env by."""
+    if word.lower().endswith(".demo"):
+        raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {word}")
     module, colon, env_id = word.rpartition(":")
     if colon:
         import_module(module)

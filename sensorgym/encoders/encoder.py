@@ -25,8 +25,8 @@ class SpecEncoder(nn.Module):
     and a CNN gets the goal signals among it as extra channels.
 
     It takes observations as a wrapper gives them, in arrays or tensors with any leading axes: a
-    mapping by name, one sensor's array, or the vector of ``flatten=True``. It scales uint8 images
-    to 0..1 itself, and skips keys that have no spec.
+    mapping by name, a list in order, one sensor's array, or the vector of ``flatten=True``. It
+    scales uint8 images to 0..1 itself, and skips keys that have no spec.
 
     Args:
         specs: Each sensor's spec, by name, as in a wrapper's ``specs``.
@@ -91,6 +91,12 @@ class SpecEncoder(nn.Module):
     def _batches(self, obs: Any) -> tuple[tuple[int, ...], list[Tensor]]:
         """The leading axes, and each sensor's values as floats of shape ``(batch, *shape)``."""
         specs = self._specs
+        if (
+            isinstance(obs, list | tuple)
+            and len(obs) == len(specs)
+            and all(getattr(part, "ndim", 0) for part in obs)
+        ):
+            obs = dict(zip(specs, obs, strict=True))  # as in a recording
         if not hasattr(obs, "keys"):
             obs, sizes = self._floats(obs), [spec.size for spec in specs.values()]
             first = next(iter(specs.values())).shape
@@ -98,7 +104,8 @@ class SpecEncoder(nn.Module):
                 obs = dict.fromkeys(specs, obs)
             elif obs.shape[-1:] == (sum(sizes),):  # Flattening has scaled the images.
                 pieces = zip(obs.split(sizes, -1), specs.values(), strict=True)
-                return obs.shape[:-1], [x.reshape(-1, *spec.shape) for x, spec in pieces]
+                rows = math.prod(obs.shape[:-1])
+                return obs.shape[:-1], [x.reshape(rows, *spec.shape) for x, spec in pieces]
             else:
                 shapes = {name: spec.shape for name, spec in specs.items()}
                 raise ValueError(
@@ -116,7 +123,10 @@ class SpecEncoder(nn.Module):
                     f"{_OWNER}: {name!r} must have shape {(*lead, *spec.shape)}, "
                     f"found {tuple(x.shape)}"
                 )
-            batches.append((x / 255 if has_bytes(spec) else x).reshape(-1, *spec.shape))
+            # A recording gives a float image as bytes, where it was stored as PNG.
+            found = getattr(obs[name], "dtype", None)
+            is_bytes = has_bytes(spec) or (is_image(spec) and str(found).endswith("uint8"))
+            batches.append((x / 255 if is_bytes else x).reshape(math.prod(lead), *spec.shape))
         return lead or (), batches
 
     def _floats(self, values: Any) -> Tensor:

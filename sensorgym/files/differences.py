@@ -53,6 +53,9 @@ def _observer(saved: Any, now: Any) -> Iterator[str]:
             yield f"sensor {name!r}: {line}"
     if saved["scene"] and now["scene"]:
         yield from _settings("scene", saved["scene"], now["scene"])
+        tags = [list(layout["scene"].get("tags", ())) for layout in (saved, now)]
+        if tags[0] != tags[1] and sorted(tags[0]) == sorted(tags[1]):
+            yield _change("the order of the scene's tags", *tags)
 
 
 def _sensor(saved: Any, now: Any) -> Iterator[str]:

@@ -39,7 +39,8 @@ def save_sensors(
 ) -> None:
     """Write sensors, and an adapter, as a file from which `load_sensors` gives equal ones.
 
-    If writing fails, a file that was at ``path`` stays as it was.
+    A lone sensor loads as a list of one. If writing fails, a file that was at ``path`` stays as
+    it was.
 
     Raises:
         ValueError: A setting has no form as text, as when a source is a function.
@@ -51,14 +52,29 @@ def save_sensors(
     with naming(path):
         document: dict[str, Any] = {"version": VERSION}
         document["sensors"] = [_plain(sensor._owner, "it", to_record(sensor)) for sensor in listed]
-        if adapter is not None:
-            document["scene"] = _plain(adapter._owner, "it", to_record(adapter))
         text = tomli_w.dumps(document)
+        if adapter is not None:  # Line by line, as tomli_w would reorder the tags.
+            record = _plain(adapter._owner, "it", to_record(adapter))
+            tags = [f"tags.{_inline(*entry)}" for entry in record.pop("tags", {}).items()]
+            text += "\n".join(
+                ["\n[scene]", *(_inline(*entry) for entry in record.items()), *tags, ""]
+            )
         loaded, loaded_adapter = _parse(text)
         for before, after in zip((*listed, adapter), (*loaded, loaded_adapter), strict=True):
             if before != after:
                 raise ValueError(f"{before!r} cannot be saved: it would load as {after!r}")
         write_text(path, text, MAX_BYTES)
+
+
+def _inline(key: str, value: Any) -> str:
+    """One line of TOML."""
+    if not isinstance(value, dict | list):
+        return tomli_w.dumps({key: value}).strip()
+    if isinstance(value, dict):
+        text = "{ " + ", ".join(_inline(*entry) for entry in value.items()) + " }"
+    else:
+        text = "[" + ", ".join(_inline("it", item).removeprefix("it = ") for item in value) + "]"
+    return _inline(key, 0).removesuffix("0") + text
 
 
 def _parse(text: str) -> tuple[list[Sensor], SceneAdapter | None]:

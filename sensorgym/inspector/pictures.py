@@ -26,6 +26,7 @@ class Pictures(Figure):
         super().__init__(spec, width)
         self._low, self._high = float(compact(spec.low).min()), float(compact(spec.high).max())
         self._palette: Array | None = None
+        self._brightest = 1.0
         self._rows, self._columns, channels = self._as_image(spec.low).shape
         times, labels = split_frames(spec.labels) if is_image(spec) else ([""], [""])
         self._labels = spec.labels if is_image(spec) else ("value",)
@@ -51,6 +52,10 @@ class Pictures(Figure):
         if self._palette is None and high - low > 1e6:
             finite = np.nan_to_num(image, posinf=0, neginf=0)
             low, high = float(finite.min()), float(finite.max())
+        elif high == 255 and self._labels[0].isdecimal():
+            # Bytes that never pass for colours are codes, as in Minigrid, and would look black.
+            self._brightest = max(self._brightest, float(image.max()))
+            high = self._brightest if self._brightest < 32 else high
         for first, tile in self._tiles.items():
             place = tile.move(left, top)
             if not place.colliderect(surface.get_clip()):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 
 from sensorgym import _checks
 from sensorgym._kernels import Array
@@ -44,7 +45,9 @@ class Session:
         if callable(policy):
             # A policy for an env that came without sensors takes that env's own observation.
             wrapped = self.env is env
-            self.players["policy"] = lambda: policy(self._obs if wrapped else self._own._step.obs)
+            self.players["policy"] = lambda: self._checked(
+                policy(self._obs if wrapped else self._own._step.obs)
+            )
         self.player = policy if isinstance(policy, str) else list(self.players)[-1]
         if not (policy is None or callable(policy) or isinstance(policy, str)):
             raise TypeError(f"policy must be a name or a function, found {_checks.show(policy)}")
@@ -135,6 +138,21 @@ class Session:
         elif readings := rendering._readings(0):
             frame = draw_panel(readings, 512)
         return None if frame is None else frame[..., :3]
+
+    def _checked(self, action: Any) -> Any:
+        """A policy's action. Envs clip one that is outside a Box, and take any dtype."""
+        space = self.env.action_space
+        if isinstance(space, gym.spaces.Box):
+            fits = action is not None and np.shape(action) == space.shape
+        else:
+            fits = not isinstance(space, gym.spaces.Discrete) or action in range(
+                space.start, space.start + space.n
+            )
+        if not fits:
+            raise ValueError(
+                f"the policy must give an action of {space}, found {_checks.show(action)}"
+            )
+        return action
 
     def _show(self, suite: SensorSuite) -> None:
         self.suite = suite

@@ -71,7 +71,8 @@ def fitting(spec: ObservationSpec, value: Any, lead: tuple[int, ...] = ()) -> Ar
 
 def floats(spec: ObservationSpec, array: Array) -> Array:
     """Finite float32 values. A uint8 image is scaled to 0..1."""
-    if array.dtype == np.uint8 and is_image(spec):
+    is_bytes = array.dtype == np.uint8 or (spec.dtype == np.uint8 and array.dtype.kind in "iu")
+    if is_bytes and is_image(spec):
         return np.divide(array, 255, dtype=np.float32)
     values = array.astype("<f4", copy=False)
     if not np.isfinite(values).all():

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -128,8 +129,7 @@ def _session(path: FilePath, seed: int | None) -> Any:
     runtime = require("onnxruntime", "onnx")
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    if seed is not None:
-        runtime.set_seed(seed)
+    runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # It holds for the process.
     try:
         return runtime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors have no narrower base.

@@ -55,6 +55,7 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         options = {"overwrite": overwrite, "png": png, "channels_first": channels_first}
         for field, value in options.items():
             _checks.flag(_OWNER, field, value)
+        options["overwrite"] = False  # An env that is rebuilt from the spec must not replace it.
         gym.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), **options)
         observed = _sensor_wrapper(env)
         gym.Wrapper.__init__(self, env)

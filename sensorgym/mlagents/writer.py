@@ -30,7 +30,7 @@ class DemoWriter:
     """
 
     def __init__(self, path: FilePath, overwrite: bool, behavior: str, actions: Actions) -> None:
-        self._path, self._overwrite = Path(path).resolve(), overwrite
+        self._path = Path(path).resolve()
         if self._path.is_dir():
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
         if not self._path.parent.is_dir():
@@ -38,6 +38,7 @@ class DemoWriter:
         if self._path.exists() and not overwrite:
             advice = "File exists, and only overwrite=True replaces it"
             raise FileExistsError(errno.EEXIST, advice, os.fspath(path))
+        self._replaces = self._stamp()
         self._name = re.sub(r"[^A-Za-z0-9 -]", "", Path(path).stem)[:16]
         brain = messages().BrainParameters(brain_name=f"{behavior}?team=0")
         brain.action_spec.num_continuous_actions = actions.continuous
@@ -84,8 +85,16 @@ class DemoWriter:
         if info.done:
             self._write_header(file)
 
+    def _stamp(self) -> tuple[int, ...] | None:
+        """What tells the file at the path from any that is made there later."""
+        found = self._path.stat() if self._path.exists() else None
+        return found and (found.st_ino, found.st_mtime_ns, found.st_size)
+
     def _create(self) -> BinaryIO:
-        if self._overwrite and self._path.is_file():
+        if self._stamp() not in (None, self._replaces):
+            advice = "Another recording made this file meanwhile. Give each env its own"
+            raise FileExistsError(errno.EEXIST, advice, os.fspath(self._path))
+        if self._path.is_file():
             self._path.unlink()
         self._file = file = self._path.open("xb")
         self._write_header(file)

@@ -197,3 +197,9 @@ def test_bad_arguments(specs, options, message):
 def test_a_wrong_observation_is_named(obs, message):
     with pytest.raises(ValueError, match=message):
         make(a=ObservationSpec.vector(2), b=ObservationSpec.visual(3, 4, 1))(obs)
+
+
+def test_a_recordings_bytes_and_lists_read_like_live_observations():
+    encoder = make(grid=ObservationSpec.visual(3, 3, 2), state=ObservationSpec.vector(2))
+    grid, state = np.random.default_rng(0).integers(2, size=(4, 3, 3, 2)), np.ones((4, 2))
+    close(encoder([np.uint8(255 * grid), state]), encoder({"grid": grid, "state": state}))

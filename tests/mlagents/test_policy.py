@@ -214,3 +214,10 @@ def test_files_that_are_no_such_model(echo, export, tmp_path):
         path.write_bytes(data)
         with pytest.raises(ValueError, match=r"model\.onnx: expected an ONNX model"):
             OnnxPolicy(path)
+
+
+def test_a_seed_does_not_reach_later_policies(export):
+    body = "continuous_actions = RandomNormalLike(obs_0)"
+    path = export({"obs_0": [3]}, "float[N, 3] continuous_actions", body)
+    draws = [OnnxPolicy(path, seed=seed)(np.zeros(3)).tolist() for seed in (1, 1, None, None)]
+    assert draws[0] == draws[1] != draws[2] != draws[3]

@@ -233,3 +233,15 @@ def test_misuse(path):
     sensed.action_space = spaces.Text(3)
     with pytest.raises(TypeError, match="found Text"):
         RecordDemonstration(sensed, path)
+
+
+def test_a_second_recorder_never_replaces_a_running_recording(tmp_path):
+    path = tmp_path / "run.demo"
+    path.write_text("old")
+    first, second = (recorder(path, overwrite=True) for _ in range(2))
+    play(first, 3)
+    with pytest.raises(FileExistsError, match="its own"):
+        play(second, 1)
+    first.close()
+    assert len(read_demo(path)) == 4
+    assert first._saved_kwargs["overwrite"] is False

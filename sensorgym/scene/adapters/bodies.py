@@ -144,6 +144,8 @@ class BodyWorld(MirroredWorld):
         kinds, key = survey.types[1:], survey.key
         if isinstance(value, kinds):
             keys.append(key(value))
+        elif isinstance(shape := getattr(value, "shape", None), kinds):
+            keys.append(key(shape))  # Its body may carry other things, as the static body does.
         elif hasattr(value, "body"):
             self._keys(survey, value.body, keys)
         elif is_collection(value):

@@ -133,7 +133,7 @@ class Pixels(Declared):
 
     Args:
         read: The source of the Surface.
-        color: Red, green and blue from 0 to 255, ``"#rrggbb"`` or a CSS name.
+        color: Red, green and blue from 0 to 255, ``"#rrggbb"`` or one of pygame's names.
         tolerance: How far each channel may differ, as in a JPEG.
         origin: The Surface's top left corner.
     """
@@ -145,6 +145,11 @@ class Pixels(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.color, str):  # pygame's green, gray and purple are not those of CSS.
+            import pygame
+
+            with _checks.naming(f"{self._owner}: color must be pygame's, found {self.color!r}"):
+                self._set("color", tuple(pygame.Color(self.color)))
         self._check(check_color, "color")
         self._check(_checks.count, "tolerance", least=0)
         self._check(_check_origin, "origin")

@@ -13,6 +13,8 @@ from sensorgym.scene.adapters.inputs import Value, check_place, check_value
 from sensorgym.scene.worlds import SceneAdapter, World
 from sensorgym.sources import Source, check_source
 
+_NO_TAGS = FrozenDict({})
+
 
 def listed(value: Any) -> tuple[Any, ...]:
     """An argument that is one item or a list of them, as a tuple."""
@@ -69,7 +71,7 @@ class PygameScene(SceneAdapter):
     """
 
     observer: Value | Circles | Boxes
-    tags: Mapping[str, Source | Declared | Sequence[Source | Declared]]
+    tags: Mapping[str, Source | Declared | Sequence[Source | Declared]] = _NO_TAGS
     heading: Value | None = None
     _: KW_ONLY
     clockwise: bool = False
@@ -115,7 +117,8 @@ class PhysicsScene(SceneAdapter, abstract=True):
 class PymunkScene(PhysicsScene):
     """Every shape of a pymunk space, tagged or not.
 
-    Things are bodies, shapes, anything with a ``body``, and lists and dicts of them.
+    Things are bodies, shapes, anything with a ``shape`` or else a ``body``, and lists and dicts of
+    them.
 
     Args:
         space: The source of the space.
@@ -129,7 +132,7 @@ class PymunkScene(PhysicsScene):
 
     space: Source
     observer: Source
-    tags: Mapping[str, Source | Sequence[Source]]
+    tags: Mapping[str, Source | Sequence[Source]] = _NO_TAGS
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -155,7 +158,7 @@ class Box2DScene(PhysicsScene):
 
     world: Source
     observer: Source
-    tags: Mapping[str, Source | Sequence[Source]]
+    tags: Mapping[str, Source | Sequence[Source]] = _NO_TAGS
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -183,7 +186,7 @@ class MujocoScene(SceneAdapter):
     """
 
     observer: Source
-    tags: Mapping[str, str | Sequence[str]]
+    tags: Mapping[str, str | Sequence[str]] = _NO_TAGS
     _: KW_ONLY
     data: Source = "env.data"
 

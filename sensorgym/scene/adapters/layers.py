@@ -48,7 +48,7 @@ class Layer:
     def find(self, observer: Any, rect: Any) -> list[int]:
         """The pieces that were read from this very object, or from its Rect."""
         things = self.things
-        if rect is not None:
+        if rect is not None and self.rects:
             if rect not in self.rects:
                 return []
             pairs = enumerate(zip(things, self.rects, strict=True))
@@ -86,10 +86,11 @@ def _from_rects(numbers: Array, pieces: Array) -> bool:
     """Write each index, x, y, width, height and radius (-1 for a box); say if all are finite."""
     total = 0.0
     for at in range(0, len(numbers), 6):
-        index, x, y, width, height, radius = numbers[at : at + 6]
-        i = int(index)
+        i, x, y = int(numbers[at]), numbers[at + 1], numbers[at + 2]
+        width, height, radius = numbers[at + 3], numbers[at + 4], numbers[at + 5]
         total += x + y + width + height + radius
-        pieces[i, 1], pieces[i, 2], pieces[i, 3:] = x + width / 2, y + height / 2, 0
+        pieces[i, 1], pieces[i, 2] = x + width / 2, y + height / 2
+        pieces[i, 3] = pieces[i, 4] = pieces[i, 5] = 0
         if radius == -1:
             pieces[i, 0] = BOX if width * height else NOTHING
             pieces[i, 3], pieces[i, 4] = abs(width) / 2, abs(height) / 2
@@ -198,8 +199,8 @@ class _PointsReader(LayerReader):
         try:
             sizes[:] = np.multiply(extent, 1.0 if is_round else 0.5)
         except (TypeError, ValueError):
-            one = "a radius" if is_round else "a side or (width, height)"
-            expected = f"{one}, or one for each of the {len(points)} points, from {self.given}"
+            one = "a radius, or one" if is_round else "a side, (width, height), or such a pair"
+            expected = f"{one} for each of the {len(points)} points, from {self.given}"
             raise UnreadableError(extent, expected) from None
         pieces[:, 1:3] = points if is_round or self.given.anchor == "center" else points + sizes
         has_area = sizes > 0 if is_round else sizes.min(axis=1) > 0

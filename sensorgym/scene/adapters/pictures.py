@@ -1,5 +1,6 @@
 """Turns Masks and Surfaces into bitmaps, once each."""
 
+import warnings
 import weakref
 from typing import Any
 
@@ -67,4 +68,8 @@ def _convert(picture: Any, pixels: Pixels | None) -> Bitmap:
         solid &= rgba[..., 3] > 0
     for channel, level in enumerate(pixels.color):
         solid &= (abs(np.arange(256) - level) <= pixels.tolerance)[rgba[..., channel]]
+    if not solid.any():
+        warnings.warn(
+            f"{pixels} matches no pixel. Check the color, or set tolerance=.", stacklevel=2
+        )
     return Bitmap(solid, origin=pixels.origin)

@@ -90,10 +90,11 @@ def tile_rows(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
         return value.shape, value.dtype, value.tobytes()
     rows = value.tolist() if isinstance(value, np.ndarray) else value
+    rows = tile_value(rows)
     rows = rows.strip("\r\n").splitlines() if isinstance(rows, str) else rows
     if isinstance(rows, list | tuple):
         try:
-            return [row if isinstance(row, str) else list(row) for row in rows]
+            return [tile_value(row) if isinstance(row, str | bytes) else list(row) for row in rows]
         except TypeError:
             pass
     raise UnreadableError(value, "a 2-D array, a list of rows, or lines of text")
@@ -109,14 +110,22 @@ def solid_tiles(rows: Any, values: tuple[Any, ...]) -> Array:
         return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(numbers))
     size = (len(rows), max(map(len, rows), default=0))
     _checks.elements("Tiles", size[0] * size[1], "the map")
-    solid, letters = np.zeros(size, bool), "".join(map(str, values))
+    words = [value for value in values if isinstance(value, str)]
+    # In a map of single characters, each character of a value counts.
+    short = all(
+        len(cell) == 1 for row in rows for cell in map(tile_value, row) if type(cell) is str
+    )
+    wanted = [*values, *("".join(words) if short else ())]
+    solid = np.zeros(size, bool)
     for out, row in zip(solid, rows, strict=True):
-        if isinstance(row, str):
-            out[: len(row)] = [letter in letters for letter in row]
-        elif row and isinstance(row[0], list | np.ndarray):
-            raise UnreadableError(row[0], "one value in each cell of the map")
-        else:
-            out[: len(row)] = [tile_value(cell) in values for cell in row]
+        cells = list(map(tile_value, row))
+        if cells and isinstance(cells[0], list | np.ndarray):
+            raise UnreadableError(cells[0], "one value in each cell of the map")
+        if isinstance(row, str):  # Digits in text stand for themselves.
+            cells = [int(c) if c.isdecimal() and int(c) in values else c for c in cells]
+        elif len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
+            raise UnreadableError(row, f"tiles like {values}")
+        out[: len(cells)] = [cell in wanted for cell in cells]
     return solid
 
 

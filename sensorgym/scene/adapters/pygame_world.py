@@ -173,6 +173,8 @@ class PygameWorld(MirroredWorld):
     def _angle(self, heading: Any, row: int) -> float:
         """A heading in radians from +x toward +y."""
         angle: float
+        if type(heading) is np.ndarray and heading.size == 1:
+            heading = heading.item()
         if type(heading) is float or (
             isinstance(heading, NUMBER) and not isinstance(heading, enum.Enum)
         ):

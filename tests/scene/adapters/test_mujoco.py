@@ -171,8 +171,8 @@ def test_copies_records_a_new_model_and_the_panel(clone):
 @pytest.mark.parametrize(
     ("sensor", "scene", "message"),
     [
-        (LidarSensor(1, 1), MujocoScene("haed", {}), "must name a body.*closest is 'head', "),
-        (LidarSensor(1, 1), MujocoScene("a", {"x": "flor"}), r"tags\['x'\].*closest is 'floor'"),
+        (LidarSensor(1, 1), MujocoScene("haed", {}), "must name a body.*closest are 'head', "),
+        (LidarSensor(1, 1), MujocoScene("a", {"x": "flor"}), r"tags\['x'\].*closest are 'floor'"),
         (LidarSensor(1, 1), MujocoScene("{agent}", {}), "only a PettingZoo env"),
         (LidarSensor(1, 1), MujocoScene("a", {}, data="env.data.model"), "MjData, found MjModel"),
         (LidarSensor(1, 1, radius=0.1), SCENE, "radius must be 0"),

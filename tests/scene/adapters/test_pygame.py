@@ -369,3 +369,40 @@ def test_unreadable_observers(me, heading, error, message):
 def test_bad_arguments(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("level", "values"),
+    [
+        (["#..X"], "#X"),
+        ([list("#..X")], "#X"),
+        (np.array([list("#..X")], "c"), "#X"),
+        ([b"#..X"], ["#", "X"]),
+        (["1001"], 1),
+        (["1001"], [1, 10]),
+        ([["wall", "w", "floor", "wall"]], "wall"),
+    ],
+)
+def test_a_map_reads_alike_in_any_container(level, values):
+    scene = PygameScene((1.5, 0.5), {"wall": Tiles("env.level", values, 1)})
+    assert suite(scene, LidarSensor(2, 10), level=level).reset() == pytest.approx([0.15, 0.05])
+
+
+def test_text_values_are_refused_for_a_map_of_numbers():
+    with pytest.raises(TypeError, match="tiles like"):
+        suite(PygameScene((0, 0), {"wall": Tiles("env.level", "1", 1)}), level=[[0, 1]]).reset()
+
+
+def test_colour_names_are_pygames_and_no_match_warns():
+    track = pygame.Surface((40, 10))
+    track.fill("green", (30, 0, 10, 10))
+    found = suite(PygameScene((0, 5), {"wall": Pixels("env.track", "green")}), track=track).reset()
+    assert found == pytest.approx([0.3])
+    with pytest.warns(UserWarning, match="matches no pixel"):
+        suite(PygameScene((0, 5), {"wall": Pixels("env.track", "red")}), track=track).reset()
+
+
+def test_a_sprite_among_declared_points_is_the_observers_own_body():
+    me, other = (SimpleNamespace(x=x, y=0, rect=pygame.Rect(x - 5, -5, 10, 10)) for x in (0, 50))
+    scene = PygameScene("env.me", {"all": Circles("env.all", 5)}, heading="env.angle")
+    assert suite(scene, me=me, all=[me, other], angle=np.zeros(1)).reset() == pytest.approx([0.45])
