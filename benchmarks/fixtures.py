@@ -76,7 +76,7 @@ class Roaming:
         rng = np.random.default_rng(1)
         self.positions = rng.uniform(-side / 4, side / 4, (*shape, 2))
         self.angles = rng.uniform(-np.pi, np.pi, shape)
-        self.time = 0
+        self.time, self.position, self.angle = 0, self.positions[0], self.angles[0]
 
     def step(self, action):
         self.time = (self.time + 1) % len(self.angles)

@@ -32,8 +32,8 @@ class Box2DLidar(gym.ObservationWrapper):
         self.turns = np.linspace(0, 2 * np.pi, rays, endpoint=False)
 
     def observation(self, obs):
-        x, y = self.env.me.position.tolist()
-        angles, callback, fractions = self.turns + self.env.me.angle, self.callback, []
+        x, y = self.env.position.tolist()
+        angles, callback, fractions = self.turns + self.env.angle, self.callback, []
         ends = (
             (x + RAY_LENGTH * np.cos(angles)).tolist(),
             (y + RAY_LENGTH * np.sin(angles)).tolist(),
@@ -54,7 +54,7 @@ class PygameCamera(gym.ObservationWrapper):
         self.radii = (env.circles[:, 2] * 84 / SIDE).tolist()
 
     def observation(self, obs):
-        me, surface = self.env.me, self.surface
+        me, surface = self.env, self.surface
         cos, sin = math.cos(me.angle) * 84 / SIDE, math.sin(me.angle) * 84 / SIDE
         points = ((self.points - me.position) @ np.array([[sin, -cos], [-cos, -sin]]) + 42).tolist()
         surface.fill(0)
@@ -76,7 +76,7 @@ class PymunkGrid(gym.ObservationWrapper):
         self.space.add(*(pymunk.Segment(body, s[:2], s[2:], 0) for s in env.segments.tolist()))
 
     def observation(self, obs):
-        x, y = (self.env.me.position - 20).tolist()
+        x, y = (self.env.position - 20).tolist()
         grid, everything = np.zeros((20, 20, 2), np.float32), pymunk.ShapeFilter()
         for row in range(20):
             for column in range(20):

@@ -184,12 +184,3 @@ class Modifier(Sensor, abstract=True):
         inner = self.sensor._record()
         modifier = {"type": self._method, **self._settings()}
         return inner | {"modifiers": [*inner.get("modifiers", []), modifier]}
-
-
-def make_spec(owner: str, factory: Any, *args: Any, **fields: Any) -> ObservationSpec:
-    """Make a spec, with the sensor's name on any error."""
-    try:
-        spec: ObservationSpec = factory(*args, **fields)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{owner}: {str(error).removeprefix('ObservationSpec: ')}") from None
-    return spec

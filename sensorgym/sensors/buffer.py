@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorgym import _checks
-from sensorgym._feed import Reader
 from sensorgym._kernels import Array
+from sensorgym._reader import Reader
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.runtime import CheckedRuntime, Context, Runtime
 from sensorgym.sensors.spec import ObservationSpec

@@ -5,9 +5,10 @@ from enum import Enum
 
 from sensorgym import _checks
 from sensorgym._descriptions import import_class
-from sensorgym._feed import Reader
+from sensorgym._reader import Reader
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.fields import FieldRuntime, enum_field, joined_spec
+from sensorgym.sensors.fields import enum_field, joined_spec
+from sensorgym.sensors.filling import FieldRuntime
 from sensorgym.sensors.runtime import Context, Runtime
 from sensorgym.sources import Source, check_source, last_word
 

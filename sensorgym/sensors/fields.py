@@ -1,4 +1,4 @@
-"""The parts of a vector that is read from a source, and the runtime that fills them in."""
+"""The parts of a vector that is read from a source."""
 
 import enum
 import math
@@ -9,13 +9,9 @@ from typing import Any
 import numpy as np
 
 from sensorgym import _checks
-from sensorgym._feed import HOLD, RESET, Reader
 from sensorgym._kernels import Array
-from sensorgym.sensors.base import Sensor, make_spec
-from sensorgym.sensors.runtime import CheckedRuntime
-from sensorgym.sensors.spec import ObservationSpec, with_zero
+from sensorgym.sensors.spec import ObservationSpec, make_spec
 from sensorgym.sensors.writer import WriteError, numbers
-from sensorgym.sources import PathError, batch_child, child
 
 
 class Field(ABC):
@@ -201,74 +197,3 @@ def joined_spec(owner: str, fields: Sequence[Field]) -> ObservationSpec:
         labels=[label for field in fields for label in field.labels],
         continuous=[field.continuous for field in fields for _ in field.labels],
     )
-
-
-class FieldRuntime(CheckedRuntime):
-    """Fills fields from one source.
-
-    Args:
-        picks: The elements of the fields that make the output, where that is not all in order.
-            One past their end is a zero.
-    """
-
-    def __init__(
-        self,
-        sensor: Sensor,
-        reader: Reader,
-        spec: ObservationSpec,
-        fields: Sequence[Field],
-        picks: Array | None = None,
-    ) -> None:
-        super().__init__(sensor, reader.feed, with_zero(spec) if reader.blank_at_reset else spec)
-        self._reader, self._fields, self._picks = reader, fields, picks
-        self._all = self.out
-        if picks is not None:
-            self._all = np.zeros((reader.feed.rows, fields[-1].place.stop + 1), spec.dtype)
-
-    def update(self) -> None:
-        reader, out = self._reader, self._all
-        if reader.blank_at_reset and RESET in self.feed.mode:
-            out[self.feed.mode == RESET] = 0
-        if reader.batched:
-            self._fill_batch(reader.live())
-        else:
-            for row in reader.live():
-                whole = reader.one(row)
-                for field in self._fields:
-                    value = whole
-                    try:
-                        for part, index in field.keys:
-                            value = child(value, part, index)
-                        warning = field.put(out, row, value)
-                    except (PathError, WriteError) as error:
-                        raise self._failure(field, row, error) from error.__cause__
-                    if warning:
-                        self.warn_once(field, row, warning)
-        if self._picks is not None:
-            np.copyto(self.out, out[:, self._picks], where=self.feed.mode[:, None] != HOLD)
-        self.check()
-
-    def _fill_batch(self, live: Sequence[int]) -> None:
-        if not live:
-            return
-        whole = self._reader.all()
-        rows = slice(None) if len(live) == self.feed.rows else np.array(live)
-        for field in self._fields:
-            values, row = whole, None
-            try:
-                for part, index in field.keys:
-                    values = batch_child(values, part, index)
-                values = self._reader.split(values)
-                if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-                    table = values.reshape(len(values), -1)[rows]
-                    if field.put_all(self._all, rows, table):
-                        continue
-                for row in live:
-                    if warning := field.put(self._all, row, values[row]):
-                        self.warn_once(field, row, warning)
-            except (PathError, WriteError) as error:
-                raise self._failure(field, row, error) from error.__cause__
-
-    def _failure(self, field: Field, row: int | None, error: Exception) -> ValueError:
-        part = ".".join(str(key) for key, _ in field.keys)
-        return self.error(row, f"{part!r}: {error}" if part else error)

@@ -7,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 from sensorgym import _checks
 from sensorgym.scene.cells import ENCODINGS, fill_grid
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.mounted import check_tags, tag_labels
 from sensorgym.sensors.runtime import Context, Runtime
 from sensorgym.sensors.spec import ObservationSpec
+from sensorgym.sensors.tags import check_tags, tag_labels
 
 
 @dataclass(frozen=True, repr=False)

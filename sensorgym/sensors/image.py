@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sensorgym._feed import Reader
 from sensorgym._kernels import Array
+from sensorgym._reader import Reader
 from sensorgym.sensors.pixels import Converter, PixelSensor
 from sensorgym.sensors.runtime import Context, Runtime
 from sensorgym.sensors.spec import looks_channels_first

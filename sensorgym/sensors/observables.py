@@ -7,9 +7,10 @@ import numpy as np
 
 from sensorgym import _checks
 from sensorgym._descriptions import import_class
-from sensorgym._feed import Reader
+from sensorgym._reader import Reader
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.fields import FieldRuntime, joined_spec
+from sensorgym.sensors.fields import joined_spec
+from sensorgym.sensors.filling import FieldRuntime
 from sensorgym.sensors.members import Member, find_members
 from sensorgym.sensors.runtime import Context, Runtime
 from sensorgym.sensors.spec import ObservationSpec

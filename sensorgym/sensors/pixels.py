@@ -9,8 +9,8 @@ import numpy as np
 from sensorgym import _checks
 from sensorgym._feed import HOLD, Feed
 from sensorgym._kernels import Array, helper, kernel
-from sensorgym.sensors.base import Sensor, make_spec
-from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec
+from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec, make_spec
 
 
 @functools.lru_cache(maxsize=64)

@@ -8,14 +8,16 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._descriptions import to_record
-from sensorgym._feed import RESET, Reader
-from sensorgym.sensors.base import Sensor, make_spec
+from sensorgym._feed import RESET
+from sensorgym._reader import Reader
+from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.runtime import CheckedRuntime, Context, Runtime
 from sensorgym.sensors.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     ObservationSpec,
     looks_channels_first,
+    make_spec,
     with_zero,
 )
 from sensorgym.sensors.writer import WriteError, numbers

@@ -10,9 +10,10 @@ from sensorgym._kernels import Array, kernel
 from sensorgym.scene.fans import Fan
 from sensorgym.scene.tables import MISSED
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.mounted import FanRuntime, MountedSensor, check_tags, tag_labels
+from sensorgym.sensors.mounted import FanRuntime, MountedSensor
 from sensorgym.sensors.runtime import Context, Runtime
 from sensorgym.sensors.spec import ObservationSpec
+from sensorgym.sensors.tags import check_tags, tag_labels
 
 
 @dataclass(frozen=True, repr=False)

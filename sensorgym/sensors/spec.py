@@ -230,3 +230,12 @@ def with_zero(spec: ObservationSpec) -> ObservationSpec:
 def looks_channels_first(shape: tuple[int, ...]) -> bool:
     """Whether a picture of this shape can only sensibly be channels × height × width."""
     return len(shape) == 3 and shape[0] <= 4 and min(shape[1:]) > 8
+
+
+def make_spec(owner: str, factory: Any, *args: Any, **fields: Any) -> ObservationSpec:
+    """Make a spec, with the sensor's name on any error."""
+    try:
+        spec: ObservationSpec = factory(*args, **fields)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{owner}: {str(error).removeprefix('ObservationSpec: ')}") from None
+    return spec

@@ -11,11 +11,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from sensorgym import _checks
-from sensorgym._feed import Reader
-from sensorgym.sensors.base import Sensor, make_spec
-from sensorgym.sensors.fields import Field, FieldRuntime, Numbers, OneHot, joined_spec
+from sensorgym._reader import Reader
+from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.fields import Field, Numbers, OneHot, joined_spec
+from sensorgym.sensors.filling import FieldRuntime
 from sensorgym.sensors.runtime import Context, Runtime
-from sensorgym.sensors.spec import ObservationSpec, with_zero
+from sensorgym.sensors.spec import ObservationSpec, make_spec, with_zero
 from sensorgym.sources import Source, check_source, last_word
 
 

@@ -6,7 +6,8 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from sensorgym import _checks
-from sensorgym._feed import Feed, Reader
+from sensorgym._feed import Feed
+from sensorgym._reader import Reader
 from sensorgym.sources import PathError, Source, check_source
 
 Value: TypeAlias = Source | float | tuple[Source | float, Source | float] | list[Any]
