@@ -1,5 +1,6 @@
 """Sources say where a value comes from: a dotted path, or a function of a `Step`."""
 
+import difflib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -57,14 +58,11 @@ def check_source(owner: str, field: str, source: Any) -> Any:
         )
     root, *parts = source.split(".")
     if root not in ROOTS:
+        hint = f" For an attribute of the env, write 'env.{source}'." if root.isidentifier() else ""
+        if difflib.get_close_matches(root, ROOTS):
+            hint = _checks.closest(root, ROOTS)
         raise ValueError(
-            f"{owner}: {field} must start with one of {', '.join(ROOTS)}, found {source!r}."
-            + (_checks.closest(root, ROOTS) if parts or len(root) < 4 else "")
-            + (
-                f" For an attribute of the env, write 'env.{source}'."
-                if root.isidentifier()
-                else ""
-            )
+            f"{owner}: {field} must start with one of {', '.join(ROOTS)}, found {source!r}.{hint}"
         )
     if any(not part or part.startswith("__") for part in parts):
         raise ValueError(

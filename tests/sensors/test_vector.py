@@ -174,3 +174,9 @@ def test_the_action_is_the_one_given_even_if_the_env_changes_it():
     env = SensorObservation(inner, VectorSensor("action"))
     env.reset()
     assert env.step(np.float32([0.5]))[0] == 0.5
+
+
+@pytest.mark.parametrize(("read", "hint"), [("evn.x", "'env'"), ("player.x", "'env.player.x'")])
+def test_a_wrong_root_gets_the_hint_that_fits(read, hint):
+    with pytest.raises(ValueError, match=f"{hint}.$"):
+        VectorSensor(read, size=1)
