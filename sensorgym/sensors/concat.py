@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -84,13 +85,13 @@ class Flattener:
             self.size, low=low, high=high, labels=labels, continuous=continuous
         )
 
-    def fill(self, out: Array) -> Array:
-        """Write all rows into ``out``, and return it."""
+    def fill(self, out: Array, rows: Any = slice(None)) -> Array:
+        """Write one row, or a slice or array of rows, into ``out``, and return it."""
         for runtime, place, divisor in self.parts:
             if divisor == 1:
-                out[:, place] = runtime.out
+                out[..., place] = runtime.out[rows]
             else:
-                np.divide(runtime.out, np.float32(divisor), out=out[:, place])
+                np.divide(runtime.out[rows], np.float32(divisor), out=out[..., place])
         return out
 
 

@@ -140,7 +140,8 @@ class Suite:
         """Fresh arrays of the current readings of one row, or of a slice or array of rows."""
         flattener = self._flattener
         if flattener:
-            return flattener.fill(np.empty((self._feed.rows, flattener.size), np.float32))[rows]
+            lead = self._feed.mode[rows].shape
+            return flattener.fill(np.empty((*lead, flattener.size), np.float32), rows)
         if self._alone:
             return self._in_order[0].read(rows)
         return {name: runtime.read(rows) for name, runtime in self._sorted}

@@ -55,10 +55,11 @@ class SensorObservation(BaseParallelWrapper):
         check_kind(env, pettingzoo.ParallelEnv)
         super().__init__(env)  # type: ignore[call-arg]
         self.possible_agents = list(env.possible_agents)
+        self._numbers = {agent: i for i, agent in enumerate(self.possible_agents)}
         self._suites: list[Suite] = []
         self._places: dict[Any, tuple[int, int]] = {}  # each agent's suite and row
         for (own, *agent_spaces), agents in self._teams(sensors):
-            steps = [Step(agent=agent, row=self.possible_agents.index(agent)) for agent in agents]
+            steps = [Step(agent=agent, row=self._numbers[agent]) for agent in agents]
             self._places |= {agent: (len(self._suites), row) for row, agent in enumerate(agents)}
             self._suites.append(Suite(Feed(env, *agent_spaces, steps), own, flatten, scene))  # type: ignore[call-arg]
         self._rendering = Rendering(env, self._suites, overlay)
@@ -128,7 +129,7 @@ class SensorObservation(BaseParallelWrapper):
         return self._suites[self._places[agent][0]]
 
     def _check_agent(self, agent: Any) -> None:
-        if agent not in self.possible_agents:
+        if agent not in self._numbers:
             raise ValueError(
                 f"SensorObservation: there is no agent {agent!r}. Use the names in "
                 f"env.possible_agents.{_checks.closest(agent, self.possible_agents)}"
