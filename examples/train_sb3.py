@@ -28,6 +28,23 @@ def make_batch(envs):
     return SB3VecEnv(vector.SensorObservation(env, autoreset_mode=AutoresetMode.SAME_STEP))
 
 
+def make_model(env, seed):
+    """PPO, with settings that suit many envs."""
+    return PPO(
+        "MultiInputPolicy",
+        env,
+        n_steps=32,
+        batch_size=1024,
+        n_epochs=4,
+        learning_rate=2e-3,
+        gamma=0.97,
+        gae_lambda=0.9,
+        ent_coef=0.01,
+        seed=seed,
+        device="cpu",
+    )
+
+
 def score(name, act, episodes=128):
     """Print what a policy eats in episodes that training has not seen."""
     env = make_batch(episodes)
@@ -59,19 +76,7 @@ def main():
     args = parser.parse_args()
     torch.set_num_threads(1)  # More threads only slow a network this small.
 
-    model = PPO(
-        "MultiInputPolicy",
-        make_batch(128),
-        n_steps=32,
-        batch_size=1024,
-        n_epochs=4,
-        learning_rate=2e-3,
-        gamma=0.97,
-        gae_lambda=0.9,
-        ent_coef=0.01,
-        seed=args.seed,
-        device="cpu",
-    )
+    model = make_model(make_batch(128), args.seed)
     model.learn(args.steps, progress_bar=True)
 
     random = np.random.default_rng(args.seed)

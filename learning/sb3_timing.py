@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from examples.train_sb3 import ENV_ID, PPO, make_batch, torch
+from examples.train_sb3 import ENV_ID, make_batch, make_model, torch
 from learning import results
 from learning.proof import SEEDS, SPACING
 from sensorgym.wrappers import SensorObservation
@@ -27,19 +27,7 @@ def run(env: Any, seed: int) -> dict[str, Any]:
     """Train until the return is reached. Both kinds of env give the same episodes for a seed."""
     env.reset()
     env.step(np.zeros(ENVS, int))  # Load the compiled code before the clock starts.
-    model = PPO(
-        "MultiInputPolicy",
-        env,
-        n_steps=32,
-        batch_size=1024,
-        n_epochs=4,
-        learning_rate=2e-3,
-        gamma=0.97,
-        gae_lambda=0.9,
-        ent_coef=0.01,
-        seed=seed * SPACING,
-        device="cpu",
-    )
+    model = make_model(env, seed * SPACING)
     last = np.zeros(ENVS)
 
     def goes_on(step: dict[str, Any], _: Any) -> bool:

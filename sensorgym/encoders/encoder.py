@@ -4,13 +4,18 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sensorgym import _checks
 from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
-from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, ObservationType, is_image
+from sensorgym.sensors.spec import (
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+    has_bytes,
+    is_image,
+)
 
 _OWNER = "SpecEncoder"
 _SPATIAL, _VARIABLE = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE, DimensionProperty.VARIABLE_SIZE
@@ -131,11 +136,6 @@ class SpecEncoder(nn.Module):
 
     def _floats(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=self._anchor.dtype, device=self._anchor.device)
-
-
-def has_bytes(spec: ObservationSpec) -> bool:
-    """Whether it is an image that runs from 0 to 255."""
-    return is_image(spec) and spec.dtype == np.uint8
 
 
 def check_specs(owner: str, specs: object) -> dict[str, ObservationSpec]:

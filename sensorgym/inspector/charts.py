@@ -9,11 +9,11 @@ import pygame
 from sensorgym._kernels import Array
 from sensorgym.inspector.figure import Figure, series_color
 from sensorgym.inspector.structure import split_frames, split_table
-from sensorgym.inspector.style import ACCENT, BACK, DIM, NEGATIVE, WELL, put, text
+from sensorgym.inspector.style import BACK, DIM, WELL, put, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.spec import per_element
-from sensorgym.viewer.canvas import TEXT
+from sensorgym.viewer.canvas import ACCENT, NEGATIVE, TEXT
 
 MOST_ELEMENTS = 30_000
 _ROW = 18

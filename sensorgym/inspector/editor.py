@@ -10,9 +10,10 @@ from pygame_gui.elements import UIButton, UIDropDownMenu, UIHorizontalSlider, UI
 from sensorgym.files import save_sensors
 from sensorgym.inspector.session import Session
 from sensorgym.inspector.settings import Setting, places, replaced, settings
-from sensorgym.inspector.style import ACCENT, DIM, ERROR, GAP, card, paragraph, put, text
+from sensorgym.inspector.style import DIM, ERROR, GAP, card, paragraph, put, text
 from sensorgym.scene.worlds import SceneAdapter
 from sensorgym.sensors import Sensor
+from sensorgym.viewer.canvas import ACCENT
 
 WIDTH = 260
 _PITCH = 42  # from one slider to the next

@@ -8,7 +8,7 @@ import numpy as np
 from sensorgym.sensors import ConcatSensor, GridSensor, NearestSensor, RayPerceptionSensor
 from sensorgym.sensors.normalize import NormalizeRuntime
 from sensorgym.sensors.runtime import CheckedRuntime, Runtime
-from sensorgym.sensors.spec import ENTITIES, is_image, label_axis
+from sensorgym.sensors.spec import ENTITIES, has_bytes, label_axis
 from sensorgym.sensors.suite import Suite
 
 KINDS = {
@@ -46,7 +46,7 @@ class Watch:
         self._last: np.ndarray | None = None
         self._weights = np.random.default_rng(0).integers(2**63, size=(spec.size // n, 1))
         self._weights = self._weights.astype(np.uint64) * np.uint64(2) + np.uint64(1)
-        self._scaled_later = normalized or (is_image(spec) and spec.dtype == np.uint8)
+        self._scaled_later = normalized or has_bytes(spec)
         self._gated = spec.dimension_properties == ENTITIES
         self._clipped_before = self._clipped().copy()
         self._codes: set[float] = set()

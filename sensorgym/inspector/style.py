@@ -7,10 +7,10 @@ from typing import Any
 import pygame
 
 from sensorgym.scene.colors import Color
-from sensorgym.viewer.canvas import BAR, FLOOR, TEXT, mix
+from sensorgym.viewer.canvas import ACCENT, BAR, FLOOR, TEXT, mix
 
 BACK, CARD, WELL = BAR, FLOOR, (44, 51, 65)
-DIM, ACCENT, NEGATIVE, ERROR = (140, 151, 170), (120, 190, 235), (235, 160, 110), (240, 130, 136)
+DIM, ERROR = (140, 151, 170), (240, 130, 136)
 SERIES = ((112, 200, 150), (236, 196, 110), (176, 146, 228), (232, 116, 124), (104, 160, 232))
 GAP = 12
 

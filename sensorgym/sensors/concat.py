@@ -11,7 +11,7 @@ from sensorgym import _checks
 from sensorgym._kernels import Array
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.runtime import Context, Runtime
-from sensorgym.sensors.spec import ObservationSpec, is_image, per_element
+from sensorgym.sensors.spec import ObservationSpec, has_bytes, per_element
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +60,7 @@ class Flattener:
         self.size = 0
         for runtime in runtimes:
             spec = runtime.spec
-            divisor = 255 if is_image(spec) and spec.dtype == np.uint8 else 1
+            divisor = 255 if has_bytes(spec) else 1
             self.parts.append((runtime, slice(self.size, self.size + spec.size), divisor))
             self.size += spec.size
         _checks.elements(owner, self.size)

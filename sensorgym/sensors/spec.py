@@ -219,6 +219,11 @@ def is_image(spec: ObservationSpec) -> bool:
     return spec.dimension_properties in (CHANNELS_LAST, CHANNELS_FIRST)
 
 
+def has_bytes(spec: ObservationSpec) -> bool:
+    """Whether it is an image that runs from 0 to 255."""
+    return is_image(spec) and spec.dtype == np.uint8
+
+
 def with_zero(spec: ObservationSpec) -> ObservationSpec:
     """The spec, with its bounds widened to hold 0."""
     zero = spec.dtype.type(0)

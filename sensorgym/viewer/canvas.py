@@ -13,6 +13,7 @@ from sensorgym.scene.colors import Color
 
 FLOOR, GRID, BAR = (30, 35, 45), (38, 44, 56), (21, 25, 33)
 TEXT, FAINT = (214, 220, 230), (96, 106, 124)
+ACCENT, NEGATIVE = (120, 190, 235), (235, 160, 110)
 LEGEND_HEIGHT = 32
 FINE = 2
 

@@ -20,10 +20,8 @@ from sensorgym.sensors import (
     Sensor,
 )
 from sensorgym.sensors.suite import Suite
-from sensorgym.viewer.canvas import FAINT, FLOOR, TEXT, Canvas, mix
+from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
 from sensorgym.viewer.drawing import tag_colors
-
-_ACCENT, _NEGATIVE = (120, 190, 235), (235, 160, 110)
 
 
 @dataclass
@@ -103,7 +101,7 @@ def _(sensor: RayPerceptionSensor, reading: Reading, canvas: Canvas) -> None:
 
 @draw.register
 def _(sensor: LidarSensor, reading: Reading, canvas: Canvas) -> None:
-    colors = [_ACCENT if fraction < 0.9999 else None for fraction in reading.values]
+    colors = [ACCENT if fraction < 0.9999 else None for fraction in reading.values]
     _draw_rays(reading, canvas, reading.values, colors)
 
 
@@ -133,7 +131,7 @@ def _(sensor: GridSensor, reading: Reading, canvas: Canvas) -> None:
 def _(sensor: CameraSensor, reading: Reading, canvas: Canvas) -> None:
     width, height = sensor.width, sensor.height
     at = _view_points(reading, sensor.rotate, sensor.view_size / width, width, height)
-    canvas.outline([at(0, 0), at(width, 0), at(width, height), at(0, height)], _ACCENT)
+    canvas.outline([at(0, 0), at(width, 0), at(width, height), at(0, height)], ACCENT)
     pixels = np.moveaxis(reading.values, 0, -1) if sensor.channels_first else reading.values
     levels = np.clip(pixels * (1.0 if sensor.dtype == "uint8" else 255.0), 0, 255)
     canvas.inset(sensor._name, np.broadcast_to(levels, (height, width, 3)))
@@ -155,5 +153,5 @@ def _(sensor: NearestSensor, reading: Reading, canvas: Canvas) -> None:
 def _(sensor: BufferSensor, reading: Reading, canvas: Canvas) -> None:
     values = reading.values
     strength = np.sqrt(abs(values) / np.maximum(abs(values).max(axis=0), 1))[..., None]
-    colors = np.where(values[..., None] < 0, _NEGATIVE, _ACCENT)
+    colors = np.where(values[..., None] < 0, NEGATIVE, ACCENT)
     canvas.inset(sensor._name, FLOOR + strength * (colors - FLOOR))
