@@ -10,7 +10,7 @@ from tests.support import scene_with_observer
 
 pytest.importorskip("pygame_gui")
 from sensorgym.inspector.panels import Panel
-from sensorgym.inspector.style import ACCENT, NEGATIVE
+from sensorgym.viewer.canvas import ACCENT, NEGATIVE
 
 
 def drawn(spec, values, colors=None):
