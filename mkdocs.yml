@@ -23,17 +23,39 @@ plugins:
               warn_missing_types: false
 nav:
   - index.md
-  - sensors.md
-  - worlds.md
-  - batches.md
-  - scenes.md
-  - training.md
-  - tools.md
-  - files.md
-  - mlagents.md
-  - unity-files.md
-  - benchmarks.md
-  - learning.md
-  - limits.md
-  - api.md
-  - contributing.md
+  - Sensors:
+      - sensors.md
+      - spatial.md
+      - modifiers.md
+      - recipes.md
+  - Your own game:
+      - worlds.md
+      - games.md
+      - public-games.md
+      - physics.md
+      - edges.md
+      - scenes.md
+  - Robots:
+      - robots.md
+  - Batches and teams:
+      - batches.md
+      - pettingzoo.md
+      - teams.md
+  - Training and deploying:
+      - training.md
+      - tools.md
+      - importance.md
+      - files.md
+      - deploying.md
+  - Extending:
+      - extending.md
+  - ML-Agents:
+      - mlagents.md
+      - unity-trainer.md
+      - unity-files.md
+  - Reference:
+      - api.md
+      - limits.md
+      - benchmarks.md
+      - learning.md
+      - contributing.md

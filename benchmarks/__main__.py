@@ -19,7 +19,7 @@ def main() -> None:
     chosen = parser.parse_args().modules or names
     if unknown := set(chosen) - set(names):
         parser.error(f"no module {sorted(unknown)}; choose from {names}")
-    print("| Work | Ours | Peer | Result | Target |\n|---|---|---|---|---|")
+    print("| Work | Ours | Peer | Result |\n|---|---|---|---|")
     for name in chosen:
         for row in importlib.import_module(f"benchmarks.{name}").rows():
             print(row, flush=True)

@@ -164,24 +164,25 @@ class Box2DRays(Peer):
         return np.array(fractions, np.float32)
 
 
-def compare(work, make, scene, rays, length, peer_name, peer, target):
+def compare(work, make, scene, rays, length, peer_name, peer):
     ours = stepper(SensorObservation(make(), LidarSensor(rays, length), scene=scene))
     theirs = stepper(peer(make(), rays))
-    return added(f"{rays} rays, {work}", stepper(make()), ours, peer_name, theirs, target)
+    return added(f"{rays:,} rays, {work}", stepper(make()), ours, peer_name, theirs)
 
 
 def rows():
     scene = PygameScene("env.player", {"wall": "env.rects"}, "env.angle", radians=True)
     work = "`PygameScene`, 64 Rects, 8 moving"
-    yield compare(work, Rects, scene, 32, REACH, "a `Rect.clipline` loop", Clipline, 5)
+    yield compare(work, Rects, scene, 32, REACH, "a `Rect.clipline` loop", Clipline)
     scene = PygameScene("env.player", {"wall": "env.walls"}, "env.angle", radians=True)
     work = "`PygameScene`, 1,000×1,000 track Mask"
-    yield compare(work, Track, scene, 32, REACH, "marching with `get_at`", March, 100)
+    for rays in (32, 1080):
+        yield compare(work, Track, scene, rays, REACH, "marching with `get_at`", March)
     tags = {"ball": "env.balls"}
-    for make, scene, peer_name, peer, target in (
-        (Munk, PymunkScene("env.space", "env.me", tags), "`segment_query_first`", PymunkRays, 10),
-        (Box, Box2DScene("env.world", "env.me", tags), "`RayCast`", Box2DRays, 4),
+    for make, scene, peer_name, peer in (
+        (Munk, PymunkScene("env.space", "env.me", tags), "`segment_query_first`", PymunkRays),
+        (Box, Box2DScene("env.world", "env.me", tags), "`RayCast`", Box2DRays),
     ):
         work = f"`{type(scene).__name__}`, 64 shapes, 8 moving"
-        yield compare(work, make, scene, 360, RAY_LENGTH, peer_name, peer, target)
-        yield compare(work, make, scene, 32, RAY_LENGTH, peer_name, peer, None)
+        for rays in (8, 32, 360):
+            yield compare(work, make, scene, rays, RAY_LENGTH, peer_name, peer)

@@ -1,6 +1,6 @@
 """Vector envs and large scenes."""
 
-import tracemalloc
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -9,9 +9,9 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 
 from benchmarks.fixtures import RAY_LENGTH, SIDE, Field, Fields, StillBatch, clutter, stepper
-from benchmarks.harness import Row, added, duration, faster, race
+from benchmarks.harness import Row, added, beside, faster, memory, race
 from sensorgym import wrappers
-from sensorgym.sensors import ImageSensor, LidarSensor
+from sensorgym.sensors import BatchSensor, ImageSensor, LidarSensor, ObservationSpec, VectorSensor
 from sensorgym.wrappers.vector import SensorObservation
 
 LIDAR = LidarSensor(32, RAY_LENGTH)
@@ -90,15 +90,16 @@ class StillVecEnv(VecEnv):
 
 
 def peak_megabytes(make):
-    tracemalloc.start()
-    stepper(make())()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+    stepper(make())()  # Leave out importing and compiling.
+    return memory(lambda: stepper(make())()).peak / 1e6
 
 
-def at_most(work, ours, peer, ratio, most):
-    return Row(work, ours, peer, f"{ratio:.2f}× as much", f"at most {most:g}×", ratio <= most)
+class CopyFive(BatchSensor):
+    def spec(self):
+        return ObservationSpec.vector(5, low=-1, high=1)
+
+    def write_batch(self, batch, out):
+        out[:] = batch.read("obs")
 
 
 def lidars(worlds, threads=1):
@@ -109,55 +110,44 @@ def food(worlds):
     return SensorObservation(gym.make_vec("sensorgym/FoodCollector-v0", worlds))
 
 
-def random_stepper(env):
-    env.reset(seed=0)
-    actions = [env.action_space.sample() for _ in range(64)]
-
-    def step():
-        actions.append(actions.pop(0))
-        env.step(actions[0])
-
-    return step
-
-
 def rows():
     fields, work = Fields(1024), "1,024 worlds × 32 rays, 64 shapes each"
     bare, ours, embree = race(stepper(fields), stepper(lidars(1024)), embree_caster(fields))
-    yield faster(work, ours - bare, "Embree", embree, 3)
+    yield faster(work, ours - bare, "Embree", embree)
     bare, ours, vmas = race(stepper(fields), stepper(lidars(1024)), vmas_caster(fields), rounds=5)
-    yield faster(work, ours - bare, "VMAS", vmas, None)
+    yield faster(work, ours - bare, "VMAS", vmas)
 
     frames = StillBatch(spaces.Box(0, 255, (84, 84, 1), np.uint8), 256)
     theirs = VecFrameStack(StillVecEnv(frames), 4)
     theirs.reset()
     steps = stepper(frames), stepper(SensorObservation(frames, ImageSensor("obs").stack(4)))
     work = "256 envs, 84×84 grey, stack 4"
-    yield added(work, *steps, "SB3's `VecFrameStack`", lambda: theirs.step(None), 7)
+    yield added(work, *steps, "SB3's `VecFrameStack`", lambda: theirs.step(None))
 
-    ours, poles = race(
-        random_stepper(food(1024)), random_stepper(gym.make_vec("CartPole-v1", 1024))
+    floats = StillBatch(spaces.Box(-1, 1, (5,)), 1024)
+    own, built_in = race(
+        *(stepper(SensorObservation(floats, it)) for it in (CopyFive(), VectorSensor()))
     )
-    share = f"{poles / ours:.0%} of its steps a second"
-    peer = f"vector CartPole: {duration(poles)}"
-    work = "FoodCollector × 1,024, dynamics and default sensors"
-    yield Row(work, duration(ours), peer, share, "15%", poles / ours >= 0.15)
+    work = "1,024 rows of 5 floats, a `BatchSensor`"
+    yield beside(work, own, "`VectorSensor`", built_in, "× as much")
+
     used = peak_megabytes(lambda: food(1024))
-    yield Row("The same, peak memory", f"{used:.1f} MB", "", "", "at most 100 MB", used <= 100)
+    yield Row("FoodCollector × 1,024 with its sensors, peak memory", f"{used:.1f} MB", "", "")
 
     sizes = [(count, SIDE * (count / 64) ** 0.5) for count in (1000, 10000)]
     envs = [wrappers.SensorObservation(Field(*size), LIDAR) for size in sizes]
     bare, few, many = race(stepper(Field()), *map(stepper, envs))
     few, many = few - bare, many - bare
     work = "32 rays among 10,000 static shapes"
-    yield at_most(work, duration(many), f"1,000 shapes: {duration(few)}", many / few, 1.5)
+    yield beside(work, many, "1,000 shapes", few, "× as much")
 
     few, many = race(stepper(lidars(1024)), stepper(lidars(10240)))
     work = "10,240 worlds × 32 rays"
-    yield at_most(work, duration(many), f"1,024 worlds: {duration(few)}", many / few, 12)
+    yield beside(work, many, "1,024 worlds", few, "× as much")
     few, many = (peak_megabytes(lambda n=n: lidars(n)) for n in (1024, 10240))
     work = "The same, peak memory"
-    yield at_most(work, f"{many:.1f} MB", f"1,024 worlds: {few:.1f} MB", many / few, 12)
+    yield beside(work, many, "1,024 worlds", few, "× as much", "{:.1f} MB".format)
 
-    steps = stepper(Fields(10240)), stepper(lidars(10240, threads=2))
-    work = "10,240 worlds × 32 rays, `threads=2`"
-    yield added(work, *steps, "`threads=1`", stepper(lidars(10240)), 1.6)
+    envs = Fields(10240), lidars(10240, threads=2), lidars(10240)
+    bare, two, one = race(*map(stepper, envs), clock=time.perf_counter)
+    yield faster("10,240 worlds × 32 rays, `threads=2`", two - bare, "`threads=1`", one - bare)

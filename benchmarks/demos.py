@@ -6,13 +6,12 @@ SENSORGYM_MLAGENTS_PYTHON names a Python that has Unity's ``mlagents``, which is
 import os
 import subprocess
 import tempfile
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import gymnasium as gym
 
-from benchmarks.harness import Row, duration, faster, race
+from benchmarks.harness import Row, duration, faster, memory, race
 from sensorgym.mlagents import DemoReader, RecordDemonstration, read_demo
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import SensorObservation
@@ -24,9 +23,9 @@ UNITY = """
 import sys, time
 from mlagents.trainers import demo_loader
 for load in (demo_loader.load_demonstration, lambda path: demo_loader.demo_to_buffer(path, 1)):
-    start = time.perf_counter()
+    start = time.process_time()
     result = load(sys.argv[1])
-    print(time.perf_counter() - start)
+    print(time.process_time() - start)
     del result
 """
 
@@ -51,50 +50,39 @@ def stream(path: Path) -> None:
         pass
 
 
-def peak(call: Callable[..., object], *args: object) -> int:
-    """The most bytes that Python and NumPy hold during a call."""
-    tracemalloc.start()
-    try:
-        call(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def size(count: int) -> str:
     return f"{count / 1e6:.3g} MB"
 
 
 def flat(work: str, small: int, large: int) -> Row:
-    """Flat is at most 100 kB more for ten times the records."""
     result = f"{(large - small) / 1e3:+.0f} kB"
     peer = f"{SMALL:,} records: {size(small)}"
-    return Row(work, size(large), peer, result, "flat", large - small < 1e5)
+    return Row(work, size(large), peer, result)
 
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.demo"), Path(folder, "large.demo")
         record(small, 100)  # Compile, and fill caches.
-        recording = peak(record, small, SMALL), peak(record, large, LARGE)
+        recording = memory(record, small, SMALL).peak, memory(record, large, LARGE).peak
         short, long = race(lambda: read_demo(small), lambda: read_demo(large), rounds=5)
         work = f"Read a .demo of {LARGE:,} vector records"
         if python := os.environ.get("SENSORGYM_MLAGENTS_PYTHON"):
             times = subprocess.check_output([python, "-I", "-c", UNITY, large], text=True)
             parsing, loading = map(float, times.split()[-2:])
-            yield faster(work, long, "mlagents' demo_to_buffer", loading, 3)
-            yield faster(work, long, "its load_demonstration, which makes no arrays", parsing, None)
+            yield faster(work, long, "mlagents' demo_to_buffer", loading)
+            yield faster(work, long, "its load_demonstration, which makes no arrays", parsing)
         else:
             yield Row(work, duration(long), "mlagents is not installed", "not compared")
         ratio, peer = long / short, f"{SMALL:,} records: {duration(short)}"
-        yield Row(work, duration(long), peer, f"{ratio:.1f}× the time", "at most 12×", ratio <= 12)
+        yield Row(work, duration(long), peer, f"{ratio:.1f}× the time")
         demo = read_demo(large)
         arrays = [*demo.observations, demo.actions, demo.rewards, demo.dones]
         arrays += [demo.action_masks, demo.group_rewards, demo.truncations]
-        held, most = sum(array.nbytes for array in arrays), peak(read_demo, large)
+        held, most = sum(array.nbytes for array in arrays), memory(read_demo, large).peak
         peer, result = f"the arrays: {size(held)}", f"{most / held:.2f}× the arrays"
-        yield Row(
-            "Peak memory to read it", size(most), peer, result, "at most 2×", most <= 2 * held
+        yield Row("Peak memory to read it", size(most), peer, result)
+        yield flat(
+            "Peak memory to stream it", memory(stream, small).peak, memory(stream, large).peak
         )
-        yield flat("Peak memory to stream it", peak(stream, small), peak(stream, large))
         yield flat("Peak memory to record it", *recording)

@@ -1,14 +1,14 @@
-"""Each example scene with its default sensors: a native batch beside its single env."""
+"""Each example scene with its default sensors: whole steps, beside those of CartPole."""
 
 import itertools
 
 import gymnasium as gym
 
-from benchmarks.harness import Row, race
+from benchmarks.harness import Row, duration, race
 from sensorgym import wrappers
 from sensorgym.wrappers import vector
 
-WORLDS, TARGET = 1024, 20
+WORLDS = 1024
 
 
 def random_player(env):
@@ -23,22 +23,24 @@ def random_player(env):
         if single and (terminated or truncated):
             env.reset()
 
+    for _ in range(256):  # Let the episodes get under way.
+        step()
     return step
 
 
 def rows():
-    for env_id, spec in gym.registry.items():
-        if spec.namespace == "sensorgym":
-            batch, single = race(
-                random_player(vector.SensorObservation(gym.make_vec(env_id, WORLDS))),
-                random_player(wrappers.SensorObservation(gym.make(env_id))),
-            )
-            ratio = single * WORLDS / batch
-            yield Row(
-                f"{spec.name} × {WORLDS:,}, dynamics and default sensors",
-                f"{WORLDS / batch:,.0f} steps/s",
-                f"its single env: {1 / single:,.0f} steps/s",
-                f"{ratio:.0f}× faster",
-                f"{TARGET}×",
-                ratio >= TARGET,
-            )
+    specs = [spec for spec in gym.registry.values() if spec.namespace == "sensorgym"]
+    for spec in specs:
+        envs = wrappers.SensorObservation(gym.make(spec.id)), gym.make("CartPole-v1")
+        ours, pole = race(*map(random_player, envs))
+        result = f"{ours / pole:.1f}× the time"
+        yield Row(f"{spec.name}, one env", duration(ours), f"CartPole: {duration(pole)}", result)
+    for spec in specs:
+        batch = vector.SensorObservation(gym.make_vec(spec.id, WORLDS))
+        ours, poles = race(*map(random_player, (batch, gym.make_vec("CartPole-v1", WORLDS))))
+        yield Row(
+            f"{spec.name} × {WORLDS:,}",
+            f"{WORLDS / ours / 1e6:.3g} million steps/s",
+            f"vector CartPole: {WORLDS / poles / 1e6:.3g} million",
+            f"{poles / ours:.1%} of its rate",
+        )

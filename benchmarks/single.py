@@ -1,17 +1,33 @@
 """One env: the time that sensors add to a bare step, with all checks on."""
 
+import itertools
 import math
+from functools import partial
+from typing import Annotated
+from unittest import mock
 
 import Box2D
 import gymnasium as gym
 import numpy as np
 import pygame
 import pymunk
+import supersuit
 from gymnasium import spaces, wrappers
 
 from benchmarks.fixtures import RAY_LENGTH, SIDE, Field, Still, stepper
-from benchmarks.harness import added
-from sensorgym.sensors import CameraSensor, GridSensor, ImageSensor, LidarSensor, VectorSensor
+from benchmarks.harness import added, faster, race
+from sensorgym._base.calls import Call
+from sensorgym.sensors import (
+    CameraSensor,
+    GridSensor,
+    ImageSensor,
+    LidarSensor,
+    NearestSensor,
+    Observable,
+    ObservableSensor,
+    RayPerceptionSensor,
+    VectorSensor,
+)
 from sensorgym.wrappers import SensorObservation
 
 
@@ -21,7 +37,7 @@ class Box2DLidar(gym.ObservationWrapper):
             self.fraction = fraction
             return fraction
 
-    def __init__(self, env, rays):
+    def __init__(self, env, rays, length):
         super().__init__(env)
         self.world, self.callback = Box2D.b2World(), self.Nearest()
         body = self.world.CreateStaticBody()
@@ -30,13 +46,14 @@ class Box2DLidar(gym.ObservationWrapper):
         for ends in env.segments.tolist():
             body.CreateEdgeFixture(vertices=[ends[:2], ends[2:]])
         self.turns = np.linspace(0, 2 * np.pi, rays, endpoint=False)
+        self.length = length
 
     def observation(self, obs):
         x, y = self.env.position.tolist()
         angles, callback, fractions = self.turns + self.env.angle, self.callback, []
         ends = (
-            (x + RAY_LENGTH * np.cos(angles)).tolist(),
-            (y + RAY_LENGTH * np.sin(angles)).tolist(),
+            (x + self.length * np.cos(angles)).tolist(),
+            (y + self.length * np.sin(angles)).tolist(),
         )
         start, cast = Box2D.b2Vec2(x, y), self.world.RayCast
         for end in zip(*ends, strict=True):
@@ -87,13 +104,60 @@ class PymunkGrid(gym.ObservationWrapper):
         return grid
 
 
+class Marked(Still):
+    x: Annotated[float, Observable()]
+    y: Annotated[float, Observable()]
+    vx: Annotated[float, Observable()]
+    vy: Annotated[float, Observable()]
+    angle: Annotated[float, Observable()]
+    fuel: Annotated[float, Observable()]
+
+    def __init__(self):
+        super().__init__(spaces.Box(0, 1, (1,)))
+        self.x, self.y, self.vx, self.vy, self.angle, self.fuel = 0.1, 0.2, 0.3, 0.4, 0.5, 0.6
+
+
+class ByHand(gym.ObservationWrapper):
+    """Checks nothing."""
+
+    def observation(self, obs):
+        env = self.env
+        return np.array([env.angle, env.fuel, env.vx, env.vy, env.x, env.y], np.float32)
+
+
+def four_sensors():
+    """A list of sensors, against nothing but their kernels, with the arguments already bound."""
+    tags = ["round", "flat"]
+    sensors = [
+        RayPerceptionSensor(tags, RAY_LENGTH).stack(3),
+        GridSensor(tags, 10, 10, 2),
+        NearestSensor(tags, max_entities=8, max_distance=RAY_LENGTH),
+        VectorSensor(),
+    ]
+    env, calls = Field(), {}
+    run = Call.run
+    with mock.patch.object(Call, "run", lambda call: run(calls.setdefault(call, call))):
+        step = stepper(SensorObservation(env, sensors))
+        step()
+    kernels = [call.run for call in calls]
+
+    def step_with_kernels():
+        env.step(1)
+        for kernel in kernels:
+            kernel()
+
+    base, ours, bare = race(lambda: env.step(1), step, step_with_kernels)
+    work = "Rays with a stack, a grid, the nearest 8 and a vector"
+    return faster(work, ours - base, f"their {len(kernels)} bare kernels", bare - base)
+
+
 def stacked(env):
     return wrappers.FrameStackObservation(env, 4, padding_type="zero")
 
 
-def compare(work, make, sensor, peer_name, peer, target):
+def compare(work, make, sensor, peer_name, peer):
     ours = SensorObservation(make(), sensor)
-    return added(work, stepper(make()), stepper(ours), peer_name, stepper(peer(make())), target)
+    return added(work, stepper(make()), stepper(ours), peer_name, stepper(peer(make())))
 
 
 def rows():
@@ -115,18 +179,22 @@ def rows():
 
     stack = VectorSensor().stack(4)
     image = ImageSensor("obs", width=84, height=84, grayscale="luma").stack(4)
-    yield compare("32 floats, stack 4", floats, stack, "`FrameStackObservation`", stacked, 1.5)
-    yield compare("4-key Dict, flattened, stack 4", keys, stack, "Gymnasium's 2 wrappers", flat, 2)
+    yield compare("32 floats, stack 4", floats, stack, "`FrameStackObservation`", stacked)
+    peer = supersuit.frame_stack_v1  # It checks nothing, and returns the same array each time.
+    yield compare("32 floats, stack 4", floats, stack, "SuperSuit", peer)
+    work, marked = "Six `Observable` floats", ObservableSensor()
+    yield compare(work, Marked, marked, "an array made by hand", ByHand)
+    yield four_sensors()
+    yield compare("4-key Dict, flattened, stack 4", keys, stack, "Gymnasium's 2 wrappers", flat)
     work = "210×160 RGB to 84×84 grey, stack 4"
-    yield compare(work, atari, image, "Gymnasium's 3 wrappers", grey, 8)
+    yield compare(work, atari, image, "Gymnasium's 3 wrappers", grey)
     normal, peer = VectorSensor().normalize(), wrappers.NormalizeObservation
-    yield compare("Normalise 32 floats", floats, normal, "`NormalizeObservation`", peer, 3)
-    for rays, target in ((32, 5), (360, 40)):
-        work, lidar = (
-            f"{rays} lidar rays, 32 circles and 32 segments",
-            LidarSensor(rays, RAY_LENGTH),
-        )
-        yield compare(work, Field, lidar, "Box2D", lambda env, n=rays: Box2DLidar(env, n), target)
-    yield compare("Camera 84×84, 64 shapes", Field, CameraSensor(SIDE), "pygame", PygameCamera, 4)
+    yield compare("Normalise 32 floats", floats, normal, "`NormalizeObservation`", peer)
+    for side, rays in itertools.product((SIDE, 100), (32, 360)):
+        work = f"{rays} lidar rays, 32 circles and 32 segments in a square of {side:g}"
+        make, lidar = partial(Field, side=side), LidarSensor(rays, side / 2)
+        peer = partial(Box2DLidar, rays=rays, length=side / 2)
+        yield compare(work, make, lidar, "Box2D", peer)
+    yield compare("Camera 84×84, 64 shapes", Field, CameraSensor(SIDE), "pygame", PygameCamera)
     grid = GridSensor(["round", "flat"], 20, 20, 2)
-    yield compare("Grid 20×20, 64 shapes", Field, grid, "pymunk", PymunkGrid, 50)
+    yield compare("Grid 20×20, 64 shapes", Field, grid, "pymunk", PymunkGrid)

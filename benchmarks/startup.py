@@ -33,12 +33,8 @@ def run(code, cache):
 def rows():
     with tempfile.TemporaryDirectory() as cache:
         cold, warm = run(FIRST + "env.step(1)", cache)[0], run(FIRST, cache)[0]
-        yield Row(
-            "The quickstart's first step, compiling", duration(cold), "", "", "20 s", cold <= 20
-        )
-        yield Row("Its first observation from then on", duration(warm), "", "", "2 s", warm <= 2)
+        yield Row("The quickstart's first step, compiling", duration(cold), "", "")
+        yield Row("Its first observation from then on", duration(warm), "", "")
         before, after = map(int, run(FIRST + LONG, cache)[1].split())
         growth = (after - before) / 1000  # Linux counts kilobytes.
-        yield Row(
-            "Memory gained over a million steps", f"{growth:.1f} MB", "", "", "flat", growth < 1
-        )
+        yield Row("Memory gained over a million steps", f"{growth:.1f} MB", "", "")

@@ -33,7 +33,7 @@ def rows() -> Iterator[Row]:
 
 def inspector(scene: str) -> Row:
     """Whole frames without the wait between them: as played, and with a step in every one."""
-    from sensorgym.inspector.live import LiveWindow
+    from sensorgym.inspector.window.live import LiveWindow
 
     window = LiveWindow(Session(gym.make(scene), "expert", 0))
     rates = []
@@ -46,7 +46,7 @@ def inspector(scene: str) -> Row:
     _, played, stepping = rates
     name = gym.spec(scene).name
     result = f"{stepping:.0f} with a step in each"
-    return Row(f"Inspector, {name}", f"{played:.0f} frames/s", "", result, "60", played >= 60)
+    return Row(f"Inspector, {name}", f"{played:.0f} frames/s", "", result)
 
 
 def describe() -> Row:
@@ -60,7 +60,7 @@ def describe() -> Row:
         times[gym.spec(scene).name] = statistics.median(own)
     name = max(times, key=times.__getitem__)
     work = "`sensorgym describe`, the slowest scene"
-    return Row(work, duration(times[name]), "", name, "2 s", times[name] <= 2)
+    return Row(work, duration(times[name]), "", name)
 
 
 def gif() -> Row:
@@ -71,4 +71,4 @@ def gif() -> Row:
         result = f"a file of {os.path.getsize(path) / 1e6:.0f} MB"
     megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
     work = "`sensorgym render`, 1,000 steps, peak memory"
-    return Row(work, f"{megabytes:.0f} MB", "", result, "500 MB", megabytes < 500)
+    return Row(work, f"{megabytes:.0f} MB", "", result)

@@ -1,6 +1,7 @@
 """Train RLlib's PPO on FoodCollector, on this machine or on a Ray cluster."""
 
 import argparse
+import functools
 import os
 import site
 import tempfile
@@ -29,10 +30,37 @@ def make_env(config):
 
         env = parallel_env(config["agents"])
         env = parallel.SensorObservation(env, config["sensors"], flatten=True)
-    if "statistics" in config:  # Frozen, so that all runners scale their readings alike.
+    if "statistics" in config:
         env.statistics.load(config["statistics"])
-        env.statistics.frozen = True
     return env
+
+
+def statistics_of(runner):
+    """Those of an env runner's native batch, or of each of its PettingZoo envs."""
+    if runner.config.is_multi_agent:
+        return [env.unwrapped.par_env.statistics for env in runner.env.envs]
+    return [runner.env.env.statistics]
+
+
+def keep_in_step(statistics, each_runner):
+    """Add what the runners have read since the last call, and give them all the result.
+
+    ``each_runner`` calls a function with each env runner, and returns the answers.
+    """
+    for theirs in each_runner(statistics_of):
+        statistics.merge(*theirs, only_new=True)
+    each_runner(lambda runner: [theirs.load(statistics) for theirs in statistics_of(runner)])
+
+
+def describe(runner):
+    """Where an env runner is, and what its statistics hold."""
+    import ray
+
+    rays = statistics_of(runner)[0]["rays"]
+    return (
+        f"runner {runner.worker_index} at {ray.util.get_node_ip_address()} has "
+        f"{rays.count.max():,} readings, whose means add up to {rays.mean.sum():.9f}"
+    )
 
 
 def play_randomly(config, seed):
@@ -112,13 +140,18 @@ def main():
         config["statistics"], random = play_randomly(config, args.seed)
         with ray.init(**options):
             algorithm = configure(config, args.runners, args.seed).build_algo()
+            each_runner = functools.partial(
+                algorithm.env_runner_group.foreach_env_runner, local_env_runner=not args.runners
+            )
             steps, trained = 0, "no episode has ended; give more --steps"
             while steps < max(args.steps, 1):
                 result = algorithm.train()["env_runners"]
+                keep_in_step(config["statistics"], each_runner)
                 steps = int(result["num_env_steps_sampled_lifetime"]) * args.agents
                 if np.isfinite(mean := result.get("episode_return_mean", np.nan)):
                     trained = f"return {mean / args.agents:.1f}"
                     print(f"{steps:>10,} steps   {trained}", flush=True)
+            print(*each_runner(describe), sep="\n")
             algorithm.stop()
     print(f"random: return {random:.1f}\ntrained: {trained}")
 

@@ -3,7 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,12 @@ from gymnasium.wrappers.vector import TransformReward
 from docs.pictures.learning import draw
 from examples.ppo_torch import SpecEncoder, evaluate, flat_encoder, torch, train
 from learning import results
-from sensorgym._extras import require
+from sensorgym._base.extras import require
+from sensorgym.envs.asteroids import Asteroids
 from sensorgym.envs.food_collector import FoodCollector
 from sensorgym.envs.grid_world import GridWorld
 from sensorgym.envs.hallway import Hallway
+from sensorgym.envs.maze import Maze
 from sensorgym.sensors import LidarSensor, Sensor, VectorSensor
 from sensorgym.wrappers.vector import SensorObservation
 
@@ -56,6 +58,8 @@ class Trial:
 
 
 POSITIONS = VectorSensor(indices=[0, 2]).normalize()
+ROCKS = Asteroids.default_sensors[0]
+VIEW = replace(Maze.default_sensors[0], width=20, height=10)
 TRIALS = {
     "Hallway": Trial(
         "sensorgym/Hallway-v0",
@@ -110,6 +114,22 @@ TRIALS = {
         settings={"gamma": 0.99, "gae_lambda": 0.95, "entropy": 0},
         reward_scale=0.02,  # Returns of 500 are more than the critic can follow.
     ),
+    "Asteroids": Trial(
+        "sensorgym/Asteroids-v0",
+        {
+            "with velocities": Arm([ROCKS.normalize()], flat_encoder),
+            "without": Arm([replace(ROCKS, features=["size"]).normalize()], flat_encoder),
+        },
+        steps=600_000,
+        settings={"minibatch": 512, "learning_rate": 4e-3, "gamma": 0.95},
+    ),
+    "Maze": Trial(
+        "sensorgym/Maze-v0",
+        {"colour": Arm([VIEW]), "depth": Arm([replace(VIEW, output="depth")])},
+        steps=200_000,
+        settings={"horizon": 16, "epochs": 2, "minibatch": 256, "gamma": 0.9},
+        counts_wins=True,
+    ),
 }
 
 
@@ -140,13 +160,14 @@ def play_baselines(name: str, trial: Trial) -> None:
     """Score a random policy, and the scene's expert if it has one, on the same unseen seeds."""
     env = trial.make(next(iter(trial.arms.values())), EPISODES)
     env.action_space.seed(0)
-    players = {"random": lambda obs: env.action_space.sample()}
+    score = trial.score(env, lambda obs: env.action_space.sample())
+    results.record(name, "random", 0, {"score": score})
     if expert := getattr(env.unwrapped, "expert", None):
-        players["expert"] = lambda obs: [
-            expert({key: values[row] for key, values in obs.items()}) for row in range(EPISODES)
-        ]
-    for player, act in players.items():
-        results.record(name, player, 0, {"score": trial.score(env, act)})
+
+        def act(obs: Any) -> list[Any]:
+            return [expert({key: it[row] for key, it in obs.items()}) for row in range(EPISODES)]
+
+        results.record(name, "expert", 0, {"score": trial.score(trial.make(Arm(), EPISODES), act)})
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sensorgym._files import replacing
+from sensorgym._base.safe_writes import replacing
 
 PATH = Path(__file__).with_name("results.json")
 

@@ -1,5 +1,15 @@
 """Sensors for Gymnasium. Importing this package registers the example scenes."""
 
+from sensorgym import _moved as _moved
 from sensorgym import envs as envs
+from sensorgym._base.public import publish
+from sensorgym._base.warnings import (
+    ClippingWarning,
+    NoMatchWarning,
+    SensorWarning,
+    TrainerKeyWarning,
+)
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+__all__ = ["ClippingWarning", "NoMatchWarning", "SensorWarning", "TrainerKeyWarning"]
+publish(globals())

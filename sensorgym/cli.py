@@ -12,7 +12,9 @@ from typing import Any, NoReturn
 
 import gymnasium as gym
 
-from sensorgym import __version__, _checks
+from sensorgym import __version__
+from sensorgym._base import checks
+from sensorgym._base.text import printable
 from sensorgym._commands import COMMANDS
 
 # What bad input raises. Anything else is a fault in some code, and keeps its traceback.
@@ -21,7 +23,7 @@ _BAD_INPUT = (ValueError, TypeError, OSError, ImportError, RuntimeError, gym.err
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}\nSee '{self.prog} --help'.\n")
+        self.exit(2, f"{self.prog}: error: {printable(message)}\nSee '{self.prog} --help'.\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -65,12 +67,12 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         own.add_argument("--traceback", action="store_true", help="show where an error arose")
         own.set_defaults(run=module.run)
     if argv and argv[0] not in COMMANDS and not argv[0].startswith("-"):
-        parser.error(f"there is no command {argv[0]!r}.{_checks.closest(argv[0], COMMANDS)}")
+        parser.error(f"there is no command {argv[0]!r}.{checks.closest(argv[0], COMMANDS)}")
     args, unknown = parser.parse_known_args(argv or ["--help"])
     for word in unknown:
         own = commands.choices[args.command]
         if word.startswith("-"):
-            hint = _checks.closest(word.partition("=")[0], own._option_string_actions)
+            hint = checks.closest(word.partition("=")[0], own._option_string_actions)
             own.error(f"there is no option {word!r}.{hint}")
         own.error(f"unexpected argument {word!r}")
     return args
@@ -82,6 +84,5 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def _say(kind: str, message: object) -> None:
     words = re.sub(r"\x1b\[\d+m(WARN: )?", "", str(message))  # Gymnasium colours its warnings.
-    print(
-        f"sensorgym: {kind}: {' '.join(words.split()) or type(message).__name__}", file=sys.stderr
-    )
+    line = printable(" ".join(words.split())) or type(message).__name__
+    print(f"sensorgym: {kind}: {line}", file=sys.stderr)

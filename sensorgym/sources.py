@@ -2,18 +2,26 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sensorgym import _checks
+from sensorgym._base import checks
+from sensorgym._base.foreign import is_sequence, to_numpy
 
 __all__ = ["Source", "Step"]
 
 _NAME = re.compile(r"[^/{}]+")
 ROOTS = ("obs", "action", "reward", "info", "env", "render")
+AGENT = "agent"  # a source by itself, and the root of no path
+_NO_STAR = (
+    "A path has no wildcard. Give the path of the list, and fields that start with a dot for "
+    "what each thing has: BufferSensor('env.enemies', 10, fields=['.x', '.y']) or "
+    "Circles('env.enemies', 5, position='.pos')."
+)
 
 
 @dataclass(slots=True)
@@ -40,7 +48,7 @@ class Step:
 
 
 Source: TypeAlias = str | Callable[[Step], Any]
-"""A dotted path such as ``"env.player.speed"``, or a function of a `Step`."""
+"""A dotted path such as ``"env.player.speed"``, a function of a `Step`, or ``"agent"``."""
 
 
 class PathError(ValueError):
@@ -54,21 +62,31 @@ def check_source(owner: str, field: str, source: Any) -> Any:
     if not isinstance(source, str):
         raise TypeError(
             f"{owner}: {field} must be a path such as 'env.player.speed' or a function of a Step, "
-            f"found {_checks.show(source)}"
+            f"found {checks.show(source)}"
         )
-    root, *parts = source.split(".")
-    if root not in ROOTS:
+    root = source.split(".")[0]
+    if root not in ROOTS and source != AGENT:
         hint = f" For an attribute of the env, write 'env.{source}'." if root.isidentifier() else ""
-        if difflib.get_close_matches(root, ROOTS):
-            hint = _checks.closest(root, ROOTS)
+        if source.startswith("."):
+            hint = " A path that starts with a dot is a field of each thing, and does not fit here."
+        elif "*" in root:
+            hint = f" {_NO_STAR}"
+        elif difflib.get_close_matches(root, ROOTS):
+            hint = checks.closest(root, ROOTS)
         raise ValueError(
             f"{owner}: {field} must start with one of {', '.join(ROOTS)}, found {source!r}.{hint}"
         )
+    check_parts(owner, field, source)
+    return source
+
+
+def check_parts(owner: str, field: str, path: str) -> None:
+    """Check what follows the first dot of a path."""
+    parts = path.split(".")[1:]
     if any(not part or part.startswith("__") for part in parts):
         raise ValueError(
-            f"{owner}: no part of {field} may be empty or start with '__', found {source!r}"
+            f"{owner}: no part of {field} may be empty or start with '__', found {path!r}"
         )
-    return source
 
 
 def last_word(source: Source, default: str) -> str:
@@ -92,21 +110,50 @@ def as_index(part: Any) -> int | None:
 def child(value: Any, part: Any, index: int | None) -> Any:
     """Follow one part of a path. ``index`` is ``as_index(part)``."""
     try:
-        if type(value) is dict or (hasattr(value, "__getitem__") and isinstance(value, Mapping)):
+        if type(value) is dict:
             return value[part if index is None or part in value else index]
-        return getattr(value, part) if index is None else value[index]
+        if hasattr(value, "__getitem__") and isinstance(value, Mapping):
+            key = part if index is None or part in value else index
+            if isinstance(value, defaultdict) and key not in value and value.default_factory:
+                return value.default_factory()  # Indexing would insert the key.
+            return value[key]
+        return getattr(value, part) if index is None else _indexable(value)[index]
     except (AttributeError, LookupError, TypeError) as error:
-        raise PathError(_missing(value, part, index, error)) from error
+        raise PathError(missing(value, part, index, error)) from error
 
 
-def _missing(value: Any, part: Any, index: int | None, error: Exception) -> str:
+def _indexable(value: Any) -> Any:
+    """A tensor as an ndarray. Other objects that convert to one may have their own indexing."""
+    if type(value) is np.ndarray:
+        return value
+    try:
+        return to_numpy(value, "it") if hasattr(value, "__dlpack_device__") else value
+    except TypeError as error:
+        raise PathError(str(error)) from error
+
+
+def missing(value: Any, part: Any, index: int | None, error: Exception) -> str:
+    """Words for why one part of a path could not be followed."""
     kind = "None" if value is None else type(value).__name__
+    if "*" in str(part):
+        return f"the {kind} has no {part!r}. {_NO_STAR}"
     if isinstance(value, Mapping):
-        return f"the {kind} has no key {part!r}.{_checks.closest(part, value) or ' It is empty.'}"
+        return f"the {kind} has no key {part!r}.{checks.closest(part, value) or ' It is empty.'}"
     if index is not None or hasattr(type(value), part):
         return f"reading {part!r} of the {kind} failed: {error}"
+    if type(value) is list and value and hasattr(value[0], part):
+        return (
+            f"list has no attribute {part!r}, but its items have. End the path at the list, and "
+            f"give '.{part}' as a field, to BufferSensor(fields=...) or to a declaration such as "
+            "Circles."
+        )
+    if type(value) in (list, tuple):
+        return (
+            f"{kind} has no attribute {part!r}. Its items go by number, such as 0, or {{index}} "
+            "for an agent's place in possible_agents."
+        )
     names = [] if value is None else [name for name in dir(value) if not name.startswith("__")]
-    return f"{kind} has no attribute {part!r}.{_checks.closest(part, names)}"
+    return f"{kind} has no attribute {part!r}.{checks.closest(part, names)}"
 
 
 def batch_child(value: Any, part: Any, index: int | None) -> Any:
@@ -114,14 +161,21 @@ def batch_child(value: Any, part: Any, index: int | None) -> Any:
 
     A list holds the rows, whereas a tuple or a dict holds parts that each have all rows.
     """
+    if index is not None:
+        value = _indexable(value)
     if isinstance(value, np.ndarray):
         if value.dtype == object:
             return objects([None if item is None else child(item, part, index) for item in value])
         if index is not None and value.ndim > 1:
             return child(value.swapaxes(0, 1), part, index)
-    elif type(value) is list:
+    elif type(value) is list or _holds_rows(value, part):
         return objects([child(item, part, index) for item in value])
     return child(value, part, index)
+
+
+def _holds_rows(value: Any, part: Any) -> bool:
+    """Whether a value stands for a list, and has no attribute of its own by that name."""
+    return is_sequence(value) and not isinstance(value, tuple) and not hasattr(value, str(part))
 
 
 def objects(values: list[Any]) -> Any:

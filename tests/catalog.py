@@ -6,14 +6,19 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from examples.sector_lidar import SectorLidar
 from sensorgym.envs.food_collector import Meal
 from sensorgym.sensors import (
+    BodySensor,
     BufferSensor,
     CameraSensor,
     ConcatSensor,
     EnumSensor,
+    FirstPersonSensor,
     GridSensor,
+    HeightScanSensor,
     ImageSensor,
+    JointSensor,
     LidarSensor,
     NearestSensor,
     ObservableSensor,
@@ -21,7 +26,7 @@ from sensorgym.sensors import (
     RayPerceptionSensor,
     VectorSensor,
 )
-from tests.support import Total
+from tests.support import Change, Total, Wander
 
 TAGS = ["food", "poison", "wall"]
 
@@ -50,17 +55,35 @@ PORTABLE = [
     ImageSensor(picture, width=3, height=4, grayscale=True),
     BufferSensor(halves, 2, 2),
     Total(),
+    Wander(),
 ]
 SENSORS = [
     *PORTABLE,
     ObservableSensor(),
     EnumSensor("env.last_meal", Meal),
+    BodySensor(["position", "orientation"]),
+    RayPerceptionSensor(TAGS, 12, angles_degrees=[0, 40], features=["heading"]),
+    LidarSensor(length=12, angles_degrees=[-20, 5, 90], features=["heading", "relative_velocity"]),
+    GridSensor(
+        TAGS, 3, 4, (2, 3), offset=(2, 0), occlusion=True, unseen=True, features=["heading"]
+    ),
+    NearestSensor(TAGS[:2], 40, 9, order="scene", fov_degrees=200, features=["heading"]),
     RayPerceptionSensor(TAGS, 12, radius=0.2),
     LidarSensor(9, 12),
+    SectorLidar(TAGS, 6),
     CameraSensor(10, width=12, height=9),
+    FirstPersonSensor(12, width=6, height=4),
+    FirstPersonSensor(12, width=5, height=3, output="tags", tags=TAGS, name="seen"),
     GridSensor(TAGS, 4, 5, 2.0, occlusion=True),
     NearestSensor(TAGS, 3, 5),
     ConcatSensor([NearestSensor(TAGS, 2, 4), CameraSensor(9, width=4, height=4), VectorSensor()]),
+]
+# These need a 3-D scene. tests/sensors/test_robots.py takes them through the same checks.
+SOLID = [
+    HeightScanSensor(3, 4, (0.5, 0.4), 2, offset=(0.3, 0)),
+    BodySensor(["gravity", "position", "angular_velocity"], parts=True, rotate="yaw"),
+    JointSensor(),
+    FirstPersonSensor(9, width=5, height=4, output="depth", offset=(0, 0, 0.5)),
 ]
 MODIFIERS = [
     lambda sensor: sensor,
@@ -69,7 +92,13 @@ MODIFIERS = [
     lambda sensor: sensor.delay(2),
     lambda sensor: sensor.every(3),
     lambda sensor: sensor.noise(0.1),
+    lambda sensor: Change(sensor, gain=2),
     lambda sensor: sensor.normalize(),
+]
+# These come in chains, to keep the shared tests short.
+CHAINS = [
+    lambda sensor: sensor.select("*").scale(-2, shift=0.5).clip(-1, 0.25).every(2),
+    lambda sensor: sensor.bias(0.1).dropout(0.3, fill=1).delay(0, at_most=2),
 ]
 
 # Noise on a one-hot rightly warns.
@@ -78,5 +107,6 @@ allow_idle_noise = pytest.mark.filterwarnings("ignore:.*no element is continuous
 
 def combinations(sensors):
     """Each sensor with each modifier, under names that differ."""
-    pairs = [modify(sensor) for sensor in sensors for modify in MODIFIERS]
+    pairs = [modify(sensor) for sensor in sensors for modify in MODIFIERS + CHAINS]
+    pairs += [sensor.map(np.tanh) for sensor in sensors if callable(getattr(sensor, "read", ""))]
     return [replace(sensor, name=f"{sensor.name}_{i}") for i, sensor in enumerate(pairs)]

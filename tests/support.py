@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym.scene import Scene
-from sensorgym.sensors import ObservationSpec, Sensor, SensorSuite
+from sensorgym.sensors import BatchSensor, Modifier, ObservationSpec, Sensor, SensorSuite
 
 
 class Playback(gym.Env):
@@ -88,3 +88,33 @@ def scene_with_observer(position=(0, 0), angle=0.0, radius=0.25, **options):
 def sense(scene, sensor):
     """One reading of a scene."""
     return SensorSuite(sensor, scene=scene).reset()
+
+
+@dataclass(frozen=True)
+class Wander(BatchSensor):
+    """Uses all that a batch has but queries: sources, state and both kinds of random number."""
+
+    def spec(self):
+        return ObservationSpec((2, 3))
+
+    def write_batch(self, batch, out):
+        walk, bias = batch.state("walk", 3), batch.state("bias")
+        walk += batch.normal(3)
+        bias[batch.began] = batch.uniform()[batch.began]
+        out[:, 0] = walk + bias[:, None]
+        out[:, 1] = np.column_stack([batch.read(s) for s in ("obs.0", "action", "reward")])
+
+
+@dataclass(frozen=True)
+class Change(Modifier):
+    """How much a reading has changed since the last step."""
+
+    gain: float = 1.0
+
+    def transform_spec(self, inner):
+        return inner.replace(dtype=np.float32, low=None, high=None)
+
+    def transform(self, batch, values, out):
+        last = batch.state("last", values.shape[1:])
+        out[:] = self.gain * (values - last)
+        last[:] = values

@@ -62,6 +62,7 @@ def test_list(run):
 
 def test_describe(run, folder):
     assert SensorObservation(gym.make(FOOD)).describe() in run(f"describe {FOOD}").out
+    assert "left70.wall[t]" in run(f"describe {FOOD} --labels").out
     assert "state: shape (4,)" in run("describe CartPole").out
     (folder / "s.toml").write_text(LIDAR)
     assert "ahead, left90, left180, right90" in run(f"describe {FOOD} --sensors s.toml").out
@@ -151,6 +152,14 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     assert "sensorgym[inspector]" in run("inspect CartPole-v1", 1).err
 
 
+def test_the_inspector_says_that_it_needs_pygame_ce(run, monkeypatch):
+    pytest.importorskip("pygame_gui")
+    for name in [name for name in sys.modules if name.startswith("pygame_gui")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.delattr("pygame.DIRECTION_LTR")  # pygame 2.6 lacks it.
+    assert "needs pygame-ce" in run("inspect CartPole-v1", 1).err
+
+
 @pytest.fixture
 def read_demo():
     pytest.importorskip("google.protobuf")
@@ -215,3 +224,53 @@ def test_a_policys_bad_action_is_one_line(run):
 def test_a_scripted_recording_of_an_endless_env_ends(run, read_demo):
     run("record Mixed-v0 -o a.demo --policy random --episodes 2 --max-steps 5")
     assert [len(episode) for episode in read_demo("a.demo").episodes()] == [5, 5]
+
+
+def test_control_characters_are_escaped(run, folder):
+    (folder / "s.toml").write_text(
+        '[[sensors]]\ntype = "VectorSensor"\nname = "a\\u001b[2J\\nb"\nlabels = ["c\\r\\u0000é"]'
+    )
+    head, labels, *_ = run("describe Counter-v0 --sensors s.toml").out.splitlines()
+    assert head.startswith(r"a\x1b[2J\nb: shape") and labels == r"    c\r\x00é"
+    assert r"x\x1b[2J.toml" in run("describe Counter-v0 --sensors x\x1b[2J.toml", 1).err
+    out, err = run("render Counter-v0 --steps 1 -o x\x07.png")
+    assert out == "Saved x\\x07.png\n" and "\x07" not in err
+
+
+@pytest.mark.parametrize(
+    "line", ["list script", "describe script:Game-v0", "audit Counter-v0 --policy script:act"]
+)
+def test_a_module_that_exits_on_import_is_an_error(run, folder, line):
+    (folder / "script.py").write_text("raise SystemExit(0)")
+    assert "cannot be imported: it exits" in run(line, 1).err
+
+
+SEEN = []
+
+
+def remember(obs):
+    SEEN.append(obs["state"].copy())
+    return 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["audit --episodes 1", "record --episodes 1 -o a.demo --overwrite", "render -o a.png"],
+)
+def test_a_policy_gets_its_statistics(run, folder, command):
+    (folder / "s.toml").write_text(
+        '[[sensors]]\ntype = "VectorSensor"\nmodifiers = [{ type = "normalize" }]'
+    )
+    trained = SensorObservation(gym.make("CartPole-v1"), "s.toml")
+    raw = np.array([gym.make("CartPole-v1").reset(seed=seed)[0] for seed in range(9)])
+    for seed in range(9):
+        trained.reset(seed=seed)
+    trained.statistics.save("s.json")
+    line = f"{command} CartPole-v1 --sensors s.toml --policy {__name__}:remember"
+    line += " --steps 2" if "render" in command else " --max-steps 2"
+    assert "['state'] have no statistics" in run(line).err
+    SEEN.clear()
+    assert "statistics" not in run(f"{line} --statistics s.json").err
+    np.testing.assert_allclose(SEEN[0], (raw[0] - raw.mean(0)) / raw.std(0), atol=1e-3)
+    assert "s.toml: expected sensorgym statistics" in run(f"{line} --statistics s.toml", 1).err
+    assert "normalised sensors [], found" in run("audit CartPole-v1 --statistics s.json", 1).err

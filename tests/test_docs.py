@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- needs a window -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TRAINERS = ("torch", "stable_baselines3", "sb3_contrib", "torchrl", "tianshou", "ray")
+OPTIONAL = (*TRAINERS, "ale_py", "highway_env", "minigrid", "mpe2")
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
@@ -48,7 +49,7 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
         code = compile(source, str(page), "exec", dont_inherit=True)
         imported = re.findall(r"^(?:from|import) (\w+)", block[2], re.MULTILINE)
         lacking = {
-            name for name in TRAINERS if name in imported and not importlib.util.find_spec(name)
+            name for name in OPTIONAL if name in imported and not importlib.util.find_spec(name)
         }
         missing |= lacking
         if not lacking and not block[1]:

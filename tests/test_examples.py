@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -38,3 +39,21 @@ def test_the_custom_sensor(tmp_path):
     output = run("custom_sensor.py", tmp_path)
     assert "tilt: shape (8,)" in output
     assert output.endswith("(8, 8)\n")
+
+
+def test_the_sector_lidar_runs_on_a_batch_and_in_pygame(tmp_path):
+    output = run("sector_lidar.py", tmp_path)
+    assert "(256, 16, 2)" in output
+    assert "gives (16, 2)" in output
+
+
+def test_the_low_pass_takes_out_noise(tmp_path):
+    noisy, filtered = map(float, re.findall(r": (\S+)", run("low_pass.py", tmp_path)))
+    assert noisy == pytest.approx(0.1 * (2 / 3.1416) ** 0.5, rel=0.05)
+    assert filtered < 0.7 * noisy
+
+
+@pytest.mark.parametrize("name", ["sector_lidar.py", "low_pass.py"])
+def test_the_manual_shows_the_class_of_the_example(name):
+    source = re.search(r"@dataclass.*?\n\n\n", (EXAMPLES / name).read_text("utf-8"), re.DOTALL)[0]
+    assert source in (EXAMPLES.parent / "docs" / "extending.md").read_text("utf-8")

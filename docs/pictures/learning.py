@@ -8,16 +8,16 @@ import numpy as np
 RESULTS = Path(__file__).parents[2] / "learning" / "results.json"
 BACK, FLOOR, GRID, TEXT, FAINT = "#151921", "#1e232d", "#2c3340", "#d6dce6", "#7c889e"
 COLORS = ("#70c896", "#e8747c")
-TRIALS = ("Hallway", "FoodCollector", "GridWorld", "Sorter", "CartPole")
+TRIALS = ("Hallway", "FoodCollector", "GridWorld", "Sorter", "CartPole", "Asteroids", "Maze")
 
 
 def draw(folder: Path) -> None:
     from matplotlib.figure import Figure
 
     results = json.loads(RESULTS.read_text("utf-8"))
-    figure = Figure(figsize=(11, 6.6), dpi=90, facecolor=BACK, layout="constrained")
-    *panels, spare = figure.subplots(2, 3).flat
-    for name, axes in zip(TRIALS, panels, strict=True):
+    figure = Figure(figsize=(13, 6.6), dpi=90, facecolor=BACK, layout="constrained")
+    for place, name in enumerate(TRIALS, 1):
+        axes = figure.add_subplot(2, 4, place)
         arms = {arm: seeds for arm, seeds in results.get(name, {}).items() if "curve" in seeds["0"]}
         for (arm, seeds), color in zip(arms.items(), COLORS, strict=False):
             for seed, run in seeds.items():
@@ -34,9 +34,8 @@ def draw(folder: Path) -> None:
         axes.tick_params(colors=FAINT, length=0)
         axes.spines[:].set_visible(False)
         if arms:
-            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2}
+            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 1}
             axes.legend(frameon=False, labelcolor=TEXT, fontsize=9, **below)
-    spare.set_axis_off()
-    words = "One line for each seed.\nEach point is the mean return\nof recent training episodes."
-    spare.text(0.05, 0.5, words, color=FAINT, va="center", linespacing=1.6)
+    words = "One line for each seed. Each point is the mean return of recent training episodes."
+    figure.supxlabel(words, color=FAINT, fontsize=10)
     figure.savefig(folder / "learning.png", metadata={"Software": None})

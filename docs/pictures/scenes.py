@@ -15,6 +15,9 @@ MOMENTS = {
     "GridWorld": (4, 0),
     "Sorter": (5, 0),
     "Racer": (1, 40),
+    "Asteroids": (1, 10),
+    "Maze": (37, 0),
+    "Soccer": (1, 6),
 }
 
 

@@ -1,5 +1,6 @@
-"""A pygame game and LunarLander, each beside the view from above that its adapter gives."""
+"""Pygame games and LunarLander, each beside the view from above that its adapter gives."""
 
+import contextlib
 import runpy
 from pathlib import Path
 
@@ -10,14 +11,20 @@ from sensorgym.scene import Box2DScene
 from sensorgym.sensors import LidarSensor
 from sensorgym.wrappers import SensorObservation
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
 
 def draw(folder: Path) -> None:
-    game = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "pygame_game.py"))
+    game = runpy.run_path(str(EXAMPLES / "pygame_game.py"))
     env = game["make_env"]()
     obs, _ = env.reset(seed=0)
     for _ in range(12):
         obs = env.step(game["steer"](obs))[0]
     Image.fromarray(env.render()).save(folder / "world-pygame.png", optimize=True)
+
+    with contextlib.chdir(folder):
+        runpy.run_path(str(EXAMPLES / "sector_lidar.py"), run_name="__main__")
+        Path("sector_lidar.png").replace("sector-lidar.png")
 
     tags = {"moon": "env.moon"}
     env = SensorObservation(

@@ -3,7 +3,18 @@
 Its docstring is its help. It imports what is slow inside ``run``, so that the others start fast.
 """
 
-from sensorgym._commands import audit, demo, describe, inspect, listing, record, render
+from sensorgym._commands import (
+    audit,
+    demo,
+    describe,
+    importance,
+    inspect,
+    launcher,
+    listing,
+    record,
+    render,
+    serve,
+)
 
 COMMANDS = {
     "list": listing,
@@ -11,6 +22,9 @@ COMMANDS = {
     "inspect": inspect,
     "render": render,
     "audit": audit,
+    "importance": importance,
     "record": record,
     "demo": demo,
+    "serve": serve,
+    "launcher": launcher,
 }

@@ -1,7 +1,7 @@
 """Play some episodes, and report what looks wrong in the observations.
 
 It finds elements that never change, are clipped, are badly scaled or repeat another, and tags
-that were never seen. It also gives each sensor's time per step.
+and features that were never seen. It also gives each sensor's time per step.
 """
 
 import argparse
@@ -9,11 +9,12 @@ import dataclasses
 import json
 import warnings
 
+from sensorgym._base.warnings import ClippingWarning
 from sensorgym._commands import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser)
+    shared.add_env(parser, shared.OR_TEAM)
     shared.add_policy(parser, "the expert and random in turn")
     parser.add_argument(
         "--episodes", type=shared.count, default=10, metavar="N", help="default: 10"
@@ -25,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector import audit
 
-    warnings.filterwarnings("ignore", ".*from here on without a warning")  # The report has them.
-    with shared.headless(), shared.opened(args) as env:
+    warnings.simplefilter("ignore", ClippingWarning)  # The report has them.
+    with shared.headless(), shared.opened(args, teams=True) as env:
         policy = shared.policy(args.policy)
         report = audit(
             env, policy, episodes=args.episodes, max_steps=args.max_steps, seed=args.seed

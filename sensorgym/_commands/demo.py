@@ -1,10 +1,14 @@
-"""Summarise an ML-Agents .demo file, and export it to Minari."""
+"""Summarise an ML-Agents .demo file or a folder of them, and export it to Minari."""
 
 import argparse
+import warnings
+
+from sensorgym._base.warnings import SensorWarning
+from sensorgym._commands import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a .demo file")
+    parser.add_argument("file", metavar="FILE", help="a .demo file, or a folder of them")
     parser.add_argument(
         "--minari",
         metavar="ID",
@@ -15,18 +19,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="of a damaged file, take the records before the damage",
     )
+    shared.add_image_order(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from sensorgym.mlagents import describe_demo, export_minari
 
     try:
-        print(describe_demo(args.file, partial=args.partial))
+        print(describe_demo(args.file, partial=args.partial, image_order=args.image_order))
     except ValueError as error:
         raise ValueError(str(error).replace("partial=True", "--partial")) from error
     if args.minari is not None:
-        dataset = export_minari(args.file, args.minari, partial=args.partial)
-        print(
+        warnings.simplefilter("ignore", SensorWarning)  # The summary has given the file's warnings.
+        dataset = export_minari(
+            args.file, args.minari, partial=args.partial, image_order=args.image_order
+        )
+        shared.say(
             f"Saved the Minari dataset {args.minari}. Episodes: {dataset.total_episodes:,}, "
             f"steps: {dataset.total_steps:,}, in {dataset.storage.data_path.parent}"
         )

@@ -5,7 +5,9 @@ import argparse
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from sensorgym._base.descriptions import to_record
 from sensorgym._commands import shared
+from sensorgym._commands.makers import import_module
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.module is not None:
         before = set(gym.registry)
-        shared.import_module(args.module)
+        import_module(args.module)
         for env_id, spec in gym.registry.items():
             if env_id not in before or str(spec.entry_point).startswith(args.module):
-                print(f"{args.module}:{env_id}")
+                shared.say(f"{args.module}:{env_id}")
         return
     scenes = {key: spec for key, spec in gym.registry.items() if spec.namespace == "sensorgym"}
     for env_id, spec in scenes.items():
         creator = load_env_creator(str(spec.entry_point))
-        kinds = (sensor._record()["type"] for sensor in getattr(creator, "default_sensors", ()))
+        kinds = (to_record(sensor)["type"] for sensor in getattr(creator, "default_sensors", ()))
         print(f"{env_id:{max(map(len, scenes))}}  {', '.join(dict.fromkeys(kinds))}")

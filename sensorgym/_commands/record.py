@@ -11,8 +11,9 @@ import statistics
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sensorgym._base.extras import require_widgets
+from sensorgym._base.progress import progress_bar
 from sensorgym._commands import shared
-from sensorgym._extras import require
 
 if TYPE_CHECKING:
     from sensorgym.inspector.session import Session
@@ -32,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_max_steps(parser, 10_000, " under a --policy")
     shared.add_policy(parser, "keyboard", "keyboard")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument(
+        "--rescale",
+        action="store_true",
+        help="store continuous actions as -1..1 of their bounds, as a served env has them",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -44,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
         raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
     by_keyboard = args.policy in (None, "keyboard")
     with contextlib.nullcontext() if by_keyboard else shared.headless(), shared.opened(args) as env:
-        recorder = RecordDemonstration(env, args.output, overwrite=args.overwrite)
+        recorder = RecordDemonstration(
+            env, args.output, overwrite=args.overwrite, rescale=args.rescale
+        )
         session = Session(recorder, shared.policy(args.policy) or "keyboard", args.seed)
         try:
             with recorder:
@@ -59,9 +67,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _by_keyboard(session: "Session", episodes: float) -> None:
-    require("pygame_gui", "inspector")
-    from sensorgym.inspector.live import LiveWindow
-    from sensorgym.inspector.window import NoDisplayError
+    require_widgets()
+    from sensorgym.inspector.window.base import NoDisplayError
+    from sensorgym.inspector.window.live import LiveWindow
 
     try:
         window = LiveWindow(session, episodes)
@@ -75,7 +83,7 @@ def _by_keyboard(session: "Session", episodes: float) -> None:
 
 def _by_script(session: "Session", episodes: int, max_steps: int, title: str) -> None:
     session.check_player("keyboard")
-    with shared.progress(episodes, title, "episodes") as bar:
+    with progress_bar(episodes, title, "episodes") as bar:
         for _ in range(episodes):
             session.reset()
             while not session.done and session.steps < max_steps:
@@ -86,8 +94,10 @@ def _by_script(session: "Session", episodes: int, max_steps: int, title: str) ->
 def _report(session: "Session", path: str) -> None:
     if returns := session.returns:
         mean = statistics.fmean(returns)
-        print(f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}.")
+        shared.say(
+            f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}."
+        )
     elif session.played:
-        print(f"Saved {path}. No episode was finished.")
+        shared.say(f"Saved {path}. No episode was finished.")
     else:
         print("Nothing was played, so nothing was saved.")

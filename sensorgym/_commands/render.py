@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sensorgym._base.progress import progress_bar
 from sensorgym._commands import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser)
+    shared.add_env(parser, shared.OR_TEAM)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .gif or .png file")
     parser.add_argument("--steps", type=shared.count, default=100, metavar="N", help="default: 100")
     shared.add_policy(parser, "the expert, else random")
@@ -18,15 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from PIL import Image
 
-    from sensorgym._files import replacing
-    from sensorgym.inspector.session import Session
+    from sensorgym._base.safe_writes import replacing
+    from sensorgym.inspector.team_session import open_session
     from sensorgym.viewer import save_gif
 
     kind = Path(args.output).suffix.lower()
     if kind not in (".gif", ".png"):
         raise ValueError(f"the output must end in .gif or .png, found {args.output!r}")
-    with shared.headless(), shared.opened(args) as env:
-        session = Session(env, shared.policy(args.policy), args.seed)
+    with shared.headless(), shared.opened(args, teams=True) as env:
+        session = open_session(env, shared.policy(args.policy), args.seed)
         session.check_player()
         session.reset()
         if session.picture() is None:
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
             )
 
         def play() -> Iterator[Any]:
-            with shared.progress(args.steps, args.output, "steps") as bar:
+            with progress_bar(args.steps, args.output, "steps") as bar:
                 for _ in range(args.steps):
                     if session.done:
                         session.reset()
@@ -50,4 +51,4 @@ def run(args: argparse.Namespace) -> None:
                 for _ in play():
                     pass
                 Image.fromarray(session.picture()).save(file, "PNG")  # type: ignore[arg-type]
-    print(f"Saved {args.output}")
+    shared.say(f"Saved {args.output}")

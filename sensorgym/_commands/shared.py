@@ -2,17 +2,19 @@
 
 import argparse
 import contextlib
-import difflib
-import importlib
 import os
 import pkgutil
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import gymnasium as gym
-from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+from sensorgym._base import checks
+from sensorgym._base.text import printable
+from sensorgym._base.warnings import SensorWarning
+from sensorgym._commands.makers import exited, make
+from sensorgym._commands.makers import registered as registered
 
-from sensorgym import _checks
+OR_TEAM = "; or a PettingZoo id; or module:function, which makes a Gymnasium or PettingZoo env"
 
 
 def add_env(parser: argparse.ArgumentParser, also: str = "") -> None:
@@ -28,9 +30,12 @@ def add_env(parser: argparse.ArgumentParser, also: str = "") -> None:
 
 
 def add_policy(parser: argparse.ArgumentParser, default: str, *others: str) -> None:
-    """Add ``--policy`` and ``--seed``."""
+    """Add ``--policy``, ``--statistics`` and ``--seed``."""
     names = ", ".join((*others, "random", "expert"))
     parser.add_argument("--policy", help=f"{names}, or module:function (default: {default})")
+    parser.add_argument(
+        "--statistics", metavar="FILE", help="the policy's statistics, for sensors with normalize"
+    )
     parser.add_argument("--seed", type=_seed, default=0, help="of the first episode (default: 0)")
 
 
@@ -38,6 +43,21 @@ def add_max_steps(parser: argparse.ArgumentParser, default: int, when: str = "")
     """Add ``--max-steps``."""
     words = f"where to cut an episode short{when} (default: {default})"
     parser.add_argument("--max-steps", type=count, default=default, metavar="N", help=words)
+
+
+def add_image_order(parser: argparse.ArgumentParser) -> None:
+    """Add ``--image-order``."""
+    parser.add_argument(
+        "--image-order",
+        choices=("chw", "hwc"),
+        help="how a recording stores uncompressed images: chw from Unity's package 4.0.1 on, "
+        "hwc from 3.0 to 4.0.0 (default: hwc, with a warning)",
+    )
+
+
+def say(line: str) -> None:
+    """Print one line, with the control characters of the names in it escaped."""
+    print(printable(line))
 
 
 def count(word: str) -> int:
@@ -57,23 +77,48 @@ def _whole(word: str, least: int) -> int:
 
 
 @contextlib.contextmanager
-def opened(args: argparse.Namespace) -> Iterator[gym.Env[Any, Any]]:
-    """The env that the arguments name, with its sensors. It renders if it can."""
+def opened(args: argparse.Namespace, teams: bool = False) -> Iterator[Any]:
+    """The env that the arguments name, with its sensors. It renders if it can.
+
+    With ``teams``, it may be a PettingZoo env, or come from a function.
+    """
+    with contextlib.closing(sensed(args, teams)) as env:
+        if "statistics" in args:
+            _give_statistics(env, args.statistics)
+        yield env
+
+
+def sensed(args: argparse.Namespace, teams: bool = False) -> Any:
+    """A new env as `opened` gives it, without its statistics. The caller closes it."""
     from sensorgym.files import load_sensors
-    from sensorgym.inspector.wrapping import with_sensors
-    from sensorgym.wrappers import SensorObservation
+    from sensorgym.inspector.wrapping import is_team, team_with_sensors, with_sensors, wrapper_for
 
     loaded = None if args.sensors is None else load_sensors(args.sensors)
-    env_id = _registered(args.env)
-    env = gym.make(env_id, disable_env_checker=True)
-    if env.render_mode != "rgb_array" and "rgb_array" in env.metadata.get("render_modes", ()):
-        env.close()
-        env = gym.make(env_id, disable_env_checker=True, render_mode="rgb_array")
+    env = make(args.env, teams)
     try:
-        env = SensorObservation(env, loaded[0], scene=loaded[1]) if loaded else with_sensors(env)
-        yield env
-    finally:
+        if loaded:
+            return wrapper_for(env)(env, loaded[0], scene=loaded[1])
+        return team_with_sensors(env) if is_team(env) else with_sensors(env)
+    except BaseException:
         env.close()
+        raise
+
+
+def _give_statistics(env: Any, path: str | None) -> None:
+    """Load and freeze those of a file. Without one, warn if a normalised sensor has none."""
+    from sensorgym.wrappers.chain import find_sensors
+
+    statistics = find_sensors(env).statistics
+    if path is not None:
+        statistics.load(path)
+        statistics.frozen = True
+    elif empty := [name for name in statistics if not statistics[name].count.any()]:
+        warnings.warn(
+            f"the normalised sensors {checks.show(empty)} have no statistics yet. A trained "
+            "policy needs those of its training: pass --statistics FILE.",
+            SensorWarning,
+            stacklevel=2,
+        )
 
 
 @contextlib.contextmanager
@@ -90,52 +135,17 @@ def headless() -> Iterator[None]:
 
 def policy(word: str | None) -> Any:
     """The function that ``module:function`` names. Any other word stays as it is."""
-    if word is None or ":" not in word:
-        return word
+    return word if word is None or ":" not in word else function("--policy", word)
+
+
+def function(option: str, word: str) -> Any:
+    """The function that an option names as ``module:function``."""
     try:
         found = pkgutil.resolve_name(word)
     except (AttributeError, ImportError, ValueError) as error:
-        raise ValueError(f"--policy {word!r} cannot be imported: {error}") from error
+        raise ValueError(f"{option} {word!r} cannot be imported: {error}") from error
+    except SystemExit as stop:
+        raise exited(f"{option} {word!r}", stop) from stop
     if not callable(found):
-        raise TypeError(f"--policy {word!r} must be a function, found {_checks.show(found)}")
+        raise TypeError(f"{option} {word!r} must be a function, found {checks.show(found)}")
     return found
-
-
-def progress(total: int, title: str, unit: str) -> Any:
-    """A progress bar on stderr. It waits a moment, so that an early error stands alone."""
-    from tqdm import tqdm
-
-    return tqdm(total=total, desc=title, unit=f" {unit}", delay=0.01)
-
-
-def import_module(name: str) -> None:
-    """Import a module, so that it registers its envs."""
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise ValueError(f"expected a module's name, such as my_game.envs, found {name!r}")
-    importlib.import_module(name)
-
-
-def _registered(word: str) -> str:
-    """The id that Gymnasium knows the env by."""
-    if word.lower().endswith(".demo"):
-        raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {word}")
-    module, colon, env_id = word.rpartition(":")
-    if colon:
-        import_module(module)
-    with contextlib.suppress(gym.error.Error):
-        namespace, name, version = parse_env_id(env_id)
-        if version is None:
-            version = find_highest_version(namespace, name)
-        if (found := get_env_id(namespace, name, version)) in gym.registry:
-            return found
-    # Names count before namespaces, so that a missing namespace does not mislead.
-    name = env_id.rpartition("/")[2]
-    best = max(
-        reversed(gym.registry),  # Of versions that are as close, the newest wins.
-        key=lambda known: (_likeness(name, known.rpartition("/")[2]), _likeness(env_id, known)),
-    )
-    raise ValueError(f"there is no env {env_id!r}. The closest is {best!r}.")
-
-
-def _likeness(word: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio()

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sensorgym import _checks
+from sensorgym._base import checks
 from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
 from sensorgym.sensors.spec import (
     DimensionProperty,
@@ -16,6 +16,7 @@ from sensorgym.sensors.spec import (
     has_bytes,
     is_image,
 )
+from sensorgym.sensors.splitting import split
 
 _OWNER = "SpecEncoder"
 _SPATIAL, _VARIABLE = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE, DimensionProperty.VARIABLE_SIZE
@@ -40,6 +41,15 @@ class SpecEncoder(nn.Module):
 
     Attributes:
         output_size: How many features there are in all.
+
+    Examples:
+        >>> import torch
+        >>> from sensorgym.encoders import SpecEncoder
+        >>> from sensorgym.sensors import ObservationSpec
+        >>> specs = {"view": ObservationSpec.visual(8, 8, 3), "speed": ObservationSpec.vector(2)}
+        >>> encoder = SpecEncoder(specs, features=16)
+        >>> encoder({"view": torch.zeros(5, 8, 8, 3), "speed": torch.zeros(5, 2)}).shape
+        torch.Size([5, 18])
     """
 
     _anchor: Tensor
@@ -47,7 +57,7 @@ class SpecEncoder(nn.Module):
     def __init__(self, specs: Mapping[str, ObservationSpec], *, features: int = 64) -> None:
         super().__init__()
         self._specs = check_specs(_OWNER, specs)
-        if _checks.count(_OWNER, "features", features) % HEADS:
+        if checks.count(_OWNER, "features", features) % HEADS:
             raise ValueError(f"{_OWNER}: features must be a multiple of {HEADS}, found {features}")
         self._axes = [_special_axes(name, spec) for name, spec in specs.items()]
         layout = list(zip(specs.values(), self._axes, strict=True))
@@ -95,47 +105,25 @@ class SpecEncoder(nn.Module):
 
     def _batches(self, obs: Any) -> tuple[tuple[int, ...], list[Tensor]]:
         """The leading axes, and each sensor's values as floats of shape ``(batch, *shape)``."""
-        specs = self._specs
-        if (
-            isinstance(obs, list | tuple)
-            and len(obs) == len(specs)
-            and all(getattr(part, "ndim", 0) for part in obs)
-        ):
-            obs = dict(zip(specs, obs, strict=True))  # as in a recording
-        if not hasattr(obs, "keys"):
-            obs, sizes = self._floats(obs), [spec.size for spec in specs.values()]
-            first = next(iter(specs.values())).shape
-            if len(specs) == 1 and obs.shape[-len(first) :] == first:
-                obs = dict.fromkeys(specs, obs)
-            elif obs.shape[-1:] == (sum(sizes),):  # Flattening has scaled the images.
-                pieces = zip(obs.split(sizes, -1), specs.values(), strict=True)
-                rows = math.prod(obs.shape[:-1])
-                return obs.shape[:-1], [x.reshape(rows, *spec.shape) for x, spec in pieces]
-            else:
-                shapes = {name: spec.shape for name, spec in specs.items()}
-                raise ValueError(
-                    f"{_OWNER}: expected the shapes {shapes}, or their {sum(sizes)} values "
-                    f"flattened, found shape {tuple(obs.shape)}"
-                )
-        lead, batches, names = None, [], obs.keys()
-        for name, spec in specs.items():
-            if name not in names:
-                raise ValueError(f"{_OWNER}: expected the key {name!r}, found {list(names)}")
-            x = self._floats(obs[name])
+        with checks.naming(_OWNER):
+            parts, form = split(self._specs, obs, convert=torch.as_tensor)
+        lead, batches = None, []
+        for name, spec in self._specs.items():
+            x = parts[name]
             lead = x.shape[: -len(spec.shape)] if lead is None else lead
             if x.shape != (*lead, *spec.shape):
                 raise ValueError(
                     f"{_OWNER}: {name!r} must have shape {(*lead, *spec.shape)}, "
                     f"found {tuple(x.shape)}"
                 )
-            # A recording gives a float image as bytes, where it was stored as PNG.
-            found = getattr(obs[name], "dtype", None)
-            is_bytes = has_bytes(spec) or (is_image(spec) and str(found).endswith("uint8"))
+            # Flattening has scaled the images. A recording gives a float image as bytes, where it
+            # was stored as PNG.
+            is_bytes = form != "flat" and (
+                has_bytes(spec) or (is_image(spec) and x.dtype == torch.uint8)
+            )
+            x = x.to(self._anchor.device, self._anchor.dtype)
             batches.append((x / 255 if is_bytes else x).reshape(math.prod(lead), *spec.shape))
         return lead or (), batches
-
-    def _floats(self, values: Any) -> Tensor:
-        return torch.as_tensor(values, dtype=self._anchor.dtype, device=self._anchor.device)
 
 
 def check_specs(owner: str, specs: object) -> dict[str, ObservationSpec]:
@@ -145,9 +133,9 @@ def check_specs(owner: str, specs: object) -> dict[str, ObservationSpec]:
     ):
         raise TypeError(
             f"{owner}: specs must map names to ObservationSpecs, as a wrapper's specs does, "
-            f"found {_checks.show(specs)}"
+            f"found {checks.show(specs)}"
         )
-    _checks.count(owner, "the number of specs", len(specs))
+    checks.count(owner, "the number of specs", len(specs))
     return dict(specs)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from sensorgym._extras import require
+from sensorgym._base.extras import require
 from sensorgym.sensors import ObservationSpec
 
 require("stable_baselines3", "sb3")

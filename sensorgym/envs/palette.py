@@ -1,5 +1,7 @@
 """The colours that the example scenes share."""
 
+__all__ = ["AGENT", "BAD", "GOLD", "GOOD", "INK", "VIOLET", "WALL"]
+
 AGENT = (104, 160, 232)
 WALL = (124, 136, 158)
 GOOD = (112, 200, 150)

@@ -8,15 +8,15 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym.envs import palette
+from sensorgym.envs._racer_rules import HALF_HEIGHT, HALF_WIDTH, RADIUS, Race, drive, look, pay
 from sensorgym.envs.task import Task, TaskEnv, TaskVectorEnv
+from sensorgym.scene.rules import Rules
 from sensorgym.sensors import LidarSensor, ObservableSensor, observable
 from sensorgym.viewer import Viewer
 
-CORNER = np.array([14.5, 11.5])  # of the bitmap, whose centre is the origin
+CORNER = np.array([HALF_WIDTH, HALF_HEIGHT])
 CELL = 0.125
 ROAD, BARRIER = 1.8, 0.4  # half the road's width, and the barrier's width
-RADIUS = 0.45
-STRIDE, TURN = 0.45, 0.2  # a step at full speed, and its turn at full lock
 
 
 def middle(bearing: np.ndarray) -> np.ndarray:
@@ -55,15 +55,26 @@ class Racer(Task):
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
         """The car's speed, as a share of its top speed."""
-        speed: float | np.ndarray = self.per_env(self._speed)
-        return speed
+        speed: float | np.ndarray = self.per_env(self._race.speed)
+        return speed.copy() if isinstance(speed, np.ndarray) else speed
 
     def build(self, worlds: int) -> None:
         scene = self.scene
-        self._track = scene.add_bitmap(barriers(), CELL, -CORNER, tag="wall", color=palette.WALL)
+        track = scene.add_bitmap(barriers(), CELL, -CORNER, tag="wall", color=palette.WALL)
         self._car = scene.add_circle((0, 0), RADIUS, tag="car", color=palette.AGENT)
         scene.add_observer(self._car)
-        self._speed, self._laps = np.zeros(worlds), np.zeros(worlds)
+        self._race = Race(
+            actions=np.zeros((worlds, 2)),
+            speed=np.zeros(worlds),
+            laps=np.zeros(worlds),
+            crashed=np.zeros(worlds, bool),
+            cross=np.zeros(worlds),
+            dot=np.zeros(worlds),
+            swept=np.zeros(worlds),
+            rewards=np.zeros(worlds),
+            obs=np.zeros((worlds, 5), np.float32),
+        )
+        self._rules = Rules(scene.group([track, self._car]), self._race)
         self.viewer = Viewer(tuple(-CORNER), tuple(CORNER), 22, self.fps)
         self.single_observation_space = spaces.Box(-1, 1, (5,))
         self.single_action_space = spaces.Box(-1, 1, (2,))
@@ -73,29 +84,26 @@ class Racer(Task):
         here, ahead = middle(bearings).T
         self._car[rows].position = np.column_stack([here.real, here.imag])
         self._car[rows].angle = np.angle(ahead - here)
-        self._speed[rows] = self._laps[rows] = 0
+        self._race.speed[rows] = self._race.laps[rows] = 0
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        steering, throttle = np.clip(actions, -1, 1).astype(float).T
-        self._speed = np.maximum(0.92 * self._speed + 0.08 * throttle, 0)
-        self._car.angle = angle = self._car.angle + TURN * steering * np.sqrt(self._speed)
-        x, y = self._car.position.T
-        dx, dy = STRIDE * self._speed * np.cos(angle), STRIDE * self._speed * np.sin(angle)
-        self._car.position = np.column_stack([x + dx, y + dy])
-        laps = np.arctan2(x * dy - y * dx, x * (x + dx) + y * (y + dy)) / (2 * np.pi)
-        self._laps += laps
-        crashed = self._track.distance(self._car.position) < RADIUS
-        return 10 * laps - crashed, crashed
+        race = self._race
+        race.actions[...] = actions
+        if not self._rules.run(drive):
+            raise ValueError(f"Racer: actions must be numbers, found NaN in {actions}")
+        np.arctan2(race.cross, race.dot, race.swept)  # A kernel's may differ in the last bit.
+        self._rules.run(pay)
+        return race.rewards.copy(), race.crashed.copy()
 
     def observe(self) -> np.ndarray:
-        angle, place = self._car.angle, np.clip(self._car.position / CORNER, -1, 1)
-        return np.column_stack([place, np.cos(angle), np.sin(angle), self._speed]).astype("f4")
+        self._rules.run(look)
+        return self._race.obs.copy()
 
     def report(self) -> dict[str, np.ndarray]:
-        return {"laps": self._laps}
+        return {"laps": self._race.laps}
 
     def caption(self, world: int) -> str:
-        return f"laps {self._laps[world]:.2f}"
+        return f"laps {self._race.laps[world]:.2f}"
 
     @staticmethod
     def expert(obs: Mapping[str, np.ndarray]) -> np.ndarray:

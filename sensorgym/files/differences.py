@@ -12,7 +12,19 @@ _SHORT.maxlist, _SHORT.maxstring = 12, 60
 
 
 def differences(saved: Any, now: Any) -> Iterator[str]:
-    """A line for each difference between two lists of observers."""
+    """A line for each difference between two layouts."""
+    yield from _observers(saved["observers"], now["observers"])
+    if "state" in saved and "state" in now:
+        yield from (f"state: {line}" for line in _observer(saved["state"], now["state"]))
+    elif ("state" in saved or "state" in now) and all(map(_has_agents, (saved, now))):
+        yield f"the state is {'new' if 'state' in now else 'missing now'}"
+
+
+def _has_agents(layout: Any) -> bool:
+    return None not in _by_agent(layout["observers"])
+
+
+def _observers(saved: Any, now: Any) -> Iterator[str]:
     before, after = _by_agent(saved), _by_agent(now)
     if None in before and None not in after:  # One policy may serve every agent.
         before = dict.fromkeys(after, before[None])
@@ -84,6 +96,9 @@ def _settings(place: str, saved: Any, now: Any) -> Iterator[str]:
             if key in _CLASS_FIELDS:  # A class may move, as from __main__ to its own module.
                 pair = [it.rpartition(":")[2] if isinstance(it, str) else it for it in pair]
             yield from _settings(f"{place}.{key}" if place else key, *pair)
+        is_reordered = saved.keys() == now.keys() and list(saved) != list(now)
+        if is_reordered and any("*" in key for key in saved):  # The first match wins.
+            yield _change(f"the order of {place}", list(saved), list(now))
     elif _are_records(saved) and _are_records(now) and len(saved) == len(now):
         for i, pair in enumerate(map(list, zip(saved, now, strict=True))):
             yield from _settings(f"{place}[{i}]", *pair)

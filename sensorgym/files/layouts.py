@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._checks import naming
-from sensorgym._descriptions import to_record
-from sensorgym._files import FilePath
-from sensorgym._kernels import Array
+from sensorgym._base.arrays import Array
+from sensorgym._base.checks import naming
+from sensorgym._base.descriptions import to_record
+from sensorgym._base.safe_writes import FilePath
+from sensorgym._base.text import printable
+from sensorgym._base.text_files import MEBIBYTE, check_version, read_text, write_text
 from sensorgym.files.differences import differences
-from sensorgym.files.suites import find_suites
-from sensorgym.files.text import MEBIBYTE, check_version, read_text, write_text
-from sensorgym.scene.worlds import SceneAdapter
 from sensorgym.sensors import ObservationSpec
+from sensorgym.sensors.holder import state_of, suites_of
+from sensorgym.sensors.spec import continuous_flags
 from sensorgym.sensors.suite import Suite
+from sensorgym.wrappers.chain import find_sensors
 
 FORMAT, VERSION = "sensorgym layout", 1
 MAX_BYTES = 64 * MEBIBYTE
@@ -33,7 +35,7 @@ def save_layout(path: FilePath, env: Any) -> None:
         env: A single, vector or PettingZoo `SensorObservation`, an env that wraps one, or a
             `SensorSuite`.
     """
-    document = {"format": FORMAT, "version": VERSION, "observers": _observers(env)}
+    document = {"format": FORMAT, "version": VERSION, **_layouts(env)}
     with naming(path):
         write_text(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n", MAX_BYTES)
 
@@ -47,14 +49,14 @@ def check_layout(path: FilePath, env: Any) -> None:
     Raises:
         ValueError: They differ, and the message says how; or the file is no layout file.
     """
-    now = _observers(env)
+    now = _layouts(env)
     with naming(path):
         document = json.loads(read_text(path, MAX_BYTES))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ValueError(f'expected a file from save_layout, with "format": "{FORMAT}"')
         check_version(document.get("version"), VERSION)
         try:
-            lines = list(differences(document["observers"], now))
+            lines = list(map(printable, differences(document, now)))
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"the layout is damaged ({error!r}). Save it again.") from error
     if len(lines) > _MOST_LINES:
@@ -63,15 +65,19 @@ def check_layout(path: FilePath, env: Any) -> None:
         raise ValueError("\n  ".join([f"the env does not match {os.fspath(path)}:", *lines]))
 
 
-def _observers(env: Any) -> Any:
-    return _plain([_layout(suite) for suite in find_suites(env)])
+def _layouts(env: Any) -> Any:
+    holder = find_sensors(env)
+    layouts: dict[str, Any] = {"observers": [_layout(suite) for suite in suites_of(holder)]}
+    if (state := state_of(holder)) is not None:
+        layouts["state"] = _layout(state)
+    return _plain(layouts)
 
 
 def _layout(suite: Suite) -> dict[str, Any]:
     return {
-        "agents": [str(step.agent) for step in suite._feed.steps if step.agent is not None],
-        "observation": "flat" if suite._flattener else "box" if suite._alone else "dict",
-        "scene": to_record(suite._scene) if isinstance(suite._scene, SceneAdapter) else None,
+        "agents": [str(agent) for agent in suite.feed.roster.names if agent is not None],
+        "observation": suite.form,
+        "scene": to_record(suite.adapter),
         "sensors": [
             {"name": name, "settings": to_record(sensor), "spec": _spec(spec)}
             for sensor, (name, spec) in zip(suite.sensors, suite.specs.items(), strict=True)
@@ -88,7 +94,7 @@ def _spec(spec: ObservationSpec) -> dict[str, Any]:
         "dimension_properties": [kind.name for kind in spec.dimension_properties],
         "observation_type": spec.observation_type.name,
         "labels": spec.labels,
-        "continuous": _bound(np.array(spec.continuous)),
+        "continuous": _bound(continuous_flags(spec)),
     }
 
 
@@ -102,6 +108,8 @@ def _bound(values: Array) -> Any:
 def _plain(value: Any) -> Any:
     """A value as strict JSON holds it. What has no such form is known by its name."""
     if isinstance(value, dict):
+        if value.get("type") == "map" and isinstance(value.get("spec"), ObservationSpec):
+            value = value | {"spec": _spec(value["spec"])}
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -1,7 +1,18 @@
-"""See what the agent sees: the window `inspect`, and the report `audit`."""
+"""See what the agent sees: the window `inspect`, and the reports `audit` and `importance`."""
 
-from sensorgym.inspector.auditing import Report, audit
-from sensorgym.inspector.findings import Finding
-from sensorgym.inspector.opening import inspect
+from sensorgym._base.public import publish
+from sensorgym.inspector.reports.auditing import Report, audit
+from sensorgym.inspector.reports.findings import Finding
+from sensorgym.inspector.reports.importance import ImportanceReport, ImportanceRow, importance
+from sensorgym.inspector.window.opening import inspect
 
-__all__ = ["Finding", "Report", "audit", "inspect"]
+__all__ = [
+    "Finding",
+    "ImportanceReport",
+    "ImportanceRow",
+    "Report",
+    "audit",
+    "importance",
+    "inspect",
+]
+publish(globals())

@@ -1,13 +1,15 @@
-"""Exchange observations, demonstrations and policies with Unity ML-Agents."""
+"""Exchange observations, demonstrations and policies with Unity ML-Agents, and train with it."""
 
-from sensorgym.mlagents.demonstration import Demonstration, Episode
-from sensorgym.mlagents.export import export_minari
-from sensorgym.mlagents.observations import from_proto, to_proto
-from sensorgym.mlagents.png import PngEncoder, decode_png
-from sensorgym.mlagents.policy import OnnxPolicy
-from sensorgym.mlagents.reader import DemoReader, read_demo
+from sensorgym._base.public import publish
+from sensorgym.mlagents.demo.demonstration import Demonstration, Episode
+from sensorgym.mlagents.demo.export import export_minari
+from sensorgym.mlagents.demo.reader import DemoReader, read_demo
+from sensorgym.mlagents.demo.summary import describe_demo
+from sensorgym.mlagents.onnx.policy import OnnxPolicy
+from sensorgym.mlagents.player.serving import serve
 from sensorgym.mlagents.recorder import RecordDemonstration
-from sensorgym.mlagents.summary import describe_demo
+from sensorgym.mlagents.wire.observations import from_proto, to_proto
+from sensorgym.mlagents.wire.png import PngEncoder, decode_png
 
 __all__ = [
     "DemoReader",
@@ -21,5 +23,7 @@ __all__ = [
     "export_minari",
     "from_proto",
     "read_demo",
+    "serve",
     "to_proto",
 ]
+publish(globals())

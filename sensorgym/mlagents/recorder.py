@@ -5,26 +5,22 @@ import os
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
-import numpy as np
 
-from sensorgym import _checks
-from sensorgym._files import FilePath
-from sensorgym.mlagents import limits
-from sensorgym.mlagents.actions import Actions
-from sensorgym.mlagents.arrays import split, unity_order
-from sensorgym.mlagents.messages import messages
-from sensorgym.mlagents.observations import ObservationEncoder
-from sensorgym.mlagents.writer import DemoWriter
-from sensorgym.sensors import ObservationSpec, Sensor, StackingSensor
-from sensorgym.sensors.base import Modifier
-from sensorgym.sensors.spec import is_image
+from sensorgym._base import checks
+from sensorgym._base.safe_writes import FilePath
+from sensorgym.mlagents.demo.writer import DemoWriter
+from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.arrays import as_array
+from sensorgym.mlagents.wire.messages import messages
+from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.wrappers import SensorObservation
+from sensorgym.wrappers.chain import find_layer
 
 _OWNER = "RecordDemonstration"
 
 
 class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Writes what an agent sees, does and earns to a ``.demo`` file, as Unity does.
+    """Writes what an agent sees, does and earns to a ``.demo`` file, for Unity's trainer.
 
     Sensors are recorded in Unity's order, which is by name. After Ctrl-C or a killed process,
     every finished episode still reads; `close` also keeps an unfinished one. A reset during an
@@ -38,6 +34,8 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         png: Whether to compress what PNG holds exactly: uint8 images and one-hot grids.
         channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
             False for those before.
+        rescale: Whether to store continuous actions as −1..1 of their bounds, which is how the
+            trainer has them under `serve`.
 
     Raises:
         FileExistsError: The file exists, and ``overwrite`` is off.
@@ -51,24 +49,19 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         overwrite: bool = False,
         png: bool = True,
         channels_first: bool = True,
+        rescale: bool = False,
     ) -> None:
         options = {"overwrite": overwrite, "png": png, "channels_first": channels_first}
         for field, value in options.items():
-            _checks.flag(_OWNER, field, value)
+            checks.flag(_OWNER, field, value)
+        if checks.flag(_OWNER, "rescale", rescale):  # A stored spec may lack newer options.
+            options["rescale"] = True
         options["overwrite"] = False  # An env that is rebuilt from the spec must not replace it.
         gym.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), **options)
         observed = _sensor_wrapper(env)
         gym.Wrapper.__init__(self, env)
-        self._specs = specs = observed.specs
-        stacks = dict(zip(specs, map(_stack_of, observed.sensors), strict=True))
-        limits.check("a record", len(specs), limits.SENSORS, "observations")
-        self._encoders = {
-            name: ObservationEncoder(
-                name, specs[name], png and _suits_png(specs[name]), channels_first, *stacks[name]
-            )
-            for name in unity_order(specs)
-        }
-        self._actions = Actions(env.action_space)
+        self._encoder = SensorsEncoder(observed.specs, observed.sensors, png, channels_first)
+        self._actions, self._rescale = Actions(env.action_space, rescale), rescale
         known = env.unwrapped.spec
         behavior = known.name if known else type(env.unwrapped).__name__
         self._writer = DemoWriter(path, overwrite, behavior, self._actions)
@@ -94,11 +87,14 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if not self._running:
             raise RuntimeError(f"{_OWNER}: no episode is running. Call reset() before step().")
-        parts = self._actions.split(action)
+        floats, choices = self._actions.split(action)
+        if self._rescale:
+            floats = self._actions.to_unity(floats)
         self._running = False  # A step that fails leaves a gap, so its episode cannot go on.
         obs, reward, terminated, truncated, info = self.env.step(action)
-        pair = self._pair(obs, info, *parts)
-        pair.agent_info.reward = _checks.number(_OWNER, "the reward", float(reward))
+        pair = self._pair(obs, info, floats, choices)
+        earned = float(as_array(reward, "the reward").item())
+        pair.agent_info.reward = checks.number(_OWNER, "the reward", earned)
         pair.agent_info.done = bool(terminated or truncated)
         pair.agent_info.max_step_reached = bool(truncated and not terminated)
         if self._first is not None:
@@ -116,12 +112,11 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
             super().close()
 
     def _pair(self, obs: Any, info: dict[str, Any], floats: bytes, choices: list[int]) -> Any:
-        pair, parts = messages().Pair(), split(self._specs, obs)
+        pair = messages().Pair()
         pair.action_info.continuous_actions = floats
         pair.action_info.discrete_actions.extend(choices)
         pair.agent_info.id = self._episode
-        for name, encoder in self._encoders.items():
-            pair.agent_info.observations.append(encoder.encode(parts[name]))
+        pair.agent_info.observations.extend(self._encoder.encode(obs)[0])
         if "action_mask" in info:
             with contextlib.suppress(ValueError):  # The key may mean something else to this env.
                 pair.agent_info.action_mask = (
@@ -134,32 +129,15 @@ def _sensor_wrapper(env: Any) -> SensorObservation:
     """The wrapper whose specs describe the env's observations."""
     if not isinstance(env, gym.Env):
         raise TypeError(f"{_OWNER} records a single gymnasium.Env, found {type(env).__name__}")
-    inner = env
-    while not isinstance(inner, SensorObservation):
-        if not isinstance(inner, gym.Wrapper):
-            raise TypeError(
-                f"{_OWNER} needs sensors, and {env} has none. Wrap it first, as in "
-                "SensorObservation(env, [VectorSensor()])."
-            )
-        inner = inner.env
+    inner = find_layer(env, SensorObservation)
+    if inner is None:
+        raise TypeError(
+            f"{_OWNER} needs sensors, and {env} has none. Wrap it first, as in "
+            "SensorObservation(env, [VectorSensor()])."
+        )
     if env.observation_space != inner.observation_space:
         raise ValueError(
             f"{_OWNER} records what the sensors give, {inner.observation_space}, found "
             f"{env.observation_space}. Put it directly around SensorObservation."
         )
     return inner
-
-
-def _stack_of(sensor: Sensor) -> tuple[int, int]:
-    """How many frames a sensor stacks, and at most how many steps lie between two of them."""
-    frames = stride = 1
-    while isinstance(sensor, Modifier):
-        if isinstance(sensor, StackingSensor):
-            frames, stride = frames * sensor.n, max(stride, sensor.stride)
-        sensor = sensor.sensor
-    return frames, stride
-
-
-def _suits_png(spec: ObservationSpec) -> bool:
-    flags = not any(spec.continuous) and spec.low.min() >= 0 and spec.high.max() <= 1
-    return is_image(spec) and bool(spec.dtype == np.uint8 or flags)

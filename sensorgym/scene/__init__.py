@@ -1,7 +1,11 @@
 """Geometry for spatial sensors: a `Scene` of your own, or an adapter to another engine's world."""
 
-from sensorgym.scene.adapters.declared import Boxes, Circles, Pixels, Segments, Tiles
-from sensorgym.scene.adapters.engines import Box2DScene, MujocoScene, PygameScene, PymunkScene
+from sensorgym._base.public import publish
+from sensorgym.scene.adapters.mujoco.adapter import MujocoScene
+from sensorgym.scene.adapters.physics.adapter import Box2DScene, PymunkScene
+from sensorgym.scene.adapters.pygame.adapter import PygameScene
+from sensorgym.scene.adapters.pygame.declared import Pixels, Segments, Tiles
+from sensorgym.scene.adapters.pygame.things import Boxes, Circles, Polygons, Sprites
 from sensorgym.scene.scene import Hit, Scene
 from sensorgym.scene.shapes import Shape
 
@@ -12,10 +16,13 @@ __all__ = [
     "Hit",
     "MujocoScene",
     "Pixels",
+    "Polygons",
     "PygameScene",
     "PymunkScene",
     "Scene",
     "Segments",
     "Shape",
+    "Sprites",
     "Tiles",
 ]
+publish(globals())

@@ -1,20 +1,37 @@
 """`Scene`: the shapes that spatial sensors see."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorgym import _checks
-from sensorgym._kernels import Array
-from sensorgym.scene import queries
-from sensorgym.scene.colors import Color, check_color
-from sensorgym.scene.geometry import Geometry, centroid
-from sensorgym.scene.shapes import Shape, broadcast
-from sensorgym.scene.tables import BOX, CIRCLE, SEGMENT, TAG
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym.scene._queries.measures import cast_rays
+from sensorgym.scene._store.bounds import check_bounds
+from sensorgym.scene._store.stock import Stock
+from sensorgym.scene._store.tables import BOX, CIRCLE, OUTSIDE, SEGMENT, TAG
+from sensorgym.scene.arguments import (
+    as_array,
+    color_or_none,
+    finite,
+    plain_number,
+    plain_point,
+    positive,
+    ray_rows,
+    tag_or_none,
+    thickness,
+)
+from sensorgym.scene.colors import Color
+from sensorgym.scene.polygons import centroid
+from sensorgym.scene.shapes import Shape
 from sensorgym.sources import objects
+
+_Look: TypeAlias = tuple[str | None, Color | None]
+_NONE = ()
+_NOTHING_HIDDEN = np.zeros((0, 0), np.bool_)
 
 
 class Hit(NamedTuple):
@@ -24,7 +41,7 @@ class Hit(NamedTuple):
         distance: How far the ray went; infinity for a miss.
         point: Where it stopped. For a thick ray, that is the centre of its circle.
         tag: The tag of the shape that it hit, or None.
-        shape: That shape, or None for a miss.
+        shape: That shape, or None for a miss or for the outside of the scene's bounds.
     """
 
     distance: Any
@@ -33,19 +50,10 @@ class Hit(NamedTuple):
     shape: Any
 
 
-def _finite(
-    owner: str, field: str, value: Any, shape: tuple[int, ...] = (), points: bool = True
-) -> Array:
-    array = broadcast(owner, field, value, shape, points)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{owner}: {field} must be finite, found {_checks.show(value)}")
-    return array
-
-
-def _look(owner: str, tag: Any, color: Any) -> tuple[str | None, Color | None]:
-    if tag is not None and not isinstance(tag, str):
-        raise TypeError(f"{owner}: tag must be a string or None, found {_checks.show(tag)}")
-    return tag, None if color is None else check_color(owner, "color", color)
+def _look(owner: str, tag: Any, color: Any) -> _Look:
+    if color is None and type(tag) is str:
+        return tag, None
+    return tag_or_none(owner, tag), color_or_none(owner, color)
 
 
 class Scene:
@@ -58,14 +66,42 @@ class Scene:
     Args:
         y_down: True for screen coordinates. It mirrors left and right.
         worlds: The size of the batch. Handles and queries then have a first axis of that size.
+        tags: Tags that shapes will have later, so that sensors which list them do not warn.
+        bounds: The world's two corners, as (low, high). It needs either ``edge`` or ``wrap``.
+        edge: The tag of the outside, which is then solid.
+        wrap: Whether each side is joined to the opposite one.
+
+    Examples:
+        >>> from sensorgym.scene import Scene
+        >>> from sensorgym.sensors import LidarSensor, SensorSuite
+        >>> scene = Scene()
+        >>> rock = scene.add_circle((5, 0), 1, tag="rock")
+        >>> scene.add_observer(scene.add_circle((0, 0), 0.5))
+        >>> suite = SensorSuite(LidarSensor(2, length=8), scene=scene)
+        >>> suite.reset().tolist()
+        [0.5, 1.0]
+        >>> rock.position = (-3, 0)
+        >>> suite.step().tolist()
+        [1.0, 0.25]
     """
 
-    def __init__(self, *, y_down: bool = False, worlds: int | None = None) -> None:
-        self._axes = () if worlds is None else (_checks.count("Scene", "worlds", worlds),)
-        _checks.elements("Scene", 48 * self.worlds, "the table of poses")
-        self._geometry = Geometry(self.worlds, _checks.flag("Scene", "y_down", y_down))
+    def __init__(
+        self,
+        *,
+        y_down: bool = False,
+        worlds: int | None = None,
+        tags: Sequence[str] = (),
+        bounds: ArrayLike | None = None,
+        edge: str | None = None,
+        wrap: bool = False,
+    ) -> None:
+        self._axes = () if worlds is None else (checks.count("Scene", "worlds", worlds),)
+        checks.elements("Scene", 48 * self.worlds, "the table of poses")
+        self._store = Stock(self.worlds, checks.flag("Scene", "y_down", y_down))
+        for tag in checks.items("Scene", "tags", tags, "tags"):
+            self._store.tag_number(tag_or_none("Scene", tag))
+        self._store.set_bounds(check_bounds("Scene", bounds, edge, wrap))
         self._all_worlds = np.arange(self.worlds).reshape(self._axes)
-        self._observers: dict[Any, int] = {}
 
     @property
     def worlds(self) -> int:
@@ -75,16 +111,15 @@ class Scene:
     @property
     def y_down(self) -> bool:
         """Whether y points down the screen."""
-        return self._geometry.mirror < 0
+        return self._store.mirror < 0
 
     def add_circle(
         self, center: ArrayLike, radius: float, *, tag: str | None = None, color: Any = None
     ) -> Shape:
         """Add a disc."""
-        center = _finite("add_circle", "center", center, self._axes)
-        radius = _checks.positive("add_circle", "radius", radius)
-        look = _look("add_circle", tag, color)
-        return self._placed(self._geometry.add(CIRCLE, *look, radius=radius), center)
+        point = plain_point(center) or finite("add_circle", "center", center, self._axes)
+        radius = positive("add_circle", "radius", radius)
+        return self._added(CIRCLE, _look("add_circle", tag, color), (0.0, 0.0), radius, point)
 
     def add_box(
         self,
@@ -96,12 +131,12 @@ class Scene:
         color: Any = None,
     ) -> Shape:
         """Add a rectangle, by its centre and its full width and height."""
-        center = _finite("add_box", "center", center, self._axes)
-        sides = _finite("add_box", "size", size)
-        width, height = (_checks.positive("add_box", "size", side) for side in sides)
-        angle = _finite("add_box", "angle", angle, self._axes, points=False)
-        look = _look("add_box", tag, color)
-        box = self._placed(self._geometry.add(BOX, *look, (width / 2, height / 2)), center)
+        point = plain_point(center) or finite("add_box", "center", center, self._axes)
+        width, height = plain_point(size) or finite("add_box", "size", size)
+        half = positive("add_box", "size", width) / 2, positive("add_box", "size", height) / 2
+        if plain_number(angle) is None:
+            angle = finite("add_box", "angle", angle, self._axes, points=False)
+        box = self._added(BOX, _look("add_box", tag, color), half, 0.0, point)
         box.angle = angle
         return box
 
@@ -115,21 +150,19 @@ class Scene:
         color: Any = None,
     ) -> Shape:
         """Add a line between two points, with round ends if it has a ``radius``."""
-        a, b = _finite("add_segment", "start", start), _finite("add_segment", "end", end)
-        radius = _checks.number("add_segment", "radius", radius, least=0)
-        look = _look("add_segment", tag, color)
-        half_x, half_y = (b - a) / 2
-        return self._placed(
-            self._geometry.add(SEGMENT, *look, (half_x, half_y), radius), (a + b) / 2
-        )
+        ax, ay = plain_point(start) or finite("add_segment", "start", start).tolist()
+        bx, by = plain_point(end) or finite("add_segment", "end", end).tolist()
+        radius, look = thickness("add_segment", radius), _look("add_segment", tag, color)
+        ax, ay, bx, by = ax / 2, ay / 2, bx / 2, by / 2  # Halved first, their sums stay finite.
+        return self._added(SEGMENT, look, (bx - ax, by - ay), radius, (ax + bx, ay + by))
 
     def add_polygon(self, points: Any, *, tag: str | None = None, color: Any = None) -> Shape:
         """Add a polygon, convex or not, by its corners in either order."""
         if len(points) < 3:
             raise ValueError(f"add_polygon: points must be at least 3, found {len(points)}")
-        corners = _finite("add_polygon", "points", points, (len(points),))
+        corners = finite("add_polygon", "points", points, (len(points),))
         center, look = centroid(corners), _look("add_polygon", tag, color)
-        return self._placed(self._geometry.add_polygon(corners - center, *look), center)
+        return self._placed(self._store.add_polygon(corners - center, *look), center)
 
     def add_bitmap(
         self,
@@ -145,16 +178,16 @@ class Scene:
         In ``mask[row, column]``, columns run along +x and rows along +y, from the corner
         ``origin``. Outside the grid is empty.
         """
-        cells = np.asarray(mask)
+        cells = as_array("add_bitmap", "mask", mask)
         if cells.ndim != 2 or cells.size == 0 or cells.dtype.kind not in "biuf":
             raise ValueError(
                 "add_bitmap: mask must be a 2-D array of booleans or numbers, "
                 f"found shape {cells.shape} and dtype {cells.dtype}"
             )
-        _checks.elements("add_bitmap", cells.size, "mask")
-        cell_size = _checks.positive("add_bitmap", "cell_size", cell_size)
-        corner = _finite("add_bitmap", "origin", origin, self._axes)
-        shape = self._geometry.add_bitmap(cells != 0, cell_size, *_look("add_bitmap", tag, color))
+        checks.elements("add_bitmap", cells.size, "mask")
+        cell_size = positive("add_bitmap", "cell_size", cell_size)
+        corner = finite("add_bitmap", "origin", origin, self._axes)
+        shape = self._store.add_bitmap(cells != 0, cell_size, *_look("add_bitmap", tag, color))
         return self._placed(shape, corner + np.multiply(cells.shape[::-1], cell_size / 2))
 
     def add_observer(self, shape: Shape, agent: Any = None) -> None:
@@ -162,18 +195,19 @@ class Scene:
 
         Args:
             shape: The body. Rays, grids and entity lists do not see it.
-            agent: The agent's name, in a PettingZoo env.
+            agent: The agent's name, in a PettingZoo env or a batch of teams.
         """
         number = self._number("add_observer", shape)
-        if self._observers.setdefault(agent, number) != number:
+        if self._store.observers.get(agent, number) != number:
             who = "; name each with agent=" if agent is None else f" for agent {agent!r}"
             raise ValueError(f"add_observer: the scene already has an observer{who}")
+        self._store.add_observer(agent, number)
 
     def group(self, shapes: Iterable[Shape]) -> Shape:
         """One handle on many shapes, to read or move them all in one assignment."""
         numbers = np.array([self._number("group", shape) for shape in shapes], np.int64)
         worlds, members = np.broadcast_arrays(self._all_worlds[..., None], numbers)
-        return Shape(self._geometry, worlds.copy(), members.copy())
+        return Shape(self._store, worlds.copy(), self._store.serials[members])
 
     def raycast(
         self,
@@ -182,71 +216,81 @@ class Scene:
         length: float = math.inf,
         *,
         radius: float = 0.0,
-        ignore: Iterable[str | Shape] = (),
+        ignore: Iterable[str | Shape] = _NONE,
     ) -> Hit:
         """Find the nearest shape along a ray, or along each of an array of rays.
 
         Args:
             origin: Where the ray starts. In a batch, the first axis of an array is the world.
             direction: A vector of any length but zero.
-            length: How far to look.
+            length: How far to look. A world that wraps round needs one.
             radius: The ray's thickness.
             ignore: Tags and shapes to see through, such as the body that the ray starts in.
+                A handle on some of the worlds, such as ``wall[0]``, counts in only those.
         """
-        if length != math.inf:
-            length = _checks.positive("raycast", "length", length)
-        radius = _checks.number("raycast", "radius", radius, least=0)
-        axes = np.broadcast_shapes(np.shape(origin)[:-1], np.shape(direction)[:-1]) or self._axes
-        if self._axes and axes[0] != self.worlds:
-            raise ValueError(
-                f"raycast: the first axis must be the {self.worlds} worlds, found shape {axes}"
-            )
-        starts = _finite("raycast", "origin", origin, axes).reshape(-1, 2)
-        units = _finite("raycast", "direction", direction, axes).reshape(-1, 2)
-        if not units.any(axis=1).all():
+        length = math.inf if length == math.inf else positive("raycast", "length", length)
+        radius = thickness("raycast", radius)
+        start, way = plain_point(origin), plain_point(direction)
+        axes: tuple[int, ...]
+        if start and way and not self._axes:
+            rays, axes, has_way = np.array((*start, *way, 0.0))[None], self._axes, any(way)
+        else:
+            rays, axes = ray_rows(origin, direction, self._all_worlds)
+            has_way = bool(rays[:, 2:4].any(axis=1).all())
+        if not has_way:
             raise ValueError("raycast: direction must not be (0, 0)")
-        units /= np.hypot(*units.T)[:, None]
-        ignore = [ignore] if isinstance(ignore, str | Shape) else list(ignore)
-        for item in ignore:
-            if not isinstance(item, str | Shape):
-                raise TypeError(
-                    f"raycast: ignore must be tags and shapes, found {_checks.show(item)}"
-                )
-        skipped = [item._shapes for item in ignore if isinstance(item, Shape)]
-        geometry = self._geometry
-        ranks = geometry.slots(
-            tuple(sorted(tag for tag in geometry.tags if tag)),
-            tuple(item for item in ignore if isinstance(item, str)),
-        )
-        distance, numbers = np.empty(len(starts)), np.empty(len(starts), np.int64)
-        queries.raycast(
-            geometry.ready(),
-            ranks,
-            np.unique(np.concatenate([[-1], *skipped])),
-            np.repeat(self._all_worlds, len(starts) // self.worlds),
-            np.hstack([starts, units]),
-            length,
-            radius,
-            distance,
-            numbers,
-        )
-        travel = np.minimum(distance, length)[:, None]
-        point = starts + np.multiply(units, travel, out=units, where=units != 0)
-        hit, which = np.unique(numbers, return_inverse=True)
-        names = list(geometry.tags)
-        tags = objects([None if i < 0 else names[geometry.t.meta[i, TAG]] for i in hit])[which]
-        shapes = objects([None if i < 0 else self._handle(i) for i in hit])[which]
+        ignored, hidden = ((), _NOTHING_HIDDEN) if ignore is _NONE else self._ignored(ignore)
+        cast_rays(self._store, self._store.ranks(ignored), hidden, rays, length, radius)
         if not axes:
-            return Hit(distance.item(), point[0], tags[0], shapes[0])
-        return Hit(
-            distance.reshape(axes),
-            point.reshape(*axes, 2),
-            tags.reshape(axes),
-            shapes.reshape(axes),
-        )
+            return Hit(rays.item(2), rays[0, :2], *self._found(int(rays.item(3))))
+        numbers, which = np.unique(rays[:, 3], return_inverse=True)
+        found = [self._found(int(number)) for number in numbers]
+        tags, shapes = (objects([it[i] for it in found])[which].reshape(axes) for i in (0, 1))
+        distance, point = rays[:, 2].copy(), rays[:, :2].copy()
+        return Hit(distance.reshape(axes), point.reshape(*axes, 2), tags, shapes)
+
+    def _ignored(self, ignore: Any) -> tuple[tuple[str, ...], Array]:
+        """The tags that a ray sees through, and for each world and shape whether it does."""
+        store, tags, hidden = self._store, [], _NOTHING_HIDDEN
+        for item in [ignore] if isinstance(ignore, (str, Shape)) else ignore:
+            if isinstance(item, str):
+                tags.append(item)
+            elif not isinstance(item, Shape):
+                raise TypeError(
+                    f"raycast: ignore must be tags and shapes, found {checks.show(item)}"
+                )
+            elif item._store is not store:
+                raise ValueError(
+                    f"raycast: ignore must be shapes of this scene, found {item!r} of another"
+                )
+            else:
+                if hidden is _NOTHING_HIDDEN:
+                    hidden = np.zeros((self.worlds, store.count), np.bool_)
+                hidden[item._worlds, item._numbers()] = True
+        return tuple(tags), hidden
+
+    def _found(self, number: int) -> tuple[str | None, Shape | None]:
+        """The tag and the handle of what a ray hit."""
+        store = self._store
+        if number < 0:
+            return store.bounds.edge if store.bounds and number == OUTSIDE else None, None
+        return store.names[store.t.meta.item(number, TAG)], self._handle(number)
 
     def _handle(self, number: int) -> Shape:
-        return Shape(self._geometry, self._all_worlds, np.full(self._axes, number))
+        serial = self._store.serials.item(number)
+        if not self._axes:
+            return Shape._alone(self._store, serial, number)
+        return Shape(self._store, self._all_worlds, np.full(self._axes, serial))
+
+    def _added(
+        self, kind: int, look: _Look, half: tuple[float, float], radius: float, center: Any
+    ) -> Shape:
+        """Add a shape at a centre, which is either two finite floats or an array."""
+        tag, color = look
+        if type(center) is not tuple:
+            return self._placed(self._store.add(kind, tag, color, half, radius), center)
+        x, y = center
+        return self._handle(self._store.add(kind, tag, color, half, radius, x, y))
 
     def _placed(self, number: int, center: Array) -> Shape:
         shape = self._handle(number)
@@ -254,7 +298,7 @@ class Scene:
         return shape
 
     def _number(self, owner: str, shape: Any) -> int:
-        ours = isinstance(shape, Shape) and shape._geometry is self._geometry
-        if not ours or len(set(shape._shapes.tolist())) != 1:
+        ours = isinstance(shape, Shape) and shape._store is self._store
+        if not ours or len(set(shape._serials.tolist())) != 1:
             raise ValueError(f"{owner}: expected one shape of this scene, found {shape!r}")
-        return int(shape._shapes[0])
+        return int(shape._numbers()[0])

@@ -1,45 +1,72 @@
 """Sensors, and what is needed to write one."""
 
-from sensorgym.sensors import delay as delay  # The modifiers register themselves with Sensor.
-from sensorgym.sensors import every as every
-from sensorgym.sensors import noise as noise
+from sensorgym._base.public import publish
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.buffer import BufferSensor
-from sensorgym.sensors.camera import CameraSensor
 from sensorgym.sensors.concat import ConcatSensor
-from sensorgym.sensors.conformance import check_sensor
-from sensorgym.sensors.enums import EnumSensor
-from sensorgym.sensors.grid import GridSensor
-from sensorgym.sensors.image import ImageSensor
-from sensorgym.sensors.lidar import LidarSensor
-from sensorgym.sensors.members import Observable, observable
-from sensorgym.sensors.nearest import NearestSensor
-from sensorgym.sensors.observables import ObservableSensor
-from sensorgym.sensors.raw import RawSensor
-from sensorgym.sensors.rays import RayPerceptionSensor
+from sensorgym.sensors.extending.batch import Batch
+from sensorgym.sensors.extending.conformance import check_sensor
+from sensorgym.sensors.extending.modifier import Modifier
+from sensorgym.sensors.extending.queries import Hits
+from sensorgym.sensors.extending.sensor import BatchSensor
+from sensorgym.sensors.modifiers import (  # noqa: F401  They register themselves.
+    bias,
+    clip,
+    delay,
+    dropout,
+    every,
+    map,
+    noise,
+    scale,
+    select,
+)
+from sensorgym.sensors.modifiers.stack import StackingSensor
+from sensorgym.sensors.overlay import Overlay
+from sensorgym.sensors.spatial.body import BodySensor
+from sensorgym.sensors.spatial.camera import CameraSensor
+from sensorgym.sensors.spatial.first_person import FirstPersonSensor
+from sensorgym.sensors.spatial.grid import GridSensor
+from sensorgym.sensors.spatial.heights import HeightScanSensor
+from sensorgym.sensors.spatial.joints import JointSensor
+from sensorgym.sensors.spatial.lidar import LidarSensor
+from sensorgym.sensors.spatial.nearest import NearestSensor
+from sensorgym.sensors.spatial.rays import RayPerceptionSensor
 from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
-from sensorgym.sensors.stack import StackingSensor
+from sensorgym.sensors.standalone import SensorSuite
 from sensorgym.sensors.statistics import Statistics
-from sensorgym.sensors.suite import SensorSuite
-from sensorgym.sensors.vector import VectorSensor
+from sensorgym.sensors.values.buffer import BufferSensor
+from sensorgym.sensors.values.enums import EnumSensor
+from sensorgym.sensors.values.image import ImageSensor
+from sensorgym.sensors.values.members import Observable, observable
+from sensorgym.sensors.values.observables import ObservableSensor
+from sensorgym.sensors.values.raw import RawSensor
+from sensorgym.sensors.values.vector import VectorSensor
 from sensorgym.sensors.writer import ObservationWriter
 from sensorgym.sources import Step
 
 __all__ = [
+    "Batch",
+    "BatchSensor",
+    "BodySensor",
     "BufferSensor",
     "CameraSensor",
     "ConcatSensor",
     "DimensionProperty",
     "EnumSensor",
+    "FirstPersonSensor",
     "GridSensor",
+    "HeightScanSensor",
+    "Hits",
     "ImageSensor",
+    "JointSensor",
     "LidarSensor",
+    "Modifier",
     "NearestSensor",
     "Observable",
     "ObservableSensor",
     "ObservationSpec",
     "ObservationType",
     "ObservationWriter",
+    "Overlay",
     "RawSensor",
     "RayPerceptionSensor",
     "Sensor",
@@ -51,3 +78,4 @@ __all__ = [
     "check_sensor",
     "observable",
 ]
+publish(globals())

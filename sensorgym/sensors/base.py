@@ -2,13 +2,15 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from sensorgym import _checks
-from sensorgym._descriptions import Description
-from sensorgym.sensors.custom import CustomRuntime
-from sensorgym.sensors.runtime import Context, Runtime
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import Description, import_class
+from sensorgym._base.yielding import yielding
+from sensorgym.sensors.amounts import Amount
+from sensorgym.sensors.overlay import Overlay
 from sensorgym.sensors.spec import ObservationSpec
 from sensorgym.sensors.writer import ObservationWriter
 from sensorgym.sources import Step
@@ -19,16 +21,35 @@ class Sensor(Description, abstract=True):
     """A description of what to observe: immutable, equal by value, and holding no env.
 
     For a sensor of your own, subclass this and define `spec` and `write`. Give it settings as
-    the fields of a ``@dataclass(frozen=True)``; lists and arrays among them become tuples.
+    the fields of a ``@dataclass(frozen=True)``; lists and arrays among them become tuples. See
+    `BatchSensor` for one that serves all observers in one call.
+
+    In the modifiers, a *pattern* is a label in which ``*`` stands for any text. An *amount* is a
+    number for all continuous elements, or a dict from pattern to number; the first match wins.
 
     Args:
         name: The key in the observation. Each kind of sensor has a default.
         goal: Whether the spec has the goal-signal observation type.
+
+    Examples:
+        >>> from sensorgym.sensors import ObservationSpec, Sensor, SensorSuite
+        >>> class Fuel(Sensor):
+        ...     def spec(self):
+        ...         return ObservationSpec.vector(1, low=0, high=1, labels=["fuel"])
+        ...
+        ...     def write(self, step, writer):
+        ...         writer.add(step.info["fuel"] / 100)
+        >>> suite = SensorSuite(Fuel().stack(2))
+        >>> suite.reset(info={"fuel": 50})
+        array([0. , 0.5], dtype=float32)
+        >>> suite.step(info={"fuel": 25})
+        array([0.5 , 0.25], dtype=float32)
     """
 
     _importable: ClassVar[bool] = True
-    _modifiers: ClassVar[dict[str, type["Modifier"]]] = {}
-    _least_size = 1  # of the observation, as far as the settings alone tell
+    _modifiers: ClassVar[dict[str, type["Sensor"]]] = {}  # the built-in ones, by method
+    _is_modifier: ClassVar[bool] = False
+    _least_size = 1  # A lower bound on the number of elements, known from the settings alone.
 
     name: str | None = None
     goal: bool = False
@@ -36,7 +57,7 @@ class Sensor(Description, abstract=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set("name", self._checked_name())
-        self._check(_checks.flag, "goal")
+        self._check(checks.flag, "goal")
 
     def _checked_name(self) -> str:
         name = self._name
@@ -48,7 +69,10 @@ class Sensor(Description, abstract=True):
         return name
 
     def spec(self) -> ObservationSpec:
-        """In a custom sensor, what it observes. For the built-in ones, see the wrapper's specs."""
+        """In a custom sensor, return the spec of its reading.
+
+        A built-in sensor's spec depends on the env, so it is in the wrapper's ``specs``.
+        """
         raise NotImplementedError(
             f"{self._owner} has no spec() of its own. A custom sensor must define it; that of a "
             "built-in sensor depends on the env, and is in the wrapper's specs."
@@ -58,25 +82,80 @@ class Sensor(Description, abstract=True):
         """In a custom sensor, fill ``writer`` for one observer. It is called once a step."""
         raise NotImplementedError(f"{self._owner} must define write(step, writer)")
 
+    def draw_overlay(self, overlay: Overlay, values: Array) -> None:
+        """In a custom sensor, draw one observer's reading, which has the shape of the spec."""
+
     def stack(self, n: int, padding: str = "zero", stride: int = 1) -> "Sensor":
         """Join the last ``n`` frames, oldest first. See `StackingSensor`."""
         return self._modified("stack", n=n, padding=padding, stride=stride)
 
-    def delay(self, steps: int) -> "Sensor":
-        """Give the reading of ``steps`` steps ago, and the episode's first one until then."""
-        return self._modified("delay", steps=steps)
+    def delay(self, steps: int, *, at_most: int | None = None) -> "Sensor":
+        """Give the reading of ``steps`` steps ago, and the episode's first one until then.
+
+        With ``at_most``, the delay is drawn once an episode, from ``steps`` to ``at_most``, both
+        included. ``steps`` may then be 0.
+        """
+        return self._modified("delay", steps=steps, at_most=at_most)
 
     def every(self, steps: int) -> "Sensor":
         """Take a reading at reset and every ``steps`` steps after it, and hold it in between."""
         return self._modified("every", steps=steps)
 
-    def noise(self, std: float) -> "Sensor":
+    def noise(self, std: Amount) -> "Sensor":
         """Add Gaussian noise to the continuous elements, and clip it to the bounds.
 
-        ``std`` is in the observation's own units. Absent entities get none. The noise follows
+        ``std`` is an amount in the observation's units. Absent entities get none. The noise follows
         from ``reset(seed)``, and takes nothing from the env's generator.
         """
         return self._modified("noise", std=std)
+
+    @yielding
+    def bias(self, std: Amount) -> "Sensor":
+        """Like `noise`, but each element's error is drawn once an episode."""
+        return self._modified("bias", std=std)
+
+    @yielding
+    def dropout(self, p: Amount, fill: Amount = 0) -> "Sensor":
+        """At each step, replace each continuous element by ``fill`` with probability ``p``.
+
+        The bounds widen to hold ``fill``. Absent entities stay zero.
+        """
+        return self._modified("dropout", p=p, fill=fill)
+
+    @yielding
+    def select(self, *patterns: str) -> "Sensor":
+        """Keep the elements, columns or channels whose labels match, in the order of the patterns.
+
+        An entity list keeps its ``present`` column, as the first.
+        """
+        return self._modified("select", patterns=patterns)
+
+    @yielding
+    def scale(self, factor: Amount, shift: Amount = 0) -> "Sensor":
+        """Give x × ``factor`` + ``shift`` for each continuous element, as float32."""
+        return self._modified("scale", factor=factor, shift=shift)
+
+    @yielding
+    def clip(self, low: Amount | None = None, high: Amount | None = None) -> "Sensor":
+        """Clip each continuous element to the range from ``low`` to ``high``, with no warning.
+
+        None leaves that side open.
+        """
+        return self._modified("clip", low=low, high=high)
+
+    @yielding
+    def map(
+        self, function: Callable[[Array], Any], spec: ObservationSpec | None = None
+    ) -> "Sensor":
+        """Apply ``function`` to the readings. A sensor file cannot hold this modifier.
+
+        Args:
+            function: Takes and returns an array whose first axis has a row for each observer.
+            spec: The spec of a row of the result. By default it has the sensor's shape and labels,
+                and is float32 and unbounded. Entities then keep their ``present`` flags, and absent
+                ones stay zero. With a spec, the flags that the function returns decide.
+        """
+        return self._modified("map", function=function, spec=spec)
 
     def normalize(self) -> "Sensor":
         """Give each continuous element a running mean of 0 and variance of 1. See `Statistics`."""
@@ -87,7 +166,7 @@ class Sensor(Description, abstract=True):
 
     def _check_size(self, size: int) -> None:
         """Refuse too large an observation while nothing has been allocated for it."""
-        _checks.elements(self._owner, size)
+        checks.elements(self._owner, size)
         self._set("_least_size", size)
 
     def _default_name(self) -> str:
@@ -116,11 +195,6 @@ class Sensor(Description, abstract=True):
                     "of a @dataclass(frozen=True), and no __init__."
                 )
 
-    def _bind(self, context: Context) -> Runtime:
-        """Make the runtime. Built-in sensors override this, and serve all rows at once."""
-        self._check_subclass()
-        return CustomRuntime(self, context.feed)
-
     def _record(self) -> Any:
         self._check_subclass()
         return super()._record()
@@ -132,55 +206,31 @@ class Sensor(Description, abstract=True):
         settings = dict(record)
         modifiers = settings.pop("modifiers", [])
         sensor = super()._from_record(settings)
-        for modifier in _checks.items(sensor._owner, "modifiers", modifiers, "dicts"):
-            if not isinstance(modifier, Mapping) or not isinstance(modifier.get("type"), str):
+        for modifier in checks.items(sensor._owner, "modifiers", modifiers, "dicts"):
+            if not isinstance(modifier, Mapping) or not isinstance(
+                modifier.get("type"), str | type
+            ):
                 raise TypeError(
                     f"{sensor._owner}: each modifier must be a dict with its 'type', "
-                    f"found {_checks.show(modifier)}"
+                    f"found {checks.show(modifier)}"
                 )
             options = dict(modifier)
             method = options.pop("type")
-            if method not in cls._modifiers:
-                hint = _checks.closest(method, cls._modifiers)
+            kind: Any = cls._modifiers.get(method)
+            if isinstance(method, type) or ":" in method:
+                kind = import_class(sensor._owner, "a modifier's type", method, Sensor)
+            if kind is None or not kind._is_modifier:
+                hint = checks.closest(method, cls._modifiers)
                 raise ValueError(f"{sensor._owner}: there is no modifier {method!r}.{hint}")
-            sensor = cls._modifiers[method]._from_settings(options | {"sensor": sensor})
+            sensor = kind._from_settings(options | {"sensor": sensor})
         return sensor
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class Modifier(Sensor, abstract=True):
-    """A sensor that changes the readings of another, and keeps its name."""
+def name_of(sensor: Sensor) -> str:
+    """A sensor's key in the observation."""
+    return sensor._name
 
-    _method: ClassVar[str]  # The method of `Sensor` that applies it.
 
-    sensor: Sensor
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        Sensor._modifiers.setdefault(cls._method, cls)
-
-    def __post_init__(self) -> None:
-        self._set("sensor", Sensor._from_record(self.sensor))
-        self._set("goal", self.goal or self.sensor.goal)
-        super().__post_init__()
-        self._check_size(self.sensor._least_size)
-
-    def __repr__(self) -> str:
-        settings = ", ".join(f"{key}={value!r}" for key, value in self._settings().items())
-        return f"{self.sensor!r}.{self._method}({settings})"
-
-    def _default_name(self) -> str:
-        return self.sensor._name
-
-    @property
-    def _owner(self) -> str:
-        return f".{self._method}() of {self._name!r}"
-
-    def _settings(self) -> dict[str, Any]:
-        inherited = ("sensor", "goal") if self.sensor.goal else ("sensor",)
-        return {key: value for key, value in super()._settings().items() if key not in inherited}
-
-    def _record(self) -> Any:
-        inner = self.sensor._record()
-        modifier = {"type": self._method, **self._settings()}
-        return inner | {"modifiers": [*inner.get("modifiers", []), modifier]}
+def has_overlay(sensor: Sensor) -> bool:
+    """Whether a sensor defines `Sensor.draw_overlay`."""
+    return type(sensor).draw_overlay is not Sensor.draw_overlay

@@ -7,21 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym import _checks
-from sensorgym._kernels import Array
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.runtime import Context, Runtime
-from sensorgym.sensors.spec import ObservationSpec, has_bytes, per_element
+from sensorgym.sensors.binding import Context, RuntimeSensor
+from sensorgym.sensors.gates import shifted
+from sensorgym.sensors.labels import Elements, Joined
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spec import (
+    ObservationSpec,
+    compact,
+    continuous_flags,
+    has_bytes,
+    label_axis,
+    per_element,
+    structure_of,
+)
 
 
 @dataclass(frozen=True, repr=False)
-class ConcatSensor(Sensor):
+class ConcatSensor(RuntimeSensor):
     """Several sensors as one float32 vector, in list order; uint8 images are scaled to 0..1.
 
     Use two of them to give a policy and its critic different views.
 
     Args:
         sensors: The sensors to join. Their names must differ.
+
+    Examples:
+        >>> from sensorgym.sensors import ConcatSensor, SensorSuite, VectorSensor
+        >>> parts = [VectorSensor(size=2), VectorSensor("info.fuel", size=1)]
+        >>> suite = SensorSuite([ConcatSensor(parts[:1], name="policy"), ConcatSensor(parts)])
+        >>> suite.reset([1, 2], {"fuel": 9})
+        {'concat': array([1., 2., 9.], dtype=float32), 'policy': array([1., 2.], dtype=float32)}
     """
 
     sensors: Sequence[Sensor]
@@ -32,13 +50,13 @@ class ConcatSensor(Sensor):
         self._check_size(sum(sensor._least_size for sensor in self.sensors))
 
     def _bind(self, context: Context) -> Runtime:
-        return _ConcatRuntime(self, [sensor._bind(context) for sensor in self.sensors])
+        return _ConcatRuntime(self, [context.bind(sensor) for sensor in self.sensors])
 
 
 def check_sensors(owner: str, sensors: object) -> tuple[Sensor, ...]:
     """One or more sensors, or their records, with different names."""
-    checked = tuple(map(Sensor._from_record, _checks.items(owner, "sensors", sensors, "sensors")))
-    _checks.count(owner, "the number of sensors", len(checked))
+    checked = tuple(map(Sensor._from_record, checks.items(owner, "sensors", sensors, "sensors")))
+    checks.count(owner, "the number of sensors", len(checked))
     for name, times in Counter(sensor._name for sensor in checked).items():
         if times > 1:
             raise ValueError(
@@ -63,26 +81,25 @@ class Flattener:
             divisor = 255 if has_bytes(spec) else 1
             self.parts.append((runtime, slice(self.size, self.size + spec.size), divisor))
             self.size += spec.size
-        _checks.elements(owner, self.size)
+        checks.elements(owner, self.size)
 
     def spec(self) -> ObservationSpec:
         """The spec of the result."""
         low, high = np.empty((2, self.size), np.float32)
-        labels, continuous = [], []
+        labels, continuous = {}, np.empty(self.size, bool)
         for runtime, place, divisor in self.parts:
-            spec, name = runtime.spec, runtime.sensor._name
+            spec, own = runtime.spec, structure_of(runtime.spec)
             with np.errstate(over="ignore"):
-                low[place], high[place] = spec.low.ravel() / divisor, spec.high.ravel() / divisor
-            names = per_element(spec, spec.labels).tolist()
-            if len(spec.shape) > 1:
-                names = [
-                    f"{label}{list(at)}"
-                    for label, at in zip(names, np.ndindex(spec.shape), strict=True)
-                ]
-            labels += [f"{name}.{label}" for label in names]
-            continuous += per_element(spec, spec.continuous).tolist()
+                low[place].reshape(spec.shape)[:] = compact(spec.low) / divisor
+                high[place].reshape(spec.shape)[:] = compact(spec.high) / divisor
+            is_vector = len(spec.shape) == 1
+            labels[runtime.sensor._name] = (
+                own if is_vector else Elements(spec.shape, label_axis(spec), own)
+            )
+            continuous[place] = per_element(spec, continuous_flags(spec))
+        named = Joined(tuple(labels.values()), tuple(labels))
         return ObservationSpec.vector(
-            self.size, low=low, high=high, labels=labels, continuous=continuous
+            self.size, low=low, high=high, labels=named, continuous=continuous
         )
 
     def fill(self, out: Array, rows: Any = slice(None)) -> Array:
@@ -103,15 +120,22 @@ class _ConcatRuntime(Runtime):
         for child, place, _ in self._flattener.parts:
             if child.gates is not None:
                 self.gates = (
-                    np.zeros((self.spec.size, 2), np.int64) if self.gates is None else self.gates
+                    np.zeros((self.spec.size, 3), np.int32) if self.gates is None else self.gates
                 )
-                self.gates[place] = child.gates + place.start
+                self.gates[place] = shifted(child.gates, place.start)
+
+    @property
+    def may_skip(self) -> bool:
+        return all(child.may_skip for child in self.children)
+
+    def needs(self, kept: Array) -> list[Array]:
+        return [kept[place] for _, place, _ in self._flattener.parts]
 
     def update(self) -> None:
         for child in self.children:
             child.update()
         self._flattener.fill(self.out)
 
-    def readings(self, values: Array) -> Iterator[tuple[Runtime, Array]]:
+    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
         for child, place, divisor in self._flattener.parts:
-            yield from child.readings(values[:, place] * divisor)
+            yield from child.readings(row, values[place] * divisor)

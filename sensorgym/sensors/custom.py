@@ -1,26 +1,27 @@
 """Runs a user's `Sensor` subclass, which serves one observer, for each row."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from sensorgym._feed import RESET, Feed
-from sensorgym.sensors.runtime import CheckedRuntime
+from sensorgym._rows.feed import RESET, Feed
+from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.checked import CheckedRuntime
 from sensorgym.sensors.spec import ENTITIES, ObservationSpec, with_zero
 from sensorgym.sensors.writer import ObservationWriter, WriteError
 
-if TYPE_CHECKING:
-    from sensorgym.sensors.base import Sensor
+
+def checked_spec(sensor: Sensor, method: str, spec: object) -> ObservationSpec:
+    """The spec that a user's method gave. An entity list's bounds are widened to hold 0."""
+    if not isinstance(spec, ObservationSpec):
+        raise TypeError(f"{sensor._owner}: {method}() must give an ObservationSpec, found {spec!r}")
+    return with_zero(spec) if spec.dimension_properties == ENTITIES else spec
 
 
 class CustomRuntime(CheckedRuntime):
-    def __init__(self, sensor: "Sensor", feed: Feed) -> None:
-        spec = sensor.spec()
-        if not isinstance(spec, ObservationSpec):
-            raise TypeError(f"{sensor._owner}: spec() must give an ObservationSpec, found {spec!r}")
-        super().__init__(
-            sensor, feed, with_zero(spec) if spec.dimension_properties == ENTITIES else spec
-        )
+    """Calls `Sensor.write` for each row."""
+
+    def __init__(self, sensor: Sensor, feed: Feed) -> None:
+        spec = checked_spec(sensor, "spec", sensor.spec())
+        super().__init__(sensor, feed, spec)
         self._writer = ObservationWriter(spec)
         self._memories: list[dict[object, object]] = [{} for _ in range(feed.rows)]
 

@@ -1,21 +1,28 @@
 """The options that image sensors share, and the kernel that resizes and converts pictures."""
 
 import functools
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sensorgym import _checks
-from sensorgym._feed import HOLD, Feed
-from sensorgym._kernels import Array, helper, kernel
-from sensorgym.sensors.base import Sensor
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array, Shaped
+from sensorgym._base.compiling import helper, kernel
+from sensorgym._rows.feed import HOLD, Feed
+from sensorgym.sensors.binding import RuntimeSensor
+from sensorgym.sensors.labels import GRAY, RGB
+from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec, make_spec
 
 
 @functools.lru_cache(maxsize=64)
-def _taps(source: int, target: int) -> tuple[Array, Array]:
-    """For each target pixel: its first source pixel, and the share that each from there has."""
+def _taps(source: int, target: int, nearest: bool) -> tuple[Array, Array]:
+    """For each target pixel: the first source pixel under it, and the weights from that one on."""
+    if nearest:
+        under_centre = (2 * np.arange(target) + 1) * source // (2 * target)
+        return under_centre.astype(np.uint64), np.ones((target, 1), np.float32)
     edges = np.arange(target + 1) * source  # in units of 1 / target of a source pixel
     first = edges[:-1] // target
     count = int((-(-edges[1:] // target) - first).max())
@@ -56,7 +63,7 @@ def _resize(
     top: float,
     out: Array,
 ) -> None:
-    """Area-resize: down the contiguous lines first, then mix the channels, then across."""
+    """Resize: down the contiguous lines first, then mix the channels, then across."""
     (first_line, line_weights), (first_column, column_weights) = row_taps, column_taps
     channels = mixing.shape[1]
     line = np.empty(source.shape[2], np.float32)
@@ -90,8 +97,8 @@ def _resize(
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class PixelSensor(Sensor, abstract=True):
-    """The options of `ImageSensor` and `CameraSensor` that set the form of their pixels."""
+class PixelSensor(RuntimeSensor, abstract=True):
+    """The options of `ImageSensor` and the cameras that set the form of their pixels."""
 
     grayscale: bool | str = False
     dtype: str = "uint8"
@@ -99,24 +106,28 @@ class PixelSensor(Sensor, abstract=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(_checks.count, "width", "height")
-        self._check(_checks.choice, "grayscale", options=(False, True, "luma"))
-        self._check(_checks.flag, "channels_first")
+        self._check(checks.count, "width", "height")
+        self._check(checks.choice, "grayscale", options=(False, True, "luma"))
+        self._check(checks.flag, "channels_first")
         given: Any = self.dtype
         self._set("dtype", np.dtype(given).name if given in (np.uint8, np.float32) else given)
-        self._check(_checks.choice, "dtype", options=("uint8", "float32"))
+        self._check(checks.choice, "dtype", options=("uint8", "float32"))
 
     def _pixel_spec(self, height: int, width: int, channels: int) -> ObservationSpec:
         channels = 1 if self.grayscale else channels
-        labels = {1: ["gray"], 3: ["red", "green", "blue"]}.get(channels)
+        labels = {1: GRAY, 3: RGB}.get(channels)
         shape = (height, width, channels)
         spec = make_spec(
             self._owner, ObservationSpec.visual, *shape, dtype=self.dtype, labels=labels
         )
+        return self._with_axes(spec)
+
+    def _with_axes(self, spec: ObservationSpec) -> ObservationSpec:
+        """The spec of a picture whose values start at 0, with its channels where they belong."""
         if not self.channels_first:
             return spec
         return spec.replace(
-            shape=(channels, height, width),
+            shape=(spec.shape[2], *spec.shape[:2]),
             low=0,
             high=spec.high.flat[0],
             dimension_properties=CHANNELS_FIRST,
@@ -127,11 +138,14 @@ class Converter:
     """Turns pictures of height × width × channels, from 0 to 255, into a sensor's pixels.
 
     Args:
-        channels: How many of a picture's channels count. One more is alpha, and is dropped.
+        channels: How many of a picture's channels count. Any more are alpha, and are dropped.
+        nearest: Whether a pixel takes the colour under its centre, and not its area's mean.
     """
 
-    def __init__(self, sensor: PixelSensor, spec: ObservationSpec, channels: int) -> None:
-        self._sensor, self._spec, self._channels = sensor, spec, channels
+    def __init__(
+        self, sensor: PixelSensor, spec: ObservationSpec, channels: int, nearest: bool = False
+    ) -> None:
+        self._sensor, self._spec, self._channels, self._nearest = sensor, spec, channels, nearest
         self._plans: dict[tuple[int, ...], tuple[Any, ...]] = {}
         self._plain = spec.dtype == np.uint8 and not sensor.channels_first
 
@@ -158,4 +172,28 @@ class Converter:
         scale, bias, top = (1, 0.5, 255.0) if sensor.dtype == "uint8" else (1 / 255, 0.0, 1.0)
         strides = (w, 1, h * w) if sensor.channels_first else (w * c, c, 1)
         mixing = (mixing * scale).astype(np.float32)
-        return _taps(height, h), _taps(width, w), mixing, strides, bias, top
+        taps = _taps(height, h, self._nearest), _taps(width, w, self._nearest)
+        return *taps, mixing, strides, bias, top
+
+
+class DrawnRuntime(Runtime):
+    """The runtime of a camera that draws the scene in RGB bytes, which are then converted."""
+
+    uses_scene = True
+
+    def __init__(self, sensor: PixelSensor, feed: Feed, height: int, width: int) -> None:
+        super().__init__(sensor, feed, sensor._pixel_spec(height, width, 3))
+        self._converter, canvas = None, self.out
+        if sensor.grayscale or sensor.channels_first or sensor.dtype != "uint8":
+            self._converter = Converter(sensor, self.spec, 3)
+            canvas = np.zeros((feed.rows, height * width * 3), np.uint8)
+        self.canvas = Shaped(canvas, (feed.rows, height, width, 3))
+
+    @abstractmethod
+    def draw(self) -> None:
+        """Fill `canvas`, which is (row, height, width, RGB)."""
+
+    def update(self) -> None:
+        self.draw()
+        if self._converter:
+            self._converter.convert(self.feed, self.canvas.view, 0, self.out)

@@ -2,17 +2,20 @@
 
 import dataclasses
 import enum
+import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Sequence, Sized
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, DTypeLike
 
-from sensorgym import _checks
-from sensorgym._kernels import Array
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import to_numpy
+from sensorgym.sensors.labels import Labels, Named, Numbered
 
 _OWNER = "ObservationSpec"
 
@@ -37,6 +40,7 @@ _NONE, _SPATIAL = DimensionProperty.NONE, DimensionProperty.TRANSLATIONAL_EQUIVA
 CHANNELS_LAST = (_SPATIAL, _SPATIAL, _NONE)
 CHANNELS_FIRST = (_NONE, _SPATIAL, _SPATIAL)
 ENTITIES = (DimensionProperty.VARIABLE_SIZE, _NONE)
+PRESENT = "present"  # the label of the flag with which an entity's row begins
 
 
 @dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -44,7 +48,7 @@ class ObservationSpec:
     """An immutable description of one array.
 
     Attributes:
-        shape: One or more axes, with at most 2³¹ elements in all.
+        shape: One or more axes, with at most 2²⁸ elements in all.
         dtype: float32 by default.
         low: The lower bound of each element; by default the least that the dtype holds.
         high: The upper bound of each element.
@@ -52,6 +56,14 @@ class ObservationSpec:
         observation_type: An `ObservationType`.
         labels: A unique name for each index of the last axis, or of an image's channel axis.
         continuous: For each label, False if it is part of a one-hot, a flag or a code.
+
+    Examples:
+        >>> from sensorgym.sensors import ObservationSpec
+        >>> spec = ObservationSpec.vector(2, low=0, high=1, labels=["fuel", "ammo"])
+        >>> spec.to_space()
+        Box(0.0, 1.0, (2,), float32)
+        >>> spec.replace(high=100)
+        ObservationSpec(shape=(2,), dtype=float32, low=0, high=100, labels=('fuel', 'ammo'))
     """
 
     shape: tuple[int, ...]
@@ -63,6 +75,10 @@ class ObservationSpec:
     labels: tuple[str, ...]
     continuous: tuple[bool, ...]
 
+    if TYPE_CHECKING:
+        _structure: ClassVar[Labels]
+        _flags: ClassVar[Array]
+
     def __init__(
         self,
         shape: int | Sequence[int],
@@ -71,16 +87,19 @@ class ObservationSpec:
         high: ArrayLike | None = None,
         dimension_properties: Sequence[int] | None = None,
         observation_type: int = ObservationType.DEFAULT,
-        labels: Sequence[str] | None = None,
-        continuous: bool | Sequence[bool] = True,
+        labels: Sequence[str] | Labels | None = None,
+        continuous: bool | Sequence[bool] | Array = True,
     ) -> None:
         shape = tuple(
-            _checks.count(_OWNER, "each axis of shape", n)
+            checks.count(_OWNER, "each axis of shape", n)
             for n in ([shape] if isinstance(shape, int) else shape)
         )
-        _checks.count(_OWNER, "the number of axes", len(shape))
-        _checks.elements(_OWNER, math.prod(shape))
-        dtype = np.dtype(dtype)
+        checks.count(_OWNER, "the number of axes", len(shape))
+        checks.elements(_OWNER, math.prod(shape))
+        try:
+            dtype = np.dtype(dtype)
+        except SyntaxError as error:  # NumPy raises it for some texts that name no dtype.
+            raise TypeError(f"{_OWNER}: dtype must name a NumPy dtype, found {dtype!r}") from error
         if dtype.kind not in "biuf" or dtype.char in "eg":
             raise TypeError(
                 f"{_OWNER}: dtype must be bool, an integer, float32 or float64, found {dtype}"
@@ -96,13 +115,22 @@ class ObservationSpec:
             observation_type=ObservationType(observation_type),
         )
         if (compact(self.low) > compact(self.high)).any():
-            found = f"low {_checks.show(low)} and high {_checks.show(high)}"
+            found = f"low {checks.show(low)} and high {checks.show(high)}"
             raise ValueError(f"{_OWNER}: low must not be above high, found {found}")
         n = shape[label_axis(self)]
-        if isinstance(continuous, bool | np.bool_):
-            continuous = (bool(continuous),) * n
-        _check_length("continuous", continuous, n)
-        vars(self).update(labels=_labels(labels, n), continuous=tuple(map(bool, continuous)))
+        flags = np.array(continuous, bool)
+        if flags.ndim:
+            _check_length("continuous", flags, n)
+        vars(self).update(_structure=_labels(labels, n), _flags=np.broadcast_to(flags, n))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """Make `labels` or `continuous` at its first use. A picture's can be very long."""
+            if name not in ("labels", "continuous"):
+                raise AttributeError(f"'ObservationSpec' object has no attribute {name!r}")
+            vars(self)[name] = tuple(self._structure if name == "labels" else self._flags.tolist())
+            return vars(self)[name]
 
     @classmethod
     def vector(cls, n: int, **fields: Any) -> Self:
@@ -128,14 +156,27 @@ class ObservationSpec:
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed."""
-        return dataclasses.replace(self, **fields)
+        return type(self)(**self._arguments() | fields)
 
     def to_space(self) -> spaces.Box:
         """The Gymnasium space of such arrays."""
         return spaces.Box(self.low.copy(), self.high.copy(), self.shape, self.dtype.type)
 
+    def _arguments(self) -> dict[str, Any]:
+        """What makes this spec again, in the order of the constructor."""
+        return {
+            "shape": self.shape,
+            "dtype": self.dtype,
+            "low": compact(self.low),
+            "high": compact(self.high),
+            "dimension_properties": self.dimension_properties,
+            "observation_type": self.observation_type,
+            "labels": self._structure,
+            "continuous": self._flags if self._flags.strides[0] else bool(self._flags.all()),
+        }
+
     def _identity(self) -> tuple[Any, ...]:
-        return tuple(value for value in vars(self).values() if not isinstance(value, np.ndarray))
+        return self.shape, self.dtype, self.dimension_properties, self.observation_type
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -143,33 +184,36 @@ class ObservationSpec:
             and self._identity() == other._identity()
             and np.array_equal(self.low, other.low)
             and np.array_equal(self.high, other.high)
+            and np.array_equal(self._flags, other._flags)
+            and (self._structure == other._structure or self.labels == other.labels)
         )
 
     def __hash__(self) -> int:
         return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = vars(self) | {"low": compact(self.low), "high": compact(self.high)}
-        return type(self), tuple(fields.values())
+        return type(self), tuple(self._arguments().values())
 
     def __repr__(self) -> str:
+        labels = tuple(itertools.islice(self._structure, 7))
         return (
             f"ObservationSpec(shape={self.shape}, dtype={self.dtype}, low={self.low.min():g}, "
-            f"high={self.high.max():g}, labels={_checks.show(self.labels)})"
+            f"high={self.high.max():g}, labels={checks.show(labels)})"
         )
 
 
-def _check_length(field: str, values: Sequence[Any], expected: int) -> None:
+def _check_length(field: str, values: Sized, expected: int) -> None:
     if len(values) != expected:
         raise ValueError(f"{_OWNER}: {field} must have {expected} entries, found {len(values)}")
 
 
-def _labels(labels: Sequence[str] | None, n: int) -> tuple[str, ...]:
+def _labels(labels: Sequence[str] | Labels | None, n: int) -> Labels:
     if labels is None:
-        return tuple(map(str, range(n)))
-    labels = _checks.items(_OWNER, "labels", labels, "strings")
+        return Numbered(n)
+    if not isinstance(labels, Labels):
+        labels = Named(checks.items(_OWNER, "labels", labels, "strings"))
     _check_length("labels", labels, n)
-    for label, times in Counter(labels).items():
+    for label, times in Counter(labels.suspects()).items():
         if not isinstance(label, str):
             raise TypeError(f"{_OWNER}: labels must be strings, found {label!r}")
         if times > 1:
@@ -180,13 +224,15 @@ def _labels(labels: Sequence[str] | None, n: int) -> tuple[str, ...]:
 def _bound(
     field: str, value: Any, default: float, shape: tuple[int, ...], dtype: np.dtype[Any]
 ) -> Array:
-    array = compact(np.asarray(default if value is None else value))
+    array = compact(np.asarray(default if value is None else to_numpy(value, f"{_OWNER}: {field}")))
     if array.dtype.kind not in "biuf" or np.isnan(array).any():
-        raise ValueError(f"{_OWNER}: {field} must be numbers, found {_checks.show(value)}")
+        raise ValueError(f"{_OWNER}: {field} must be numbers, found {checks.show(value)}")
+    if array.shape == shape and array.min() == array.max():
+        array = array[(slice(1),) * array.ndim]
     with np.errstate(over="ignore", invalid="ignore"):
         cast = array.astype(dtype)
     if dtype.kind != "f" and array.dtype != dtype:
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = range_of(dtype)
         cast[array.astype(float) <= least], cast[array.astype(float) >= most] = least, most
     cast.flags.writeable = False
     try:
@@ -198,9 +244,34 @@ def _bound(
         ) from None
 
 
+def range_of(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The least and the greatest finite value that a dtype holds."""
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def compact(array: Array) -> Array:
     """A view without the repeats that broadcasting added."""
     return array[(..., *(slice(None) if stride else slice(1) for stride in array.strides))]
+
+
+def finite_bounds(spec: ObservationSpec) -> tuple[Array, Array]:
+    """Flat bounds without infinities. Where all elements share them, each is one number."""
+    low, high = compact(spec.low), compact(spec.high)
+    if low.size > 1 or high.size > 1:
+        low, high = spec.low, spec.high
+    return np.nan_to_num(low.ravel()), np.nan_to_num(high.ravel())
+
+
+def structure_of(spec: ObservationSpec) -> Labels:
+    """A spec's labels, as the structure that they are made from."""
+    return spec._structure
+
+
+def continuous_flags(spec: ObservationSpec) -> Array:
+    """A spec's ``continuous``, as an array."""
+    return spec._flags
 
 
 def label_axis(spec: ObservationSpec) -> int:
@@ -217,6 +288,11 @@ def per_element(spec: ObservationSpec, values: ArrayLike) -> Array:
 def is_image(spec: ObservationSpec) -> bool:
     """Whether the array has two spatial axes and a channel axis."""
     return spec.dimension_properties in (CHANNELS_LAST, CHANNELS_FIRST)
+
+
+def has_present(spec: ObservationSpec) -> bool:
+    """Whether it is an entity list whose first column says which entities are there."""
+    return spec.dimension_properties == ENTITIES and spec.labels[0] == PRESENT
 
 
 def has_bytes(spec: ObservationSpec) -> bool:

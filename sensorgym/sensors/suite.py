@@ -1,27 +1,37 @@
 """Sensors bound together: their names, their layout and their updates."""
 
 import contextlib
+import os
+import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
-from sensorgym import _checks
-from sensorgym._feed import ADVANCE, RESET, Feed
+from sensorgym._base import checks
+from sensorgym._base.safe_writes import FilePath
+from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
+from sensorgym._rows.feed import Feed
+from sensorgym.scene.adapter import SceneAdapter
+from sensorgym.scene.hits import TooManyCopiesError
 from sensorgym.scene.scene import Scene
-from sensorgym.scene.worlds import SceneAdapter
+from sensorgym.scene.top_view import TopView
 from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.binding import Context, SceneSource
 from sensorgym.sensors.concat import Flattener, check_sensors
-from sensorgym.sensors.describe import describe
-from sensorgym.sensors.runtime import Context
+from sensorgym.sensors.loading import load_sensors
+from sensorgym.sensors.modifiers.normalize import accept_limited_scores
+from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import ObservationSpec, label_axis
+from sensorgym.sensors.splitting import Form, split
 from sensorgym.sensors.statistics import Statistics
-from sensorgym.sources import PathError, Step
 
 Sensors: TypeAlias = Sensor | Mapping[str, Any] | Sequence[Sensor | Mapping[str, Any]]
-SceneSource: TypeAlias = SceneAdapter | Scene | Mapping[str, Any] | None
+SensorSource: TypeAlias = Sensors | FilePath | None
 
 # Keys of a Dict observation that a trainer fails on, or silently takes for something else.
 _MISREAD = {
@@ -34,176 +44,175 @@ _MISREAD = {
 }
 
 
+class ResetNeededError(RuntimeError, ResetNeeded):
+    """There is no episode to go on with."""
+
+
 class Suite:
-    """Sensors bound to the rows of a feed.
+    """Sensors bound to the rows of a feed. The wrappers, viewer, files and inspector work on this.
 
     Attributes:
+        feed: The rows.
         sensors: The sensors, in list order.
+        runtimes: Each sensor's runtime, by name.
         specs: Each sensor's `ObservationSpec`, by name.
+        form: How an observation is laid out.
         observation_space: The space of one observer's observations.
         statistics: The running `Statistics` of the sensors that are normalised.
+        has_reading: For each row, whether it has a current reading to draw. Its owner sets it.
+        running: Whether the rows are in an episode that can go on.
+        failed: Whether an error has cut a step or a reset short since the last whole reset.
+        interrupted: Whether the env raised in its last step, and may or may not have moved on.
     """
 
+    running = False
+    failed = False
+    interrupted = False
+
     def __init__(
-        self, feed: Feed, sensors: Sensors | None, flatten: bool, scene: SceneSource
+        self,
+        feed: Feed,
+        sensors: SensorSource,
+        flatten: bool,
+        scene: SceneSource,
+        context: Callable[[Feed, SceneSource], Context] = Context,
     ) -> None:
         owner = "sensorgym"
+        sensors, scene = resolve(sensors, scene)
         if sensors is None:
             sensors = default_sensors(feed)
-        self._alone = isinstance(sensors, Sensor | Mapping | type)
-        self.sensors = check_sensors(owner, [sensors] if self._alone else sensors)
-        if flatten:
-            _checks.elements(owner, sum(sensor._least_size for sensor in self.sensors))
-        if scene is not None and not isinstance(scene, Scene):
-            scene = SceneAdapter._from_record(scene)
-        self._feed, self._scene = feed, scene
-        context = Context(feed, scene)
-        self._runtimes = {}
-        for sensor in self.sensors:
-            context.begin(sensor._name)
-            self._runtimes[sensor._name] = sensor._bind(context)
-        self._world = context.bound_world
-        self._in_order = list(self._runtimes.values())
-        self._sorted = sorted(self._runtimes.items())
-        self.specs: dict[str, ObservationSpec] = {n: r.spec for n, r in self._runtimes.items()}
-        self.statistics = Statistics(self._runtimes)
-        self._flattener = None
+        alone = isinstance(sensors, Sensor | Mapping | type)
+        self.sensors = check_sensors(owner, [sensors] if alone else sensors)
+        if checks.flag(owner, "flatten", flatten):
+            checks.elements(owner, sum(sensor._least_size for sensor in self.sensors))
+        self.feed, self._context = feed, context(feed, scene)
+        self.runtimes = self._context.bind_all(self.sensors)
+        self.specs: dict[str, ObservationSpec] = {n: r.spec for n, r in self.runtimes.items()}
+        self.form: Form = "flat" if flatten else "box" if alone else "dict"
+        self.statistics = Statistics(self.runtimes)
+        self.has_reading = np.zeros(feed.rows, bool)
+        self._in_order, self._sorted = list(self.runtimes.values()), sorted(self.runtimes.items())
+        accept_limited_scores(self.walk())
+        self._flattener = Flattener(owner, self._in_order) if flatten else None
+        self._times: dict[str | None, list[float]] | None = None
         self.observation_space: spaces.Space[Any]
-        if _checks.flag(owner, "flatten", flatten):
-            self._flattener = Flattener(owner, self._in_order)
+        if self._flattener:
             self.observation_space = self._flattener.spec().to_space()
-        elif self._alone:
+        elif alone:
             self.observation_space = self._in_order[0].spec.to_space()
         else:
             self.observation_space = spaces.Dict({n: s.to_space() for n, s in self.specs.items()})
             _warn_of_misread_names(self.specs)
 
-    def describe(self) -> str:
-        """Each sensor's shape, bounds and labels, as text."""
-        return describe(self.specs)
+    @property
+    def given_scene(self) -> SceneAdapter | Scene | None:
+        """What was passed as ``scene=``."""
+        return self._context.given
+
+    @property
+    def adapter(self) -> SceneAdapter | None:
+        """The adapter, if one was passed."""
+        return self.given_scene if isinstance(self.given_scene, SceneAdapter) else None
+
+    def top_view(self, row: int) -> TopView | None:
+        """What lies about a row's observer, if any sensor uses a scene."""
+        scene = self._context.scene
+        return None if scene is None else scene.top_view(row)
+
+    def walk(self) -> Iterator[Runtime]:
+        """Every runtime, those inside others too."""
+        return (runtime for outer in self._in_order for runtime in outer.walk())
 
     def explain(self, obs: Any) -> dict[str, Any]:
-        """An observation as ``"sensor.label"`` → value.
-
-        The value is a number for one vector, and an array for an image's channel, an entity
-        list's column or a batch.
-        """
+        """An observation, or a batch of them, as ``"sensor.label"`` → value."""
         explained = {}
-        for name, values in self._split(obs).items():
+        for name, values in split(self.specs, obs, self.form)[0].items():
             spec = self.specs[name]
+            if values.shape[-len(spec.shape) :] != spec.shape:
+                raise ValueError(f"{name!r} must have shape {spec.shape}, found {values.shape}")
             columns = np.moveaxis(values, label_axis(spec) - len(spec.shape), 0)
             for label, column in zip(spec.labels, columns, strict=True):
                 explained[f"{name}.{label}"] = column if column.ndim else column.item()
         return explained
 
-    def _split(self, obs: Any) -> dict[str, Any]:
-        """An observation, or a batch of them, as an array for each sensor."""
-        space: Any = self.observation_space
-        if self._flattener:
-            flat = _fitting("the observation", obs, space.shape)
-            return {
-                runtime.sensor._name: flat[..., place].reshape(flat.shape[:-1] + runtime.spec.shape)
-                for runtime, place, _ in self._flattener.parts
-            }
-        parts = dict.fromkeys(self.specs, obs) if self._alone else obs
-        if not isinstance(parts, Mapping) or not self.specs.keys() <= parts.keys():
-            raise ValueError(
-                f"expected an observation with the keys {list(self.specs)}, "
-                f"found {_checks.show(obs)}"
-            )
-        return {name: _fitting(repr(name), parts[name], s.shape) for name, s in self.specs.items()}
+    def start(self) -> None:
+        """Note that every row has been reset."""
+        self.running, self.failed, self.interrupted = True, False, False
 
-    def _update(self) -> None:
+    def fail(self) -> None:
+        """Note that an error cut a step or a reset short, so that no reading can be trusted."""
+        self.running, self.failed = False, True
+        self.has_reading[:] = False
+
+    def resume(self) -> None:
+        """Allow a step after the env raised in its last one. Warns that histories may lack it."""
+        self.interrupted = False
+        warnings.warn(
+            "the env raised an error in its last step. Unless it only rejected the action, "
+            "call reset(): stacks, delays and other histories lack that step.",
+            SensorWarning,
+            stacklevel=3,
+        )
+
+    def reset_needed(self, call: str) -> ResetNeededError:
+        """The error for a call that needs a running episode."""
+        reason = ": an error cut the last step or reset short, so the sensors are out of step"
+        return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
+
+    def update(self) -> None:
         """Advance, reset or hold each row, as the feed says."""
-        self._feed.frame = None
-        world = self._world
-        if world is not None:
-            world.refresh()
-            world.warn_of_unknown_tags()
+        self.feed.frame = None
+        if self._times is not None:
+            for name, work in self._tasks():
+                start = time.perf_counter()
+                work()
+                self._times[name].append(time.perf_counter() - start)
+            return
+        if (scene := self._context.scene) is not None:
+            scene.refresh()
         for runtime in self._in_order:
-            runtime.update()
+            try:
+                runtime.update()
+            except TooManyCopiesError as error:
+                raise runtime.error(None, error) from None
 
-    def _update_what_resolves(self) -> None:
-        """Like `_update`, but a sensor whose path does not resolve keeps its reading."""
-        self._feed.frame = None
-        blind = True
-        with contextlib.suppress(PathError):
-            if self._world is not None:
-                self._world.refresh()
-            blind = False
-        for runtime in self._in_order:
-            if not (blind and any(hasattr(part, "world") for part in runtime.walk())):
-                with contextlib.suppress(PathError):
-                    runtime.update()
+    def refresh_scene(self) -> None:
+        """Let the scene catch up with the env, for a caller that updates the runtimes itself."""
+        if (scene := self._context.scene) is not None:
+            scene.refresh()
 
-    def _read(self, rows: Any) -> Any:
+    def read(self, rows: Any) -> Any:
         """Fresh arrays of the current readings of one row, or of a slice or array of rows."""
         flattener = self._flattener
         if flattener:
-            lead = self._feed.mode[rows].shape
+            lead = self.feed.mode[rows].shape
             return flattener.fill(np.empty((*lead, flattener.size), np.float32), rows)
-        if self._alone:
+        if self.form == "box":
             return self._in_order[0].read(rows)
         return {name: runtime.read(rows) for name, runtime in self._sorted}
 
+    @contextlib.contextmanager
+    def timed(self) -> Iterator[Mapping[str | None, list[float]]]:
+        """Collect the seconds that each update takes, by sensor. The scene's are under None."""
+        self._times = defaultdict(list)
+        try:
+            yield self._times
+        finally:
+            self._times = None
 
-class SensorSuite(Suite):
-    """Sensors for one observer, without Gymnasium's env loop.
+    def _tasks(self) -> Iterator[tuple[str | None, Callable[[], None]]]:
+        """The parts of an update, by sensor. The scene's comes first, under None."""
+        if self._context.scene is not None:
+            yield None, self._context.scene.refresh
+        yield from ((name, runtime.update) for name, runtime in self.runtimes.items())
 
-    A deployed policy gets the same preprocessing from it as it got in training. It has the
-    wrapper's `specs`, `observation_space`, `statistics`, `describe` and `explain`.
 
-    Args:
-        sensors: One sensor, or a list.
-        observation_space: The space of what is passed as ``obs``; by default the env's.
-        action_space: The space of what is passed as ``action``; by default the env's.
-        env: Any object, for ``env.`` paths and the attribute ``scene``.
-        flatten: Whether to give one float32 vector.
-        scene: A `Scene` or an adapter, in place of ``env.scene``.
-    """
-
-    def __init__(
-        self,
-        sensors: Sensors | None,
-        observation_space: spaces.Space[Any] | None = None,
-        action_space: spaces.Space[Any] | None = None,
-        *,
-        env: Any = None,
-        flatten: bool = False,
-        scene: SceneSource = None,
-    ) -> None:
-        if observation_space is None:
-            observation_space = getattr(env, "observation_space", None)
-        if action_space is None:
-            action_space = getattr(env, "action_space", None)
-        self._step = Step(info={})
-        feed = Feed(env, observation_space, action_space, [self._step])
-        super().__init__(feed, sensors, flatten, scene)
-        self._running = False
-
-    def reset(self, obs: Any = None, info: Any = None, *, seed: int | None = None) -> Any:
-        """Begin an episode, and return its first observation. ``seed`` seeds the noise."""
-        feed, step = self._feed, self._step
-        step.obs, step.action, step.reward, step.info = obs, feed.no_action, 0.0, info or {}
-        feed.mode[0], feed.seeds, self._running = RESET, [seed], False
-        self._update()
-        feed.mode[0], feed.seeds, self._running = ADVANCE, None, True
-        return self._read(0)
-
-    def step(self, obs: Any = None, action: Any = None, reward: Any = 0.0, info: Any = None) -> Any:
-        """Advance time by one step, and return the observation."""
-        if not self._running:
-            raise RuntimeError("call reset() before step()")
-        step = self._step
-        step.obs, step.action, step.reward, step.info = obs, action, reward, info or {}
-        self._update()
-        return self._read(0)
-
-    def read(self) -> Any:
-        """The last observation again, in fresh arrays. Time does not advance."""
-        if not self._running:
-            raise RuntimeError("call reset() before read()")
-        return self._read(0)
+def resolve(sensors: SensorSource, scene: SceneSource) -> tuple[Sensors | None, SceneSource]:
+    """The arguments, with a sensor file read. A scene that is given comes before the file's."""
+    if not isinstance(sensors, str | os.PathLike):
+        return sensors, scene
+    listed, adapter = load_sensors(sensors)
+    return listed, adapter if scene is None else scene
 
 
 def default_sensors(feed: Feed) -> list[Sensor]:
@@ -221,18 +230,12 @@ def default_sensors(feed: Feed) -> list[Sensor]:
     return [found] if isinstance(found, Sensor) else list(found)
 
 
-def _fitting(what: str, value: Any, shape: tuple[int, ...]) -> Any:
-    array = np.asarray(value)
-    if array.shape[-len(shape) :] != shape:
-        raise ValueError(f"{what} must have shape {shape}, found {array.shape}")
-    return array
-
-
 def _warn_of_misread_names(specs: Mapping[str, Any]) -> None:
     for trainer, names in _MISREAD.items():
         for name in specs.keys() & names:
             warnings.warn(
                 f"{trainer} gives the key {name!r} a meaning of its own, and fails on it or "
                 "misreads it. Give the sensor another name=.",
+                TrainerKeyWarning,
                 stacklevel=2,
             )

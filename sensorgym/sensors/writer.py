@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorgym import _checks
-from sensorgym._kernels import Array
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import to_array, to_numpy
 from sensorgym.sensors.spec import ObservationSpec
 
 
@@ -18,15 +19,25 @@ class WriteIndexError(WriteError, IndexError):
     """A sensor wrote outside its spec."""
 
 
+def as_numpy(value: Any) -> Any:
+    """Convert another library's array, or raise WriteError. Return anything else as it is."""
+    try:
+        return to_numpy(value, "the value")
+    except TypeError as error:
+        raise WriteError(str(error)) from error
+
+
 def numbers(value: Any) -> Array:
     """A value as an array of numbers."""
     try:
-        array = np.asarray(value)
+        array = to_array(value, "the value")
         if array.dtype.kind in "biuf":
             return array
+    except TypeError as error:
+        raise WriteError(str(error)) from error
     except ValueError:  # ragged
         pass
-    raise WriteError(f"expected numbers, found {type(value).__name__} {_checks.show(value)}")
+    raise WriteError(f"expected numbers, found {type(value).__name__} {checks.show(value)}")
 
 
 class ObservationWriter:
@@ -80,11 +91,14 @@ class ObservationWriter:
 
     def add_one_hot(self, index: int | None, size: int) -> None:
         """Append ``size`` zeros with a 1 at ``index``. None, or an index outside, sets no 1."""
+        index = as_numpy(index)
+        if isinstance(index, np.ndarray) and index.size == 1:
+            index = index.item()
         if not isinstance(index, int | np.integer | np.bool_ | None):
             raise WriteError(
-                f"add_one_hot takes a whole number or None, found {_checks.show(index)}"
+                f"add_one_hot takes a whole number or None, found {checks.show(index)}"
             )
-        slots = self._next(_checks.count("add_one_hot", "size", size))
+        slots = self._next(checks.count("add_one_hot", "size", size))
         slots[:] = 0
         if index is not None and 0 <= index < size:
             slots[int(index)] = 1

@@ -1,14 +1,15 @@
 """A picture that is drawn in world units, at twice its size so that its edges come out smooth."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pygame
 
-from sensorgym._kernels import Array
+from sensorgym._base.arrays import Array
 from sensorgym.scene.colors import Color
 
 FLOOR, GRID, BAR = (30, 35, 45), (38, 44, 56), (21, 25, 33)
@@ -16,6 +17,8 @@ TEXT, FAINT = (214, 220, 230), (96, 106, 124)
 ACCENT, NEGATIVE = (120, 190, 235), (235, 160, 110)
 LEGEND_HEIGHT = 32
 FINE = 2
+_INSETS_IN_ROW = 5
+_FAR = 2**14  # in pixels. Past this, the whole numbers of SDL's clipping overflow.
 
 
 def mix(color: Color, other: Color, share: float) -> Color:
@@ -41,6 +44,21 @@ def _surfaces(width: int, height: int) -> tuple[pygame.Surface, pygame.Surface]:
     """The fine and the finished surface. Making them anew takes longer than drawing on them."""
     fine = pygame.Surface((FINE * width, FINE * height), depth=32)
     return fine, pygame.Surface((width, height + LEGEND_HEIGHT), depth=32)
+
+
+def _near_part(start: Sequence[float], end: Sequence[float]) -> list[tuple[int, int]]:
+    """The ends, in whole pixels, of the part of a line that is within `_FAR`; or else none."""
+    a, b = start, end
+    for axis in (0, 1):
+        for _ in (start, end):
+            if abs(a[axis]) > _FAR:
+                edge = math.copysign(_FAR, a[axis])
+                if b[axis] / edge >= 1:
+                    return []
+                share = (edge - b[axis]) / (a[axis] - b[axis])
+                a = (b[0] + share * (a[0] - b[0]), b[1] + share * (a[1] - b[1]))
+            a, b = b, a
+    return [(round(x), round(y)) for x, y in (a, b)]
 
 
 class Canvas:
@@ -70,10 +88,26 @@ class Canvas:
             (point[1] - self.origin[1]) * self.factors[1],
         )
 
+    @contextlib.contextmanager
+    def shifted(self, shift: Array) -> Iterator[None]:
+        """Draw a copy of something: it is moved by ``shift``, and its insets are dropped."""
+        origin, insets = self.origin, self._insets
+        self.origin, self._insets = (origin[0] - shift[0], origin[1] - shift[1]), []
+        try:
+            yield
+        finally:
+            self.origin, self._insets = origin, insets
+
     def circle(self, center: Any, radius: float, color: Color, width: float = 0) -> None:
         """A disc, or a ring of this width."""
         pixels = max(radius * self.factors[0], FINE)
-        pygame.draw.circle(self.surface, color, self.at(center), round(pixels), round(FINE * width))
+        (x, y), (right, bottom) = self.at(center), self.surface.get_size()
+        # pygame takes time by the radius, even for a circle whose edge is out of sight.
+        away = math.hypot(x - right / 2, y - bottom / 2) - pixels
+        if abs(away) <= right + bottom + FINE * width:
+            pygame.draw.circle(self.surface, color, (x, y), round(pixels), round(FINE * width))
+        elif away < 0 and not width:
+            self.surface.fill(color)
 
     def dot(self, center: Any, pixels: float, color: Color) -> None:
         """A disc whose radius is in pixels."""
@@ -87,11 +121,17 @@ class Canvas:
     def line(self, start: Any, end: Any, color: Color, width: float = 1) -> None:
         """A straight line."""
         area = self.surface.get_rect().inflate(2 * FINE * width + 2, 2 * FINE * width + 2)
-        ends = [tuple(round(min(max(v, -1e9), 1e9)) for v in self.at(p)) for p in (start, end)]
-        if not (clipped := area.clipline(*ends)):
+        ends = _near_part(self.at(start), self.at(end))
+        if not (clipped := ends and area.clipline(*ends)):
             return
         (ax, ay), (bx, by) = clipped
-        half = (FINE * width - 1) / 2 / (math.hypot(bx - ax, by - ay) or 1)
+        length = math.hypot(bx - ax, by - ay) or 1
+        if width < 2:
+            # So thin a polygon may round to no area. pygame measures a line's width along an axis.
+            slant = length / max(abs(bx - ax), abs(by - ay), 1)
+            pygame.draw.line(self.surface, color, (ax, ay), (bx, by), round(FINE * width * slant))
+            return
+        half = (FINE * width - 1) / 2 / length
         nx, ny = (ay - by) * half, (bx - ax) * half
         corners = [(ax + nx, ay + ny), (bx + nx, by + ny), (bx - nx, by - ny), (ax - nx, ay - ny)]
         pygame.draw.polygon(self.surface, color, [(round(x), round(y)) for x, y in corners])
@@ -101,6 +141,28 @@ class Canvas:
         for i in range(len(points)):
             self.line(points[i - 1], points[i], color, width)
 
+    def dashes(self, axis: int, place: float, color: Color) -> None:
+        """A dashed line across the picture, where x (for axis 0) or y has this value."""
+        size, at, dash = self.surface.get_size(), self.at((place, place))[axis], 6 * FINE
+        if -FINE <= at <= size[axis] + FINE:
+            side = min(max(round(at) - FINE, 0), size[axis] - 2 * FINE)
+            for start in range(0, size[1 - axis], 2 * dash):
+                area = (start, side, dash, 2 * FINE) if axis else (side, start, 2 * FINE, dash)
+                self.surface.fill(color, area)
+
+    def fill_outside(self, low: Any, high: Any, color: Color) -> None:
+        """Fill all but a rectangle."""
+        width, height = size = self.surface.get_size()
+        corners = np.clip(np.sort([self.at(low), self.at(high)], axis=0), 0, size)
+        (left, top), (right, bottom) = corners.round().astype(int).tolist()
+        for area in (
+            (0, 0, left, height),
+            (right, 0, width - right, height),
+            (0, 0, width, top),
+            (0, bottom, width, height - bottom),
+        ):
+            self.surface.fill(color, area)
+
     def inset(self, title: str, pixels: Array) -> None:
         """Show a small RGB picture along the top edge."""
         self._insets.append((title, pixels))
@@ -109,16 +171,7 @@ class Canvas:
         """The picture at its true size, above a legend."""
         picture, (width, height) = self._finished, self.size
         pygame.transform.smoothscale(self.surface, self.size, picture.subsurface((0, 0), self.size))
-        right = width - 10
-        for title, pixels in self._insets:
-            zoom = min(width, height) / 4 / max(pixels.shape[:2])
-            size = [max(round(side * zoom), 1) for side in pixels.shape[1::-1]]
-            label = text(title, size=16)
-            card = pygame.Rect(0, 10, max(size[0], label.get_width()) + 10, size[1] + 26)
-            card.right, right = right, right - card.width - 6
-            pygame.draw.rect(picture, BAR, card, border_radius=4)
-            picture.blit(label, card.move(5, 5))
-            picture.blit(pygame.transform.scale(to_surface(pixels), size), card.move(5, 21))
+        self._draw_insets(picture)
         picture.fill(BAR, (0, height, width, LEGEND_HEIGHT))
         middle, left = height + LEGEND_HEIGHT // 2, 12
         words = text(caption)
@@ -131,3 +184,24 @@ class Canvas:
             left = picture.blit(label, label.get_rect(midleft=(left + 17, middle))).right + 14
         data = np.frombuffer(bytearray(pygame.image.tobytes(picture, "RGB")), np.uint8)
         return data.reshape(height + LEGEND_HEIGHT, width, 3)
+
+    def _draw_insets(self, picture: pygame.Surface) -> None:
+        """Lay them out from the top right, in rows that begin in the upper half."""
+        width, height = self.size
+        room = (width - 14) // min(max(len(self._insets), 1), _INSETS_IN_ROW) - 16
+        longest = min(min(width, height) / 4, max(room, 16))
+        right, top, bottom = width - 10, 10, 0
+        for title, pixels in self._insets:
+            zoom = longest / max(pixels.shape[:2])
+            size = [max(round(side * zoom), 1) for side in pixels.shape[1::-1]]
+            label = text(title, size=16)
+            card = pygame.Rect(0, 0, max(size[0], label.get_width()) + 10, size[1] + 26)
+            if bottom and card.width > right:
+                right, top = width - 10, bottom + 6
+                if top > height / 2:
+                    return
+            card.topright = (right, top)
+            right, bottom = card.left - 6, max(bottom, card.bottom)
+            pygame.draw.rect(picture, BAR, card, border_radius=4)
+            picture.blit(label, card.move(5, 5))
+            picture.blit(pygame.transform.scale(to_surface(pixels), size), card.move(5, 21))

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from PIL import GifImagePlugin, Image
 
-from sensorgym import _checks
-from sensorgym._files import FilePath, replacing
-from sensorgym._kernels import Array
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.safe_writes import FilePath, replacing
 
 
 def save_gif(path: FilePath, frames: Iterable[Array], fps: float = 25) -> None:
@@ -15,14 +15,14 @@ def save_gif(path: FilePath, frames: Iterable[Array], fps: float = 25) -> None:
     If writing fails, a file that was at ``path`` stays as it was.
     """
     # GIF counts hundredths of a second, and browsers slow down anything under two.
-    duration = 10 * max(round(100 / _checks.positive("save_gif", "fps", fps)), 2)
+    duration = 10 * max(round(100 / checks.positive("save_gif", "fps", fps)), 2)
     size = None
     with replacing(path) as file:
         for i, frame in enumerate(frames):
             if getattr(frame, "ndim", 0) != 3:
                 raise ValueError(
                     f"save_gif: frame {i} must be height × width × RGB, as render_mode='rgb_array' "
-                    f"gives, found {_checks.show(frame)}"
+                    f"gives, found {checks.show(frame)}"
                 )
             image = Image.fromarray(frame).quantize(255, Image.Quantize.MAXCOVERAGE)
             if size is None:

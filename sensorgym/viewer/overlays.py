@@ -1,157 +1,221 @@
-"""Draws what each kind of sensor has read. To give a sensor an overlay, register it here."""
+"""Draws what each sensor has read. A built-in sensor registers its overlay here."""
 
 import functools
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sensorgym._kernels import Array
+from sensorgym._base.arrays import Array
 from sensorgym.scene.colors import Color, tag_color
 from sensorgym.sensors import (
+    BodySensor,
     BufferSensor,
     CameraSensor,
+    FirstPersonSensor,
     GridSensor,
+    HeightScanSensor,
+    JointSensor,
     LidarSensor,
     NearestSensor,
     RayPerceptionSensor,
     Sensor,
 )
+from sensorgym.sensors.base import has_overlay, name_of
+from sensorgym.sensors.overlay import Mark
+from sensorgym.sensors.pixels import PixelSensor
+from sensorgym.sensors.spatial.grid import cell_sides
+from sensorgym.sensors.spatial.mounted import sides_of
 from sensorgym.sensors.suite import Suite
+from sensorgym.viewer.arrows import draw_features
 from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
-from sensorgym.viewer.drawing import tag_colors
+from sensorgym.viewer.readings import Reading, readings
+from sensorgym.viewer.robots import draw_body, draw_heights, draw_joints
+
+_HIDDEN = mix(FAINT, TEXT, 0.15)
 
 
-@dataclass
-class Reading:
-    """The newest frame that one observer got from a sensor, and where that observer is."""
-
-    runtime: Any
-    values: Array
-    row: int
-
-    def axes(
-        self, rotate: bool, heading: tuple[float, float] = (1, 0)
-    ) -> tuple[Array, Array, Array]:
-        """The observer's position, and its directions ahead and left."""
-        geometry, world, shape = self.runtime.world.top_view(self.row)
-        x, y, cos, sin = geometry.t.pose[world, :4, shape]
-        cos, sin = (cos, sin) if rotate else (heading[0], heading[1] * geometry.mirror)
-        return np.array([x, y]), np.array([cos, sin]), np.array([-sin, cos]) * geometry.mirror
-
-    def colors(self, tags: Sequence[str]) -> list[Color]:
-        """The colour that each tag has in the scene."""
-        known = tag_colors(self.runtime.world.top_view(self.row)[0])
-        return [known.get(tag) or tag_color(tag) for tag in tags]
+def drawable(suites: Sequence[Suite], world: int) -> list[Reading]:
+    """The readings in one world that have an overlay."""
+    return [
+        reading
+        for reading in readings(suites, world)
+        if has_overlay(sensor := reading.runtime.sensor) or _is_registered(sensor)
+    ]
 
 
-def readings(suite: Suite, row: int) -> Iterator[Reading]:
-    """The readings of one row that have an overlay."""
-    for outer in suite._in_order:
-        for runtime, values in outer.readings(outer.out[row : row + 1]):
-            if draw.dispatch(type(runtime.sensor)) is not draw.dispatch(Sensor):
-                yield Reading(runtime, values.reshape(runtime.spec.shape), row)
+def draw_readings(canvas: Canvas, shown: Sequence[Reading]) -> None:
+    """Draw each reading. A sensor's own ``draw_overlay`` comes on top of a built-in one."""
+    for reading in shown:
+        if _is_registered(sensor := reading.runtime.sensor):
+            _draw(sensor, reading, canvas)
+        for mark in reading.marks() if has_overlay(sensor) else ():
+            _draw_mark(mark, reading, canvas)
 
 
-def reach(sensor: Any) -> float:
-    """How far from its observer a sensor's overlay goes."""
-    if isinstance(sensor, LidarSensor | RayPerceptionSensor):
-        return sensor.length + math.hypot(*sensor.offset[:2])
-    if isinstance(sensor, GridSensor):
-        return sensor.cell_size * math.hypot(sensor.rows, sensor.columns) / 2
-    if isinstance(sensor, CameraSensor):
-        return sensor.view_size * math.hypot(1, sensor.height / sensor.width) / 2
-    return float(getattr(sensor, "max_distance", 0))
+def _is_registered(sensor: Sensor) -> bool:
+    """Whether a sensor has a built-in overlay. A subclass with its own ``write`` has none."""
+    is_custom = type(sensor).write is not Sensor.write
+    return not is_custom and _draw.dispatch(type(sensor)) is not _draw.dispatch(Sensor)
+
+
+def _draw_mark(mark: Mark, reading: Reading, canvas: Canvas) -> None:
+    position, *axes = reading.axes(mark.rotate)
+    points, color = position + mark.points @ np.array(axes), mark.color or ACCENT
+    if len(points) > 1:
+        canvas.outline(points, color, 1.5)
+    elif mark.radius:
+        canvas.circle(points[0], mark.radius, color, 1)
+    else:
+        canvas.dot(points[0], 3.75, color)
 
 
 @functools.singledispatch
-def draw(sensor: Sensor, reading: Reading, canvas: Canvas) -> None:
-    """Draw a reading. Most sensors have nothing to draw."""
+def _draw(sensor: Sensor, reading: Reading, canvas: Canvas) -> None:
+    """Draw the reading of a built-in sensor. Most have nothing to draw."""
 
 
 def _draw_rays(
     reading: Reading, canvas: Canvas, fractions: Array, colors: list[Color | None]
 ) -> None:
     """Each ray up to its hit, in its colour; one without a colour has missed."""
-    fan = reading.runtime.fan
-    position, ahead, left = reading.axes(fan.rotate)
-    origin = position + fan.offset[0] * ahead + fan.offset[1] * left
-    lengths = fractions * fan.length * (1 if fan.pitches is None else np.cos(fan.pitches))
-    directions = np.outer(np.cos(fan.angles), ahead) + np.outer(np.sin(fan.angles), left)
-    ends = (origin + directions * lengths[:, None]).tolist()
+    pattern = reading.runtime.pattern
+    position, *axes = reading.axes(pattern.rotate)
+    tips = pattern.origins + pattern.directions * (fractions * pattern.length)[:, None]
+    kept = np.flatnonzero(reading.kept.reshape(len(tips), -1).any(axis=1))
+    starts, ends = (
+        (position + it[kept, :2] @ np.array(axes)).tolist() for it in (pattern.origins, tips)
+    )
+    colors = [colors[i] for i in kept]
     width = 2 if len(ends) <= 40 else 1
-    for end, color in zip(ends, colors, strict=True):
-        canvas.line(origin, end, mix(color or FAINT, FLOOR, 0.15 if color else 0.4), width)
+    for start, end, color in zip(starts, ends, colors, strict=True):
+        canvas.line(start, end, mix(color or FAINT, FLOOR, 0.15 if color else 0.4), width)
     for end, color in zip(ends, colors, strict=True):
         if color:
-            if fan.radius:
-                canvas.circle(end, fan.radius, color, 1)
+            if pattern.radius:
+                canvas.circle(end, pattern.radius, color, 1)
             canvas.dot(end, 2 * width, mix(color, TEXT, 0.45))
+    draw_features(canvas, reading, position + tips[:, :2] @ np.array(axes))
 
 
-@draw.register
+@_draw.register
 def _(sensor: RayPerceptionSensor, reading: Reading, canvas: Canvas) -> None:
-    rays = reading.values.reshape(-1, len(sensor.tags) + 2)
+    rays, last = reading.table(), len(sensor.tags) + 1
     palette = [*reading.colors(sensor.tags), None]
-    colors = [palette[ray[:-1].argmax()] if ray[:-1].any() else tag_color(None) for ray in rays]
-    _draw_rays(reading, canvas, rays[:, -1], colors)
+    flags = rays[:, :last]
+    colors = [palette[ray.argmax()] if ray.any() else tag_color(None) for ray in flags]
+    _draw_rays(reading, canvas, rays[:, last], colors)
 
 
-@draw.register
+@_draw.register
 def _(sensor: LidarSensor, reading: Reading, canvas: Canvas) -> None:
-    colors = [ACCENT if fraction < 0.9999 else None for fraction in reading.values]
-    _draw_rays(reading, canvas, reading.values, colors)
+    fractions = reading.table()[:, 0]
+    colors = [ACCENT if fraction < 0.9999 else None for fraction in fractions]
+    _draw_rays(reading, canvas, fractions, colors)
 
 
-def _view_points(reading: Reading, rotate: bool, size: float, columns: int, rows: int) -> Any:
-    """A function from a place in a grid or a picture to the world."""
-    position, up, left = reading.axes(rotate, heading=(0, 1))
-    return lambda u, v: position + size * ((rows / 2 - v) * up + (columns / 2 - u) * left)
+def _view_points(
+    reading: Reading, sides: tuple[float, float], columns: int, rows: int
+) -> Callable[[ArrayLike, ArrayLike], Array]:
+    """A function from places in a grid or a picture to the world."""
+    center, up, left = reading.mount(heading=(0, 1))
+    up, left = up * sides[0], left * sides[1]
+    corner: Array = center + rows / 2 * up + columns / 2 * left
+    return lambda u, v: corner - np.multiply.outer(v, up) - np.multiply.outer(u, left)
 
 
-@draw.register
+@_draw.register
 def _(sensor: GridSensor, reading: Reading, canvas: Canvas) -> None:
     rows, columns, palette = sensor.rows, sensor.columns, reading.colors(sensor.tags)
-    at = _view_points(reading, sensor.rotate, sensor.cell_size, columns, rows)
+    at = _view_points(reading, cell_sides(sensor), columns, rows)
+    marked = (reading.values > 0.5) & reading.kept
+    for v, u in np.argwhere(marked[..., -1]) if sensor.unseen else ():
+        for step in (0.25, 0.75):  # Hatched, so that what is hidden still shows.
+            canvas.line(at(u + step, v), at(u, v + step), _HIDDEN, 1.5)
+            canvas.line(at(u + 1, v + step), at(u + step, v + 1), _HIDDEN, 1.5)
     for u in range(columns + 1):
         canvas.line(at(u, 0), at(u, rows), mix(FAINT, FLOOR, 0.3))
     for v in range(rows + 1):
         canvas.line(at(0, v), at(columns, v), mix(FAINT, FLOOR, 0.3))
-    for v, u, channel in np.argwhere(reading.values > 0.5):
-        tag = int(reading.values[v, u, 0]) - 1 if sensor.encoding == "index" else channel
-        corners = [
-            at(u + du, v + dv) for du, dv in ((0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9))
-        ]
+    is_coded = sensor.encoding == "index"
+    for v, u, channel in np.argwhere(marked[..., : 1 if is_coded else len(palette)]):
+        tag = int(reading.values[v, u, 0]) - 1 if is_coded else channel
+        corners = at(u + np.array([0.1, 0.9, 0.9, 0.1]), v + np.array([0.1, 0.1, 0.9, 0.9]))
         canvas.outline(corners, mix(palette[tag], TEXT, 0.4), 1.5)
+    down, across = np.divmod(np.arange(rows * columns), columns)
+    draw_features(canvas, reading, at(across + 0.5, down + 0.5), heading=(0, 1))
 
 
-@draw.register
+@_draw.register
 def _(sensor: CameraSensor, reading: Reading, canvas: Canvas) -> None:
     width, height = sensor.width, sensor.height
-    at = _view_points(reading, sensor.rotate, sensor.view_size / width, width, height)
+    at = _view_points(reading, (sensor.view_size / width,) * 2, width, height)
     canvas.outline([at(0, 0), at(width, 0), at(width, height), at(0, height)], ACCENT)
-    pixels = np.moveaxis(reading.values, 0, -1) if sensor.channels_first else reading.values
-    levels = np.clip(pixels * (1.0 if sensor.dtype == "uint8" else 255.0), 0, 255)
-    canvas.inset(sensor._name, np.broadcast_to(levels, (height, width, 3)))
+    _inset_picture(sensor, reading, canvas)
 
 
-@draw.register
+def _inset_picture(
+    sensor: PixelSensor,
+    reading: Reading,
+    canvas: Canvas,
+    to_colors: Callable[[Array], Array] | None = None,
+) -> None:
+    """Show a picture. ``to_colors`` gives the levels, up to 255, of one that is not in colour."""
+    pixels = reading.values * reading.kept
+    pixels = np.moveaxis(pixels, 0, -1) if sensor.channels_first else pixels
+    scale = 1.0 if sensor.dtype == "uint8" else 255.0
+    levels = np.clip(to_colors(pixels) if to_colors else pixels * scale, 0, 255)
+    canvas.inset(name_of(sensor), np.broadcast_to(levels, (*pixels.shape[:2], 3)))
+
+
+@_draw.register
+def _(sensor: FirstPersonSensor, reading: Reading, canvas: Canvas) -> None:
+    position, ahead, left = reading.mount()
+    side = left * np.tan(np.radians(sensor.fov_degrees) / 2)
+    far = position + sensor.length * np.array([ahead + side, ahead - side])
+    canvas.outline([position, *far], ACCENT)
+    tints = np.reshape(reading.colors(sensor.tags), (-1, 3)) - FLOOR
+    to_colors = {"depth": lambda it: 255 * it, "tags": lambda it: FLOOR + it @ tints}
+    _inset_picture(sensor, reading, canvas, to_colors.get(sensor.output))
+
+
+@_draw.register
 def _(sensor: NearestSensor, reading: Reading, canvas: Canvas) -> None:
-    position, ahead, left = reading.axes(sensor.rotate)
-    palette = reading.colors(sensor.tags)
-    canvas.circle(position, sensor.max_distance, FAINT, 1)
-    for entity in reading.values[reading.values[:, 0] > 0]:
-        center = position + sensor.max_distance * (entity[1] * ahead + entity[2] * left)
-        color = palette[entity[3:].argmax()]
+    position, *axes = reading.mount()
+    palette, reach = reading.colors(sensor.tags), sensor.max_distance * np.array(axes)
+    if sensor.fov_degrees == 360:
+        canvas.circle(position, sensor.max_distance, FAINT, 1)
+    else:
+        angles = np.radians(np.linspace(-0.5, 0.5, 65) * sensor.fov_degrees)
+        arc = np.column_stack([np.cos(angles), np.sin(angles)]) @ reach
+        canvas.outline([position, *(position + arc)], FAINT)
+    centers, present = position + reading.values[:, 1:3] @ reach, reading.values[:, 0] > 0
+    for center, entity in zip(centers[present], reading.values[present], strict=True):
+        color = palette[entity[reading.runtime.columns.of_tags].argmax()]
         canvas.line(position, center, mix(color, FLOOR, 0.15), 2)
         canvas.dot(center, 3.75, mix(color, TEXT, 0.6))
+    draw_features(canvas, reading, centers)
 
 
-@draw.register
+@_draw.register
 def _(sensor: BufferSensor, reading: Reading, canvas: Canvas) -> None:
-    values = reading.values
+    values = reading.values[:, reading.kept.any(axis=0)]
     strength = np.sqrt(abs(values) / np.maximum(abs(values).max(axis=0), 1))[..., None]
     colors = np.where(values[..., None] < 0, NEGATIVE, ACCENT)
-    canvas.inset(sensor._name, FLOOR + strength * (colors - FLOOR))
+    canvas.inset(name_of(sensor), FLOOR + strength * (colors - FLOOR))
+
+
+@_draw.register
+def _(sensor: HeightScanSensor, reading: Reading, canvas: Canvas) -> None:
+    at = _view_points(reading, sides_of(sensor.cell_size), sensor.columns, sensor.rows)
+    draw_heights(reading, canvas, at)
+
+
+@_draw.register
+def _(sensor: BodySensor, reading: Reading, canvas: Canvas) -> None:
+    draw_body(reading, canvas)
+
+
+@_draw.register
+def _(sensor: JointSensor, reading: Reading, canvas: Canvas) -> None:
+    draw_joints(reading, canvas)

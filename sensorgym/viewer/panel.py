@@ -4,33 +4,64 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sensorgym._kernels import Array
+from sensorgym._base.arrays import Array
+from sensorgym.scene.top_view import TopView
 from sensorgym.viewer import drawing, overlays
 from sensorgym.viewer.canvas import BAR, LEGEND_HEIGHT, Canvas
+from sensorgym.viewer.readings import Reading
 
 _LEAST_SIDE = 256
 
 
-def draw_panel(readings: Sequence[overlays.Reading], height: int) -> Array:
-    """A picture that follows the observers, at least this high."""
+def draw_panel(readings: Sequence[Reading], height: int) -> Array:
+    """A picture of what lies about the observers, at least this high."""
     side = max(height - LEGEND_HEIGHT, _LEAST_SIDE)
-    spatial = [reading for reading in readings if hasattr(reading.runtime, "world")]
-    views = [reading.runtime.world.top_view(reading.row) for reading in spatial]
-    center, half = np.zeros(2), 1.0
-    if spatial:
-        points = np.array([reading.axes(True)[0] for reading in spatial])
-        center = (points.min(axis=0) + points.max(axis=0)) / 2
-        reach = max(overlays.reach(reading.runtime.sensor) for reading in spatial)
-        half = 1.05 * (abs(points - center).max() + reach)
-    y_down = bool(views) and views[0][0].mirror < 0
+    plain = dict.fromkeys(reading.view for reading in readings)
+    distinct = {view: view and view.with_distinct_colors() for view in plain}
+    readings = [reading._replace(view=distinct[reading.view]) for reading in readings]
+    views = [view for view in distinct.values() if view]
+    points = np.array([reading.axes(True)[0] for reading in readings])
+    center, half = _square(points, max(reading.reach() for reading in readings))
+    if views:
+        least = max(reading.least_reach() for reading in readings)
+        needed = np.vstack([points - least, points + least])
+        center, half = _around_shapes(views[0], needed, half / 2 or np.inf) or (center, half)
+    half = 1.05 * half or 1
+    y_down = bool(views) and views[0].y_down
     canvas = Canvas(tuple(center - half), tuple(center + half), side / (2 * half), y_down)
-    for geometry, world, _ in views[:1]:
-        drawing.draw_shapes(canvas, geometry, world)
-    for reading in readings:
-        overlays.draw(reading.runtime.sensor, reading, canvas)
-    for geometry, world, shape in views:
-        drawing.draw_observers(canvas, geometry, world, [shape])
-    return canvas.finish(drawing.tag_colors(views[0][0]) if views else {})
+    for view in views[:1]:
+        drawing.draw_shapes(canvas, view)
+    overlays.draw_readings(canvas, readings)
+    for view in views:
+        drawing.draw_observers(canvas, view)
+    return canvas.finish(views[0].tag_colors() if views else {})
+
+
+def _square(points: Array, margin: float = 0) -> tuple[Array, float]:
+    """The centre and half the side of the least square about some points."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return (low + high) / 2, float((high - low).max() / 2 + margin)
+
+
+def _around_shapes(view: TopView, points: Array, most: float) -> tuple[Array, float] | None:
+    """The square about these points and the bounds or every shape.
+
+    Returns None if half its side is ``most`` or more, or if the observer is alone.
+    """
+    low, high = points.min(axis=0), points.max(axis=0)
+    if view.bounds:
+        corners = np.array([view.bounds.low, view.bounds.high])
+        if view.bounds.wrap:  # One period about the observer holds the nearest copy of each shape.
+            corners += view.observers()[0].position - corners.mean(axis=0)
+        center, half = _square(np.vstack([points, corners]))
+        return (center, half) if half < most else None
+    for shape in view.outlines(np.full(2, -np.inf), np.full(2, np.inf)):
+        low = np.minimum(low, shape.points.min(axis=0) - shape.radius)
+        high = np.maximum(high, shape.points.max(axis=0) + shape.radius)
+        if (high - low).max() >= 2 * most:
+            return None
+    center, half = _square(np.array([low, high]))
+    return (center, half) if half > 1.01 * view.observers()[0].size else None
 
 
 def beside(frame: Array, panel: Array) -> Array:

@@ -1,15 +1,41 @@
 """`Viewer`: the ``render()`` of an env that has a `Scene`."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
-from sensorgym import _checks
-from sensorgym._kernels import Array
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import to_numpy
+from sensorgym.scene.native import top_view_of
 from sensorgym.scene.scene import Scene
+from sensorgym.sensors.suite import Suite
 from sensorgym.viewer.window import Window
 
-if TYPE_CHECKING:
-    from sensorgym.viewer.canvas import Canvas
+
+class Request(NamedTuple):
+    """What a wrapper wants of its env's viewer during one call of the env.
+
+    Attributes:
+        viewer: The viewer that is meant.
+        suites: The sensors to draw in the picture.
+        muted: Whether to show no frame in the window, because the sensors have not read it yet.
+    """
+
+    viewer: "Viewer"
+    suites: Sequence[Suite] = ()
+    muted: bool = False
+
+    def during(self, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Make a call, and return its result."""
+        token = _REQUESTS.set((*_REQUESTS.get(), self))
+        try:
+            return call(*args, **kwargs)
+        finally:
+            _REQUESTS.reset(token)
+
+
+_REQUESTS: ContextVar[tuple[Request, ...]] = ContextVar("requests", default=())
 
 
 class Viewer:
@@ -32,35 +58,43 @@ class Viewer:
         pixels_per_unit: float = 32,
         fps: float = 30,
     ) -> None:
-        self._scale = _checks.positive("Viewer", "pixels_per_unit", pixels_per_unit)
+        self._scale = checks.positive("Viewer", "pixels_per_unit", pixels_per_unit)
+        low, high = to_numpy(low, "Viewer: low"), to_numpy(high, "Viewer: high")
         self._low, self._high = tuple(low), tuple(high)
         for least, most in zip(low, high, strict=True):
-            pixels = _checks.positive("Viewer", "high - low", most - least) * self._scale
-            _checks.number("Viewer", "each side in pixels", pixels, 1, 4096)
-        self._window = Window(_checks.positive("Viewer", "fps", fps))
-        self._overlay: Callable[[Canvas, int], None] | None = None
-        self._muted = False  # while a wrapper waits for its sensors before it shows the frame
+            pixels = checks.positive("Viewer", "high - low", most - least) * self._scale
+            checks.number("Viewer", "each side in pixels", pixels, 1, 4096)
+        self._window = Window(checks.positive("Viewer", "fps", fps))
 
     def render(self, scene: Scene, mode: str | None, world: int = 0, caption: str = "") -> Any:
         """Return the picture if ``mode`` is ``"rgb_array"``, and show it if it is ``"human"``."""
-        _checks.choice("Viewer", "mode", mode, (None, "human", "rgb_array"))
+        checks.choice("Viewer", "mode", mode, (None, "human", "rgb_array"))
+        requests = [request for request in _REQUESTS.get() if request.viewer is self]
+        suites = [suite for request in requests for suite in request.suites]
         if mode == "rgb_array":
-            return self._draw(scene, world, caption)
-        if mode == "human" and not self._muted:
-            self._window.show(self._draw(scene, world, caption))
+            return self._draw(scene, world, caption, suites)
+        if mode == "human" and not any(request.muted for request in requests):
+            self._window.show(self._draw(scene, world, caption, suites))
         return None
 
     def close(self) -> None:
         """Close this viewer's window, and no other."""
         self._window.close()
 
-    def _draw(self, scene: Scene, world: int, caption: str) -> Array:
-        from sensorgym.viewer import drawing
+    def _draw(self, scene: Scene, world: int, caption: str, suites: Sequence[Suite]) -> Array:
+        from sensorgym.viewer import drawing, overlays
         from sensorgym.viewer.canvas import Canvas
 
-        canvas = Canvas(self._low, self._high, self._scale, scene.y_down)
-        drawing.draw_shapes(canvas, scene._geometry, world)
-        if self._overlay:
-            self._overlay(canvas, world)
-        drawing.draw_observers(canvas, scene._geometry, world, scene._observers.values())
-        return canvas.finish(drawing.tag_colors(scene._geometry), caption)
+        view = top_view_of(scene, world)
+        canvas = Canvas(self._low, self._high, self._scale, view.y_down)
+        drawing.draw_shapes(canvas, view)
+        for reading in overlays.drawable(suites, world):
+            overlays.draw_readings(canvas, [reading])
+            if view.bounds and view.bounds.wrap:  # What leaves by one side comes in at the other.
+                reach = min(reading.reach(), 2 * max(view.bounds.period))
+                for shift in view.shifts(reading.axes(True)[0], reach, canvas.low, canvas.high):
+                    if shift.any():
+                        with canvas.shifted(shift):
+                            overlays.draw_readings(canvas, [reading])
+        drawing.draw_observers(canvas, view)
+        return canvas.finish(view.tag_colors(), caption)

@@ -1,9 +1,22 @@
 """A window that shares no state with any other, nor with ``pygame.display``."""
 
+import os
 import time
 from typing import Any
 
-from sensorgym._kernels import Array
+from sensorgym._base.arrays import Array
+
+
+def start_display() -> None:
+    """Start pygame's display, by default without OpenGL.
+
+    SDL does not notice when an env, such as MuJoCo's, makes its own OpenGL context the current one.
+    Our window would then stay black, and the env's would freeze.
+    """
+    import pygame
+
+    os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
+    pygame.display.init()
 
 
 class Window:
@@ -27,10 +40,10 @@ class Window:
             return
         size = (frame.shape[1], frame.shape[0])
         if not self._parts:
-            pygame.display.init()
+            start_display()
             pygame.register_quit(self.close)
             window = video.Window("sensorgym", size)
-            self._parts = [window, video.Renderer(window)]
+            self._parts = [window, video.Renderer(window, accelerated=0)]
         window, renderer = self._parts
         picture = pygame.image.frombuffer(frame.tobytes(), size, "RGB")
         video.Texture.from_surface(renderer, picture).draw()

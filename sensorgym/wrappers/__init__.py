@@ -1,4 +1,4 @@
-"""Wrappers that give an env sensors. See also the modules ``vector``, ``parallel`` and ``sb3``."""
+"""Wrappers that give an env sensors. See also ``vector``, ``parallel``, ``aec`` and ``sb3``."""
 
 from sensorgym.wrappers import vector
 from sensorgym.wrappers.single import SensorObservation

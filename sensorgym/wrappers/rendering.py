@@ -1,96 +1,132 @@
 """How a wrapper adds its sensors to the env's pictures."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as np
+from gymnasium.wrappers import RenderCollection
 
-from sensorgym import _checks
-from sensorgym.scene.worlds import SceneAdapter
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.scene.scene import Scene
 from sensorgym.sensors.suite import Suite
-from sensorgym.viewer.viewer import Viewer
+from sensorgym.viewer.viewer import Request, Viewer
 from sensorgym.viewer.window import Window
+from sensorgym.wrappers.chain import find_layer
 
-if TYPE_CHECKING:
-    from sensorgym.viewer.canvas import Canvas
-    from sensorgym.viewer.overlays import Reading
+_NO_OPENGL = (
+    "MuJoCo cannot draw here, so only the view from above is shown. Without a display it needs "
+    "MUJOCO_GL=egl or MUJOCO_GL=osmesa, and that library."
+)
+# The classes of renderer that failed to draw. MuJoCo aborts the process at a second attempt.
+_without_opengl: set[type] = set()
 
 
 class Rendering:
     """Draws overlays in the picture of the env's `Viewer`, or else in a panel beside its frame.
 
     Attributes:
-        human: Whether the wrapper must call `mute` before, and `show` after, each step and reset.
-        shown: For each suite, which of its rows have a reading to draw.
+        each_step: Whether the wrapper must call `show` after each step and reset.
     """
 
     def __init__(self, env: Any, suites: Sequence[Suite], overlay: bool) -> None:
         self._env, self._suites = env, suites
         self._mode = getattr(env, "render_mode", None)
-        self._on = _checks.flag("SensorObservation", "overlay", overlay)
-        self.human = self._on and self._mode == "human"
-        self.shown = [np.zeros(suite._feed.rows, bool) for suite in suites]
+        self._on = checks.flag("SensorObservation", "overlay", overlay)
+        self._collections = _collections(env) if self._mode == "rgb_array_list" else []
+        self._drawn: list[tuple[list[Any], int]] = []  # each list of frames, and its old length
+        self.each_step = self._on and (self._mode == "human" or bool(self._collections))
         self._window = Window(fps=30)
 
-    def _viewer(self) -> Viewer | None:
-        viewer = getattr(self._env.unwrapped, "viewer", None)
-        adapted = isinstance(self._suites[0]._scene, SceneAdapter)
-        return viewer if isinstance(viewer, Viewer) and not adapted else None
-
-    def mute(self) -> None:
-        """Keep the env from showing a frame before the sensors have read it."""
+    def muted(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """The env's ``step`` or ``reset``, made to show no frame before the sensors read it."""
+        if not self.each_step:
+            return method
+        if self._collections and not self._drawn:
+            self._drawn = [(it.frame_list, len(it.frame_list)) for it in self._collections]
         if viewer := self._viewer():
-            viewer._muted = True
+            return functools.partial(Request(viewer, muted=True).during, method)
+        return method
 
     def show(self) -> None:
-        """Show the frame with its overlays. An env that has its own window gets a second one."""
-        if viewer := self._viewer():
-            viewer._muted = False
-            self.render()
-        elif readings := self._readings(0):
-            from sensorgym.viewer.panel import draw_panel
+        """Show the frame with its overlays. An env that has its own window gets a second one.
 
-            self._window.show(draw_panel(readings, 480), wait=False)
+        Where the env collects its frames in a list, the overlays go into that.
+        """
+        if self._collections:
+            self._draw_collected()
+        elif self._viewer():
+            self.render()
+        elif (panel := self._panel(0, 480)) is not None:
+            self._window.show(panel, wait=False)
 
     def render(self) -> Any:
         """What the env's ``render`` gives, with the overlays."""
         if not self._on or self._mode not in ("human", "rgb_array"):
             return self._env.render()
         if viewer := self._viewer():
-            viewer._overlay = self._draw
-            try:
-                return self._env.render()
-            finally:
-                viewer._overlay = None
+            return Request(viewer, self._suites).during(self._env.render)
         frames = self._env.render()
-        if isinstance(frames, list | tuple) and self._suites[0]._feed.batch is not None:
-            return tuple(self._with_panel(frame, world) for world, frame in enumerate(frames))
+        feed = self._suites[0].feed
+        if isinstance(frames, list | tuple) and feed.batch is not None:
+            worlds = feed.roster.worlds.tolist() if len(frames) == feed.rows else range(len(frames))
+            return tuple(map(self._with_panel, frames, worlds))
         return self._with_panel(frames, 0)
+
+    def picture(self) -> Any:
+        """The first world with its overlays in any render mode, or None if nothing can draw it."""
+        viewer, scene = self._viewer(), getattr(self._env.unwrapped, "scene", None)
+        renderer = type(getattr(self._env.unwrapped, "mujoco_renderer", self._env.unwrapped))
+        if self._mode == "rgb_array" and renderer not in _without_opengl:
+            try:
+                return self.render()
+            except getattr(sys.modules.get("mujoco"), "FatalError", ()):
+                _without_opengl.add(renderer)
+                warnings.warn(_NO_OPENGL, SensorWarning, stacklevel=1)
+        if viewer and isinstance(scene, Scene):
+            return Request(viewer, self._suites).during(viewer.render, scene, "rgb_array")
+        return self._panel(0, 512)
 
     def close(self) -> None:
         """Close the second window."""
         self._window.close()
 
-    def _readings(self, world: int) -> list["Reading"]:
-        from sensorgym.viewer.overlays import readings
+    def _draw_collected(self) -> None:
+        """Add the overlays to the new frames, which were made before the sensors had read."""
+        viewer, drawn, self._drawn = self._viewer(), self._drawn, []
+        for world, (collection, (old, count)) in enumerate(
+            zip(self._collections, drawn, strict=True)
+        ):
+            frames = collection.frame_list
+            start = count if frames is old else 0
+            if not viewer:
+                frames[start:] = [self._with_panel(frame, world) for frame in frames[start:]]
+            elif len(frames) > start:
+                frames[-1] = Request(viewer, self._suites).during(collection.env.render)
 
-        return [
-            reading
-            for suite, shown in zip(self._suites, self.shown, strict=True)
-            for row in (range(len(shown)) if suite._feed.batch is None else [world])
-            if shown[row]
-            for reading in readings(suite, row)
-        ]
+    def _viewer(self) -> Viewer | None:
+        viewer = getattr(self._env.unwrapped, "viewer", None)
+        return viewer if isinstance(viewer, Viewer) and not self._suites[0].adapter else None
 
-    def _draw(self, canvas: "Canvas", world: int) -> None:
-        from sensorgym.viewer.overlays import draw
+    def _panel(self, world: int, height: int) -> Array | None:
+        from sensorgym.viewer.overlays import drawable
+        from sensorgym.viewer.panel import draw_panel
 
-        for reading in self._readings(world):
-            draw(reading.runtime.sensor, reading, canvas)
+        shown = drawable(self._suites, world)
+        return draw_panel(shown, height) if shown else None
 
     def _with_panel(self, frame: Any, world: int) -> Any:
-        if frame is None or not (readings := self._readings(world)):
-            return frame
-        from sensorgym.viewer.panel import beside, draw_panel
+        from sensorgym.viewer.panel import beside
 
-        return beside(frame, draw_panel(readings, len(frame)))
+        panel = None if frame is None else self._panel(world, len(frame))
+        return frame if panel is None else beside(frame, panel)
+
+
+def _collections(env: Any) -> list[Any]:
+    """The wrapper that collects the frames of each world, if every world has one in reach."""
+    worlds = getattr(env.unwrapped, "envs", None) if hasattr(env, "num_envs") else [env]
+    found = [find_layer(world, RenderCollection) for world in worlds or ()]
+    return [] if None in found else found

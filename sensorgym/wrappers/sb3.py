@@ -1,16 +1,22 @@
-"""A Stable-Baselines3 ``VecEnv`` over a Gymnasium vector env."""
+"""For Stable-Baselines3: a ``VecEnv`` over a Gymnasium vector env, and `SyncStatistics`."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from sensorgym._extras import require
-from sensorgym._feed import info_rows
+from sensorgym._base.extras import require
+from sensorgym._base.foreign import to_numpy
+from sensorgym._rows.batches import info_rows, row_of
+from sensorgym.sensors.statistics import Statistics, StatisticsSource
 from sensorgym.wrappers import vector
+from sensorgym.wrappers.chain import holder_of
+from sensorgym.wrappers.equality import equal
+from sensorgym.wrappers.sb3_statistics import SyncStatistics
 
-__all__ = ["SB3VecEnv"]
+__all__ = ["SB3VecEnv", "SyncStatistics"]
 
 require("stable_baselines3", "sb3")
 if TYPE_CHECKING:
@@ -18,10 +24,11 @@ if TYPE_CHECKING:
 else:
     from stable_baselines3.common.vec_env import VecEnv
 
-# What the wrapper answers for, even where there are sub-envs.
+# These attributes are read from the wrapper, even where there are sub-envs.
 _OF_THE_WRAPPER = (
     *("observation_space", "action_space", "render_mode", "render"),
-    *("sensors", "specs", "statistics", "describe", "explain"),
+    *("sensors", "specs", "statistics", "load_statistics", "describe", "explain", "corruption"),
+    *("flat_labels", "slices"),
 )
 
 
@@ -55,9 +62,19 @@ class SB3VecEnv(VecEnv):
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)  # type: ignore[call-arg]
         self.metadata = env.metadata | self.metadata  # VecVideoRecorder reads render_fps.
 
+    @property
+    def statistics(self) -> Statistics:
+        """The wrapper's statistics. Assigning to it is as for the wrapper."""
+        found: Statistics = self.get_attr("statistics")[0]
+        return found
+
+    @statistics.setter
+    def statistics(self, source: StatisticsSource) -> None:
+        self.set_attr("statistics", source)
+
     def reset(self) -> Any:
         seeds, options = self._seeds, self._options
-        if any(other != options[0] for other in options):
+        if not all(equal(other, options[0]) for other in options):
             raise ValueError("SB3VecEnv: a vector env takes one options dict for all its rows")
         seed: Any = seeds[0]
         if seed is not None and seeds != list(range(seed, seed + len(seeds))):
@@ -71,15 +88,17 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> Any:
-        obs, rewards, terminated, truncated, info = self.env.step(self._actions)
-        infos = info_rows(info, len(rewards))
-        for row, timed_out in enumerate((truncated & ~terminated).tolist()):
-            if "final_obs" in infos[row]:
-                fresh = self.reset_infos[row] = infos[row]
-                infos[row] = fresh.pop("final_info", {})
-                infos[row]["terminal_observation"] = fresh.pop("final_obs")
-            infos[row]["TimeLimit.truncated"] = timed_out
-        return obs, rewards.astype(np.float32), terminated | truncated, infos
+        obs, *results, info = self.env.step(self._actions)
+        rewards, terminated, truncated = (
+            np.asarray(to_numpy(values, "the rewards and flags"), dtype)
+            for values, dtype in zip(results, (np.float32, bool, bool), strict=True)
+        )
+        infos, done = info_rows(info, len(rewards)), terminated | truncated
+        for row in np.flatnonzero(done).tolist():
+            infos[row], self.reset_infos[row] = _last_and_first(infos[row])
+        for own, timed_out in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            own["TimeLimit.truncated"] = timed_out
+        return obs, rewards.copy(), done, infos
 
     def close(self) -> None:
         self.env.close()
@@ -89,7 +108,7 @@ class SB3VecEnv(VecEnv):
 
     def has_attr(self, attr_name: str) -> bool:
         if self._is_shared(attr_name):
-            return hasattr(self._holder(attr_name), attr_name)
+            return hasattr(holder_of(self.env, attr_name), attr_name)
         return all(self._call(self._rows(None), "has_wrapper_attr", attr_name))
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -99,16 +118,16 @@ class SB3VecEnv(VecEnv):
             return self._call(rows, "get_wrapper_attr", attr_name)
         if attr_name in ("observation_space", "action_space"):
             attr_name = f"single_{attr_name}"
-        return self._spread(getattr(self._holder(attr_name), attr_name), rows)
+        return self._spread(getattr(holder_of(self.env, attr_name), attr_name), rows)
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        rows, holder = self._rows(indices), self._holder(attr_name)
+        rows, holder = self._rows(indices), holder_of(self.env, attr_name)
         if not self._is_shared(attr_name):
             self._call(rows, "set_wrapper_attr", attr_name, value)
         elif self._has_rows(vars(holder).get(attr_name)):
             vars(holder)[attr_name][rows] = value
         elif self._has_rows(getattr(holder, attr_name, None)):  # A property may give a copy.
-            values = getattr(holder, attr_name).copy()
+            values = copy.deepcopy(getattr(holder, attr_name))
             values[rows] = value
             setattr(holder, attr_name, values)
         elif set(rows) == set(self._rows(None)):
@@ -120,10 +139,16 @@ class SB3VecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
         rows = self._rows(indices)
+        if method_name == "reset":
+            return self._reset_rows(rows, *args, **kwargs)
+        if method_name == "step":
+            raise ValueError("SB3VecEnv: the sensors read all rows at once, so use step()")
+        if method_name == "close" and isinstance(self.env.unwrapped, AsyncVectorEnv):
+            raise ValueError("SB3VecEnv: an Async env closes all rows at once, so use close()")
         if not self._is_shared(method_name):
             self._expect(rows, method_name)
             return self._call(rows, method_name, *args, **kwargs)
-        result = getattr(self._holder(method_name), method_name)(*args, **kwargs)
+        result = getattr(holder_of(self.env, method_name), method_name)(*args, **kwargs)
         if method_name == "render" and result is not None:
             return [result[row] for row in rows]
         return [result] * len(rows) if args or kwargs else self._spread(result, rows)
@@ -133,6 +158,20 @@ class SB3VecEnv(VecEnv):
 
         envs = getattr(self.env.unwrapped, "envs", None) if not self._native else None
         return [bool(envs and is_wrapped(envs[row], wrapper_class)) for row in self._rows(indices)]
+
+    def _reset_rows(
+        self, rows: list[int], *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> list[Any]:
+        """Reset these rows and their sensors, and return each one's observation and info."""
+        if not rows:
+            return []
+        mask = np.isin(self._rows(None), rows)
+        obs, info = self.env.reset(
+            seed=None if seed is None else [seed] * len(mask),
+            options=options if mask.all() else {**(options or {}), "reset_mask": mask},
+        )
+        infos = info_rows(info, len(mask))
+        return [(row_of(self.env.single_observation_space, obs, row), infos[row]) for row in rows]
 
     def _rows(self, indices: Any) -> list[int]:
         every = list(range(self.env.num_envs))
@@ -145,7 +184,7 @@ class SB3VecEnv(VecEnv):
         return self._native or name in _OF_THE_WRAPPER
 
     def _expect(self, rows: list[int], name: str) -> None:
-        """Ask first, because an error in a worker ends its process."""
+        """Raise if a sub-env lacks an attribute. To get it anyway would end a worker's process."""
         if not all(self._call(rows, "has_wrapper_attr", name)):
             raise AttributeError(f"SB3VecEnv: the sub-envs have no attribute {name!r}")
 
@@ -164,15 +203,24 @@ class SB3VecEnv(VecEnv):
             results.append(result)
         return results
 
-    def _holder(self, name: str) -> Any:
-        """The outermost vector wrapper that has an attribute, else the env itself."""
-        layer: Any = self.env
-        while not hasattr(layer, name) and layer is not self.env.unwrapped:
-            layer = layer.env
-        return layer
-
     def _has_rows(self, value: Any) -> bool:
-        return isinstance(value, np.ndarray) and value.shape[:1] == (self.env.num_envs,)
+        return hasattr(value, "__array__") and getattr(value, "shape", ())[:1] == (
+            self.env.num_envs,
+        )
 
     def _spread(self, value: Any, rows: list[int]) -> list[Any]:
-        return list(value[rows]) if self._has_rows(value) else [value] * len(rows)
+        return [value[row] for row in rows] if self._has_rows(value) else [value] * len(rows)
+
+
+def _last_and_first(info: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Split a finished row's info into that of its last step and that of its reset.
+
+    An env that has no ``final_info``, such as ALE's, gives one info for both.
+    """
+    first = {key: value for key, value in info.items() if key not in ("final_obs", "final_info")}
+    last = dict(info.get("final_info", first))
+    if isinstance(first.get("episode"), Mapping):
+        last["episode"] = first.pop("episode")  # The vector RecordEpisodeStatistics put it there.
+    if "final_obs" in info:
+        last["terminal_observation"] = info["final_obs"]
+    return last, first

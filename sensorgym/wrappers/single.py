@@ -1,49 +1,78 @@
 """`SensorObservation` for one env."""
 
+import warnings
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
-from sensorgym._descriptions import to_record
-from sensorgym._feed import snapshot
-from sensorgym.sensors.suite import SceneSource, Sensors, SensorSuite
-from sensorgym.wrappers.face import SuiteFace
+from sensorgym._base.descriptions import to_record
+from sensorgym._base.warnings import SensorWarning
+from sensorgym._rows.feed import snapshot
+from sensorgym.sensors.binding import SceneSource
+from sensorgym.sensors.standalone import SingleSuite
+from sensorgym.sensors.statistics import StatisticsSource
+from sensorgym.sensors.suite import SensorSource, resolve
+from sensorgym.wrappers.chain import find_layer
+from sensorgym.wrappers.equality import equal
+from sensorgym.wrappers.members import SuiteMembers
 from sensorgym.wrappers.rendering import Rendering
+from sensorgym.wrappers.shadowing import refuse_shadowing
 
 
 class SensorObservation(
-    SuiteFace, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
+    SuiteMembers, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
 ):
     """Replaces an env's observation by the readings of sensors. The space follows from them.
 
     Every observation is made of fresh arrays inside the space. A value out of bounds is clipped,
-    with one warning; NaN, infinity or a wrong size raises ValueError.
+    with one warning; NaN, infinity or a wrong size raises ValueError. After an error in a sensor
+    or in `reset`, `step` raises RuntimeError until the next `reset`.
 
     Args:
         env: The env to wrap.
-        sensors: One sensor, for its Box; a list, for a Dict keyed by name; or None for the list
-            ``env.unwrapped.default_sensors``. A sensor may be given as a plain dict.
+        sensors: One sensor, for its Box; a list, for a Dict keyed by name; the path of a sensor
+            file, for its list and its adapter; or None for ``env.unwrapped.default_sensors``. A
+            sensor may be given as a plain dict.
         flatten: Whether to give one float32 vector, in list order, with uint8 images as 0..1.
-        scene: An adapter, for spatial sensors to use in place of ``env.unwrapped.scene``.
+        scene: An adapter, for spatial sensors to use in place of the file's or the env's.
         overlay: Whether rendering draws the sensors.
+        corruption: Whether sensors add their random errors, such as noise.
+        statistics: A file, a `Statistics` or its ``state_dict()``, to load and freeze.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from sensorgym.sensors import VectorSensor
+        >>> from sensorgym.wrappers import SensorObservation
+        >>> sensors = [VectorSensor(indices=[0, 2]).stack(2), VectorSensor("action")]
+        >>> env = SensorObservation(gym.make("CartPole-v1"), sensors)
+        >>> obs, info = env.reset(seed=0)
+        >>> obs, reward, terminated, truncated, info = env.step(1)
+        >>> obs["state"].round(3), obs["last_action"]
+        (array([ 0.014, -0.046,  0.013, -0.047], dtype=float32), array([0., 1.], dtype=float32))
     """
 
-    _suite: SensorSuite
+    _suite: SingleSuite
+    _autoreset: Any = None
 
     def __init__(
         self,
         env: gym.Env[Any, Any],
-        sensors: Sensors | None = None,
+        sensors: SensorSource = None,
         *,
         flatten: bool = False,
         scene: SceneSource = None,
         overlay: bool = True,
+        corruption: bool = True,
+        statistics: StatisticsSource | None = None,
     ) -> None:
         check_kind(env, gym.Env)
+        sensors, scene = resolve(sensors, scene)  # The env's EnvSpec must not depend on a file.
         if scene is getattr(env.unwrapped, "scene", None):
             scene = None  # An env that is rebuilt from its spec must read its own scene.
-        self._suite = SensorSuite(sensors, env=env, flatten=flatten, scene=scene)
-        self._rendering = Rendering(env, [self._suite], overlay)
+        self._suite = SingleSuite(sensors, env, flatten=flatten, scene=scene)
+        self._hold([self._suite], corruption, statistics)
+        self._rendering = Rendering(env, self._suites, overlay)
+        self._autoreset = find_layer(env, gym.wrappers.Autoreset)
         gym.utils.RecordConstructorArgs.__init__(
             self,
             sensors=to_record(sensors),
@@ -51,6 +80,9 @@ class SensorObservation(
             scene=to_record(scene),
             overlay=bool(overlay),
             _disable_deepcopy=True,
+            # Gymnasium compares these with those of a stored spec, which may lack newer options.
+            **({} if corruption else {"corruption": False}),
+            **({} if statistics is None else {"statistics": self.statistics.state_dict()}),
         )
         gym.ObservationWrapper.__init__(self, env)
         self.observation_space = self._suite.observation_space
@@ -59,30 +91,50 @@ class SensorObservation(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         rendering = self._rendering
-        if rendering.human:
-            rendering.mute()
-        rendering.shown[0][:] = False
-        obs, info = self.env.reset(seed=seed, options=options)
-        reading = self._suite.reset(obs, info, seed=seed)
-        rendering.shown[0][:] = True
-        if rendering.human:
+        refuse_shadowing(self._statistics, gym.Wrapper, self.corruption)
+        self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
+        obs, info = rendering.muted(self.env.reset)(seed=seed, options=options)
+        reading = self._suite.reset(obs, info, seed)
+        if rendering.each_step:
             rendering.show()
         return reading, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        rendering = self._rendering
-        if rendering.human:
-            rendering.mute()
+        rendering, suite = self._rendering, self._suite
+        if not suite.running:
+            raise suite.reset_needed("step()")
+        if suite.interrupted:
+            suite.resume()
         taken = action if type(action) is int else snapshot(action)
-        obs, reward, terminated, truncated, info = self.env.step(action)
-        reading = self._suite.step(obs, taken, reward, info)
-        if rendering.human:
+        restarts = self._autoreset is not None and self._autoreset.autoreset
+        try:
+            obs, reward, terminated, truncated, info = (
+                rendering.muted(self.env.step)(action)
+                if rendering.each_step
+                else self.env.step(action)
+            )
+        except BaseException:
+            suite.interrupted = True
+            raise
+        reading = suite.reset(obs, info) if restarts else suite.step(obs, taken, reward, info)
+        if rendering.each_step:
             rendering.show()
         return reading, reward, terminated, truncated, info
 
     def observation(self, observation: Any = None) -> Any:
-        """The current observation again. Only `step` and `reset` read the env and advance time."""
-        return self._suite.read()
+        """The current observation again. Only `step` and `reset` read the env and advance time.
+
+        It cannot transform an observation, so it warns if given any but the env's last one.
+        """
+        reading = self._suite.current()
+        if observation is not None and not equal(observation, self._suite.last_step.obs):
+            warnings.warn(
+                "SensorObservation.observation() cannot transform its argument, and gives the "
+                "current reading. To transform other observations, use a SensorSuite.",
+                SensorWarning,
+                stacklevel=2,
+            )
+        return reading
 
     def close(self) -> None:
         self._rendering.close()
@@ -98,7 +150,7 @@ def check_kind(env: Any, expected: type) -> None:
     elif isinstance(env, gym.Env):
         advice = "For a single env, use sensorgym.wrappers.SensorObservation."
     elif hasattr(env, "agent_iter"):
-        advice = "For PettingZoo, use parallel_env() and sensorgym.wrappers.parallel."
+        advice = "For a turn-based PettingZoo env, use sensorgym.wrappers.aec.SensorObservation."
     elif hasattr(env, "possible_agents"):
         advice = "For a PettingZoo env, use sensorgym.wrappers.parallel.SensorObservation."
     else:

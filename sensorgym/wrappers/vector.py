@@ -1,49 +1,85 @@
 """`SensorObservation` for vector envs."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space
+from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 
-from sensorgym import _checks
-from sensorgym._feed import ADVANCE, HOLD, RESET, VectorFeed, row_of, snapshot
-from sensorgym._kernels import Array, runner
-from sensorgym._random import row_seeds
-from sensorgym.sensors.suite import SceneSource, Sensors, Suite
-from sensorgym.wrappers.face import SuiteFace
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import to_numpy
+from sensorgym._base.threads import runner
+from sensorgym._base.warnings import SensorWarning
+from sensorgym._rows.batches import row_of
+from sensorgym._rows.feed import ADVANCE, HOLD, RESET, VectorFeed, snapshot
+from sensorgym._rows.roster import Roster
+from sensorgym.scene.rosters import roster_of
+from sensorgym.sensors.binding import SceneSource
+from sensorgym.sensors.statistics import StatisticsSource
+from sensorgym.sensors.suite import SensorSource, Suite
+from sensorgym.wrappers import infos
+from sensorgym.wrappers.chain import holder_of, layers
+from sensorgym.wrappers.members import SuiteMembers
 from sensorgym.wrappers.rendering import Rendering
+from sensorgym.wrappers.row_space import row_space
+from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 
 __all__ = ["SensorObservation"]
 
 _OWNER = "SensorObservation"
+# What Gymnasium's wrappers keep for each row, and clear for all rows when only some reset.
+_TALLIES: dict[type, tuple[str, ...]] = {
+    NormalizeReward: ("accumulated_reward",),
+    RecordEpisodeStatistics: (
+        "episode_start_times",
+        "episode_returns",
+        "episode_lengths",
+        "prev_dones",
+    ),
+}
 
 
-class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unused-ignore]
+class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, unused-ignore]
     """Gives exactly what a vector of wrapped envs gives, with all rows read at once.
 
     ``env.`` paths, scenes and ``default_sensors`` need a native vector env, not Sync or Async.
-    ``sensors``, ``flatten``, ``scene`` and ``overlay`` are as for a single env.
+    If a native env's scene has w worlds and a observers, and ``num_envs`` is w × a, then row
+    ``world * a + agent`` is that agent, and a world reads as a PettingZoo env does.
+    The arguments that are not listed here are as for a single env.
 
     Args:
         autoreset_mode: By default the env's. SAME_STEP over an env whose mode is DISABLED makes
             the wrapper reset finished rows itself, after it has read their last state.
         threads: How many threads share the rows. The results do not depend on it.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from sensorgym.sensors import LidarSensor
+        >>> from sensorgym.wrappers import vector
+        >>> envs = gym.make_vec("sensorgym/FoodCollector-v0", 64)
+        >>> envs = vector.SensorObservation(envs, LidarSensor(16, length=20))
+        >>> envs.single_observation_space
+        Box(0.0, 1.0, (16,), float32)
+        >>> envs.reset(seed=0)[0].shape
+        (64, 16)
     """
 
     def __init__(
         self,
         env: Any,
-        sensors: Sensors | None = None,
+        sensors: SensorSource = None,
         *,
         flatten: bool = False,
         scene: SceneSource = None,
         overlay: bool = True,
         autoreset_mode: AutoresetMode | str | None = None,
         threads: int = 1,
+        corruption: bool = True,
+        statistics: StatisticsSource | None = None,
     ) -> None:
         check_kind(env, VectorEnv)
         super().__init__(env)
@@ -58,68 +94,58 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
                 f"{_OWNER}: autoreset_mode must be the env's, {self._inner_mode.name}, found "
                 f"{self.autoreset_mode.name}. For SAME_STEP, make the env with DISABLED."
             )
-        feed = self._feed = VectorFeed(env)
-        feed.run = runner(_checks.count(_OWNER, "threads", threads))
+        is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        roster = roster_of(env.unwrapped, scene) if is_native else Roster(env.num_envs)
+        feed = self._feed = VectorFeed(env, roster)
+        self._has_teams = len(roster.names) > 1
+        feed.spaces["obs"] = row_space(env.single_observation_space, env.observation_space)
+        feed.run = runner(checks.count(_OWNER, "threads", threads))
         if self._inner_mode == AutoresetMode.SAME_STEP:
             feed.refusals["env"] = feed.refusals["render"] = (
                 "a SAME_STEP env has already reset when it returns. Make the env with "
                 "autoreset_mode=DISABLED, and give the wrapper autoreset_mode=SAME_STEP."
             )
-        if isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv):
+        if not is_native:
             feed.refusals["env"] = (
                 f"{type(env.unwrapped).__name__} is not a native vector env. "
                 "Wrap each sub-env in sensorgym.wrappers.SensorObservation instead."
             )
         self._suite = Suite(feed, sensors, flatten, scene)
-        self._rendering = Rendering(env, [self._suite], overlay)
+        self._hold([self._suite], corruption, statistics)
+        self._rendering = Rendering(env, self._suites, overlay)
         self.single_observation_space = self._suite.observation_space
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self._due = np.zeros(env.num_envs, bool)  # the rows that the next step resets
         self._composite_actions = env.single_action_space.shape is None
-        self._running = False
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         rows = self._rows_to_reset(options)
-        seeds = row_seeds(seed, self.num_envs)
-        if self._rendering.human:
-            self._rendering.mute()
-        # Sync and Async pop the mask from the dict that they are given.
-        obs, info = self.env.reset(seed=seed, options=options and dict(options))
+        roster = self._feed.roster
+        seeds = [own for own in roster.world_seeds(seed) for _ in roster.names]
+        refuse_shadowing(self._statistics, VectorWrapper)
+        self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
+        obs, info = self._reset_env(rows, seed, options)
         self._due[rows] = False
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
-        self._running = self._rendering.shown[0][:] = True
+        self._suite.start()
+        self._suite.has_reading[:] = True
         return self._observe(), info
 
     def step(self, actions: Any) -> Any:
-        if not self._running:
-            raise RuntimeError("call reset() before step()")
-        if self._rendering.human:
-            self._rendering.mute()
-        batch = self._feed.batch
-        batch.action = snapshot(actions) if self._composite_actions else np.array(actions)
-        obs, rewards, terminated, truncated, info = self.env.step(actions)
-        batch.reward = rewards
-        done = np.logical_or(terminated, truncated)
-        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
-            mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
-            self._update(mode, obs, info)
-        elif self.autoreset_mode == AutoresetMode.DISABLED or not done.any():
-            self._update(ADVANCE, obs, info)
-        elif self._inner_mode == AutoresetMode.SAME_STEP:
-            self._update(
-                np.where(done, ADVANCE, HOLD),
-                self._final_batch(info, done),
-                info.get("final_info", {}),
-            )
-            final = self._final_observations(done)
-            self._update(np.where(done, RESET, ADVANCE), obs, info)
-            info = {**info, "final_obs": final}
-        else:
-            self._update(ADVANCE, obs, info)
-            rewards, terminated, truncated = rewards.copy(), terminated.copy(), truncated.copy()
-            info = self._reset_finished(done, info)
-        return self._observe(), rewards, terminated, truncated, info
+        if not self._suite.running:
+            raise self._suite.reset_needed("step()")
+        self._feed.batch.action = (
+            snapshot(actions)
+            if self._composite_actions
+            else np.array(to_numpy(actions, "the actions"))
+        )
+        try:
+            results = self._step(actions)
+        except BaseException:
+            self._suite.fail()
+            raise
+        return self._observe(), *results
 
     def close(self, **kwargs: Any) -> None:
         self._rendering.close()
@@ -128,19 +154,64 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
     def __del__(self) -> None:
         """Leave the env open. Gymnasium 1.2 would close it, even after a wrap that failed."""
 
+    def _step(self, actions: Any) -> tuple[Any, Any, Any, Any]:
+        """Step the env and the sensors, and return all that `step` does but the observation."""
+        obs, rewards, terminated, truncated, info = self._rendering.muted(self.env.step)(actions)
+        self._feed.batch.reward = to_numpy(rewards, "the rewards")
+        done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
+        if self._has_teams and done.any():
+            self._feed.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
+            self._update(mode, obs, info)
+        elif self.autoreset_mode == AutoresetMode.DISABLED or not done.any():
+            self._update(ADVANCE, obs, info)
+        elif self._inner_mode == AutoresetMode.SAME_STEP:
+            info = self._follow_resets(done, obs, info)
+        else:
+            self._update(ADVANCE, obs, info)
+            rewards, terminated, truncated = map(snapshot, (rewards, terminated, truncated))
+            info = self._reset_finished(done, info)
+        return rewards, terminated, truncated, info
+
+    def _reset_env(self, rows: Array, seed: Any, options: dict[str, Any] | None) -> Any:
+        """Reset these rows of the env, and keep its wrappers' tallies of the other rows."""
+        if options is not None:
+            options = dict(options)  # Sync and Async pop the mask.
+            if "reset_mask" in options and isinstance(
+                self.unwrapped, SyncVectorEnv | AsyncVectorEnv
+            ):
+                options["reset_mask"] = rows.copy()  # They accept only a NumPy array.
+        tallies = [
+            (layer, name, getattr(layer, name)[~rows])
+            for layer in (() if rows.all() else layers(self.env))
+            for kind, names in _TALLIES.items()
+            if isinstance(layer, kind)
+            for name in names
+        ]
+        result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
+        for layer, name, kept in tallies:
+            getattr(layer, name)[~rows] = kept
+        return result
+
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         everyone = np.ones(self.num_envs, bool)
-        mask = np.array((options or {}).get("reset_mask", everyone))
+        mask = np.array(to_numpy((options or {}).get("reset_mask", everyone), "reset_mask"))
         if mask.shape != everyone.shape or mask.dtype != bool:
             raise ValueError(
                 f"{_OWNER}: reset_mask must be {self.num_envs} booleans, "
                 f"found shape {mask.shape} and dtype {mask.dtype}"
             )
         if not mask.all():
-            if not self._running:
-                raise RuntimeError("reset all rows once before a reset with reset_mask")
+            self._feed.roster.whole_worlds(mask, f"{_OWNER}: reset_mask")
+            if not self._suite.running:
+                raise self._suite.reset_needed("a reset with reset_mask, to reset all rows once")
             if type(self.unwrapped).__name__ == "CartPoleVectorEnv":
-                warnings.warn("CartPoleVectorEnv ignores reset_mask: all rows reset", stacklevel=3)
+                warnings.warn(
+                    "CartPoleVectorEnv ignores reset_mask: all rows reset",
+                    SensorWarning,
+                    stacklevel=3,
+                )
                 return everyone
         return mask
 
@@ -148,79 +219,47 @@ class SensorObservation(SuiteFace, VectorWrapper):  # type: ignore[type-arg, unu
         feed = self._feed
         feed.batch.obs, feed.batch.info, feed.seeds = obs, info, seeds
         feed.set_modes(mode)
-        self._suite._update()
+        self._suite.update()
 
     def _observe(self) -> Any:
-        if self._rendering.human:
+        if self._rendering.each_step:
             self._rendering.show()
-        return self._suite._read(slice(None))
+        return self._suite.read(slice(None))
 
-    def _final_batch(self, info: dict[str, Any], done: Array) -> Any:
-        """The inner env's last observations as a batch. The other rows are filler."""
-        space, final = self.env.single_observation_space, info["final_obs"]
-        rows = final[np.where(done, np.arange(len(done)), done.argmax())]
-        batch: Any = create_empty_array(space, len(done))
-        return concatenate(space, list(rows), batch)
+    def _follow_resets(self, done: Array, obs: Any, info: Any) -> Any:
+        """Read a step in which the env has reset these rows, and return its info."""
+        rows, given = infos.final_rows(info, done), info
+        if rows.any():
+            last = infos.final_step(info, rows, self.env.single_observation_space)
+            self._update(np.where(rows, ADVANCE, HOLD), *last)
+            info = infos.with_final_obs(info, self._final_observations(rows), rows)
+        self._update(np.where(done, RESET, ADVANCE), obs, given)
+        return info
 
     def _final_observations(self, done: Array) -> Array:
         rows = np.flatnonzero(done)
-        batch, final = self._suite._read(rows), np.full(len(done), None)
+        batch, final = self._suite.read(rows), np.full(len(done), None)
         for i, row in enumerate(rows):
             final[row] = row_of(self.single_observation_space, batch, i)
         return final
 
-    def _reset_finished(self, done: Array, info: dict[str, Any]) -> dict[str, Any]:
+    def _reset_finished(self, done: Array, info: Any) -> Any:
         """Reset these rows, and return the info that a SAME_STEP env would have given."""
-        final = {"final_obs": self._final_observations(done), "_final_obs": done.copy()}
-        final |= {"final_info": _select(info, done), "_final_info": done.copy()}  # type: ignore[dict-item]
-        info = _select(info, ~done)
-        obs, fresh = self.env.reset(options={"reset_mask": done.copy()})
+        final, info = self._final_observations(done), infos.ended(info, done)
+        obs, fresh = self._reset_env(done, None, {"reset_mask": done.copy()})
         self._update(np.where(done, RESET, HOLD), obs, fresh)
-        return _join(info, _select(fresh, done)) | final
+        return infos.with_final_obs(infos.restarted(info, fresh, done), final, done)
 
 
 def check_mode(owner: str, mode: AutoresetMode | str) -> AutoresetMode:
     """An autoreset mode, or its value."""
     value = mode.value if isinstance(mode, AutoresetMode) else mode
     return AutoresetMode(
-        _checks.choice(owner, "autoreset_mode", value, [m.value for m in AutoresetMode])
+        checks.choice(owner, "autoreset_mode", value, [m.value for m in AutoresetMode])
     )
 
 
 def _mode_of(env: Any) -> AutoresetMode:
     """Prefer the attribute: in Gymnasium 1.2, vector envs of one class share their metadata."""
-    layer = env
-    while not hasattr(layer, "autoreset_mode") and isinstance(layer, VectorWrapper):
-        layer = layer.env
     listed = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-    return AutoresetMode(getattr(layer, "autoreset_mode", listed))
-
-
-def _select(info: Mapping[str, Any], rows: Array) -> dict[str, Any]:
-    """A copy of a vector env's info, in which only these rows have entries."""
-    selected: dict[str, Any] = {}
-    for key, value in info.items():
-        has = info.get(f"_{key}", True) & rows
-        if (str(key).startswith("_") and key[1:] in info) or not has.any():
-            continue
-        if isinstance(value, Mapping):
-            value = _select(value, has)
-        elif isinstance(value, np.ndarray) and value.shape[:1] == rows.shape:
-            value = value.copy()
-            value[~has] = None if value.dtype == object else 0
-        selected[key], selected[f"_{key}"] = value, has
-    return selected
-
-
-def _join(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """Two results of `_select` for different rows, as one."""
-    joined = second | first
-    for key, value in second.items():
-        if key in first and f"_{key}" in second:
-            has = second[f"_{key}"]
-            joined[f"_{key}"] = first[f"_{key}"] | has
-            if isinstance(value, Mapping):
-                joined[key] = _join(first[key], dict(value))
-            elif isinstance(value, np.ndarray) and value.shape[:1] == has.shape:
-                joined[key][has] = value[has]
-    return joined
+    return AutoresetMode(getattr(holder_of(env, "autoreset_mode"), "autoreset_mode", listed))

@@ -6,7 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensorgym.sensors import DimensionProperty, NearestSensor, ObservationSpec, ObservationType
+from sensorgym import wrappers as single
+from sensorgym.scene import MujocoScene
+from sensorgym.sensors import (
+    DimensionProperty,
+    FirstPersonSensor,
+    HeightScanSensor,
+    NearestSensor,
+    ObservationSpec,
+    ObservationType,
+)
 from sensorgym.sensors.spec import CHANNELS_FIRST
 from sensorgym.wrappers.vector import SensorObservation
 from tests.integration.kinds import ENV_ID, KINDS, MIXED
@@ -188,7 +197,7 @@ def test_bad_arguments(specs, options, message):
 @pytest.mark.parametrize(
     ("obs", "message"),
     [
-        ({"a": np.zeros(2)}, r"expected the key 'b', found \['a'\]"),
+        ({"a": np.zeros(2)}, r"expected the keys \['a', 'b'\], found \['a'\]"),
         ({"a": np.zeros(2), "b": np.zeros((1, 3, 4))}, r"'b' must have shape \(3, 4, 1\)"),
         ({"a": np.zeros((5, 2)), "b": np.zeros((3, 4, 1))}, r"'b' must have shape \(5, 3, 4, 1\)"),
         (np.zeros(13), r"14 values flattened, found shape \(13,\)"),
@@ -203,3 +212,24 @@ def test_a_recordings_bytes_and_lists_read_like_live_observations():
     encoder = make(grid=ObservationSpec.visual(3, 3, 2), state=ObservationSpec.vector(2))
     grid, state = np.random.default_rng(0).integers(2, size=(4, 3, 3, 2)), np.ones((4, 2))
     close(encoder([np.uint8(255 * grid), state]), encoder({"grid": grid, "state": state}))
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_each_first_person_view_gets_a_cnn(channels_first):
+    kinds = {"color": (), "depth": (), "tags": ["food", "wall"]}
+    options = {"width": 24, "height": 12, "channels_first": channels_first}
+    views = [FirstPersonSensor(20, output=it, tags=kinds[it], name=it, **options) for it in kinds]
+    env = SensorObservation(gym.make_vec(ENV_ID, 2), views)
+    encoder = make(**env.specs)
+    assert [network[0].in_channels for network in encoder.networks] == [3, 1, 2]
+    first, second = encoder(env.reset(seed=0)[0]).reshape(2, 3, 64)
+    assert (first != second).any(dim=1).all()
+
+
+def test_a_height_scan_gets_a_cnn():
+    pytest.importorskip("mujoco")
+    scan = HeightScanSensor(17, 11, 0.1, 2)
+    env = single.SensorObservation(gym.make("Ant-v5"), scan, scene=MujocoScene("torso", {}))
+    encoder = make(**env.specs)
+    assert isinstance(encoder.networks[0][0], torch.nn.Conv2d)
+    assert encoder({"heights": env.reset(seed=0)[0]}).shape == (64,)

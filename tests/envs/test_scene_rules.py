@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sensorgym.envs import food_collector, grid_world, hallway, push_block, racer, sorter
+from sensorgym.envs import asteroids, food_collector, grid_world, hallway, push_block, racer, sorter
 from sensorgym.wrappers import SensorObservation, vector
 
 
@@ -184,3 +184,40 @@ def test_racer_clips_its_actions_and_does_not_reverse():
     np.testing.assert_equal(first.step(np.float32([1, 1])), second.step(np.float32([9, 9])))
     assert scene._car.angle[0] > before
     assert second.step(np.float32([0, -1]))[1] == 0 == scene.speed
+
+
+def lone_rock(size, position, velocity=(0, 0)):
+    """Asteroids with the ship at (8, 0), looking along +x at the seam, and one rock."""
+    env, game, _ = start("Asteroids")
+    game.ship.position, game.ship.angle, game.rocks.active = (8, 0), 0, False
+    rock = game.rocks.spawn()
+    rock.position, rock.velocity, rock["size"], rock.radius = position, velocity, size, 0.7
+    return env, game
+
+
+@pytest.mark.parametrize(("size", "halves"), [(3, [2, 2]), (1, [])])
+def test_a_bullet_crosses_the_seam_and_splits_a_rock(size, halves):
+    env, game = lone_rock(size, (-7.4, 0))  # 4.6 ahead: the fifth stride of 0.8 reaches it
+    steps = [env.step(action) for action in [asteroids.FIRE] * 4 + [asteroids.WAIT]]
+    assert [step[1] for step in steps] == pytest.approx([-0.1, 0, 0, 0, 1])
+    assert steps[-1][2:] == (not halves, False, {"hits": 1, "shots": 1})
+    rocks = game.rocks[game.rocks.active]
+    assert (rocks["size"].tolist(), rocks.radius.tolist()) == (halves, [1] * len(halves))
+    assert not game.bullets.active.any()
+
+
+def test_the_ship_sees_a_rock_come_across_the_seam_and_crashes():
+    env, _ = lone_rock(1, (-9, 0), (-0.3, 0))
+    obs, reward, terminated, _, _ = env.step(asteroids.THRUST)
+    assert obs["nearest"][0] == pytest.approx([1, 0.264, 0, 1, -0.36, 0, 1], abs=1e-6)
+    assert (reward, terminated) == (0, False)
+    assert [env.step(asteroids.WAIT)[1:3] for _ in range(4)] == [(0, False)] * 3 + [(-1, True)]
+
+
+def test_a_bullet_that_misses_is_spent():
+    env, game = lone_rock(1, (0, 5))
+    flying = []
+    for action in [asteroids.FIRE] + [asteroids.WAIT] * 12:
+        env.step(action)
+        flying.append(game.bullets.active.sum())
+    assert flying == [1] * 10 + [0] * 3

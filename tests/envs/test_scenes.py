@@ -9,8 +9,11 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from sensorgym.wrappers import SensorObservation, vector
 
-NAMES = ["FoodCollector", "Hallway", "PushBlock", "GridWorld", "Sorter", "Racer"]
-pytestmark = pytest.mark.parametrize("name", NAMES)
+NAMES = ["FoodCollector", "Hallway", "PushBlock", "GridWorld", "Sorter", "Racer", "Asteroids"]
+NAMES += ["Maze"]
+# Soccer's batch has teams, and its own tests.
+EVERY_SCENE = pytest.mark.parametrize("name", [*NAMES, "Soccer"])
+LONE_BATCHES = pytest.mark.parametrize("name", NAMES)
 
 
 def make(name, **options):
@@ -23,6 +26,7 @@ def row(obs, i):
 
 @pytest.mark.filterwarnings("error", "ignore:.*different from the unwrapped", "ignore:.*infinity")
 @pytest.mark.parametrize("wrapped", [False, True])
+@EVERY_SCENE
 def test_check_env(name, wrapped):
     env = make(name, render_mode="rgb_array")
     check_env(env if wrapped else env.unwrapped)
@@ -30,6 +34,7 @@ def test_check_env(name, wrapped):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@LONE_BATCHES
 def test_a_row_of_a_batch_equals_the_single_env_with_its_seed(name, mode):
     limit = 60 if name == "PushBlock" else 28
     inner = "Disabled" if mode == "SameStep" else mode
@@ -67,14 +72,16 @@ def returns(name, worlds, choose):
     return totals
 
 
+@LONE_BATCHES
 def test_the_expert_clearly_beats_a_random_policy(name):
     expert = returns(name, 16, lambda env, o: [env.unwrapped.expert(row(o, i)) for i in range(16)])
     random = returns(name, 64, lambda env, obs: env.action_space.sample())
-    least = {"FoodCollector": 10, "Sorter": 3, "Racer": 35}.get(name, 0.7)
+    least = {"FoodCollector": 10, "Sorter": 3, "Racer": 35, "Asteroids": 4}.get(name, 0.7)
     assert expert.mean() > least > random.mean()
     assert expert.mean() - random.mean() > 3 * np.sqrt(expert.var() / 16 + random.var() / 64)
 
 
+@EVERY_SCENE
 def test_the_expert_answers_any_observation_with_an_action(name):
     env = make(name)
     blank = {
@@ -85,6 +92,7 @@ def test_the_expert_answers_any_observation_with_an_action(name):
         assert env.unwrapped.expert(obs) in env.action_space
 
 
+@EVERY_SCENE
 def test_episodes_differ_and_follow_from_the_seed(name):
     env = gym.make(f"sensorgym/{name}-v0")
     first, again = ([env.reset(seed=seed)[0].tolist() for seed in (4, *[None] * 7)] for _ in "ab")
@@ -92,6 +100,7 @@ def test_episodes_differ_and_follow_from_the_seed(name):
     assert len(set(map(tuple, first))) >= 5
 
 
+@EVERY_SCENE
 def test_a_copy_goes_on_alone(name):
     env = make(name)
     obs, _ = env.reset(seed=1)
@@ -100,6 +109,7 @@ def test_a_copy_goes_on_alone(name):
     assert data_equivalence(env.step(action), twin.step(action), exact=True)
 
 
+@EVERY_SCENE
 def test_the_keys_give_actions(name):
     env = make(name)
     keys = env.unwrapped.keys
@@ -111,6 +121,7 @@ def test_the_keys_give_actions(name):
         assert set(keys.values()) == set(range(env.action_space.n))
 
 
+@EVERY_SCENE
 def test_the_picture_shows_the_sensors(name):
     env = make(name, render_mode="rgb_array")
     env.reset(seed=0)
@@ -121,9 +132,27 @@ def test_the_picture_shows_the_sensors(name):
     assert env.metadata["render_fps"] == env.unwrapped.fps
 
 
+@EVERY_SCENE
 def test_a_bad_action_is_refused(name):
     env = make(name)
     env.reset(seed=0)
     for action in (-1, 5, 0.5, [0, 0, 0], [np.nan, 0], "left"):
         with pytest.raises(ValueError, match=f"{name}Env: expected an action"):
             env.unwrapped.step(action)
+
+
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda: gym.make("sensorgym/FoodCollector-v0", agents=2), r"make_vec.*parallel_env\("),
+        (lambda: gym.make_vec("sensorgym/FoodCollector-v0", 2, "sync", agents=2), "default vec"),
+        (lambda: gym.make("sensorgym/Soccer-v0", n_agents=4), "soccer_parallel"),
+        (lambda: gym.make_vec("sensorgym/Hallway-v0", 2, agents=2), "scenes have one"),
+        (lambda: gym.make("sensorgym/Racer-v0", num_envs=2), "use gym.make_vec"),
+        (lambda: gym.make_vec("sensorgym/FoodCollector-v0", 2, agents=2, seed=1), r"reset\(\)"),
+        (lambda: gym.make("sensorgym/Maze-v0", size=2), "'size'; it takes render_mode"),
+    ],
+)
+def test_an_option_that_a_scene_lacks_is_refused_with_what_to_use_instead(make, advice):
+    with pytest.raises(TypeError, match=f"has no option .*{advice}"):
+        make()

@@ -7,8 +7,9 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym import sensors as s
+from sensorgym._base.warnings import ClippingWarning, SensorWarning
 from sensorgym.inspector import audit
-from sensorgym.wrappers import SensorObservation
+from sensorgym.wrappers import SensorObservation, vector
 from tests.support import Playback, scene_with_observer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*without a warning")
@@ -60,6 +61,7 @@ def test_modifiers_hide_nothing_and_normalising_cures_the_scale():
         s.GridSensor(["far", "near"], 7, 7, 1),
         s.GridSensor(["far", "near"], 7, 7, 1, encoding="index"),
         s.NearestSensor(["far", "near"], 2, 5),
+        s.FirstPersonSensor(5, output="tags", tags=["far", "near"], channels_first=True),
     ],
 )
 def test_a_tag_out_of_reach(sensor):
@@ -89,9 +91,8 @@ def test_time_goes_to_its_sensor_and_leaves_no_trace(monkeypatch):
     env = SensorObservation(
         gym.make("CartPole-v1"), [s.VectorSensor(), s.VectorSensor(slow, size=1)]
     )
-    runtimes = env._suite._in_order
     assert audit(env, episodes=1).seconds == {"state": 0, "vector": 0.25}
-    assert env._suite._in_order is runtimes
+    assert env._suite._times is None
 
 
 def test_a_policy_gets_the_observations_of_the_env_as_given():
@@ -115,3 +116,43 @@ def test_it_needs_no_pygame():
         "audit(gym.make('CartPole-v1'), episodes=1); print('pygame' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_the_advice_fits_the_kind_of_env():
+    batch = vector.SensorObservation(gym.make_vec("CartPole-v1", 2), s.VectorSensor())
+    with pytest.raises(TypeError, match=r"found a vector env\. Pass one env"):
+        audit(batch)
+    with pytest.raises(TypeError, match=r"found 'CartPole-v1'\. Make one"):
+        audit("CartPole-v1")
+
+
+@pytest.mark.parametrize(
+    "sensor",
+    [
+        s.VectorSensor(lambda step: step.obs, size=1, low=0, high=1),
+        s.BufferSensor(lambda step: [(1,)] * step.obs, 1, 1),
+    ],
+)
+def test_what_was_clipped_before_the_audit_is_not_reported(sensor):
+    env = SensorObservation(Playback(spaces.Discrete(4), [3] + [0, 1] * 30), sensor)
+    with pytest.warns(SensorWarning):
+        env.reset()
+    assert "clipped" not in {kind for _, kind in found(env)}
+    assert "clipped" in {kind for _, kind in found(env)}  # The 3 comes round again.
+
+
+def test_labels_that_are_clipped_in_turn_give_one_warning_and_a_finding_each():
+    rows = 5 * np.eye(40, dtype=np.float32)
+    env = SensorObservation(Playback(spaces.Box(0, 5, (40,)), rows), s.VectorSensor(low=0, high=1))
+    with pytest.warns(ClippingWarning) as caught:
+        clipped = [label for label, kind in found(env) if kind == "clipped"]
+    assert (len(caught), len(clipped)) == (1, 40)
+
+
+def test_control_characters_in_names_are_escaped_in_the_text():
+    rows = np.arange(20, dtype=np.float32).repeat(2).reshape(20, 2) / 20
+    sensor = s.VectorSensor(labels=["a\nb", "c\x07é"], name="x\x1b[2J")
+    report = audit(SensorObservation(Playback(spaces.Box(0, 1, (2,)), rows), sensor), episodes=1)
+    assert str(report).splitlines()[1].startswith(r"x\x1b[2J: ")
+    assert str(report).splitlines()[3] == r"    c\x07é: equal to x\x1b[2J.a\nb"
+    assert report.findings[0].label == "c\x07é"

@@ -11,7 +11,7 @@ from sensorgym.wrappers import SensorObservation
 from tests.inspector.support import click, hold, post, slide, tap
 
 pytest.importorskip("pygame_gui")
-from sensorgym.inspector.live import LiveWindow
+from sensorgym.inspector.window.live import LiveWindow
 
 FOOD, TAGS = "sensorgym/FoodCollector-v0", ["food", "poison", "wall"]
 

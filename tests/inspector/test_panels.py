@@ -1,15 +1,18 @@
+import pickle
+
 import numpy as np
 import pygame
 import pytest
 from gymnasium import spaces
 
 from sensorgym import sensors as s
-from sensorgym.inspector.structure import split_frames, split_table
 from sensorgym.sensors import ObservationSpec
+from sensorgym.sensors.labels import Table, split_frames
+from sensorgym.sensors.spec import structure_of
 from tests.support import scene_with_observer
 
 pytest.importorskip("pygame_gui")
-from sensorgym.inspector.panels import Panel
+from sensorgym.inspector.window.panels import Panel
 from sensorgym.viewer.canvas import ACCENT, NEGATIVE
 
 
@@ -24,16 +27,15 @@ def columns(pixels, color):
     return np.flatnonzero((pixels == color).all(axis=2).any(axis=1))
 
 
-def test_labels_give_frames_and_rays():
+def test_a_spec_keeps_its_frames_and_rays():
     rays = s.RayPerceptionSensor(["a.b"], 5, rays_per_direction=1, max_degrees=22.5)
     spec = s.SensorSuite(rays.stack(2, stride=3), scene=scene_with_observer()[0]).specs["rays"]
-    times, labels = split_frames(spec.labels)
+    times, frame = split_frames(structure_of(pickle.loads(pickle.dumps(spec.replace(high=2)))))
     assert times == ["t-3", "t"]
-    assert split_table(labels) == (
-        ["ahead", "right22.5", "left22.5"],
-        ["a.b", "missed", "fraction"],
-    )
-    assert split_table(["left22.5"]) is split_table(["left1.5", "left1.7"]) is None
+    assert frame == Table(("ahead", "right22.5", "left22.5"), ("a.b", "missed", "fraction"))
+    lookalike = spec.replace(labels=spec.labels)
+    assert lookalike == spec
+    assert split_frames(structure_of(lookalike))[0] == [""]
 
 
 def test_a_bar_grows_from_zero_by_its_value():
@@ -56,7 +58,7 @@ def test_a_stack_of_images_is_its_frames_in_time_order():
 
 def test_a_cell_has_its_tags_colour_and_tells_its_label():
     spec = ObservationSpec.vector(
-        4, low=0, high=1, labels=["a.food", "a.wall", "b.food", "b.wall"], continuous=False
+        4, low=0, high=1, labels=Table(("a", "b"), ("food", "wall")), continuous=False
     )
     values = np.float32([0, 0, 1, 0])
     figure, pixels = drawn(spec, values, {"food": (1, 2, 3)})
@@ -83,3 +85,14 @@ def test_a_cell_has_its_tags_colour_and_tells_its_label():
 def test_any_spec_shows_a_change(spec):
     values = np.arange(spec.size) % 2 * (255 if spec.dtype == np.uint8 else 1)
     assert (drawn(spec, values)[1] != drawn(spec, 0 * values)[1]).any()
+
+
+def test_a_board_is_drawn_as_a_board_for_each_plane():
+    spec = s.SensorSuite(s.RawSensor(name="b"), spaces.Box(0, 1, (6, 7, 2), np.int8)).specs["b"]
+    for plane in (0, 1):
+        board = np.zeros(spec.shape)
+        board[5, 3, plane] = 1
+        figure, pixels = drawn(spec, board)
+        x, y = np.argwhere((pixels == 255).all(axis=2)).mean(axis=0).astype(int)
+        assert x // (figure.width // 2) == plane
+        assert figure.explain(x, y, board) == f"[5, 3]  {spec.labels[plane]} = 1"

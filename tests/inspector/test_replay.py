@@ -1,14 +1,16 @@
 import pygame
 import pytest
 
+from sensorgym.cli import main
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import SensorObservation
 from tests.inspector.support import slide, tap
+from tests.mlagents.test_image_order import PIXELS, write
 from tests.support import Counter
 
 pytest.importorskip("pygame_gui")
 pytest.importorskip("google.protobuf")
-from sensorgym.inspector.replay import ReplayWindow
+from sensorgym.inspector.window.replay import ReplayWindow
 from sensorgym.mlagents import RecordDemonstration
 
 
@@ -43,3 +45,11 @@ def test_a_cut_file_shows_its_whole_records(path):
         window = ReplayWindow(path)
     assert window.status().startswith("record 0 / 8")
     window.close()
+
+
+def test_the_command_passes_the_image_order(tmp_path, monkeypatch):
+    shown = []
+    monkeypatch.setattr(ReplayWindow, "run", lambda window: shown.append(window.arrays()["eye"]))
+    write(tmp_path / "new.demo", "chw")
+    assert main(["inspect", str(tmp_path / "new.demo"), "--image-order", "chw"]) == 0
+    assert shown[0].tolist() == PIXELS.tolist()

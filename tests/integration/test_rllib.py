@@ -94,17 +94,23 @@ def test_several_agents_update_one_policy():
 
 
 @pytest.mark.parametrize("agents", [1, 2])
-def test_runners_get_the_statistics_and_keep_them(agents, tmp_path):
+def test_the_runners_stay_in_step_and_count_each_reading_once(agents):
     config = {"sensors": script.SENSORS, "agents": agents}
-    config["statistics"], score = script.play_randomly(config, seed=0)
+    statistics, score = script.play_randomly(config, seed=0)
     assert abs(score) < 1.5
-    runner = runner_for(script.configure(config, 0, seed=0))
-    runner.sample(num_timesteps=64)
-    env = runner.env.env if agents == 1 else runner.env.envs[0].unwrapped.par_env
-    env.statistics.save(tmp_path / "there")
-    config["statistics"].save(tmp_path / "here")
-    assert env.statistics is not config["statistics"]
-    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
+    config["statistics"], expected = statistics, statistics["rays"].count.max()
+    runners = [runner_for(script.configure(config, 0, seed)) for seed in (0, 100)]
+    # A batch is reset once. RLlib resets a PettingZoo env three times, and steps it to check it.
+    expected += len(runners) * (32 if agents == 1 else 4 * agents * 4)
+    for _ in range(3):
+        for runner in runners:
+            expected += agents * sum(map(len, runner.sample(num_timesteps=64)))
+        script.keep_in_step(statistics, lambda call: [sent(sent(call)(it)) for it in runners])
+        assert statistics["rays"].count.max() == expected
+        for runner in runners:
+            for theirs in script.statistics_of(runner):
+                assert theirs is not statistics
+                assert theirs.state_dict() == statistics.state_dict()
 
 
 def test_the_statistics_of_runners_merge():

@@ -201,3 +201,48 @@ def test_options_serve_one_reset():
 def test_another_mode_is_refused_with_the_remedy(make):
     with pytest.raises(ValueError, match="autoreset_mode=DISABLED, and give the wrapper SAME_STEP"):
         SB3VecEnv(make())
+
+
+@pytest.mark.parametrize("indices", [None, 1, [2, 0]])
+def test_rows_are_reset_by_env_method(tunable, indices):
+    theirs = dummy([lambda n=n: Tunable(n) for n in (10, 20, 30)])
+    seen = []
+    for env in tunable, theirs:
+        env.seed(3), env.reset(), env.step(np.ones(3, int))
+        seen.append((env.env_method("reset", seed=4, indices=indices), env.step(np.ones(3, int))))
+    np.testing.assert_equal(*seen)
+    with pytest.raises(ValueError, match=r"use step\(\)"):
+        tunable.env_method("step", 0)
+    assert tunable.get_attr("length") == [10, 20, 30]
+
+
+def test_options_may_hold_arrays(tunable):
+    tunable.set_options([{"goal": np.arange(2)} for _ in range(3)])
+    assert tunable.reset()["state"].shape == (3, 3)
+    tunable.set_options([{"goal": np.arange(2) * row} for row in range(3)])
+    with pytest.raises(ValueError, match="one options dict"):
+        tunable.reset()
+
+
+@pytest.mark.parametrize("final", [{}, {"final_obs": np.float32([[2], [2]])}])
+def test_an_env_without_final_info_keeps_its_info(final):
+    class LikeAle(gym.vector.VectorWrapper):
+        def step(self, actions):
+            return *self.env.step(actions)[:4], {"lives": np.array([4, 5]), **final}
+
+    inner = SyncVectorEnv([lambda: Counter(2), Counter], autoreset_mode=SAME_STEP)
+    env = adapt(LikeAle(inner), VectorSensor().stack(2))
+    env.reset()
+    last = {"terminal_observation": [1, 2]} if final else {}
+    timed = {"TimeLimit.truncated": False}
+    np.testing.assert_equal(
+        env.step(np.zeros(2, int))[3], [{"lives": 4, **last, **timed}, {"lives": 5, **timed}]
+    )
+
+
+@pytest.mark.parametrize("mode", [SAME_STEP, DISABLED])
+def test_episode_statistics_reach_the_last_step(mode):
+    inner = SyncVectorEnv([lambda: Counter(3), lambda: Counter(4)], autoreset_mode=mode)
+    env = adapt(gym.wrappers.vector.RecordEpisodeStatistics(inner))
+    env.reset()
+    assert [env.step(np.zeros(2, int))[3] for _ in range(3)][-1][1]["episode"]["l"] == 3

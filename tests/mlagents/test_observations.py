@@ -53,8 +53,8 @@ def test_the_bytes_are_unitys():
 @pytest.mark.parametrize(
     ("shape", "dims"), [([2, 4, 3], []), ([2, 4, 3], [2, 2, 1]), ([3, 2, 4], [1, 2, 2])]
 )
-def test_unity_stores_floats_with_the_channels_last_whatever_it_declares(shape, dims):
-    _, spec, array = from_proto(observation(shape, PIXELS, dims=dims))
+def test_unity_before_4_0_1_stores_floats_with_the_channels_last(shape, dims):
+    _, spec, array = from_proto(observation(shape, PIXELS, dims=dims), image_order="hwc")
     assert spec.dimension_properties == (2, 2, 1)
     np.testing.assert_array_equal(array, PIXELS)
 

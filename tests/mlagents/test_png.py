@@ -94,6 +94,22 @@ def test_pixels_that_look_like_the_start_of_a_png():
 
 
 ONE = png([[[1, 2, 3]]])
+HUGE = b"IHDR" + struct.pack(">II", 10**6, 10**6) + ONE[24:29]
+
+
+def test_every_flipped_bit_is_an_error():
+    black, noise = np.zeros((3, 3, 3)), np.random.default_rng(0).integers(0, 256, (3, 3, 3))
+    data, spec = png(black) + png(noise) + png(noise) + png(noise), visual(3, 3, 12)
+    for bit in range(8 * len(data)):
+        flipped = bytearray(data)
+        flipped[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(ValueError, match="PNG"):
+            decode_png(bytes(flipped), spec)
+
+
+def test_a_png_with_a_damaged_signature_is_not_skipped():
+    with pytest.raises(ValueError, match="PNG 1 is damaged: its signature"):
+        decode_png(ONE + b"?" + ONE[1:] + png([[[7, 8, 9]]]), visual(1, 1, 6))
 
 
 @pytest.mark.parametrize(
@@ -105,7 +121,12 @@ ONE = png([[[1, 2, 3]]])
         (ONE, 4, (), "must have 4 channels, found 3"),
         (ONE, 2, [0, 2, -1], "must hold each of 0 to 1"),
         (ONE, 2, [0, 1], "2 entries, but the PNGs have 3 channels"),
-        (ONE[:16] + struct.pack(">II", 10**6, 10**6) + ONE[24:], 3, (), r"found \(1000000, 1"),
+        (
+            ONE[:12] + HUGE + struct.pack(">I", zlib.crc32(HUGE)) + ONE[33:],
+            3,
+            (),
+            r"found \(1000000, 1",
+        ),
     ],
 )
 def test_bad_data(data, channels, mapping, message):

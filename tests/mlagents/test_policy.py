@@ -1,11 +1,14 @@
 """Models with ML-Agents' tensors, whose arithmetic is simple enough to know the right action."""
 
+from collections import UserDict, UserList
+
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 from sensorgym.mlagents import OnnxPolicy
 from sensorgym.sensors import ObservationSpec
+from tests.files.foreign import Tensor
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
@@ -13,6 +16,13 @@ pytest.importorskip("onnxruntime")
 vector = ObservationSpec.vector
 IMAGE = np.arange(12, dtype=np.uint8).reshape(2, 3, 2)
 PLANES = (IMAGE.transpose(2, 0, 1).ravel() / 255).tolist()
+
+
+def wide(size):
+    return spaces.Box(-99, 99, (size,))
+
+
+WIDE_MIXED = spaces.Dict(continuous=wide(5), discrete=spaces.MultiDiscrete([2, 3]))
 
 
 @pytest.fixture
@@ -91,20 +101,22 @@ def test_sensors_go_in_by_name_and_images_as_planes(echo, with_specs):
     specs = {"Speed": vector(1), "camera": camera, "angle": vector(1)}
     obs = {"Speed": np.float32([7]), "camera": IMAGE, "angle": np.float32([5])}
     batch = {name: np.stack([0 * part, part]) for name, part in obs.items()}
-    one, many = (OnnxPolicy(path, specs if with_specs else None)(o) for o in (obs, batch))
+    one, many = (OnnxPolicy(path, specs if with_specs else None, wide(14))(o) for o in (obs, batch))
     assert one.tolist() == pytest.approx([5, *PLANES, 7])
     assert many.tolist() == [[0] * 14, one.tolist()]
 
 
 def test_flattened_observations_and_channels_first(echo):
     camera = ObservationSpec((2, 2, 3), np.uint8, dimension_properties=(1, 2, 2))
-    policy = OnnxPolicy(echo({"obs_0": [1], "obs_1": [2, 2, 3]}), {"b": camera, "a": vector(1)})
+    policy = OnnxPolicy(
+        echo({"obs_0": [1], "obs_1": [2, 2, 3]}), {"b": camera, "a": vector(1)}, wide(13)
+    )
     assert policy(np.float32([*PLANES, 5])).tolist() == pytest.approx([5, *PLANES])
     assert policy([IMAGE.transpose(2, 0, 1), np.ones(1)]).tolist() == pytest.approx([1, *PLANES])
 
 
 def test_a_list_keeps_its_order_past_ten_sensors(echo):
-    policy = OnnxPolicy(echo({f"obs_{i}": [1] for i in range(12)}))
+    policy = OnnxPolicy(echo({f"obs_{i}": [1] for i in range(12)}), None, wide(12))
     assert policy([np.float32([i]) for i in range(12)]).tolist() == list(range(12))
 
 
@@ -116,14 +128,21 @@ def test_an_input_that_the_export_dropped_is_skipped(echo):
 def test_version_2_joins_the_vectors(echo):
     path = echo({"vector_observation": [3], "visual_observation_0": [2, 2, 3], "obs_2": [1, 2]}, 2)
     obs = {"a": np.float32([1, 2]), "b": IMAGE, "c": np.float32([[8, 9]]), "d": np.float32([3])}
-    assert OnnxPolicy(path)(obs).tolist() == pytest.approx([1, 2, 3, *PLANES, 8, 9])
+    assert OnnxPolicy(path, None, wide(17))(obs).tolist() == pytest.approx([1, 2, 3, *PLANES, 8, 9])
+
+
+def test_a_model_that_does_not_clip_stays_in_the_action_space(echo):
+    path, obs = echo({"vector_observation": [3]}, 2), np.float32([-3, 0.5, 3])
+    assert OnnxPolicy(path)(obs).tolist() == [-1, 0.5, 1]
+    assert OnnxPolicy(path, None, spaces.Box(0, 4, (3,)))(obs).tolist() == [0, 0.5, 3]
+    assert OnnxPolicy(path, None, spaces.Box(0, 4, (3,)), rescale=True)(obs).tolist() == [0, 3, 4]
 
 
 def test_mixed_actions_and_masks(mixed):
-    policy, obs = OnnxPolicy(mixed), np.float32([1, 2, 3, 5, 4])
+    policy, obs = OnnxPolicy(mixed, None, WIDE_MIXED), np.float32([1, 2, 3, 5, 4])
     action = policy(obs)
     assert (action["continuous"].tolist(), action["discrete"].tolist()) == (obs.tolist(), [1, 1])
-    assert policy.action_space["discrete"] == spaces.MultiDiscrete([2, 3])
+    assert OnnxPolicy(mixed).action_space["discrete"] == spaces.MultiDiscrete([2, 3])
     assert policy(obs, [1, 0, 1, 0, 1])["discrete"].tolist() == [0, 2]
     assert policy(obs, (np.int8([1, 1]), np.int8([1, 0, 0])))["discrete"].tolist() == [1, 0]
     with pytest.raises(ValueError, match="forbids every option of branch 1"):
@@ -142,7 +161,7 @@ def test_actions_take_the_form_of_the_space(mixed):
 
 
 def test_each_row_has_its_own_memory(mixed):
-    policy, obs = OnnxPolicy(mixed), np.float32([[1] * 5, [10] * 5])
+    policy, obs = OnnxPolicy(mixed, None, WIDE_MIXED), np.float32([[1] * 5, [10] * 5])
 
     def sums():
         return policy(obs)["continuous"][:, 0].tolist()
@@ -219,5 +238,36 @@ def test_files_that_are_no_such_model(echo, export, tmp_path):
 def test_a_seed_does_not_reach_later_policies(export):
     body = "continuous_actions = RandomNormalLike(obs_0)"
     path = export({"obs_0": [3]}, "float[N, 3] continuous_actions", body)
-    draws = [OnnxPolicy(path, seed=seed)(np.zeros(3)).tolist() for seed in (1, 1, None, None)]
+    draws = [
+        OnnxPolicy(path, None, wide(3), seed=seed)(np.zeros(3)).tolist()
+        for seed in (1, 1, None, None)
+    ]
     assert draws[0] == draws[1] != draws[2] != draws[3]
+
+
+@pytest.mark.parametrize("drawn_by", ["the model", "the policy"])
+@pytest.mark.parametrize("seed", [0, 2**64 - 1])
+def test_a_reset_with_a_seed_draws_as_a_new_policy(request, export, drawn_by, seed):
+    if drawn_by == "the model":
+        body = "continuous_actions = RandomNormalLike(obs_0)"
+        path, space = export({"obs_0": [5]}, "float[N, 5] continuous_actions", body), wide(5)
+    else:
+        path, space = request.getfixturevalue("old_discrete"), spaces.MultiDiscrete([2, 3])
+    new, used = (OnnxPolicy(path, None, space, seed=it) for it in (seed, 7))
+    obs = np.zeros((20, 5))
+    expected = new(obs).tolist()
+    assert used(obs).tolist() != expected
+    path.unlink()
+    used.reset(seed=seed)
+    assert used(obs).tolist() == expected
+    used.reset()
+    assert used(obs).tolist() == new(obs).tolist() != expected
+
+
+@pytest.mark.parametrize("form", [lambda x: x, lambda x: UserList([x]), lambda x: UserDict(a=x)])
+def test_tensors_in_any_container(mixed, form):
+    policy, obs = OnnxPolicy(mixed, None, WIDE_MIXED), form(Tensor([[1.0, 2, 3, 4, 5]] * 2))
+    mask = UserList([Tensor([[1, 0], [1, 1]]), Tensor([[1, 1, 0], [1, 1, 1]])])
+    assert policy(obs, mask)["discrete"].tolist() == [[0, 1], [1, 2]]
+    policy.reset(Tensor([True, False]))
+    assert policy(obs)["continuous"][:, 0].tolist() == [1, 2]

@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym.mlagents import DemoReader, OnnxPolicy, read_demo
-from sensorgym.mlagents.actions import Actions
+from sensorgym.mlagents.wire.actions import Actions
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import SensorObservation
 
@@ -19,7 +19,7 @@ NAMES = ["Colony_0", "Expert3DBall", "ExpertBasic", "test4", "testdcvis", "testh
 def test_expected_values(demos, name):
     expected = json.loads((demos / "expected.json").read_text())[f"{name}.demo"]
     path = demos / f"{name}.demo"
-    demo = read_demo(path)
+    demo = read_demo(path, image_order="hwc")
     assert (demo.name, len(demo)) == (expected["name"], expected["records"])
     assert len(demo) == expected["meta_steps"]
     assert demo.dones.sum() == expected["done"] == expected["meta_episodes"] - 1
@@ -32,7 +32,9 @@ def test_expected_values(demos, name):
         expected["continuous"],
         *expected["branches"],
     ]
-    assert DemoReader(path).sensor_names == [sensor["name"] for sensor in expected["obs"]]
+    assert DemoReader(path, image_order="hwc").sensor_names == [
+        sensor["name"] for sensor in expected["obs"]
+    ]
     for spec, array, sensor in zip(
         demo.specs.values(), demo.observations, expected["obs"], strict=True
     ):
@@ -47,7 +49,7 @@ def test_expected_values(demos, name):
 
 
 def test_a_real_uncompressed_grid_is_not_scrambled(demos):
-    grid = read_demo(demos / "Colony_0.demo").observations[2]
+    grid = read_demo(demos / "Colony_0.demo", image_order="hwc").observations[2]
     assert grid.sum(axis=3).max() == 1  # It is one-hot in each cell,
     assert grid.reshape(-1, 4, 21, 21).sum(axis=1).max() > 1  # but not in the declared order.
 

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+from collections import UserDict, UserList
 
 import gymnasium as gym
 import numpy as np
@@ -10,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorgym.mlagents import RecordDemonstration, read_demo
-from sensorgym.mlagents.actions import Actions
-from sensorgym.mlagents.arrays import unity_order
-from sensorgym.mlagents.messages import parse
-from sensorgym.mlagents.writer import _Progress
+from sensorgym.mlagents.demo.writer import _Progress
+from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.arrays import unity_order
+from sensorgym.mlagents.wire.messages import parse
 from sensorgym.sensors import ImageSensor, RawSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation
+from tests.files.foreign import Tensor
 from tests.support import Counter, Playback
 
 
@@ -173,7 +175,7 @@ def test_ctrl_c_between_writing_a_record_and_counting_it(path, monkeypatch):
     with recorder(path) as env:
         play(env, 3, 1)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr("sensorgym.mlagents.writer._Progress", interrupt)
+            patch.setattr("sensorgym.mlagents.demo.writer._Progress", interrupt)
             env.step(0)
         play(env, 3)
     found = [(len(e), e.terminated, e.truncated) for e in read_demo(path).episodes()]
@@ -245,3 +247,29 @@ def test_a_second_recorder_never_replaces_a_running_recording(tmp_path):
     first.close()
     assert len(read_demo(path)) == 4
     assert first._saved_kwargs["overwrite"] is False
+
+
+@pytest.mark.parametrize("library", ["stand-in", "torch", "jax.numpy"])
+def test_actions_rewards_and_masks_of_other_libraries(path, library):
+    module = None if library == "stand-in" else pytest.importorskip(library)
+
+    def make(values):
+        if library == "torch":
+            return module.tensor(values, dtype=module.float32, requires_grad=True)
+        return module.asarray(values) if module else Tensor(values)
+
+    class Foreign(gym.Wrapper):
+        def step(self, action):
+            obs, _, terminated, truncated, _ = self.env.step(1)
+            return obs, make([0.25]), terminated, truncated, {"action_mask": make([1, 0, 1])}
+
+    env = Foreign(SensorObservation(Counter(), VectorSensor()))
+    env.action_space = spaces.Dict(move=spaces.Box(-1, 1, (2,)), pick=spaces.Discrete(3))
+    with RecordDemonstration(env, path) as env:
+        env.reset()
+        env.step(UserDict(move=UserList([make(0.5), make(-1.0)]), pick=make(2)))
+        with pytest.raises(TypeError, match="the action must be an array on the CPU"):
+            env.step({"move": Tensor([0, 0], on_gpu=True), "pick": 0})
+    demo = read_demo(path)
+    assert (demo.actions["continuous"][1].tolist(), demo.actions["discrete"][1]) == ([0.5, -1], 2)
+    assert (demo.rewards[1], demo.action_masks[1].tolist()) == (0.25, [True, False, True])

@@ -1,4 +1,3 @@
-import os
 import subprocess
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import pytest
 from sensorgym.mlagents import RecordDemonstration
 from sensorgym.sensors import CameraSensor, GridSensor, NearestSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation
+from tests.mlagents.real_trainer import PYTHON
 
-PYTHON = os.environ.get("SENSORGYM_MLAGENTS_PYTHON")
 TAGS = ["food", "poison", "wall", "agent"]
 
 
@@ -44,7 +43,9 @@ def test_unitys_loader_gets_our_values(path):
     assert found["names"][found["goals"] == 1].tolist() == ["Goal"]
     assert found["branches"].tolist() == [4]
     # Unity's loader drops the last record, and takes the reward and the flag of the next one.
-    assert found["actions"].ravel().tolist() == list(actions[:-1])
+    # Each observation has the action taken from it. The last of an episode repeats the one before.
+    taken = [actions[t if dones[t] else t + 1] for t in range(len(rows) - 1)]
+    assert found["actions"].ravel().tolist() == taken
     assert (found["rewards"].tolist(), found["dones"].tolist()) == (
         list(rewards[1:]),
         list(dones[1:]),

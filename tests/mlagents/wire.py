@@ -1,5 +1,6 @@
 """Unity's files, made byte by byte and without protobuf, as a reference for the reader."""
 
+import collections
 import io
 import struct
 
@@ -75,3 +76,27 @@ def counting(n, dones=()):
         record([observation([1], [t])], reward=t, done=t in dones, choices=[t % 3])
         for t in range(n)
     ]
+
+
+def fields(data):
+    """A message's fields by number, each a list of ints, floats or bytes."""
+    found, stream = collections.defaultdict(list), io.BytesIO(data)
+
+    def number():
+        (byte,) = stream.read(1)
+        return byte if byte < 128 else byte & 127 | number() << 7
+
+    while stream.tell() < len(data):
+        key, kind = divmod(number(), 8)
+        if kind == 5:
+            found[key] += struct.unpack("<f", stream.read(4))
+        else:
+            found[key].append(stream.read(number()) if kind else number())
+    return found
+
+
+def inside(data, *numbers):
+    """The fields of a nested message. One that is absent has none."""
+    for number in numbers:
+        data = b"".join(fields(data)[number])
+    return fields(data)

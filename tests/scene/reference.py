@@ -10,22 +10,24 @@ TAGS = ["a", "b", "c"]
 SMOOTH = 256  # segments to a quarter circle
 
 
-def random_scene(seed, count=12, side=8.0, y_down=False, kinds=6):
+def random_scene(seed, count=12, side=8.0, y_down=False, kinds=6, **options):
     """A scene, its observer, and (tag, shapely geometry, handle) for each other shape."""
     rng = np.random.default_rng(seed)
-    scene, me = scene_with_observer(rng.uniform(-1, 1, 2), rng.uniform(-4, 4), y_down=y_down)
+    scene, me = scene_with_observer(
+        rng.uniform(-1, 1, 2), rng.uniform(-4, 4), y_down=y_down, **options
+    )
     things = []
     for _ in range(count):
         tag, at = str(rng.choice([*TAGS, "other"])), rng.uniform(-side, side, 2)
         color = rng.integers(1, 256, 3).tolist()
-        handle, geometry = _add(scene, rng, rng.integers(kinds), at, tag=tag, color=color)
+        handle, geometry = add_random(scene, rng, rng.integers(kinds), at, tag=tag, color=color)
         handle.angle = angle = rng.uniform(-4, 4)
         geometry = affinity.rotate(geometry, angle, tuple(handle.position), use_radians=True)
         things.append((tag, geometry, handle, color))
     return scene, me, things
 
 
-def _add(scene, rng, kind, at, **look):
+def add_random(scene, rng, kind, at, **look):
     size = rng.uniform(0.3, 2, 2)
     if kind == 0:
         return scene.add_circle(at, size[0], **look), shapely.Point(at).buffer(size[0], SMOOTH)

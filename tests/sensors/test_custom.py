@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from sensorgym._descriptions import to_record
+from sensorgym._base.descriptions import to_record
 from sensorgym.sensors import ObservationSpec, Sensor, SensorSuite, check_sensor
 from sensorgym.wrappers import SensorObservation
 from tests.support import Counter, Total, play

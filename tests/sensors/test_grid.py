@@ -42,7 +42,7 @@ def test_cells_agree_with_shapely(seed):
     one_hot = sense(scene, GridSensor(TAGS, rows, columns, size))
     np.testing.assert_array_equal(one_hot, index[..., None] == [1, 2, 3])
     # A bitmap competes by the cell of it that is there, and not as a whole.
-    bitmaps = [g for _, g, handle, _ in things if scene._geometry.t.meta[handle._shapes[0], 0] == 4]
+    bitmaps = [g for _, g, handle, _ in things if scene._store.t.meta[handle._numbers()[0], 0] == 4]
     sure = counts.astype(bool).sum(axis=2) <= (1 if bitmaps else 3)
     np.testing.assert_array_equal(index[sure], winners[sure])
 

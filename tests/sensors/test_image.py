@@ -1,11 +1,15 @@
 import cv2
+import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
 from gymnasium import spaces
+from PIL import Image
 
+from sensorgym import ClippingWarning, SensorWarning
+from sensorgym.files import load_sensors, save_sensors
 from sensorgym.sensors import ImageSensor, SensorSuite
-from sensorgym.wrappers import SensorObservation
+from sensorgym.wrappers import SensorObservation, vector
 from tests.support import Counter
 
 
@@ -100,3 +104,154 @@ def test_the_space_tells_the_axis_order_and_the_white():
         [1, 0],
         [0, 1],
     ]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("grayscale", [True, "luma"])
+def test_alpha_is_no_part_of_grey(grayscale):
+    picture = noise(6, 6, 4)
+    picture[0, 0] = 0, 0, 0, 255
+    with pytest.warns(SensorWarning, match="taken for alpha"):
+        read(picture, box(picture), grayscale=grayscale)
+    picture[..., 3] = 255
+    found = read(picture, box(picture), grayscale=grayscale)
+    assert found[0, 0] == 0
+    assert (found == read(picture[..., :3], width=6, height=6, grayscale=grayscale)).all()
+
+
+def test_four_frames_that_come_first_all_count_for_grey():
+    frames = np.zeros((4, 9, 9), np.uint8)
+    frames[3] = 200
+    assert (read(frames, box(frames), grayscale=True) == 50).all()
+
+
+def test_sixteen_bit_pictures_use_their_whole_range():
+    picture, space = np.full((2, 2), 40000, np.uint16), spaces.Box(0, 65535, (2, 2), np.uint16)
+    assert read(picture, space, dtype="float32") == pytest.approx(40000 / 65535)
+    with pytest.warns(ClippingWarning, match="source_range"):
+        read(picture, grayscale=True)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"), [(-1, 1, "f4"), (0, 4, "u1"), (10, 14, "u1"), (1e9, 1e9 + 4, "f8")]
+)
+def test_source_range_says_what_is_black_and_white(low, high, dtype):
+    picture = np.linspace([low], [high], 5).astype(dtype)
+    options = {"source_range": (low, high), "dtype": "float32", "grayscale": True}
+    for space in (None, spaces.Box(0, 255, (5, 1))):
+        found = read(picture, space, width=1, height=5, **options)
+        assert found.ravel() == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"source_range": r} for r in [(1, 1), (2, 1), (1,), 255, (0, np.inf)]]
+    + [{"crop": c} for c in [(1, 2), 5, "0101", (0, 0.5, 0, 1)]]
+    + [{"source_axes": "c"}, {"interpolation": "cubic"}],
+)
+def test_bad_source_options_are_refused(options):
+    with pytest.raises((TypeError, ValueError), match=f"'image':.* {next(iter(options))} must"):
+        ImageSensor(**options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_source_axes_says_where_the_channels_are():
+    frames, size = noise(9, 84, 84), {"width": 42, "height": 42}
+    with pytest.warns(SensorWarning, match="source_axes"):
+        assert read(frames, box(frames), **size).shape == (42, 42, 84)
+    assert read(frames, box(frames), source_axes="hwc", **size).shape == (42, 42, 84)
+    found = read(frames, box(frames), source_axes="chw", **size)
+    assert (
+        np.abs(found - frames.reshape(9, 42, 2, 42, 2).mean((2, 4)).transpose(1, 2, 0)).max() <= 0.5
+    )
+    rgb = frames[:3]
+    assert (read(rgb, source_axes="chw") == rgb.transpose(1, 2, 0)).all()
+    assert read(rgb, box(rgb), source_axes="hwc").shape == (3, 84, 84)
+    with pytest.raises(ValueError, match="source_axes='chw'"):
+        read(rgb)
+
+
+def test_a_grey_frame_without_a_space_warns_once():
+    suite = SensorSuite(ImageSensor(lambda step: noise(84, 84)).stack(4))
+    with pytest.warns(SensorWarning, match="grayscale=True") as caught:
+        shapes = suite.reset().shape, suite.step().shape
+    assert len(caught) == 1
+    assert shapes == ((84, 84, 12),) * 2
+
+
+class Depth(Counter):
+    metadata = {"render_modes": ["depth_array", "rgbd_tuple"]}
+
+    def render(self):
+        depth = np.full((4, 6), 1 / self.length, np.float32)
+        return depth if self.render_mode == "depth_array" else (super().render(), depth)
+
+
+@pytest.mark.parametrize(("mode", "path"), [("depth_array", "render"), ("rgbd_tuple", "render.1")])
+def test_depth_frames_are_read(mode, path):
+    sensor = ImageSensor(path, width=1, height=1, grayscale=True, dtype="float32")
+    assert SensorObservation(Depth(4, mode), sensor).reset()[0].item() == pytest.approx(0.25)
+    both = gym.vector.SyncVectorEnv([lambda: Depth(4, mode), lambda: Depth(2, mode)])
+    found = vector.SensorObservation(both, sensor).reset()[0]
+    assert found.ravel() == pytest.approx([0.25, 0.5])
+
+
+@pytest.mark.parametrize("target", [(84, 84), (7, 300), (211, 161), (1, 1), (105, 23)])
+def test_nearest_agrees_with_pillow(target):
+    picture = noise(211, 161, 3)  # With odd sizes, few centres lie between two pixels.
+    expected = Image.fromarray(picture).resize(target[::-1], Image.Resampling.NEAREST)
+    found = read(picture, height=target[0], width=target[1], interpolation="nearest")
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_centre_between_two_pixels_takes_the_later_one():
+    picture = noise(8, 12, 3)
+    found = read(picture, height=4, width=3, interpolation="nearest")
+    np.testing.assert_array_equal(found, picture[1::2, 2::4])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "crop", [(3, 17, 0, 30), (None, -4, 5, None), (-9, None, -30, -1), (7, 8, 2, 3)]
+)
+def test_a_crop_is_a_slice(crop):
+    picture = noise(20, 30, 3)
+    part = picture[crop[0] : crop[1], crop[2] : crop[3]]
+    for source in (picture, picture.transpose(2, 0, 1)):
+        np.testing.assert_array_equal(read(source, box(source), crop=crop), part)
+    expected = cv2.resize(part, (1, 1), interpolation=cv2.INTER_AREA).astype(int)
+    for source in (picture, pygame.surfarray.make_surface(picture.swapaxes(0, 1))):
+        assert abs(read(source, crop=crop, width=1, height=1) - expected).max() <= 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_is_cropped_away_is_not_checked():
+    picture = np.array([[np.nan, 7], [1, 0]])
+    found = read(picture, crop=(1, 2, 0, 2), width=2, height=1, grayscale=True)
+    assert found.ravel().tolist() == [255, 0]
+
+
+def test_each_row_of_a_batch_is_cropped():
+    envs = gym.vector.SyncVectorEnv([lambda: gym.make("CartPole-v1", render_mode="rgb_array")] * 2)
+    sensor = ImageSensor(crop=(160, 320, 250, 350), width=100, height=160)
+    found = vector.SensorObservation(envs, sensor).reset(seed=0)[0]
+    np.testing.assert_array_equal(found, np.array(envs.render())[:, 160:320, 250:350])
+    assert (found[0] != found[1]).any()
+
+
+def test_a_crop_that_does_not_fit_names_the_pictures_size():
+    picture = noise(20, 30, 3)
+    for space in (None, box(picture)):
+        with pytest.raises(ValueError, match="'image'.*nothing of a picture 20 high and 30 wide"):
+            read(picture, space, crop=(5, 5, 0, 10))
+        with pytest.warns(SensorWarning, match="'image'.*edge of a picture 20 high") as caught:
+            suite = SensorSuite(ImageSensor("obs", crop=(0, 30, 0, 20), width=20, height=20), space)
+            suite.reset(picture)
+            np.testing.assert_array_equal(suite.step(picture), picture[:, :20])
+        assert len(caught) == 1
+
+
+def test_a_crop_to_the_edge_survives_a_sensor_file(tmp_path):
+    sensor = ImageSensor(crop=(34, None, None, -8), interpolation="nearest").stack(2)
+    save_sensors(tmp_path / "sensors.toml", [sensor])
+    assert load_sensors(tmp_path / "sensors.toml") == ([sensor], None)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from sensorgym._base.warnings import SensorWarning
 from sensorgym.sensors import BufferSensor, ConcatSensor, ImageSensor, SensorSuite, VectorSensor
 from sensorgym.wrappers import SensorObservation
 from tests.support import Counter, numbers, play
@@ -46,7 +47,7 @@ def test_noise_is_clipped_without_a_warning():
     found = np.ravel(play(SensorObservation(numbers(1, low=0, high=1), STATE.noise(0.3)), 50))
     assert found.min() < found.max() == 1
     white = np.full((9, 9), 255, np.uint8)
-    pixels = SensorSuite(ImageSensor("obs").noise(4)).reset(white, seed=0)
+    pixels = SensorSuite(ImageSensor("obs", grayscale=True).noise(4)).reset(white, seed=0)
     assert 200 < pixels.min() < 255
 
 
@@ -102,12 +103,13 @@ def test_statistics_freeze_save_load_and_merge(tmp_path):
     first, second, third = (trained(part)[0] for part in np.split(HISTORY, [10, 45]))
     second.statistics.save(tmp_path / "second.json")
     fresh = SensorSuite(STATE.normalize(), MIXED)
-    fresh.statistics.frozen = True
+    with pytest.warns(SensorWarning, match=r"frozen statistics of \['state'\] have seen no"):
+        fresh.statistics.frozen = True
     assert fresh.reset(([5, 6], 1)).tolist() == [5, 6, 0, 1]
     fresh.statistics.load(tmp_path / "second.json")
-    np.testing.assert_allclose(fresh.reset(([5, 6], 1)), score([5, 6], HISTORY[10:45]), 1e-5)
+    np.testing.assert_allclose(fresh.reset(([999, 6], 1)), score([999, 6], HISTORY[10:45]), 1e-5)
     fresh.statistics.merge(first.statistics, pickle.loads(pickle.dumps(third.statistics)))
-    np.testing.assert_allclose(fresh.step(([5, 6], 1)), score([5, 6], HISTORY), 1e-5)
+    np.testing.assert_allclose(fresh.step(([999, 6], 1)), score([999, 6], HISTORY), 1e-5)
 
 
 @pytest.mark.parametrize(

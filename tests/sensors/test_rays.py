@@ -204,7 +204,7 @@ def test_a_missing_scene_or_observer_says_what_to_do():
     with pytest.raises(ValueError, match=r"'lidar' needs a scene.*CartPoleEnv"):
         SensorObservation(gym.make("CartPole-v1"), LidarSensor(3, 1))
     scene, _ = scene_with_observer()
-    with pytest.raises(ValueError, match="pitch_degrees needs a 3-D scene"):
+    with pytest.raises(ValueError, match=r"pitch_degrees .* needs a 3-D scene"):
         SensorSuite(LidarSensor(3, 1, pitch_degrees=5), scene=scene)
     with pytest.raises(ValueError, match=r"call scene\.add_observer"):
         sense(type(scene)(), LidarSensor(3, 1))

@@ -42,7 +42,7 @@ def test_whole_numbers_are_bounded_by_their_dtype():
     [
         ({"shape": (0,)}, "at least 1"),
         ({"shape": ()}, "number of axes"),
-        ({"shape": (2**16, 2**16)}, "at most 2,147,483,648"),
+        ({"shape": (2**16, 2**16)}, "at most 268,435,456"),
         ({"low": 1, "high": 0}, "above high"),
         ({"low": np.nan}, "low must be numbers"),
         ({"high": [1, 2, 3]}, r"fit shape \(2,\)"),

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorgym import sensors as s
-from sensorgym._descriptions import to_record
+from sensorgym._base.descriptions import to_record
 from sensorgym.wrappers import SensorObservation
-from tests.catalog import MODIFIERS, SENSORS, allow_idle_noise, combinations
+from tests.catalog import CHAINS, MODIFIERS, SENSORS, SOLID, allow_idle_noise, combinations
 from tests.support import Counter, numbers
 
 FOOD = "sensorgym/FoodCollector-v0"
@@ -23,7 +23,10 @@ pytestmark = allow_idle_noise
 
 def test_the_catalog_has_every_built_in_sensor_and_modifier():
     built_in = {cls for cls in s.Sensor._built_in.values() if issubclass(cls, s.Sensor)}
-    assert built_in <= {type(sensor) for sensor in combinations(SENSORS)}
+    layers = combinations(SENSORS + SOLID)
+    for layer in layers:
+        layers += [layer.sensor] if isinstance(layer, s.Modifier) else []
+    assert built_in <= set(map(type, layers))
 
 
 @pytest.mark.parametrize("sensor", SENSORS, ids=lambda sensor: sensor.name)
@@ -48,7 +51,7 @@ def compositions(draw, depth=0):
         sensor = s.ConcatSensor([dataclasses.replace(p, name=f"p{i}") for i, p in enumerate(parts)])
     else:
         sensor = draw(st.sampled_from(SENSORS))
-    for modify in draw(st.lists(st.sampled_from(MODIFIERS), max_size=3)):
+    for modify in draw(st.lists(st.sampled_from(MODIFIERS + CHAINS), max_size=3)):
         sensor = modify(sensor)
     return sensor
 
@@ -87,7 +90,7 @@ def test_any_composition_stays_inside_its_space(sensor, flatten, seed):
 def test_too_large_an_observation_is_refused_before_allocating(make):
     tracemalloc.start()
     try:
-        with pytest.raises(ValueError, match="at most 2,147,483,648 elements"):
+        with pytest.raises(ValueError, match="at most 268,435,456 elements"):
             SensorObservation(numbers([1, 2, 3, 4]), make())
         assert tracemalloc.get_traced_memory()[1] < 10**6
     finally:
@@ -142,7 +145,7 @@ class Trap:
 @pytest.mark.parametrize("path", [f"{__name__}:Trap", f"{__name__}:CALLS.append"])
 def test_a_record_calls_nothing_but_sensors(path):
     for record in ({"type": path}, {"type": "EnumSensor", "read": "obs", "enum": path}):
-        with pytest.raises(TypeError, match="must be a subclass of"):
+        with pytest.raises((TypeError, ValueError), match="a subclass of|a module or a class"):
             s.SensorSuite(record)
     assert not CALLS
 

@@ -81,7 +81,7 @@ def test_overlays_can_be_switched_off(sensor):
     ]
     for env in envs:
         env.reset(seed=0)
-    assert overlay_of(envs[0]).any() == (sensor.name != "total")
+    assert overlay_of(envs[0]).any() == (sensor.name not in ("total", "wander"))
     assert not overlay_of(envs[1]).any()
 
 

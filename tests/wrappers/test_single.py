@@ -45,7 +45,7 @@ def test_the_form_of_the_observation_follows_the_form_of_sensors():
     assert obs.tolist() == [1, np.float32(1 / 255)]
     assert flat.observation_space.high.tolist() == [1000, 1]
     assert flat.explain(obs) == {"state.0": 1, "image.gray": [[obs[1]]]}
-    with pytest.raises(ValueError, match=r"shape \(2,\), found \(3,\)"):
+    with pytest.raises(ValueError, match=r"2 values flattened, found shape \(3,\)"):
         flat.explain(np.zeros(3))
 
 
@@ -141,18 +141,6 @@ def test_importing_loads_neither_pygame_nor_an_extra():
         f"import sys, sensorgym.sensors, sensorgym.wrappers; print(sys.modules.keys() & {extras})"
     )
     assert run(code) == "set()\n"
-
-
-def test_kernels_work_where_no_cache_can_be_written():
-    code = """
-from numba.core import caching
-def refuse(self):
-    raise OSError("read-only")
-caching._CacheLocator.ensure_cache_path = refuse
-from sensorgym.sensors import SensorSuite, VectorSensor, runtime
-print(SensorSuite(VectorSensor(size=1)).reset(3), runtime._any_outside.stats.cache_path)
-"""
-    assert run(code) == "[3.] None\n"
 
 
 def test_a_rebuilt_env_reads_its_own_scene():

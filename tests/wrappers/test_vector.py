@@ -1,5 +1,6 @@
 import copy
 import multiprocessing
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -22,7 +23,8 @@ pytestmark = allow_idle_noise
 
 
 def frozen(env):
-    env.statistics.frozen = True
+    with warnings.catch_warnings(action="ignore"):  # They have seen nothing, which is meant.
+        env.statistics.frozen = True
     return env
 
 
@@ -176,6 +178,8 @@ def test_a_forked_worker_lives_after_threads_have_run():
     expected = _threaded_reading()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_array_equal(pool.apply_async(_threaded_reading).get(60), expected)
+        pool.close()  # Where pygame has caught SIGTERM, a worker would never end by that.
+        pool.join()
 
 
 @pytest.mark.parametrize("sensors", [None, LidarSensor(3, 5), VectorSensor("env.speed", size=1)])

@@ -1,1 +1,1 @@
-"""Adapters to other engines. Only the ``*_world`` modules and their helpers import an engine."""
+"""Adapters to other engines. Each ``adapter`` module imports its engine only when it is bound."""

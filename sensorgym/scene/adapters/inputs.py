@@ -1,21 +1,21 @@
-"""The arguments of adapters: how they are checked, and how they are read for a row."""
+"""Reads an adapter's arguments for each row."""
 
 import functools
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, TypeAlias
 
-from sensorgym import _checks
-from sensorgym._feed import Feed
-from sensorgym._reader import Reader
-from sensorgym.sources import PathError, Source, check_source
+from sensorgym._base import checks
+from sensorgym._base.foreign import to_numpy
+from sensorgym._rows.feed import Feed
+from sensorgym._rows.reader import Reader
+from sensorgym.scene.adapters.arguments import is_constant
+from sensorgym.sources import PathError
 
-Value: TypeAlias = Source | float | tuple[Source | float, Source | float] | list[Any]
 Input: TypeAlias = Callable[[int], Any]
 
 
 class GoneError(PathError, TypeError):
-    """An observer is not there. As with a path that fails, that may be an agent's last step."""
+    """An observer is missing. It counts as a path that fails, which an agent's last step allows."""
 
 
 class UnreadableError(Exception):
@@ -25,23 +25,23 @@ class UnreadableError(Exception):
         self, thing: Any, expected: str, kind: type[Exception] = TypeError, found: str = ""
     ) -> None:
         if thing is not None:
-            found = f"{type(thing).__name__} {_checks.show(thing)}"
+            found = f"{type(thing).__name__} {checks.show(thing)}"
         super().__init__(f"expected {expected}, found {found or None}")
         self.kind = kind
 
 
-def check_value(owner: str, field: str, value: Any, pair: bool = True) -> Any:
-    """A source, a number, or a pair of those."""
-    if isinstance(value, Real):
-        return _checks.number(owner, field, value)
-    if pair and not isinstance(value, str) and hasattr(value, "__getitem__") and len(value) == 2:
-        return tuple(check_value(owner, field, part, pair=False) for part in value)
-    return check_source(owner, field, value)
+class _UnconvertibleError(UnreadableError):
+    def __init__(self, cause: TypeError) -> None:
+        Exception.__init__(self, str(cause))
+        self.kind = TypeError
 
 
-def check_place(owner: str, field: str, value: Any) -> Any:
-    """A source, or a pair for x and y."""
-    return (check_source if isinstance(value, Real) else check_value)(owner, field, value)
+def converted(value: Any, convert: Callable[[Any, str], Any] = to_numpy) -> Any:
+    """`to_numpy` or `to_array`, with an error that `Inputs.failure` can name the source in."""
+    try:
+        return convert(value, "it")
+    except TypeError as error:
+        raise _UnconvertibleError(error) from error
 
 
 class Inputs:
@@ -49,7 +49,7 @@ class Inputs:
 
     def __init__(self, feed: Feed, owner: str) -> None:
         self.feed, self.owner = feed, owner
-        self.batches: dict[Reader, dict[int, Any]] = {}  # Clear it before each update.
+        self.batches: dict[Any, dict[int, Any]] = {}  # Clear it before each update.
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"batches": {}}
@@ -58,15 +58,32 @@ class Inputs:
         """The function for a source, a constant or a pair."""
         if isinstance(value, tuple):
             return functools.partial(_pair, self.bind(value[0]), self.bind(value[1]))
-        if not (isinstance(value, str) or callable(value)):
+        if is_constant(value):
             return functools.partial(_constant, value)
         reader = Reader(value, self.feed, self.owner)
         return functools.partial(self._of_batch, reader) if reader.batched else reader.one
+
+    def bind_once(self, source: Any) -> Input:
+        """Like `bind`, but all who bind the same function share one call of it for each row."""
+        read = self.bind(source)
+        return functools.partial(self._once, source, read) if callable(source) else read
+
+    def is_common(self, value: Any) -> bool:
+        """Whether a source, a constant or a pair is the same for all rows."""
+        if isinstance(value, tuple):
+            return all(map(self.is_common, value))
+        return is_constant(value) or Reader(value, self.feed, self.owner).common
 
     def failure(self, source: Any, row: int, error: UnreadableError) -> Exception:
         """The error to raise, with the names of the adapter, the source and the row."""
         name = f"the function {source.__name__}" if hasattr(source, "__name__") else repr(source)
         return error.kind(f"{self.owner} cannot read {name}{self.feed.where(row)}: {error}")
+
+    def _once(self, source: Any, read: Input, row: int) -> Any:
+        values = self.batches.setdefault(id(source), {})
+        if row not in values:
+            values[row] = read(row)
+        return values[row]
 
     def _of_batch(self, reader: Reader, row: int) -> Any:
         if reader not in self.batches:

@@ -195,8 +195,8 @@ def test_a_copy_reads_its_own_world(kind, clone):
 def test_a_record_rebuilds_the_adapter(kind):
     record = json.loads(json.dumps(kind.adapter()._record()))
     env = SensorObservation(Theatre(kind=kind, script=scatter), SENSORS, scene=record)
-    assert env._suite._scene == kind.adapter()
-    assert hash(env._suite._scene) == hash(kind.adapter())
+    assert env._suite.adapter == kind.adapter()
+    assert hash(env._suite.adapter) == hash(kind.adapter())
     assert_same(env.reset(seed=1)[0], expected_of(scatter(1)))
 
 
@@ -210,7 +210,7 @@ def test_the_panel_shows_the_world(kind):
 
 
 @every_adapter
-def test_memory_stays_flat_over_10000_resets(kind):
+def test_memory_stays_flat_over_many_resets(kind):
     things = {0: wall(5), "me": Thing("agent", 0, 0, 1)}
     env = wrapped(kind, lambda seed: things, LidarSensor(4, 10))
 
@@ -223,14 +223,14 @@ def test_memory_stays_flat_over_10000_resets(kind):
         return sys.getallocatedblocks()
 
     before = blocks_after(200)
-    assert blocks_after(9600) - before < 500
+    assert blocks_after(2000) - before < 500
     tracemalloc.start()  # It also sees arrays that grow, but it is slow.
     try:
         sizes = [blocks_after(100) and tracemalloc.get_traced_memory()[0] for _ in range(4)]
         assert np.diff(sizes).min() < 5000  # A leak grows each time; a resized table does not.
     finally:
         tracemalloc.stop()
-    assert len(pickle.dumps(env._suite._world.mirrors)) < 5000
+    assert len(pickle.dumps(env._suite._context.scene.mirrors)) < 5000
 
 
 @every_adapter

@@ -11,6 +11,7 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 from sensorgym.scene import Box2DScene, PymunkScene
+from sensorgym.scene.adapters.physics import box2d
 from sensorgym.sensors import LidarSensor, RawSensor, RayPerceptionSensor, SensorSuite
 from sensorgym.wrappers import SensorObservation
 
@@ -71,8 +72,42 @@ class Nearest(Box2D.b2RayCastCallback):
         return fraction
 
 
+@pytest.fixture
+def unchecked():
+    box2d.survey_class.cache_clear()
+    yield
+    box2d.survey_class.cache_clear()
+
+
+@pytest.fixture(params=["this build", "another layout"])
+def any_layout(request, monkeypatch, unchecked):
+    """Another build is played by memory that holds nothing where it is looked for."""
+    if request.param == "another layout":
+        monkeypatch.setattr(box2d, "_memory", lambda thing, size: memoryview(bytes(size)))
+
+
+def test_this_build_of_box2d_is_read_the_quick_way():
+    assert box2d.survey_class() is box2d.WatchingSurvey
+
+
+@pytest.mark.parametrize("shift", [-4, 4])
+@pytest.mark.parametrize(
+    "kind",
+    ["Transform", "Fixture", "CircleShape", "EdgeShape", "PolygonShape", "ChainShape", "Vec2"],
+)
+def test_each_box2d_structure_is_checked(kind, shift, monkeypatch, unchecked):
+    memory = box2d._memory
+
+    def shifted(thing, size):
+        moved = SimpleNamespace(this=int(thing.this) + shift)
+        return memory(moved if isinstance(thing, getattr(Box2D, f"b2{kind}")) else thing, size)
+
+    monkeypatch.setattr(box2d, "_memory", shifted)
+    assert box2d.survey_class() is box2d.Box2DSurvey
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_agrees_with_box2d(seed):
+def test_agrees_with_box2d(seed, any_layout):
     world = Box2D.b2World(gravity=(0, 0))
     me = world.CreateDynamicBody(angle=seed + 0.1)
     for i, (position, angle) in enumerate(poses(seed)):
@@ -211,6 +246,18 @@ def test_tags_and_exclusions_are_read_at_every_step(engine):
     assert rays.step() == pytest.approx([0, 0, 0, 0.55])
 
 
+@pytest.mark.parametrize(("make", "place"), [(lambda it: [it], 0), (lambda it: {"k": it}, "k")])
+def test_an_item_that_is_replaced_in_its_list_loses_its_tag(engine, make, place):
+    me, near, far = (engine.ball(x)[0] for x in (0, 3, 6))
+    things, holder = make(near), SimpleNamespace(body=near)
+    rays = RayPerceptionSensor(["a"], 10, rays_per_direction=0)
+    rays = suite(engine.world, me, rays, {"a": things})
+    assert rays.reset()[0] == 1
+    for item, expected in ((far, 0), (near, 1), (holder, 1), (holder, 0), (near, 1)):
+        things[place], holder.body = item, near if expected else far
+        assert rays.step()[0] == expected
+
+
 def test_bad_worlds_and_observers(engine):
     me = engine.ball(0)[0]
     with pytest.raises(TypeError, match=r"'env.me': expected a (b2)?Body.*found tuple"):
@@ -245,7 +292,7 @@ def test_pymunk_radius_changed_in_place_and_a_pose_that_blew_up():
         lambda x: Box2D.b2ChainShape(vertices_chain=[(9, 9), (x, 1), (x, -1)]),
     ],
 )
-def test_box2d_fixtures_that_are_swapped_or_switched_off(make):
+def test_box2d_fixtures_that_are_swapped_or_switched_off(make, any_layout):
     engine = Box()
     body, me = engine.world.CreateStaticBody(), engine.ball(0)[0]
     fixture = body.CreateFixture(shape=make(3))
@@ -272,11 +319,11 @@ def test_pymunk_bodies_that_fall_asleep():
     assert lidar.step() == pytest.approx([0.45, 0.25])
 
 
-def test_box2d_observer_without_fixtures_is_replaced():
+def test_box2d_observer_without_fixtures_is_replaced(any_layout):
     engine = Box()
     me, _ = engine.world.CreateStaticBody(), engine.ball(5)
     lidar = suite(engine.world, me, LidarSensor(1, 10))
     assert lidar.reset() == pytest.approx(0.45)
-    lidar._feed.env.me = engine.world.CreateStaticBody(position=(2, 0))
+    lidar._suite.feed.env.me = engine.world.CreateStaticBody(position=(2, 0))
     engine.destroy(me)
     assert lidar.step() == pytest.approx(0.25)

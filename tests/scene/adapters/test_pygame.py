@@ -1,6 +1,7 @@
 """PygameScene on the worlds that games really keep."""
 
 import enum
+import io
 import json
 import math
 import pickle
@@ -11,9 +12,10 @@ import numpy as np
 import pygame
 import pytest
 from pettingzoo.butterfly.knights_archers_zombies import knights_archers_zombies
+from PIL import Image
 
 from sensorgym.scene import Boxes, Circles, Pixels, PygameScene, Scene, Segments, Tiles
-from sensorgym.scene.adapters import pictures
+from sensorgym.scene.adapters.pygame import pictures
 from sensorgym.sensors import GridSensor, LidarSensor, RayPerceptionSensor, SensorSuite
 from sensorgym.wrappers import parallel, vector
 from tests.scene.adapters.stages import Batch, Troupe
@@ -225,7 +227,8 @@ def test_a_rect_of_odd_size_has_its_true_centre():
 def test_own_body_is_that_very_object():
     me, twin = sprite((-5, -5, 10, 10)), sprite((-5, -5, 10, 10))
     assert read("env.it", [me], me.rect) == read("env.it", [me.rect], me) == 1
-    assert read("env.it", [me, twin], me) == 0
+    with pytest.warns(UserWarning, match="tagged 'wall' sits exactly on the observer"):
+        assert read("env.it", [me, twin], me) == 0
 
 
 def test_a_declared_observer_has_its_centre():
@@ -249,6 +252,50 @@ def test_transparent_pixels_are_empty():
     track = pygame.Surface((90, 3), pygame.SRCALPHA)
     track.fill("black", (50, 0, 1, 3))
     assert read(Pixels("env.it", "black"), track, (0, 1.5)) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("transparency", [0, bytes([0, 128, 0])])
+def test_transparent_entries_of_a_palette_are_empty(transparency):
+    image, file = Image.new("P", (90, 3)), io.BytesIO()
+    image.putpalette([0, 0, 0] * 3)
+    image.putpixel((20, 1), 0 if transparency == 0 else 2)
+    image.putpixel((50, 1), 1)
+    image.save(file, "png", transparency=transparency, bits=8)
+    track = pygame.image.load(io.BytesIO(file.getvalue()))
+    assert read(Pixels("env.it", "black"), track, (0, 1.5)) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("depth", [8, 16, 24, 32])
+def test_only_the_colorkey_of_a_palette_is_empty(depth):
+    track = pygame.Surface((90, 3), depth=depth)
+    track.fill("white", (20, 0, 1, 3))
+    track.fill("yellow", (50, 0, 1, 3))
+    bright = Pixels("env.it", (255, 255, 128), tolerance=128)
+    lidar = suite(PygameScene((0, 1.5), {"wall": bright}), it=track)
+    assert lidar.reset() == pytest.approx(0.2)
+    track.set_colorkey("white")
+    assert lidar.reset() == pytest.approx(0.5 if depth == 8 else 0.2)
+
+
+def test_a_new_palette_is_seen_at_the_next_reset():
+    track = pygame.Surface((90, 3), depth=8)
+    track.set_palette([(0, 0, 0), (0, 0, 9), (255, 0, 0)])
+    track.fill(1, (20, 0, 1, 3))
+    track.fill(2, (50, 0, 1, 3))
+    lidar = suite(PygameScene((0, 1.5), {"wall": Pixels("env.it", "red")}), it=track)
+    assert lidar.reset() == pytest.approx(0.5)
+    track.set_palette_at(1, (255, 0, 0))
+    assert lidar.reset() == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("color", ["white", (200, 100, 50)])
+@pytest.mark.parametrize(
+    ("flags", "depth"), [(0, 8), (0, 15), (0, 16), (pygame.SRCALPHA, 16), (0, 24)]
+)
+def test_pixels_match_what_get_at_gives(flags, depth, color):
+    track = pygame.Surface((91, 3), flags, depth)
+    track.fill(color, (50, 1, 1, 1))
+    assert read(Pixels("env.it", track.get_at((50, 1))), track, (0, 1.5)) == pytest.approx(0.5)
 
 
 @pytest.fixture

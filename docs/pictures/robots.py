@@ -1,0 +1,70 @@
+"""Gymnasium's Ant among steps and rocks, as each of the robots' sensors reads it."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+from PIL import Image
+
+from sensorgym.scene import MujocoScene
+from sensorgym.sensors import BodySensor, FirstPersonSensor, HeightScanSensor, JointSensor
+from sensorgym.wrappers import SensorObservation
+
+THINGS = """
+<geom name="step1" type="box" size=".25 .7 .08" pos="1.3 .5 .08" rgba=".9 .6 .3 1"/>
+<geom name="step2" type="box" size=".25 .7 .16" pos="1.8 .5 .16" rgba=".9 .6 .3 1"/>
+<geom name="step3" type="box" size=".25 .7 .24" pos="2.3 .5 .24" rgba=".9 .6 .3 1"/>
+<geom name="rock1" size=".45" pos="1.7 -.8 0" rgba=".5 .8 .6 1"/>
+<geom name="rock2" type="ellipsoid" size=".5 .7 .9" pos="4 -1.5 0" rgba=".5 .8 .6 1"/>
+<geom name="post" type="cylinder" size=".2 1.2" pos="4.5 2.5 1.2" rgba=".9 .4 .4 1"/>
+"""
+SCENE = MujocoScene("torso", {"step": "step*", "rock": "rock*"})
+
+
+class Yard(gym.Env):
+    """It stands still, and has no picture of its own, so that no OpenGL is needed."""
+
+    observation_space = action_space = gym.spaces.Discrete(1)
+    render_mode = "rgb_array"
+
+    def __init__(self, things):
+        text = (files("gymnasium") / "envs/mujoco/assets/ant.xml").read_text()
+        model = mujoco.MjModel.from_xml_string(
+            text.replace("</worldbody>", f"{things}</worldbody>")
+        )
+        self.data = data = mujoco.MjData(model)
+        data.qpos[2:] = 0.7, 1, 0, 0, 0.05, 0.3, 0.9, -0.2, -0.7, 0.1, -1, -0.4, 0.6
+        data.qvel[:] = np.random.default_rng(0).normal(size=model.nv) * 2
+        data.qvel[:6] = 1.5, 0.3, 0, 0.1, -0.3, 0.6
+        mujoco.mj_forward(model, data)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def render(self):
+        return np.zeros((400, 1, 3), np.uint8)
+
+
+def wrapped(sensor, things=THINGS):
+    env = SensorObservation(Yard(things), sensor, scene=SCENE if things else MujocoScene("torso"))
+    return env, env.reset()[0]
+
+
+def draw(folder: Path) -> None:
+    for sensor in (
+        HeightScanSensor(17, 11, 0.2, 1.5, offset=(0.8, 0)),
+        BodySensor(["position", "velocity", "angular_velocity", "gravity"], parts=True),
+        JointSensor(),
+    ):
+        env, _ = wrapped(sensor, THINGS if sensor.name == "heights" else "")
+        picture = Image.fromarray(env.render()[:, 1:])
+        picture.save(folder / f"robot-{sensor.name}.png", optimize=True)
+    size, views = {"width": 240, "height": 160}, []
+    for options in ({}, {"output": "depth"}, {"output": "tags", "tags": ["step", "rock"]}):
+        values = wrapped(FirstPersonSensor(8, offset=(0, 0, 0.3), **size, **options))[1]
+        colors = {3: np.eye(3), 1: [[255] * 3], 2: [[230, 153, 77], [128, 204, 153]]}
+        views += [values @ colors[values.shape[2]], np.full((len(values), 12, 3), 255)]
+    picture = Image.fromarray(np.hstack(views[:-1]).astype(np.uint8))
+    picture.save(folder / "robot-view.png", optimize=True)

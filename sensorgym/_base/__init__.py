@@ -1,0 +1,1 @@
+"""Plumbing that every other package may use. It knows nothing of sensors or scenes."""

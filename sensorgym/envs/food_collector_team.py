@@ -1,0 +1,93 @@
+"""FoodCollector with several agents in each arena."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.envs.food_collector import FoodCollector, FoodCollectorVectorEnv, Meal
+from sensorgym.envs.task import TaskVectorEnv, TeamTask
+from sensorgym.sensors import ObservableSensor, RayPerceptionSensor, observable
+
+MOST_AGENTS = 32
+
+
+class _Forager:
+    """One agent's observable members."""
+
+    def __init__(self, game: FoodCollector, index: int, agents: int) -> None:
+        self._game, self._rows = game, slice(index, None, agents)
+
+    @observable
+    def last_meal(self) -> Meal | np.ndarray:
+        meals = self._game.per_env(self._game._arena.meals[self._rows])
+        return meals if isinstance(meals, np.ndarray) else Meal(meals)
+
+    @observable(low=0, high=1)
+    def speed(self) -> float | np.ndarray:
+        speeds = self._game.per_env(self._game._arena.speed[self._rows])
+        return speeds if isinstance(speeds, np.ndarray) else float(speeds)
+
+
+class FoodCollectorTeam(FoodCollector, TeamTask):
+    """FoodCollector's rules for the agents ``agent_0``, ``agent_1``, ..., who see each other."""
+
+    default_sensors = (
+        RayPerceptionSensor(tags=["food", "poison", "wall", "agent"], length=20).stack(3),
+        ObservableSensor("env.foragers.{agent}"),
+    )
+
+    @observable
+    def last_meal(self) -> Meal | np.ndarray:
+        """What the first agent ate last."""
+        meal: Meal | np.ndarray = self._first_forager().last_meal
+        return meal
+
+    @observable(low=0, high=1)
+    def speed(self) -> float | np.ndarray:
+        """The first agent's speed, as a share of its top speed."""
+        speed: float | np.ndarray = self._first_forager().speed
+        return speed
+
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rewards, terminated = super().advance(actions.ravel())
+        return rewards.reshape(self._leading_axes), terminated
+
+    def observe(self) -> np.ndarray:
+        return super().observe().reshape(*self._leading_axes, -1)
+
+    def report(self) -> dict[str, np.ndarray]:
+        return {key: counts.reshape(self._leading_axes) for key, counts in super().report().items()}
+
+    def _first_forager(self) -> _Forager:
+        if len(self.foragers) > 1:
+            warnings.warn(
+                "FoodCollector: the env's own speed and last_meal are those of agent_0, whoever "
+                "reads them. For each agent's own, read 'env.foragers.{agent}'.",
+                SensorWarning,
+                stacklevel=1,
+            )
+        return self.foragers["agent_0"]
+
+    def _name_agents(self, agents: int) -> None:
+        owner = type(self).__name__
+        checks.number(owner, "agents", checks.count(owner, "agents", agents), 1, MOST_AGENTS)
+        self.possible_agents = self._names = [f"agent_{i}" for i in range(agents)]
+        self.foragers = {name: _Forager(self, i, agents) for i, name in enumerate(self._names)}
+
+
+class FoodCollectorTeamVectorEnv(FoodCollectorTeam, TaskVectorEnv):
+    """FoodCollector as a native vector env, with ``agents`` rows in each world."""
+
+    def __init__(self, num_envs: int, *, agents: int, **options: Any) -> None:
+        self._name_agents(agents)
+        super().__init__(num_envs, **options)
+
+
+def vector_env(num_envs: int = 1, *, agents: int | None = None, **options: Any) -> TaskVectorEnv:
+    """What ``gym.make_vec`` makes: lone agents, or teams if ``agents`` is given."""
+    if agents is None:
+        return FoodCollectorVectorEnv(num_envs, **options)
+    return FoodCollectorTeamVectorEnv(num_envs, agents=agents, **options)

@@ -1,0 +1,1 @@
+"""Reports on what sensors read. They need no display."""

@@ -1,0 +1,207 @@
+"""Running statistics of what a sensor measures, and the faults that they show."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorgym.sensors import ConcatSensor
+from sensorgym.sensors.base import name_of
+from sensorgym.sensors.checked import CheckedRuntime
+from sensorgym.sensors.extending.modifier import TransformRuntime, method_of
+from sensorgym.sensors.modifiers.elementwise import ShapingRuntime
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spatial.columns import ColumnsRuntime
+from sensorgym.sensors.spec import ENTITIES, has_bytes, label_axis
+from sensorgym.sensors.suite import Suite
+
+KINDS = {
+    "unseen": "tags and features that were never seen",
+    "constant": "never change",
+    "clipped": "are clipped",
+    "scale": "are badly scaled",
+    "repeat": "repeat another",
+}
+LARGE, NARROW = 10.0, 0.01  # A network learns best from inputs of about 1.
+_LEAST_CHANGES = 10  # Two elements that seldom change may agree by chance.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault of one label. ``kind`` is one of `KINDS`."""
+
+    sensor: str
+    label: str
+    kind: str
+    detail: str
+
+
+class Watch:
+    """Follows one measuring runtime in constant memory. Its tables have a column per label.
+
+    Attributes:
+        kept: For each label, whether it reaches the agent, or a ``select`` drops it.
+        kinds: The `KINDS` that it is judged for.
+    """
+
+    kinds: Collection[str] = KINDS
+
+    def __init__(
+        self, sensor: str, prefix: str, runtime: Runtime, normalized: bool, kept: np.ndarray
+    ) -> None:
+        self.sensor, self.runtime, self._prefix = sensor, runtime, prefix
+        spec, n = runtime.spec, len(runtime.spec.labels)
+        self.labels = [prefix + label for label in spec.labels]
+        self.kept: np.ndarray = np.ravel(self._table(kept).any(axis=0))
+        self.changes = np.zeros(n, np.int64)
+        self.digest = np.zeros(n, np.uint64)  # of each label's whole history
+        self._least, self._most = np.full(n, np.inf), np.full(n, -np.inf)
+        self._last: np.ndarray | None = None
+        self._weights = np.random.default_rng(0).integers(2**63, size=(spec.size // n, 1))
+        self._weights = self._weights.astype(np.uint64) * np.uint64(2) + np.uint64(1)
+        self._scaled_later = normalized or has_bytes(spec)
+        self._gated = spec.dimension_properties == ENTITIES
+        self._clipped_before = self._clipped().copy()
+        self._losses_before = runtime.losses.copy()
+        self._columns = runtime.columns if isinstance(runtime, ColumnsRuntime) else None
+        self._codes: set[float] = set()
+
+    def look(self, row: int = 0) -> None:
+        """Take in the current reading of one row."""
+        table = self._table(self.runtime.out[row]).astype(np.float64) + 0.0  # -0 becomes 0
+        if self._last is not None:
+            self.changes += (table != self._last).any(axis=0)
+        self._last = table
+        bits = table.view(np.uint64) if table.flags.c_contiguous else table.copy().view(np.uint64)
+        mixed = ((bits ^ bits >> np.uint64(32)) * self._weights).sum(axis=0)
+        self.digest = self.digest * _MULTIPLIER + mixed
+        present = table[table.any(axis=1)] if self._gated else table
+        self._least = np.minimum(self._least, present.min(axis=0, initial=np.inf))
+        self._most = np.maximum(self._most, present.max(axis=0, initial=-np.inf))
+        if self._columns and self._columns.is_coded:
+            self._codes.update(np.unique(table[:, 0]).tolist())
+
+    def is_constant(self, i: int) -> bool:
+        """Whether a label never changed. An entity's value counts only while it is present."""
+        return not self.changes[i] or (self._gated and i > 0 and self._least[i] == self._most[i])
+
+    def findings(self) -> Iterator[Finding]:
+        """The faults that this runtime shows by itself."""
+        spec, clipped = self.runtime.spec, self._clipped() - self._clipped_before
+        for tag in self._unseen_tags():
+            yield Finding(self.sensor, self._prefix + tag, "unseen", "in no reading")
+        judged = self.kept.copy()
+        for name, labels in self._unseen_features():
+            judged[labels] = False
+            yield Finding(self.sensor, self._prefix + name, "unseen", "0 in every reading")
+        for loss in self.runtime.losses - self._losses_before:
+            yield Finding(self.sensor, self._prefix + loss.label, "clipped", loss.detail)
+        for i, label in enumerate(self.labels):
+            if not judged[i]:
+                continue
+            least, most = self._least[i], self._most[i]
+            if clipped[i]:
+                low, high = (bound.take(i, label_axis(spec)) for bound in (spec.low, spec.high))
+                detail = f"{clipped[i]:,} values outside {low.min():g} to {high.max():g}"
+                yield Finding(self.sensor, label, "clipped", detail)
+            if self.is_constant(i):
+                detail = f"always {least:g}" if least == most else "the same at every step"
+                yield Finding(self.sensor, label, "constant", detail)
+            elif spec.continuous[i] and not self._scaled_later:
+                large = max(-least, most) > LARGE
+                if large or most - least < NARROW:
+                    detail = f"{'large' if large else 'narrow'}, from {least:.4g} to {most:.4g}"
+                    yield Finding(self.sensor, label, "scale", detail)
+
+    def _table(self, flat: np.ndarray) -> np.ndarray:
+        spec = self.runtime.spec
+        values = np.moveaxis(flat.reshape(spec.shape), label_axis(spec), -1)
+        return values.reshape(-1, len(self.labels))
+
+    def _clipped(self) -> np.ndarray:
+        if isinstance(self.runtime, CheckedRuntime):
+            return self.runtime.clipped
+        return np.zeros(len(self.labels), np.int64)
+
+    def _unseen_tags(self) -> list[str]:
+        if (columns := self._columns) is None:
+            return []
+        seen = self._most.reshape(-1, columns.width).max(axis=0)[columns.of_tags] > 0
+        if columns.is_coded:
+            seen = np.array([i + 1 in self._codes for i in range(len(columns.tags))])
+        return [tag for tag, it in zip(columns.tags, seen, strict=True) if tag and not it]
+
+    def _unseen_features(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each feature that reaches the agent and was always 0, with the indices of its labels."""
+        if (columns := self._columns) is None:
+            return
+        seen = (self._least < 0) | (self._most > 0)
+        for name, span in columns.of_features.items():
+            labels = np.arange(len(self.labels)).reshape(-1, columns.width)[:, span].ravel()
+            if self.kept[labels].any() and not seen[labels].any():
+                yield name, labels
+
+
+class _ShapedWatch(Watch):
+    """Follows the result of a ``scale`` or ``clip``: its size, and what it makes constant."""
+
+    kinds = KINDS.keys() - {"repeat"}
+
+    def __init__(self, sensor: str, prefix: str, runtime: Runtime, kept: np.ndarray) -> None:
+        super().__init__(sensor, prefix, runtime, False, kept)
+        while isinstance(runtime, ShapingRuntime):
+            runtime = runtime.inner
+        self._before = Watch(sensor, prefix, runtime, True, kept)
+
+    def look(self, row: int = 0) -> None:
+        super().look(row)
+        self._before.look(row)
+
+    def findings(self) -> Iterator[Finding]:
+        dead = {label for i, label in enumerate(self.labels) if self._before.is_constant(i)}
+        return (finding for finding in super().findings() if finding.label not in dead)
+
+
+def watches(suite: Suite) -> Iterator[Watch]:
+    """A watch on each runtime that measures, and on the last that scales or clips its values."""
+    for name, runtime in suite.runtimes.items():
+        yield from _watches(name, "", runtime, False, runtime.kept())
+
+
+def _watches(
+    name: str, prefix: str, runtime: Runtime, normalized: bool, kept: Mapping[Runtime, np.ndarray]
+) -> Iterator[Watch]:
+    renames = _renames(runtime)
+    if renames or not runtime.children:
+        yield Watch(name, prefix, runtime, normalized, kept[runtime])
+    elif isinstance(runtime, ShapingRuntime) and not normalized:
+        yield _ShapedWatch(name, prefix, runtime, kept[runtime])
+    for child in runtime.children:
+        part = f"{name_of(child.sensor)}." if isinstance(runtime.sensor, ConcatSensor) else ""
+        for watch in _watches(name, prefix + part, child, normalized or runtime.rescales, kept):
+            if renames:  # The result shows every fault but clipping, so watch only for that.
+                watch.kinds = ("clipped",)
+            yield watch
+
+
+def _renames(runtime: Runtime) -> bool:
+    """Whether it is a user's modifier that keeps the shape, and gives the elements new labels."""
+    if not isinstance(runtime, TransformRuntime) or method_of(runtime.sensor):
+        return False
+    spec, inner = runtime.spec, runtime.children[0].spec
+    return spec.shape == inner.shape and spec.labels != inner.labels
+
+
+def find(watched: Sequence[Watch]) -> Iterator[Finding]:
+    """Every fault, with the labels that repeat an earlier one of any sensor."""
+    firsts: dict[int, str] = {}
+    for watch in watched:
+        yield from (finding for finding in watch.findings() if finding.kind in watch.kinds)
+        if "repeat" not in watch.kinds:
+            continue
+        for i, label in enumerate(watch.labels):
+            if watch.kept[i] and watch.changes[i] >= _LEAST_CHANGES and not watch.is_constant(i):
+                own = f"{watch.sensor}.{label}"
+                if (first := firsts.setdefault(int(watch.digest[i]), own)) is not own:
+                    yield Finding(watch.sensor, label, "repeat", f"equal to {first}")

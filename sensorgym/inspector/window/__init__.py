@@ -1,0 +1,1 @@
+"""The inspector's window. It needs the extra ``inspector``."""

@@ -1,0 +1,214 @@
+"""The window for an env in play: its world, its sensors and their editor."""
+
+import functools
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+import pygame
+import pygame_gui
+from pygame_gui.elements import UIDropDownMenu
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.text import printable
+from sensorgym.inspector.play import Play
+from sensorgym.inspector.window import editor
+from sensorgym.inspector.window.base import Window, open_display
+from sensorgym.inspector.window.keyboard import Keyboard
+from sensorgym.inspector.window.panels import Panels
+from sensorgym.inspector.window.style import DIM, GAP, card, paragraph, put, text
+from sensorgym.viewer.canvas import to_surface
+
+_HEAD, _HELP = 38, 50  # the room above and below the world
+_LEAST_WORLD, _LEAST_PANELS = 340, 400
+_CHOOSER = 150  # its width
+_SHORTCUTS = "Space or P: pause    N: step    R: reset    Esc: close"
+
+
+class LiveWindow(Window):
+    """Shows a session.
+
+    Args:
+        session: What to show. It is reset first.
+        episodes: For a recording by keyboard: after how many finished episodes to close. Nothing
+            else may play then.
+
+    Attributes:
+        chooser: The menu of the agents, where the env has several.
+    """
+
+    def __init__(self, session: Play, episodes: float | None = None) -> None:
+        session.check_player("keyboard")
+        open_display()
+        self.session, self._episodes = session, episodes
+        self.chooser: UIDropDownMenu | None = None
+        self._make_keyboard()
+        if session.player not in self._players:
+            raise ValueError(
+                f"no keys are known for the action space {session.action_space}. "
+                "Give the env a get_keys_to_action()."
+            )
+        session.reset()
+        frame = session.close_up()  # An env that cannot render fails before a window opens.
+        self._frame_size = (480, 480) if frame is None else (frame.shape[1], frame.shape[0])
+        super().__init__(session.name, session.env.metadata.get("render_fps") or 30)
+        self.editor = editor.Editor(session)
+        self.paused = session.player == "keyboard"  # until the first key
+        self.build()
+
+    def lay_out(self, area: pygame.Rect) -> None:
+        for i, player in enumerate(self._players):
+            choose = functools.partial(self.choose, player)
+            self.add_button(player.title(), choose, gap=6 if i else 30)
+        self.choose(self.session.player)
+        rest = area.width - editor.WIDTH - 2 * GAP
+        # The world gets the width at which it fills the height, as far as the panels can spare it.
+        width = self._frame_size[0] * (area.height - _HEAD - _HELP) // self._frame_size[1]
+        width = max(min(width + 2 * GAP, rest - _LEAST_PANELS), _LEAST_WORLD)
+        self._world = pygame.Rect(area.topleft, (width, area.height))
+        side = pygame.Rect(area.right - editor.WIDTH, area.top, editor.WIDTH, area.height)
+        middle = pygame.Rect(
+            self._world.right + GAP, area.top, rest - self._world.width, area.height
+        )
+        self.editor.lay_out(side, self.manager)
+        self._make_panels(middle)
+        if agents := self.session.agents:
+            # The menu's ids are numbers, so that an agent may have any name.
+            options = [(printable(str(agent)), f"agent{i}") for i, agent in enumerate(agents)]
+            chosen = options[agents.index(self.session.agent)]
+            place = pygame.Rect(self._world.right - GAP - _CHOOSER, area.top + 6, _CHOOSER, 26)
+            self.chooser = UIDropDownMenu([*options], chosen, place, self.manager)
+
+    def show_agent(self, agent: Any) -> None:
+        """Turn the panels, the editor and the keyboard to another agent."""
+        session, before = self.session, self.session.own
+        session.choose(agent)
+        self._make_keyboard()
+        if session.player not in self._players:
+            session.player = self._players[-1]
+        if session.own is not before:
+            self.editor = editor.Editor(session)
+        self.build()
+
+    def choose(self, player: str) -> None:
+        """Hand the env to a player."""
+        self.session.player = player
+        for name in self._players:
+            button = self.buttons[name.title()]
+            if name == player:
+                button.select()
+            else:
+                button.unselect()
+
+    def handle(self, event: pygame.Event) -> None:
+        if self.editor.handle(event):
+            self.stale = True
+        elif (
+            event.type == pygame_gui.UI_DROP_DOWN_MENU_CHANGED and event.ui_element is self.chooser
+        ):
+            number = int(event.selected_option_id.removeprefix("agent"))
+            self.show_agent(self.session.agents[number])
+        elif event.type == pygame.KEYUP:
+            self.keyboard.release([pygame.key.name(event.key)])
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self.keyboard.release(self.keyboard.names)
+        else:
+            super().handle(event)
+
+    def is_typing(self) -> bool:
+        return bool(self.editor.entry.is_focused)
+
+    def press(self, key: str) -> None:
+        playing = self.session.player == "keyboard"
+        if key in self.keyboard.names and (playing or key not in self._shortcuts):
+            if not (playing and self.session.steps):  # In a pause, hold a key and press N.
+                self.pause(False)
+            self.choose("keyboard")
+            self.keyboard.press(key)
+        elif key == "tab" and (agents := self.session.agents):
+            self.show_agent(agents[(agents.index(self.session.agent) + 1) % len(agents)])
+        else:
+            super().press(key)
+
+    def wait(self, seconds: float) -> None:
+        if self._shown is not self.session.suite:
+            offset = self.panels.offset
+            self.panels.close()
+            self._make_panels(self.panels.area)
+            self.panels.scroll_to(offset)
+        self.keyboard.wait(seconds)
+        super().wait(seconds)
+
+    def advance(self) -> bool:
+        session = self.session
+        if session.player != "keyboard" or not (session.done or session.can_act()):
+            session.advance()
+        elif not self.keyboard.is_ready():
+            return False
+        elif session.done:
+            session.reset()
+            self.keyboard.action()  # The tap that began the episode is no move in it.
+        elif (action := self.keyboard.action()) is None or not session.allows(action):
+            return False
+        else:
+            session.step(action)
+        if self._episodes is not None and len(session.returns) >= self._episodes:
+            self.quit()
+        return True
+
+    def restart(self) -> None:
+        self.session.reset()
+
+    def arrays(self) -> Mapping[str, Array]:
+        return self.session.arrays()
+
+    def status(self) -> str:
+        session = self.session
+        parts = [f"episode {session.episode}", f"step {session.steps}"]
+        parts += [f"reward {session.reward:+.2f}", f"return {session.total:+.2f}"]
+        if session.returns:
+            parts.append(f"mean return {statistics.fmean(session.returns):+.2f}")
+        return "     ".join(parts if self._episodes is None else ["recording", *parts])
+
+    def draw(self, surface: pygame.Surface) -> None:
+        area = self._world
+        card(surface, area)
+        room = area.width - 2 * GAP - (_CHOOSER + GAP if self.chooser else 0)
+        title = text(self.session.name, size=15, bold=True, most=room)
+        end = put(surface, title, midleft=(area.left + GAP, area.top + 19))
+        if (note := self.session.note()) and (room := room - end.width - GAP) > 40:
+            put(surface, text(note, DIM, most=room), midleft=(end.right + GAP, end.centery + 1))
+        stage = pygame.Rect(area.left + GAP, area.top + _HEAD, area.width - 2 * GAP, 0)
+        stage.height = area.bottom - _HELP - stage.top
+        frame = self.session.close_up()
+        if frame is None:
+            words = "To see the world, make the env with render_mode='rgb_array'."
+            put(surface, text(words, DIM, most=stage.width), center=stage.center)
+        else:
+            put(surface, _fitted(to_surface(frame), stage), center=stage.center)
+        keys = f"Play with {self.keyboard.help}\n" if self.keyboard.names else ""
+        tab = "    Tab: next agent" if self.chooser else ""
+        words_below = paragraph(keys + _SHORTCUTS + tab, DIM, stage.width)
+        put(surface, words_below, bottomleft=(stage.left, area.bottom - 10))
+        self.editor.draw(surface)
+
+    def _make_keyboard(self) -> None:
+        self.keyboard = Keyboard(self.session.action_space, self.session.keys())
+        self._players = ["keyboard"] if self.keyboard.names else []
+        if self._episodes is None:
+            self._players += self.session.players
+
+    def _make_panels(self, area: pygame.Rect) -> None:
+        self._shown = self.session.suite
+        self.panels = Panels(self._shown.specs, self.session.colors(), area, self.manager)
+
+
+def _fitted(picture: pygame.Surface, stage: pygame.Rect) -> pygame.Surface:
+    """A picture as large as fits. One that nearly fills the stage stays sharp at its own size."""
+    size = picture.get_rect().fit(stage).size
+    zoom = size[0] / picture.get_width()
+    if 1 <= zoom < 1.25:
+        return picture
+    if zoom >= 2:
+        return pygame.transform.scale(picture, size)
+    return pygame.transform.smoothscale(picture.convert(), size)

@@ -1,0 +1,119 @@
+"""The column of panels, one for each sensor. It draws from specs and arrays alone."""
+
+from collections.abc import Mapping
+
+import pygame
+from pygame_gui import UIManager
+from pygame_gui.elements import UIVerticalScrollBar
+
+from sensorgym._base.arrays import Array
+from sensorgym.inspector.window.charts import MOST_ELEMENTS, Chart
+from sensorgym.inspector.window.figure import Figure
+from sensorgym.inspector.window.pictures import Pictures
+from sensorgym.inspector.window.style import BACK, DIM, GAP, card, put, text
+from sensorgym.scene.colors import Color
+from sensorgym.sensors import ObservationSpec, ObservationType
+from sensorgym.sensors.spec import CHANNELS_LAST, is_image
+
+_HEAD = 38
+_WHEEL = 60  # pixels a notch
+_COLUMN = 460  # the least width of a column, where there are several
+
+
+class Panel:
+    """A sensor's name and shape, above the figure of its reading."""
+
+    def __init__(
+        self, name: str, spec: ObservationSpec, width: int, colors: Mapping[str, Color]
+    ) -> None:
+        rows = spec.size // spec.shape[-1]
+        dense = spec.size > MOST_ELEMENTS or (rows > 1 and (rows > 1000 or spec.shape[-1] > 48))
+        if len(spec.shape) == 3 and not (dense or is_image(spec)):  # A board has a tile a plane.
+            spec = spec.replace(
+                dimension_properties=CHANNELS_LAST, labels=list(spec.labels), continuous=True
+            )
+        kind = Pictures if is_image(spec) or dense else Chart
+        self.name = name
+        self.figure: Figure = kind(spec, width - 2 * GAP, colors)
+        self.area = pygame.Rect(0, 0, width, _HEAD + self.figure.height + GAP)
+        self.ground = pygame.Surface(self.area.size)
+        self.ground.fill(BACK)
+        card(self.ground, self.area)
+        goal = ", goal signal" if spec.observation_type == ObservationType.GOAL_SIGNAL else ""
+        facts = text(f"shape {spec.shape}, {spec.dtype}{goal}", DIM)
+        room = put(self.ground, facts, midright=(width - GAP, 20)).left - 2 * GAP
+        put(self.ground, text(name, size=15, bold=True, most=max(room, 40)), midleft=(GAP, 19))
+        inside = (GAP, _HEAD, self.figure.width, self.figure.height + GAP // 2)
+        self.figure.paint_ground(self.ground.subsurface(inside))
+
+
+class Panels:
+    """Fills an area with panels, in as many columns as fit, and scrolls them."""
+
+    def __init__(
+        self,
+        specs: Mapping[str, ObservationSpec],
+        colors: Mapping[str, Color],
+        area: pygame.Rect,
+        manager: UIManager,
+    ) -> None:
+        self.area, self._bar = area, None
+        columns = min(max(area.width // _COLUMN, 1), len(specs)) or 1
+        for room in (area.width, area.width - GAP):  # The second try leaves room for the bar.
+            width = min((room + GAP) // columns - GAP, 2 * _COLUMN)
+            self.panels = [Panel(name, spec, width, colors) for name, spec in specs.items()]
+            bottoms = [0] * columns
+            for panel in self.panels:
+                column = bottoms.index(min(bottoms))
+                panel.area.topleft = (
+                    area.left + column * (width + GAP),
+                    area.top + bottoms[column],
+                )
+                bottoms[column] += panel.area.height + GAP
+            self._height = max(bottoms) - GAP
+            if self._height <= area.height:
+                return
+        place = pygame.Rect(area.right - 8, area.top, 8, area.height)
+        self._bar = UIVerticalScrollBar(place, area.height / self._height, manager)
+
+    @property
+    def offset(self) -> int:
+        """How far the panels are scrolled, in pixels."""
+        if self._bar is None:
+            return 0
+        most = self._height - self.area.height
+        return min(round(self._bar.start_percentage * self._height), most)
+
+    def scroll(self, notches: float) -> None:
+        """Follow the mouse wheel."""
+        self.scroll_to(self.offset - notches * _WHEEL)
+
+    def scroll_to(self, offset: float) -> None:
+        """Scroll to an offset, or as near as there is."""
+        if self._bar is not None:
+            offset = min(max(offset, 0), self._height - self.area.height)
+            self._bar.set_scroll_from_start_percentage(offset / self._height)
+
+    def draw(self, surface: pygame.Surface, arrays: Mapping[str, Array]) -> None:
+        """Draw each panel that is in sight."""
+        surface.set_clip(self.area)
+        for panel in self.panels:
+            place = panel.area.move(0, -self.offset)
+            if place.colliderect(self.area):
+                surface.blit(panel.ground, place)
+                panel.figure.draw(surface, place.left + GAP, place.top + _HEAD, arrays[panel.name])
+        surface.set_clip(None)
+
+    def explain(self, point: tuple[int, int], arrays: Mapping[str, Array]) -> str | None:
+        """The label and value under a point of the window."""
+        x, y = point[0], point[1] + self.offset
+        for panel in self.panels if self.area.collidepoint(point) else ():
+            if panel.area.collidepoint(x, y):
+                inside = (x - panel.area.left - GAP, y - panel.area.top - _HEAD)
+                return panel.figure.explain(*inside, arrays[panel.name])
+        return None
+
+    def close(self) -> None:
+        """Remove the scroll bar."""
+        if self._bar is not None:
+            self._bar.kill()

@@ -1,0 +1,156 @@
+"""A model exported by ML-Agents: its tensors, and which sensors feed them."""
+
+import math
+import os
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.extras import require
+from sensorgym._base.safe_writes import FilePath
+from sensorgym.mlagents.wire import limits
+from sensorgym.mlagents.wire.messages import parse
+
+Shape = tuple[int, ...]
+MASKS, MEMORY_IN, MEMORY_OUT = "action_masks", "recurrent_in", "recurrent_out"
+_OBSERVATION = re.compile(r"vector_observation|(?:obs|visual_observation)_[0-9]{1,4}")
+
+
+class Model:
+    """An ONNX session, with what the model says of itself.
+
+    Attributes:
+        inputs: Each input's shape, without the batch axis.
+        observations: The same, for the inputs that sensors feed.
+        outputs: The names of the outputs.
+        version: 2 or 3. Version 2 gives log-probabilities in place of discrete actions.
+        continuous: How many continuous actions there are.
+        options: How many discrete options there are, over all branches.
+        branches: The size of each branch, or None where the model has several and does not say.
+        continuous_output: The name of the output of continuous actions, or None.
+        discrete_output: Likewise.
+        lacks_tanh: Whether the drawn continuous actions end in a tanh and the deterministic ones
+            do not, as in the models that SAC exports.
+    """
+
+    def __init__(self, path: FilePath, seed: int | None) -> None:
+        limits.check("a model", Path(path).stat().st_size, limits.MODEL_BYTES, "bytes")
+        self._data = Path(path).read_bytes()
+        self._session = _session(self._data, seed)
+        nodes = parse("OnnxModel", self._data).graph.nodes
+        squashed = {name for node in nodes if node.operator == "Tanh" for name in node.outputs}
+        self.lacks_tanh = (
+            "continuous_actions" in squashed and "deterministic_continuous_actions" not in squashed
+        )
+        self.outputs = [node.name for node in self._session.get_outputs()]
+        self.inputs = {node.name: tuple(node.shape[1:]) for node in self._session.get_inputs()}
+        self.observations = {n: s for n, s in self.inputs.items() if _OBSERVATION.fullmatch(n)}
+        self._check_tensors()
+        found = self._run_blank()
+        self.version = int(found["version_number"].flat[0])
+        if self.version not in (2, 3):
+            raise ValueError(f"expected a model of version 2 or 3, found {self.version}")
+        self.continuous_output: str | None
+        self.discrete_output: str | None
+        self.continuous_output, self.discrete_output = (
+            name if name in found else None for name in ("continuous_actions", "discrete_actions")
+        )
+        if not (self.continuous_output or self.discrete_output):
+            if not {"action", "is_continuous_control"} <= found.keys():
+                raise ValueError(f"expected an output of actions, found {self.outputs}")
+            is_continuous = found["is_continuous_control"].flat[0]
+            self.continuous_output = "action" if is_continuous else None
+            self.discrete_output = None if is_continuous else "action"
+        self.continuous = found[self.continuous_output].size if self.continuous_output else 0
+        self.branches: Shape | None = ()
+        self.options = 0
+        if self.discrete_output and self.version == 2:
+            self.options = found[self.discrete_output].size
+            several = np.exp(found[self.discrete_output]).sum() > 1.5  # A branch's sum is 1.
+            self.branches = None if several else (self.options,)
+        elif self.discrete_output:
+            if "discrete_action_output_shape" not in found:
+                raise ValueError(f"expected the sizes of the branches, found {self.outputs}")
+            self.branches = tuple(int(n) for n in found["discrete_action_output_shape"].flat)
+            self.options = sum(self.branches)
+
+    def run(self, outputs: Sequence[str], inputs: Mapping[str, Array]) -> list[Array]:
+        """These outputs, for a batch."""
+        try:
+            return list(self._session.run(outputs, inputs))
+        except Exception as error:  # onnxruntime's errors have no narrower base.
+            raise ValueError(f"the model failed to run: {error}") from None
+
+    def reseed(self, seed: int) -> None:
+        """Draw as a new model with this seed would. A session takes a seed only when it is made."""
+        self._session = _session(self._data, seed)
+        self._run_blank()
+
+    def feeds(self, shapes: Sequence[Shape]) -> dict[str, list[int]] | None:
+        """For each input, the sensors that are joined to make it; None if they do not fit.
+
+        Args:
+            shapes: The sensors' shapes in Unity's order, with the channels of images first.
+        """
+        feeds: dict[str, list[int]] = {}
+        images = 0
+        for i, shape in enumerate(shapes):
+            name = f"obs_{i}"
+            if self.version == 2 and len(shape) == 1:
+                name = "vector_observation"
+            elif self.version == 2 and len(shape) == 3:
+                name, images = f"visual_observation_{images}", images + 1
+            if math.prod(shape):
+                feeds.setdefault(name, []).append(i)
+        given = {
+            name: (sum(shapes[i][0] for i in own), *shapes[own[0]][1:])
+            for name, own in feeds.items()
+        }
+        expected = {name: shape for name, shape in self.observations.items() if math.prod(shape)}
+        # The export drops an input that the network does not use, which leaves a gap in obs_i.
+        unused = [i for name in given.keys() - expected.keys() for i in feeds[name]]
+        used = [i for name in given.keys() & expected.keys() for i in feeds[name]]
+        if unused and (self.version == 2 or max(unused) > max(used, default=-1)):
+            return None
+        if any(given.get(name) != shape for name, shape in expected.items()):
+            return None
+        return {name: feeds.get(name, []) for name in self.observations}
+
+    def _run_blank(self) -> dict[str, Array]:
+        """Every output, for one agent that senses zeros and may take any option."""
+        blank = {n: np.full((1, *s), n == MASKS, np.float32) for n, s in self.inputs.items()}
+        return dict(zip(self.outputs, self.run(self.outputs, blank), strict=True))
+
+    def _check_tensors(self) -> None:
+        if "version_number" not in self.outputs or not self.observations:
+            raise ValueError(
+                "expected a model exported by ML-Agents' PyTorch trainer, with the output "
+                f"version_number and an input such as obs_0, found the inputs {list(self.inputs)} "
+                f"and the outputs {self.outputs}"
+            )
+        known = {*self.observations, MASKS, *([MEMORY_IN] if MEMORY_OUT in self.outputs else [])}
+        for name, shape in self.inputs.items():
+            if name not in known:
+                raise ValueError(f"nothing can feed the model's input {name!r}")
+            if not shape or not all(isinstance(size, int) for size in shape):
+                raise ValueError(f"the input {name!r} must have a fixed shape, found {shape}")
+        total = sum(map(math.prod, self.inputs.values()))
+        limits.check("the inputs", 4 * total, limits.RECORD_BYTES, "bytes")
+
+
+def _session(data: bytes, seed: int | None) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or else it reports to its makers.
+    runtime = require("onnxruntime", "onnx")
+    options = runtime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # It holds for the process.
+    try:
+        return runtime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors have no narrower base.
+        found = f"a file that begins with {data[:24]!r} ({error})" if data else "an empty file"
+        raise ValueError(f"expected an ONNX model, found {found}") from None

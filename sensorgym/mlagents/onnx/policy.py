@@ -1,0 +1,258 @@
+"""`OnnxPolicy`."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.checks import naming
+from sensorgym._base.foreign import is_sequence
+from sensorgym._base.safe_writes import FilePath
+from sensorgym._base.text import printable
+from sensorgym.mlagents.onnx.model import MASKS, MEMORY_IN, MEMORY_OUT, Model
+from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.arrays import (
+    as_array,
+    fitting,
+    floats,
+    oriented,
+    oriented_shape,
+    unity_order,
+)
+from sensorgym.mlagents.wire.specs import plain_spec, unique_names
+from sensorgym.sensors import ObservationSpec
+from sensorgym.sensors.splitting import is_array_list, split
+
+_OWNER = "OnnxPolicy"
+
+
+class OnnxPolicy:
+    """Runs a model exported by ML-Agents: ``action = policy(obs)``, for one agent or a batch.
+
+    Sensors feed the model in Unity's order, which is by name. Images go in as 0..1, with their
+    channels first. Continuous actions are clipped to the action space.
+
+    Args:
+        path: The ``.onnx`` file, of model version 2 or 3.
+        specs: The wrapper's ``specs``, which are checked against the model at once. Without
+            them, the first observation is checked, and its images must have their channels last.
+        action_space: One agent's action space. It is checked against the model, and gives the
+            actions its form. A model of version 2 with several branches needs it.
+        deterministic: Whether to take the likeliest action. If not, it is drawn, as in Unity.
+        seed: The seed of those draws.
+        rescale: Whether the model's −1..1 stands for the bounds of ``action_space``, as it does
+            for a model that was trained through `serve`.
+
+    Attributes:
+        action_space: As given. By default a Box, Discrete or MultiDiscrete; for mixed actions,
+            a Dict of ``continuous`` and ``discrete``.
+
+    Raises:
+        ValueError: The file is no such model, or does not fit. The message gives both layouts.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        specs: Mapping[str, ObservationSpec] | None = None,
+        action_space: spaces.Space[Any] | None = None,
+        *,
+        deterministic: bool = False,
+        seed: int | None = None,
+        rescale: bool = False,
+    ) -> None:
+        if checks.flag(_OWNER, "rescale", rescale) and action_space is None:
+            raise ValueError(f"{_OWNER}: rescale=True needs the action_space to rescale to")
+        self._path = os.fspath(path)
+        self._deterministic = checks.flag(_OWNER, "deterministic", deterministic)
+        seed = None if seed is None else _checked_seed(seed)
+        if specs is not None and not (
+            isinstance(specs, Mapping)
+            and all(isinstance(s, ObservationSpec) for s in specs.values())
+        ):
+            raise TypeError(
+                f"{_OWNER}: specs must be a wrapper's specs, found {checks.show(specs)}"
+            )
+        self._random = np.random.default_rng(seed)
+        self._memory: Array | None = None
+        self._specs: dict[str, ObservationSpec] = {}
+        self._feeds: dict[str, list[str]] = {}
+        with naming(self._path):
+            self._model = Model(path, seed)
+            self._actions = self._checked_actions(action_space, rescale)
+            self._outputs = self._chosen_outputs()
+            if specs is not None and not self._bind(specs):
+                raise self._misfit(specs)
+        self.action_space = self._actions.space
+
+    def __call__(self, obs: Any, action_mask: Any = None) -> Any:
+        """The action for an observation, or the actions for a batch. The memory advances.
+
+        Args:
+            obs: As the wrapper gives it, or a list with an array for each sensor.
+            action_mask: The options of all branches, end to end: 1 where allowed. It may also be
+                a sequence with a part for each branch.
+        """
+        with naming(self._path):
+            inputs, lead = self._observations(obs)
+            model, rows = self._model, lead[0] if lead else 1
+            allowed = self._allowed(action_mask, lead).reshape(rows, model.options)
+            if MASKS in model.inputs:
+                inputs[MASKS] = allowed.astype(np.float32)
+            elif not allowed.all() and model.version > 2:
+                raise ValueError("the model takes no action mask")
+            if MEMORY_IN in model.inputs:
+                inputs[MEMORY_IN] = self._remembered(rows)
+            results = model.run(list(self._outputs.values()), inputs)
+        found = dict(zip(self._outputs, results, strict=True))
+        self._memory = found.get("memory")
+        nothing = np.zeros((rows, 0), np.float32)
+        values, choices = found.get("continuous", nothing), found.get("discrete", nothing)
+        if model.version == 2 and model.options:
+            choices = self._draw(choices.reshape(rows, model.options), allowed)
+        if self._deterministic and model.lacks_tanh:
+            values = np.tanh(values)
+        return self._actions.join(
+            self._actions.from_unity(values.reshape(*lead, model.continuous)),
+            choices.reshape(*lead, len(self._actions.branches)),
+        )
+
+    def reset(self, rows: Any = None, *, seed: int | None = None) -> None:
+        """Clear the recurrent memory, as at the start of an episode.
+
+        Args:
+            rows: In a batch, a mask or the indices of the agents that start anew. By default all.
+            seed: Starts the draws of all agents again, as those of a new policy with this seed.
+        """
+        if seed is not None:
+            seed = _checked_seed(seed)
+            self._random = np.random.default_rng(seed)
+            if not self._deterministic:
+                self._model.reseed(seed)
+        if rows is None:
+            self._memory = None
+        elif self._memory is not None and (rows := as_array(rows, "rows")).size:
+            self._memory[rows] = 0
+
+    def _checked_actions(self, space: spaces.Space[Any] | None, rescale: bool) -> Actions:
+        model = self._model
+        if space is None:
+            if model.branches is None:
+                raise ValueError(
+                    f"a model of version 2 does not say how its {model.options} options form "
+                    "branches. Pass action_space=."
+                )
+            return Actions.of_unity(model.continuous, model.branches)
+        actions = Actions(space, rescale)
+        fits = actions.branches == model.branches
+        own = f"branches {list(model.branches or ())}"
+        if model.branches is None:
+            fits = len(actions.branches) > 1 and sum(actions.branches) == model.options
+            own = f"several branches of {model.options} options in all"
+        if not fits or actions.continuous != model.continuous:
+            raise ValueError(
+                f"the model's actions are {model.continuous} continuous, {own}, but those of "
+                f"{space} are {actions}"
+            )
+        return actions
+
+    def _chosen_outputs(self) -> dict[str, str]:
+        model, outputs = self._model, {}
+        for kind, name in (
+            ("continuous", model.continuous_output),
+            ("discrete", model.discrete_output),
+        ):
+            if name is None:
+                continue
+            if self._deterministic and (kind == "continuous" or model.version > 2):
+                name = f"deterministic_{kind}_actions"
+                if name not in model.outputs:
+                    raise ValueError(
+                        f"deterministic=True needs the output {name}, which older models lack"
+                    )
+            outputs[kind] = name
+        return outputs | ({"memory": MEMORY_OUT} if MEMORY_IN in model.inputs else {})
+
+    def _bind(self, specs: Mapping[str, ObservationSpec]) -> bool:
+        """Take these specs, if they fit the model."""
+        names = unity_order(specs)
+        feeds = self._model.feeds([oriented_shape(specs[name], True) for name in names])
+        if feeds is not None:
+            self._specs = dict(specs)
+            self._feeds = {key: [names[i] for i in own] for key, own in feeds.items()}
+        return feeds is not None
+
+    def _bind_like(self, obs: Any) -> None:
+        """Take the specs from an observation, which is of one agent or else a batch."""
+        if not hasattr(obs, "keys"):
+            parts = obs if is_array_list(obs) else [obs]
+            obs = dict(zip(unique_names([""] * len(parts)), parts, strict=True))
+        shapes = {name: as_array(part).shape or (1,) for name, part in obs.items()}
+        alone = {name: plain_spec(shape) for name, shape in shapes.items()}
+        batch = {name: plain_spec(shape[1:] or shape) for name, shape in shapes.items()}
+        if not (self._bind(alone) or self._bind(batch)):
+            raise self._misfit(alone)
+
+    def _misfit(self, specs: Mapping[str, ObservationSpec]) -> ValueError:
+        theirs = [f"    {name}: {shape}" for name, shape in self._model.observations.items()]
+        ours = [f"    {name}: {oriented_shape(specs[name], True)}" for name in unity_order(specs)]
+        lines = [
+            "the model does not fit the sensors.",
+            "  The model takes:",
+            *theirs,
+            "  The sensors give, sorted by name as in Unity, with the channels of images first:",
+            *ours,
+        ]
+        return ValueError("\n".join(map(printable, lines)))
+
+    def _observations(self, obs: Any) -> tuple[dict[str, Array], tuple[int, ...]]:
+        """The model's inputs, and the batch axis of the observation, if it has one."""
+        if is_sequence(obs):
+            obs = list(obs)
+        if not self._specs:
+            self._bind_like(obs)
+        parts, arrays = split(self._specs, obs, convert=as_array)[0], {}
+        name, spec = next(iter(self._specs.items()))
+        lead = parts[name].shape[: -len(spec.shape)][:1]
+        for name, spec in self._specs.items():
+            with naming(f"sensor {name!r}"):
+                array = floats(spec, fitting(spec, parts[name], lead))
+            arrays[name] = oriented(spec, array if lead else array[None], channels_first=True)
+        inputs = {}
+        for key, names in self._feeds.items():
+            nothing = np.zeros((*(lead or (1,)), 0), np.float32)
+            inputs[key] = np.concatenate([arrays[name] for name in names] or [nothing], axis=1)
+        return inputs, lead
+
+    def _allowed(self, mask: Any, lead: tuple[int, ...]) -> Array:
+        if mask is None:
+            return np.ones((*lead, self._model.options), bool)
+        allowed = self._actions.allowed(mask, lead)
+        self._actions.check_choice(allowed)
+        return allowed
+
+    def _remembered(self, rows: int) -> Array:
+        shape = (rows, *self._model.inputs[MEMORY_IN])
+        if self._memory is None:
+            return np.zeros(shape, np.float32)
+        if len(self._memory) != rows:
+            raise ValueError(
+                f"the memory is that of {len(self._memory)} agents, found a batch of {rows}. "
+                "Call reset() first."
+            )
+        return self._memory.reshape(shape)
+
+    def _draw(self, log_probabilities: Array, allowed: Array) -> Array:
+        """A choice for each branch. Gumbel noise turns the largest score into a fair draw."""
+        noise = 0 if self._deterministic else self._random.gumbel(size=allowed.shape)
+        scores = np.where(allowed, log_probabilities + noise, -np.inf)
+        return np.stack([part.argmax(axis=1) for part in self._actions.by_branch(scores)], axis=1)
+
+
+def _checked_seed(seed: Any) -> int:
+    """A seed that fits ONNX Runtime's int64. It draws by the lowest 32 bits alone."""
+    return checks.count(_OWNER, "seed", seed, least=0) % 2**63

@@ -1,0 +1,1 @@
+"""Plays the part of Unity for ML-Agents' trainer."""

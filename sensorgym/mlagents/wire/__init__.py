@@ -1,0 +1,1 @@
+"""Observations and actions as Unity's messages hold them."""

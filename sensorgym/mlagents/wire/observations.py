@@ -1,0 +1,253 @@
+"""`ObservationProto`, to and from a spec and an array."""
+
+import math
+import re
+import warnings
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.checks import naming
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.mlagents.wire import limits
+from sensorgym.mlagents.wire.arrays import fitting, floats, oriented, oriented_shape
+from sensorgym.mlagents.wire.messages import messages, parse
+from sensorgym.mlagents.wire.png import PngDecoder, PngEncoder, png_size
+from sensorgym.mlagents.wire.specs import plain_spec
+from sensorgym.sensors.spec import (
+    CHANNELS_FIRST,
+    CHANNELS_LAST,
+    ObservationSpec,
+    ObservationType,
+    is_image,
+)
+
+ImageOrder: TypeAlias = Literal["chw", "hwc"] | None
+
+
+def to_proto(
+    name: str,
+    spec: ObservationSpec,
+    array: Array,
+    *,
+    png: bool = False,
+    frames: int = 1,
+    channels_first: bool = True,
+) -> bytes:
+    """One observation as a serialised ``ObservationProto``.
+
+    Args:
+        name: The sensor's name.
+        spec: Its spec.
+        array: Its reading. A uint8 image counts as 0..1.
+        png: Whether to compress it, which only an image allows.
+        frames: How many frames a compressed image stacks.
+        channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
+            False for those before.
+    """
+    return ObservationEncoder(name, spec, png, channels_first, frames).encode(array)
+
+
+def from_proto(
+    data: bytes, *, image_order: ImageOrder = None
+) -> tuple[str, ObservationSpec, Array]:
+    """The name, spec and array of a serialised ``ObservationProto``, of any version of Unity.
+
+    An image is height × width × channels, and uint8 if it was a PNG. The rest is float32.
+    ``image_order`` is as for `read_demo`.
+    """
+    decoder = ObservationDecoder(data, checked_order("from_proto", image_order))
+    if decoder.order_is_guessed:
+        warn_of_order("from_proto", [decoder.name])
+    spec = decoder.spec()
+    values = np.frombuffer(bytearray(decoder.decode(data)), spec.dtype)
+    return decoder.name, spec, values.reshape(spec.shape)
+
+
+def checked_order(owner: str, image_order: ImageOrder) -> ImageOrder:
+    """The argument ``image_order``, if it is valid."""
+    return checks.choice(owner, "image_order", image_order, ("chw", "hwc", None))
+
+
+def warn_of_order(place: str, names: list[str]) -> None:
+    """Warn that these sensors' images are read in an order that may be wrong."""
+    warnings.warn(
+        f"{place}: the uncompressed images of {checks.show(names)} do not say how they are stored. "
+        "They are read as Unity's packages 3.0 to 4.0.0 store them, which scrambles those of 4.0.1 "
+        "and later. Pass image_order='hwc' for the former, or 'chw' for the latter (on the command "
+        "line, --image-order).",
+        SensorWarning,
+        stacklevel=3,
+    )
+
+
+class ObservationEncoder:
+    """Serialises the readings of one sensor."""
+
+    def __init__(
+        self,
+        name: str,
+        spec: ObservationSpec,
+        png: bool,
+        channels_first: bool,
+        frames: int = 1,
+        stride: int = 1,
+    ) -> None:
+        self._name, self._spec, self._channels_first = name, spec, channels_first
+        shape, properties = oriented_shape(spec, channels_first), spec.dimension_properties
+        if is_image(spec):
+            properties = CHANNELS_FIRST if channels_first else CHANNELS_LAST
+        with naming(f"sensor {name!r}"):
+            _check_shape(shape)
+            self._png = PngEncoder(spec, frames, stride) if png else None
+        header = messages().Observation(
+            name=name,
+            shape=shape,
+            dimension_properties=properties,
+            observation_type=spec.observation_type,
+            compression_type=int(png),
+            compressed_channel_mapping=self._png.mapping if self._png else (),
+            floats_follow_shape=properties == CHANNELS_FIRST and not png,
+        )
+        self._header = header.SerializeToString()
+        # What comes before and after the floats of any reading, with the fields in their order.
+        self._head = self._tail = b""
+        if not png:
+            header.float_data.SetInParent()
+            header.float_data.data = values = bytes(4 * spec.size)
+            whole = header.SerializeToString()
+            field = messages().Observation(float_data=header.float_data).SerializeToString()
+            end = whole.index(field) + len(field)
+            self._head, self._tail = whole[: end - len(values)], whole[end:]
+
+    def encode(self, array: Array) -> bytes:
+        return self.encode_rows(array, ())[0]
+
+    def encode_rows(self, array: Array, lead: tuple[int, ...]) -> list[bytes]:
+        """Each reading of a batch with this leading axis. Without one, the only reading."""
+        spec = self._spec
+        with naming(f"sensor {self._name!r}"):
+            rows = fitting(spec, array, lead).reshape(math.prod(lead), *spec.shape)
+            if self._png:
+                return [self._compressed(self._png.encode(row)) for row in rows]
+            values = oriented(spec, floats(spec, rows), self._channels_first)
+        data, size, head, tail = values.tobytes(), 4 * spec.size, self._head, self._tail
+        return [head + data[i * size : (i + 1) * size] + tail for i in range(len(values))]
+
+    def _compressed(self, pngs: bytes) -> bytes:
+        message = parse("Observation", self._header)
+        message.compressed_data = pngs
+        data: bytes = message.SerializeToString()
+        return data
+
+
+class ObservationDecoder:
+    """Decodes the readings of one sensor, all of which must be laid out like the first.
+
+    Attributes:
+        name: The sensor's name, as recorded.
+        nbytes: The size of a decoded reading.
+        order_is_guessed: Whether the readings depend on an ``image_order`` that was not given.
+    """
+
+    def __init__(self, first: bytes, image_order: ImageOrder) -> None:
+        message = parse("Observation", first)
+        self.name: str = message.name
+        self._layout = _layout(message)
+        shape, properties = tuple(message.shape), tuple(message.dimension_properties)
+        _check_shape(shape)
+        if len(properties) not in (0, len(shape)) or not all(0 <= p < 8 for p in properties):
+            raise ValueError(
+                f"shape {shape} needs a dimension property from 0 to 7 for each axis, "
+                f"found {checks.show(properties)}"
+            )
+        if message.compression_type not in (0, 1):
+            raise ValueError(f"the compression must be 0 or 1, found {message.compression_type}")
+        self._goal = message.observation_type == ObservationType.GOAL_SIGNAL
+        self._png = self._planes = self._head = None
+        self._tail, self._length = b"", len(first)
+        self.order_is_guessed = False
+        if message.compression_type:
+            shape, properties = _png_shape(message), CHANNELS_LAST
+            stack = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", self.name)
+            frames = int(stack[1]) if stack else 1
+            self._png = PngDecoder(shape, list(message.compressed_channel_mapping), frames)
+        elif properties == CHANNELS_FIRST:
+            # Unity's packages 3.0 to 4.0.0 declare channels first, and yet store them last. Later
+            # ones store them first, and nothing in the message tells which it is, except in ours.
+            order = "chw" if message.floats_follow_shape else image_order
+            self.order_is_guessed = order is None and shape[0] > 1 and shape[1] * shape[2] > 1
+            self._planes = shape if order == "chw" else None
+            shape, properties = (*shape[1:], shape[0]), CHANNELS_LAST
+        self._shape, self._properties = shape, properties
+        self.nbytes = math.prod(shape) * (1 if self._png else 4)
+        if not self._png:
+            self._payload(message)
+            field = messages().Observation(float_data=message.float_data).SerializeToString()
+            if (at := first.find(field)) >= 0:
+                end = at + len(field)
+                self._head, self._tail = first[: end - self.nbytes], first[end:]
+
+    def spec(self) -> ObservationSpec:
+        """The spec of the decoded readings. Unity records neither bounds nor labels."""
+        dtype = np.uint8 if self._png else np.float32
+        return plain_spec(self._shape, dtype, self._properties, self._goal)
+
+    def decode(self, data: bytes) -> bytes:
+        """The bytes of a reading's array."""
+        head = self._head
+        if (
+            head
+            and len(data) == self._length
+            and data.startswith(head)
+            and data.endswith(self._tail)
+        ):
+            values = data[len(head) : len(head) + self.nbytes]  # Only they differ from the first.
+        else:
+            message = parse("Observation", data)
+            if _layout(message) != self._layout:
+                raise ValueError(
+                    "expected the first record's shape, compression, channel mapping and order, "
+                    f"{checks.show(self._layout)}, found {checks.show(_layout(message))}"
+                )
+            if self._png:
+                return self._png.decode(message.compressed_data).tobytes()
+            values = self._payload(message)
+        if self._planes:
+            return np.frombuffer(values, "<f4").reshape(self._planes).transpose(1, 2, 0).tobytes()
+        return values
+
+    def _payload(self, message: Any) -> bytes:
+        values: bytes = message.float_data.data
+        if len(values) != self.nbytes:
+            raise ValueError(
+                f"shape {tuple(message.shape)} needs {self.nbytes // 4:,} floats, "
+                f"found {len(values) / 4:,.10g}"
+            )
+        return values
+
+
+def _layout(message: Any) -> tuple[Any, ...]:
+    mapping = list(message.compressed_channel_mapping)
+    return tuple(message.shape), message.compression_type, mapping, message.floats_follow_shape
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if not 1 <= len(shape) <= 4 or min(shape) < 0:
+        raise ValueError(f"a shape must be 1 to 4 sizes of 0 or more, found {checks.show(shape)}")
+    limits.check(f"shape {shape}", math.prod(n or 1 for n in shape), limits.ELEMENTS, "elements")
+
+
+def _png_shape(message: Any) -> tuple[int, ...]:
+    """Height, width and channels. Where no property tells the axis order, the PNG's size does."""
+    shape, properties = tuple(message.shape), tuple(message.dimension_properties)
+    if len(shape) != 3 or 0 in shape:
+        raise ValueError(f"a compressed observation must have three axes, found shape {shape}")
+    size = png_size(message.compressed_data)
+    turned = (*shape[1:], shape[0])
+    for option in (turned, shape) if properties == CHANNELS_FIRST else (shape, turned):
+        if option[:2] == size:
+            return option
+    raise ValueError(f"shape {shape} does not fit a PNG whose height and width are {size}")

@@ -1,0 +1,75 @@
+"""`MujocoScene`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from sensorgym._base import checks
+from sensorgym._base.extras import require
+from sensorgym._rows.feed import Feed
+from sensorgym.scene.adapter import SceneAdapter
+from sensorgym.scene.adapters.arguments import NO_TAGS, check_tagged
+from sensorgym.scene.bound import BoundScene
+from sensorgym.sources import Source, check_source
+
+
+def _check_name(owner: str, field: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{owner}: {field} must be a name, found {checks.show(value)}")
+    return value
+
+
+def _check_groups(owner: str, field: str, value: Any) -> tuple[int, ...]:
+    groups = checks.items(owner, field, value, "numbers from 0 to 5")
+    checks.count(owner, f"the number of {field}", len(groups))
+    for group in groups:
+        checks.count(owner, f"each of {field}", group, least=0)
+        checks.number(owner, f"each of {field}", group, most=5)
+    return groups
+
+
+@dataclass(frozen=True, repr=False)
+class MujocoScene(SceneAdapter):
+    """Every visible geom of a MuJoCo model, and its bodies and joints.
+
+    In a name, ``*`` stands for any text.
+
+    Args:
+        observer: The name of a body, or else of a site, or else of a camera, in which ``{agent}``
+            stands for the agent's; or a function of a `Step` that gives it. Ahead is its +x and up
+            its +z; a camera's are −z and +y. Its whole kinematic tree is the observer's own body.
+        tags: For each tag, the name of a geom or body, or a list of names. A body stands for
+            its geoms and those of the bodies below it, unless they have a tag of their own.
+        data: The source of the ``MjData``, or of dm_control's ``physics.data``.
+        groups: The geom groups that are seen, from 0 to 5. By default all are.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from sensorgym.scene import MujocoScene
+        >>> from sensorgym.sensors import LidarSensor
+        >>> from sensorgym.wrappers import SensorObservation
+        >>> ant = gym.make("Ant-v5", reset_noise_scale=0)  # Its torso is 0.75 above the floor.
+        >>> down = LidarSensor(1, length=3, pitch_degrees=-90)
+        >>> SensorObservation(ant, down, scene=MujocoScene("torso")).reset()[0]
+        array([0.25], dtype=float32)
+    """
+
+    observer: Source
+    tags: Mapping[str, str | Sequence[str]] = NO_TAGS
+    _: KW_ONLY
+    data: Source = "env.data"
+    groups: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.observer):
+            self._check(_check_name, "observer")
+        self._check(check_tagged, "tags", each=_check_name)
+        self._check(check_source, "data")
+        self._check(_check_groups, "groups")
+
+    def _bind(self, feed: Feed) -> BoundScene:
+        require("mujoco", "mujoco")
+        from sensorgym.scene.adapters.mujoco.bound import BoundMujoco
+
+        return BoundMujoco(feed, self._owner, self.observer, self.tags, self.data, self.groups)

@@ -1,0 +1,85 @@
+"""The poses and motions of bodies."""
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import helper, kernel
+from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
+from sensorgym.scene.bodies import WIDTHS
+from sensorgym.scene.patterns import Rotate
+
+_POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:-1]]).tolist()
+
+
+def velocities_of(model: Any, data: Any, bodies: Array, points: Array) -> Array:
+    """The velocity of a point on each body. MuJoCo keeps that of its tree's centre."""
+    arms = points - data.subtree_com[model.body_rootid[bodies]]
+    velocities: Array = data.cvel[bodies, 3:] + np.cross(data.cvel[bodies, :3], arms)
+    return velocities
+
+
+def write_states(observer: Observer, rotate: Rotate, states: Array) -> None:
+    """Write the observer's state, and its parts' if ``states`` has rows for them."""
+    model, data, axes = observer.model, observer.data, observer.axes(rotate)
+    into_axes = np.empty(4)
+    if len(states) > 1:
+        mujoco.mju_mat2Quat(into_axes, axes)
+    states[0, _ORIENTATION:_VELOCITY] = observer.orientation()
+    _write_states(
+        *(data.xpos, data.xquat, data.cvel, data.subtree_com, model.body_rootid, model.opt.gravity),
+        *(observer.body, observer.position, observer.parts, axes, into_axes, states),
+    )
+
+
+@helper
+def _put(states: Array, i: int, at: int, axes: Axes, x: float, y: float, z: float) -> None:
+    states[i, at] = x * axes[0] + y * axes[1] + z * axes[2]
+    states[i, at + 1] = x * axes[3] + y * axes[4] + z * axes[5]
+    states[i, at + 2] = x * axes[6] + y * axes[7] + z * axes[8]
+
+
+@helper
+def _put_turned(states: Array, i: int, a: Array, b: Array) -> None:
+    """Write the product of two quaternions, with the sign that makes its w positive."""
+    w = a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
+    x = a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2]
+    y = a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1]
+    z = a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0]
+    for j, part in enumerate((w, x, y, z)):
+        states[i, _ORIENTATION + j] = -part if w < 0 else part
+
+
+@kernel
+def _write_states(
+    positions: Array,
+    quaternions: Array,
+    motions: Array,
+    centers: Array,
+    roots: Array,
+    gravity: Array,
+    own: int,
+    at: Array,
+    parts: Array,
+    axes: Axes,
+    into_axes: Array,
+    states: Array,
+) -> None:
+    for i in range(len(states)):
+        body = parts[i - 1] if i else own
+        p, m, c = positions[body] if i else at, motions[body], centers[roots[body]]
+        if i:
+            _put(states, i, _POSITION, axes, p[0] - at[0], p[1] - at[1], p[2] - at[2])
+            _put_turned(states, i, into_axes, quaternions[body])
+        else:
+            for j in range(3):
+                states[0, _POSITION + j] = p[j]
+        x, y, z = p[0] - c[0], p[1] - c[1], p[2] - c[2]
+        x, y, z = m[1] * z - m[2] * y, m[2] * x - m[0] * z, m[0] * y - m[1] * x
+        _put(states, i, _VELOCITY, axes, m[3] + x, m[4] + y, m[5] + z)
+        _put(states, i, _SPIN, axes, m[0], m[1], m[2])
+    size = math.sqrt(gravity[0] ** 2 + gravity[1] ** 2 + gravity[2] ** 2)
+    _put(states, 0, _GRAVITY, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size)

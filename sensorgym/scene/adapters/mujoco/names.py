@@ -1,0 +1,69 @@
+"""Finds the objects of a model by their names, in which ``*`` stands for any text."""
+
+import fnmatch
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import mujoco
+
+from sensorgym._base import checks
+from sensorgym.scene.adapters.arguments import listed
+
+_KINDS = {
+    "body": (mujoco.mjtObj.mjOBJ_BODY, "nbody"),
+    "geom": (mujoco.mjtObj.mjOBJ_GEOM, "ngeom"),
+    "site": (mujoco.mjtObj.mjOBJ_SITE, "nsite"),
+    "camera": (mujoco.mjtObj.mjOBJ_CAMERA, "ncam"),
+    "joint": (mujoco.mjtObj.mjOBJ_JOINT, "njnt"),
+}
+
+
+def name_of(model: Any, kind: str, number: int) -> str:
+    """The name of an object, which is empty if it has none."""
+    return mujoco.mj_id2name(model, _KINDS[kind][0], number) or ""
+
+
+def find(model: Any, field: str, name: str, kinds: tuple[str, ...]) -> list[tuple[str, int]]:
+    """The kind and id of each object that has this name, or else matches it. Raises for none."""
+    numbers = [(kind, mujoco.mj_name2id(model, _KINDS[kind][0], name)) for kind in kinds]
+    if found := [(kind, number) for kind, number in numbers if number >= 0]:
+        return found
+    names = {
+        (kind, number): own
+        for kind in kinds
+        for number in range(getattr(model, _KINDS[kind][1]))
+        if (own := name_of(model, kind, number))
+    }
+    match = re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", name))).match
+    if found := [key for key, own in names.items() if match(own)]:
+        return found
+    raise ValueError(
+        f"MujocoScene: {field} must name a {', '.join(kinds[:-1])} or {kinds[-1]} of the model, "
+        f"found {name!r}.{checks.closest(name, names.values(), most=3)}"
+    )
+
+
+def find_observer(model: Any, name: str) -> tuple[str, int]:
+    """The kind and id of an observer. A body goes before a site, and a site before a camera."""
+    found = find(model, "observer", name, ("body", "site", "camera"))
+    names = list(dict.fromkeys(name_of(model, *each) for each in found))
+    if len(names) > 1:
+        raise ValueError(
+            f"MujocoScene: observer must match one name, found that {name!r} matches "
+            f"{checks.show(names)}"
+        )
+    return found[0]
+
+
+def geom_tags(model: Any, tags: Mapping[str, Any]) -> list[str | None]:
+    """The tag of each geom: its own, or else that of the nearest body above it that has one."""
+    tag_of: dict[tuple[str, int], str | None] = {}
+    for tag, names in tags.items():
+        for name in listed(names):
+            for key in find(model, f"tags[{tag!r}]", name, ("body", "geom")):
+                tag_of.setdefault(key, tag)
+    for body, parent in enumerate(model.body_parentid.tolist()):  # Parents come first.
+        tag_of.setdefault(("body", body), tag_of["body", parent] if parent else None)
+    bodies = model.geom_bodyid.tolist()
+    return [tag_of.get(("geom", i), tag_of["body", body]) for i, body in enumerate(bodies)]

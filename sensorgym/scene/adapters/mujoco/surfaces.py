@@ -1,0 +1,212 @@
+"""Casts the rays of a sheet at height fields and meshes, up to what they have hit so far."""
+
+import math
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import helper, kernel
+from sensorgym.scene.adapters.mujoco.solids import Vector, along, both, dot, in_slab, vector_at
+from sensorgym.scene.adapters.mujoco.windows import GEOM, plan, ray_at
+
+_Hit = tuple[float, Vector]  # how far, and a normal of any length
+_MISS = (math.inf, (0.0, 0.0, 0.0))
+_DEEPEST = 256  # MuJoCo's own walk through a mesh's tree has room for 50 nodes.
+
+
+@helper
+def _in_cell(corners: tuple[float, ...], p: Vector, v: Vector, start: float, stop: float) -> _Hit:
+    """Where a ray first gets below a cell, which is two triangles over the unit square."""
+    h00, h10, h01, h11 = corners
+    diagonal = (p[1] - p[0]) / (v[0] - v[1])
+    end = diagonal if start < diagonal < stop else stop
+    for _ in range(2):
+        x, y, _ = along(p, (start + end) / 2, v)
+        normal = (h00 - h10, h10 - h11, 1.0) if x >= y else (h01 - h11, h00 - h01, 1.0)
+        above, rise = dot(along(p, start, v), normal) - h00, dot(v, normal)
+        if above <= 0:
+            return start, normal
+        if above + (end - start) * rise <= 0:
+            return start - above / rise, normal
+        if end == stop:
+            break
+        start, end = end, stop
+    return _MISS
+
+
+@helper
+def _to_field(
+    heights: Array, rows: int, columns: int, size: Array, p: Vector, v: Vector, limit: float
+) -> _Hit:
+    """Where a ray enters a height field, which is solid from its base up. It goes cell by cell."""
+    top, base = size[2], size[3]
+    levels = in_slab(p[2] - (top - base) / 2, v[2], (top + base) / 2)
+    if levels[1] < 0 or levels[0] > limit:
+        return _MISS
+    of_x, of_y = in_slab(p[0], v[0], size[0]), in_slab(p[1], v[1], size[1])
+    start, stop = both(both(of_x, of_y), both(levels, (0.0, limit)))
+    if not start <= stop:
+        return _MISS
+    per_x, per_y = (columns - 1) / (2 * size[0]), (rows - 1) / (2 * size[1])
+    x, y, v = (p[0] + size[0]) * per_x, (p[1] + size[1]) * per_y, (v[0] * per_x, v[1] * per_y, v[2])
+    column = min(max(int(x + start * v[0]), 0), columns - 2)
+    row = min(max(int(y + start * v[1]), 0), rows - 2)
+    pace_x, pace_y = 1 / v[0], 1 / v[1]
+    while 0 <= column < columns - 1 and 0 <= row < rows - 1:
+        out_x = (column + (v[0] > 0) - x) * pace_x if v[0] else math.inf
+        out_y = (row + (v[1] > 0) - y) * pace_y if v[1] else math.inf
+        end, at = min(out_x, out_y, stop), row * columns + column
+        a, b = top * heights[np.uint64(at)], top * heights[np.uint64(at + 1)]
+        c, d = top * heights[np.uint64(at + columns)], top * heights[np.uint64(at + columns + 1)]
+        if p[2] + (end if v[2] < 0 else start) * v[2] <= max(a, b, c, d):
+            far, normal = _in_cell((a, b, c, d), (x - column, y - row, p[2]), v, start, end)
+            if far in (of_x[0], of_y[0]):
+                return far, (1.0, 0.0, 0.0) if far == of_x[0] else (0.0, 1.0, 0.0)
+            if far < math.inf:
+                return far, (normal[0] * per_x, normal[1] * per_y, 1.0)
+        if end >= stop:
+            break
+        if out_x < out_y:
+            column += 1 if v[0] > 0 else -1
+        else:
+            row += 1 if v[1] > 0 else -1
+        start = end
+    return _MISS
+
+
+@helper
+def _down_to_field(heights: Array, rows: int, columns: int, size: Array, p: Vector) -> float:
+    """How far below a point a height field is, and 0 inside it."""
+    if abs(p[0]) > size[0] or abs(p[1]) > size[1] or p[2] < -size[3]:
+        return math.inf
+    x = (p[0] + size[0]) * ((columns - 1) / (2 * size[0]))
+    y = (p[1] + size[1]) * ((rows - 1) / (2 * size[1]))
+    column, row = min(int(x), columns - 2), min(int(y), rows - 2)
+    x, y, at = x - column, y - row, row * columns + column
+    first, last = heights[np.uint64(at)], heights[np.uint64(at + columns + 1)]
+    corner = np.float64(heights[np.uint64(at + (1 if x >= y else columns))])
+    height: float = first + (corner - first) * max(x, y) + (last - corner) * min(x, y)
+    return max(p[2] - size[2] * height, 0.0)
+
+
+@kernel
+def cast_at_fields(
+    assets: Array,
+    sizes: Array,
+    rows: Array,
+    columns: Array,
+    starts: Array,
+    heights: Array,
+    jobs: Array,
+    far: Array,
+    geoms: Array,
+    normals: Array,
+) -> None:
+    """Do the jobs of height fields."""
+    for job in jobs:
+        geom, (top, bottom, left, right), rays = int(job[GEOM]), *plan(job)
+        i = assets[geom]
+        own, size = heights[starts[i] :], sizes[i]
+        is_scan = rays[3][2] < -1 + 1e-15 and rays[4] == (0.0, 0.0, 0.0)  # It is straight down.
+        for v in range(top, bottom):
+            for u in range(left, right):
+                start, way = ray_at(rays, v, u)
+                if is_scan:
+                    found, normal = _down_to_field(own, rows[i], columns[i], size, start), way
+                else:
+                    found, normal = _to_field(own, rows[i], columns[i], size, start, way, far[v, u])
+                if found < far[v, u]:
+                    far[v, u], geoms[v, u] = found, geom
+                    normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = normal
+
+
+@helper
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@helper
+def _to_face(vertices: Array, face: Array, p: Vector, v: Vector) -> _Hit:
+    """Where a ray meets a triangle, from either side. Its edges count, so none slips through."""
+    a = along((0.0, 0.0, 0.0), 1.0, vector_at(vertices, face[0]))  # as float64
+    b, c = (
+        along(a, -1.0, vector_at(vertices, face[1])),
+        along(a, -1.0, vector_at(vertices, face[2])),
+    )
+    normal, away = _cross(b, c), along(a, -1.0, p)
+    scale, moment = 1 / dot(normal, v), _cross(away, v)
+    far, s, t = dot(normal, away) * scale, -dot(c, moment) * scale, dot(b, moment) * scale
+    return (far, normal) if far >= 0 and min(s, t, 1 - s - t) >= -1e-9 else _MISS
+
+
+@helper
+def _pace(way: float) -> float:
+    return 1 / way if abs(way) > 1e-30 else 1e30
+
+
+@helper
+def _meets_box(boxes: Array, node: int, p: Vector, paces: Vector, limit: float) -> bool:
+    start, stop = 0.0, limit
+    for i in range(3):
+        center, half = boxes[node, i], boxes[node, 3 + i]
+        middle = (center - p[i]) * paces[i]
+        room = (half + 1e-6 * (half + abs(center)) + 1e-9) * abs(paces[i])  # Vertices are float32.
+        start, stop = max(start, middle - room), min(stop, middle + room)
+    return start <= stop
+
+
+@kernel
+def _to_mesh(mesh: tuple[Array, ...], stack: Array, p: Vector, v: Vector, limit: float) -> _Hit:
+    """Where a ray first meets a mesh, by the tree of boxes that MuJoCo keeps for it."""
+    boxes, children, leaves, faces, vertices = mesh
+    best, paces, count, stack[0] = _MISS, (_pace(v[0]), _pace(v[1]), _pace(v[2])), 1, 0
+    while count:
+        count -= 1
+        node = stack[count]
+        if node < 0 or not _meets_box(boxes, node, p, paces, min(limit, best[0])):
+            continue
+        if leaves[node] < 0:
+            stack[count], stack[count + 1] = children[node, 0], children[node, 1]
+            count += 2
+            continue
+        far, normal = _to_face(vertices, faces[leaves[node]], p, v)
+        if far < min(limit, best[0]):
+            best = (far, normal)
+    return best
+
+
+@kernel
+def cast_at_meshes(
+    assets: Array,
+    roots: Array,
+    boxes: Array,
+    children: Array,
+    leaves: Array,
+    first_faces: Array,
+    faces: Array,
+    first_vertices: Array,
+    vertices: Array,
+    fans: bool,
+    jobs: Array,
+    far: Array,
+    geoms: Array,
+    normals: Array,
+) -> None:
+    """Do the jobs of meshes. A ray of a scan that starts inside one hits it at 0."""
+    stack = np.empty(_DEEPEST, np.int64)
+    for job in jobs:
+        geom, (top, bottom, left, right), rays = int(job[GEOM]), *plan(job)
+        i = assets[geom]
+        tree = (boxes[roots[i] :], children[roots[i] :], leaves[roots[i] :])
+        mesh = (*tree, faces[first_faces[i] :], vertices[first_vertices[i] :])
+        for v in range(top, bottom):
+            for u in range(left, right):
+                start, way = ray_at(rays, v, u)
+                found, normal = _to_mesh(mesh, stack, start, way, far[v, u] if fans else math.inf)
+                if not fans and dot(normal, way) > 0:  # It leaves the mesh, or sees a bare back.
+                    back = (-way[0], -way[1], -way[2])
+                    if dot(_to_mesh(mesh, stack, start, back, math.inf)[1], back) > 0:
+                        found = 0.0
+                if found < far[v, u]:
+                    far[v, u], geoms[v, u] = found, geom
+                    normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = normal

@@ -1,0 +1,197 @@
+"""Reads a Box2D world.
+
+Box2D gives a new fixture the address of the last one destroyed, so only its contents tell that it
+is new, and asking for those through the bindings costs more than a step of the physics. So a
+survey keeps read-only watch on the bytes of each fixture and shape. Those lie in blocks that the
+world keeps until it is itself destroyed, and the survey keeps the world.
+
+Which bytes those are depends on how Box2D was built. It is tried once, on a world of our own, and a
+build that differs is read through the bindings alone.
+"""
+
+import ctypes
+import functools
+import math
+import struct
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import Box2D
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene.adapters.physics.survey import Survey
+
+_ORIGIN = Box2D.b2Vec2(0, 0)
+_POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
+_FIXTURE = 5 * _POINTER + 12  # up to its count of proxies, which is 0 on an inactive body
+_SHAPE = _POINTER + 8  # what all shapes begin with: class, type and radius
+_TRANSFORM = 16  # x, y, sine and cosine
+_CORNERS = _POINT * Box2D.b2_maxPolygonVertices
+_SIZES = {
+    Box2D.b2CircleShape: _SHAPE + _POINT,
+    Box2D.b2EdgeShape: _SHAPE + 2 * _POINT,
+    Box2D.b2PolygonShape: _SHAPE + _POINT + 2 * _CORNERS + 4,  # centroid, vertices, normals, count
+    Box2D.b2ChainShape: _SHAPE + _POINTER + 4,  # the vertices' address and their count
+}
+
+
+def _memory(thing: Any, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(int(thing.this))).toreadonly()
+
+
+def _shape_memory(shape: Any) -> memoryview:
+    size = next(size for kind, size in _SIZES.items() if isinstance(shape, kind))
+    return _memory(shape, size)
+
+
+def _chain_memory(shape: Any) -> memoryview:
+    return _memory(shape._b2ChainShape__get_vertex(0), _POINT * shape.vertexCount)
+
+
+class Box2DSurvey(Survey):
+    """The fixtures of a world, read through the bindings, and so afresh at every step."""
+
+    types = (Box2D.b2World, Box2D.b2Body, Box2D.b2Fixture)
+
+    def __init__(self, world: Any) -> None:
+        super().__init__(world)
+        self._bodies = world.bodies
+        for body in self._bodies:
+            self.bodies[self.key(body)] = len(self.bodies)
+            self._add_body(body, body.fixtures)
+
+    @staticmethod
+    def key(thing: Any) -> Hashable:
+        return int(thing.this)
+
+    def is_current(self) -> bool:
+        return False
+
+    def poses(self) -> Array:
+        return np.reshape([(*body.position, body.angle) for body in self.world.bodies], (-1, 3))
+
+    def motions(self) -> Array:
+        numbers: list[float] = []
+        for number in range(len(self._bodies)):
+            numbers += self.motion(number)
+        return np.array(numbers).reshape(-1, 3)
+
+    def motion(self, number: int) -> tuple[float, float, float]:
+        body = self._bodies[number]
+        velocity = body.GetLinearVelocityFromLocalPoint(_ORIGIN)
+        return velocity.x, velocity.y, body.angularVelocity
+
+    def has_joints(self) -> bool:
+        return bool(self.world.jointCount)
+
+    def jointed(self, body: Any) -> Iterator[Any]:
+        for edge in body.joints:
+            if (other := edge.other).type == Box2D.b2_dynamicBody:
+                yield other
+
+    def _add_body(self, body: Any, fixtures: list[Any]) -> None:
+        for fixture in fixtures if body.active else ():
+            self._add_shape((self.key(fixture), self.key(body)), fixture.shape)
+
+    def _add_shape(self, keys: tuple[Hashable, Hashable], shape: Any) -> None:
+        """Add a fixture's shape, without the thin skin that Box2D's own rays ignore too."""
+        if isinstance(shape, Box2D.b2CircleShape):
+            self.add_circle(keys, shape.pos, shape.radius)
+        elif isinstance(shape, Box2D.b2PolygonShape):
+            self.add_polygon(keys, shape.vertices, 0)
+        else:
+            for a, b in pairwise(shape.vertices):
+                self.add_segment(keys, a, b, 0)
+
+
+class WatchingSurvey(Box2DSurvey):
+    """A survey that watches Box2D's memory, and lasts until that changes."""
+
+    def __init__(self, world: Any) -> None:
+        self._transforms: list[memoryview] = []
+        self._blocks: list[memoryview] = []
+        self._chains: list[memoryview] = []  # on the heap: read them only if no block has changed
+        self._bare = False  # whether a body has no fixture to watch it by
+        super().__init__(world)
+        self._outline = self._read_outline()
+        self._block_bytes, self._chain_bytes = b"".join(self._blocks), b"".join(self._chains)
+        self._poses = np.empty((len(self._transforms), 4))  # x, y, sine and cosine, at first
+        self._sines, self._cosines = self._poses[:, 2], self._poses[:, 3]
+        self._copied = np.empty(self._poses.size, np.float32)
+        self._copied_bytes, self._flat = self._copied.data.cast("B"), self._poses.reshape(-1)
+
+    def is_current(self) -> bool:
+        return (
+            self._read_outline() == self._outline
+            and b"".join(self._blocks) == self._block_bytes
+            and b"".join(self._chains) == self._chain_bytes
+        )
+
+    def poses(self) -> Array:
+        self._copied_bytes[:] = b"".join(self._transforms)
+        self._flat[...] = self._copied
+        np.arctan2(self._sines, self._cosines, self._sines)
+        return self._poses
+
+    def _read_outline(self) -> tuple[Any, ...]:
+        """The counts, and the newest body, which change when something is added to the world."""
+        world = self.world
+        newest = world._b2World__GetBodyList_internal() if self._bare else None
+        return world.bodyCount, world.proxyCount, newest and self.key(newest)
+
+    def _add_body(self, body: Any, fixtures: list[Any]) -> None:
+        super()._add_body(body, fixtures)
+        self._transforms.append(_memory(body.transform, _TRANSFORM))
+        self._blocks += [_memory(fixture, _FIXTURE) for fixture in fixtures]
+        self._bare |= not fixtures
+
+    def _add_shape(self, keys: tuple[Hashable, Hashable], shape: Any) -> None:
+        super()._add_shape(keys, shape)
+        self._blocks.append(_shape_memory(shape))
+        if isinstance(shape, Box2D.b2ChainShape):
+            self._chains.append(_chain_memory(shape))
+
+
+def _layout_checks() -> Iterator[bool]:
+    """Whether each thing that a survey watches lies where it is expected, in a known world."""
+    world = Box2D.b2World()
+    body = world.CreateDynamicBody(position=(3, 5), angle=0.5)
+    yield world._b2World__GetBodyList_internal() == body
+    first, second = body.transform, body.transform
+    yield int(first.this) == int(second.this)  # Else they are copies, which would be freed.
+    pose = struct.unpack("4f", _memory(first, _TRANSFORM))
+    yield np.allclose(pose, (3, 5, math.sin(0.5), math.cos(0.5)))
+
+    def made(shape: Any) -> Any:
+        return body.CreateFixture(shape=shape).shape
+
+    def packed(points: Any) -> bytes:
+        return np.array(points, np.float32).tobytes()
+
+    points = [(1, 2), (7, 3), (4, 9)]
+    circle = made(Box2D.b2CircleShape(radius=6, pos=(1, 2)))
+    yield bytes(_shape_memory(circle)).endswith(packed([6, 1, 2]))
+    edge = made(Box2D.b2EdgeShape(vertices=points[:2]))
+    yield bytes(_shape_memory(edge)).endswith(packed(points[:2]))
+    polygon = made(Box2D.b2PolygonShape(vertices=points))
+    block = bytes(_shape_memory(polygon))
+    yield packed(polygon.vertices) in block and block.endswith(struct.pack("i", 3))
+    fixture = body.CreateFixture(shape=Box2D.b2ChainShape(vertices_chain=points))
+    chain = fixture.shape
+    corner = chain._b2ChainShape__get_vertex(0)
+    yield bytes(_shape_memory(chain)).endswith(struct.pack("Pi", int(corner.this), 3))
+    yield bytes(_chain_memory(chain)) == packed(points)
+    block = bytes(_memory(fixture, _FIXTURE))
+    yield struct.pack("PP", int(body.this), int(chain.this)) in block
+    yield block.endswith(struct.pack("i", 2))  # a proxy for each edge
+
+
+@functools.cache
+def survey_class() -> type[Box2DSurvey]:
+    """The quickest survey that is right for this build of Box2D."""
+    try:
+        return WatchingSurvey if all(_layout_checks()) else Box2DSurvey
+    except (AttributeError, TypeError):  # Other bindings may not give addresses.
+        return Box2DSurvey

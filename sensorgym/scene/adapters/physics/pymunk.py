@@ -1,0 +1,126 @@
+"""Reads a pymunk space. Poses come from the bodies, not from pymunk's index, which can be stale."""
+
+import functools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pymunk
+from pymunk import batch
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import kernel
+from sensorgym.scene.adapters.physics.survey import Survey
+
+_RADIUS = vars(pymunk.Circle)["radius"].fget
+_ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
+_MOTION = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
+
+
+class _Scratch(threading.local):
+    """One buffer for each thread, because pymunk never frees one."""
+
+    def __init__(self) -> None:
+        self.buffer = batch.Buffer()
+
+
+_SCRATCH = _Scratch()
+
+
+def _read(space: pymunk.Space, fields: batch.BodyFields) -> batch.Buffer:
+    buffer = _SCRATCH.buffer
+    buffer.clear()
+    batch.get_space_bodies(space, fields, buffer)
+    return buffer
+
+
+@functools.cache
+def _columns(fields: batch.BodyFields) -> Array:
+    """Which of x, y and angle each number of a body is. pymunk's releases differ in the order."""
+    space, body = pymunk.Space(), pymunk.Body(1, 1)
+    body.position = body.velocity = (0, 1)
+    body.angle = body.angular_velocity = 2
+    space.add(body)
+    return np.frombuffer(_read(space, fields).float_buf())[:3].astype(np.int64)
+
+
+@kernel
+def _unpack(numbers: Array, order: Array, columns: Array, out: Array) -> None:
+    """Give each body its row of ``out``, from three numbers for each."""
+    for i, body in enumerate(order):
+        for j in range(3):
+            out[body, columns[j]] = numbers[3 * i + j]
+
+
+class PymunkSurvey(Survey):
+    """The shapes of a space. It keeps them and their bodies alive, so that no id is used again."""
+
+    types = (pymunk.Space, pymunk.Body, pymunk.Shape)
+    key = staticmethod(id)
+
+    def __init__(self, world: pymunk.Space) -> None:
+        super().__init__(world)
+        self._pose_columns, self._motion_columns = _columns(_ID_AND_POSE), _columns(_MOTION)
+        self._ids: bytes | None = None
+        self._circles = [shape for shape in world.shapes if isinstance(shape, pymunk.Circle)]
+        self._contents = self._list_contents()
+        carriers = (shape.body for shape in world.shapes)
+        self._bodies: list[Any] = list(dict.fromkeys([*world.bodies, *carriers, world.static_body]))
+        self.bodies = {id(body): number for number, body in enumerate(self._bodies)}
+        self._poses = np.empty((len(self._bodies), 3))
+        for shape in world.shapes:
+            keys = (id(shape), id(shape.body))
+            if isinstance(shape, pymunk.Circle):
+                self.add_circle(keys, shape.offset, shape.radius)
+            elif isinstance(shape, pymunk.Segment):
+                self.add_segment(keys, shape.a, shape.b, shape.radius)
+            elif isinstance(shape, pymunk.Poly):
+                self.add_polygon(keys, shape.get_vertices(), shape.radius)
+
+    def is_current(self) -> bool:
+        return self._list_contents() == self._contents
+
+    def poses(self) -> Array:
+        buffer = _read(self.world, _ID_AND_POSE)
+        ids = bytes(buffer.int_buf())
+        if ids != self._ids:  # The order changes when a body falls asleep or wakes.
+            numbers = {body.id: number for number, body in enumerate(self._bodies)}
+            order = [numbers.pop(each) for each in np.frombuffer(ids, np.uintp).tolist()]
+            self._ids, self._order = ids, np.array(order, np.int64)
+            self._unlisted = list(numbers.values())
+        poses = self._poses
+        _unpack(np.frombuffer(buffer.float_buf()), self._order, self._pose_columns, poses)
+        for number in self._unlisted:
+            body = self._bodies[number]
+            poses[number] = (*body.position, body.angle)
+        return poses
+
+    def motions(self) -> Array:
+        buffer, motions = _read(self.world, _MOTION), np.empty((len(self._bodies), 3))
+        _unpack(np.frombuffer(buffer.float_buf()), self._order, self._motion_columns, motions)
+        for number in self._unlisted:
+            body = self._bodies[number]
+            motions[number] = (*body.velocity, body.angular_velocity)
+        for number in motions[:, 2].nonzero()[0].tolist():
+            body = self._bodies[number]
+            if body.center_of_gravity != (0, 0):  # pymunk's velocity is that of this point.
+                motions[number, :2] = body.velocity_at_local_point((0, 0))
+        return motions
+
+    def motion(self, number: int) -> tuple[float, float, float]:
+        body = self._bodies[number]
+        x, y = body.velocity_at_local_point((0, 0))
+        return x, y, body.angular_velocity
+
+    def has_joints(self) -> bool:
+        return bool(self.world.constraints)
+
+    def jointed(self, body: pymunk.Body) -> Iterator[Any]:
+        for joint in body.constraints:
+            other = joint.b if joint.a is body else joint.a
+            if other.body_type == pymunk.Body.DYNAMIC and joint in self.world.constraints:
+                yield other
+
+    def _list_contents(self) -> list[Any]:
+        return [*self.world.shapes, *self.world.bodies, *map(_RADIUS, self._circles)]

@@ -1,0 +1,119 @@
+"""`PygameScene`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any
+
+from sensorgym._base import checks
+from sensorgym._base.descriptions import from_record
+from sensorgym._rows.feed import Feed
+from sensorgym.scene._store.bounds import check_bounds, check_edges
+from sensorgym.scene.adapter import SceneAdapter
+from sensorgym.scene.adapters.arguments import (
+    NO_TAGS,
+    Value,
+    check_place,
+    check_tagged,
+    check_value,
+    is_constant,
+    is_pair,
+)
+from sensorgym.scene.adapters.pygame.declared import Declared
+from sensorgym.scene.adapters.pygame.headings import Convention
+from sensorgym.scene.adapters.pygame.things import Things
+from sensorgym.scene.bound import BoundScene
+from sensorgym.sources import Source, check_source
+
+
+def _check_things(owner: str, field: str, value: Any) -> Any:
+    if isinstance(value, Declared | Mapping):
+        return from_record(Declared, value)
+    return check_source(owner, field, value)
+
+
+def _check_corners(owner: str, field: str, value: Any) -> Any:
+    if isinstance(value, str) or callable(value):
+        return check_source(owner, field, value)
+    if not is_pair(value) or any(isinstance(corner, Real) for corner in value):
+        raise TypeError(
+            f"{owner}: {field} must be two corners, such as ((0, 0), (width, height)), or a "
+            f"source, found {checks.show(value)}"
+        )
+    return tuple(check_place(owner, field, corner) for corner in value)
+
+
+@dataclass(frozen=True, repr=False)
+class PygameScene(SceneAdapter):
+    """The world of a pygame game, or of plain data. Only the things under ``tags`` are in it.
+
+    Things are Rects, sprites (anything with a ``rect``; a circle if it has a ``radius``), Masks,
+    and lists, dicts and Groups of them. Anything else is declared with `Circles`, `Boxes`,
+    `Polygons`, `Sprites`, `Segments`, `Tiles` or `Pixels`. A source that gives a new Mask is seen
+    at once. A Mask that is changed in place is seen at the next reset.
+
+    Args:
+        observer: The source of a Rect, a sprite or a point; a pair of sources for x and y; or
+            `Circles`, `Boxes`, `Polygons` or `Sprites` of one thing. If the same object is also
+            among the tagged things, it is the observer's own body.
+        tags: For each tag, the source of its things, or a list of sources.
+        heading: The source of a direction vector, of degrees anticlockwise on screen from +x, or
+            of an Enum or string such as ``UP``. A zero vector keeps the last heading. By default
+            it is the ``angle`` that is declared for the observer.
+        clockwise: Whether the angle turns clockwise.
+        radians: Whether the angle is in radians.
+        zero: Where the angle 0 points: ``"right"``, ``"up"``, ``"left"`` or ``"down"``.
+        y_down: Whether y points down the screen.
+        bounds: The world's corners of least and of greatest x and y. Any part may be a source,
+            and a source of the whole may also give a Rect. It needs ``edge`` or ``wrap``.
+        edge: The tag of the solid outside.
+        wrap: Whether each side is joined to the opposite one.
+
+    Examples:
+        >>> from types import SimpleNamespace
+        >>> from pygame import Rect
+        >>> from sensorgym.scene import PygameScene
+        >>> from sensorgym.sensors import LidarSensor, SensorSuite
+        >>> game = SimpleNamespace(player=Rect(0, 0, 20, 20), walls=[Rect(60, 0, 20, 20)])
+        >>> scene = PygameScene("env.player", {"wall": "env.walls"})
+        >>> SensorSuite(LidarSensor(2, length=100), env=game, scene=scene).reset()
+        array([0.5, 1. ], dtype=float32)
+    """
+
+    observer: Value | Things
+    tags: Mapping[str, Source | Declared | Sequence[Source | Declared]] = NO_TAGS
+    heading: Value | None = None
+    _: KW_ONLY
+    clockwise: bool = False
+    radians: bool = False
+    zero: str = "right"
+    y_down: bool = True
+    bounds: Any = None
+    edge: str | None = None
+    wrap: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        declared = isinstance(self.observer, Declared | Mapping)
+        self._check(_check_things if declared else check_place, "observer")
+        if declared and not isinstance(self.observer, Things):
+            raise TypeError(
+                f"{self._owner}: observer must be a source, Circles or Boxes, Polygons or "
+                f"Sprites, found {self.observer}"
+            )
+        self._check(check_tagged, "tags", each=_check_things)
+        self._check(check_value, "heading")
+        self._check(checks.flag, "clockwise", "radians", "y_down", "wrap")
+        self._check(checks.choice, "zero", options=("right", "up", "left", "down"))
+        self._check(_check_corners, "bounds")
+        check = check_bounds if is_constant(self.bounds) else check_edges
+        check(self._owner, self.bounds, self.edge, self.wrap)
+
+    def _bind(self, feed: Feed) -> BoundScene:
+        from sensorgym.scene.adapters.pygame.bound import BoundPygame, Settings
+
+        convention = Convention(self.zero, self.clockwise, self.radians, self.y_down)
+        settings = Settings(
+            self.observer, self.tags, self.heading, self.y_down, self.bounds, self.edge, self.wrap
+        )
+        return BoundPygame(feed, self._owner, settings, convention)

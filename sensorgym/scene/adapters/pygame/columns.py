@@ -1,0 +1,248 @@
+"""Reads an argument of a declaration, such as ``velocity``, for all of its things at once."""
+
+import enum
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from inspect import isroutine
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import is_sequence, to_array
+from sensorgym._rows.field import Field, FieldError, is_field
+from sensorgym.scene.adapters.arguments import is_constant, listed
+from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
+from sensorgym.scene.adapters.pygame import plain
+from sensorgym.scene.adapters.pygame.declared import tile_value
+
+_SIMPLE = frozenset({str, int, bool, float, type(None)})
+_SIZES = ("radius", "size")  # A list of one size serves all things, and a mask on it is not read.
+
+
+@dataclass(slots=True)
+class Chosen:
+    """The things of one source, for one row.
+
+    Attributes:
+        listed: All things that the source holds.
+        things: Those that ``where`` keeps.
+        kept: Their places among all things, or None if there is no ``where``.
+    """
+
+    row: int
+    listed: Any
+    things: Any
+    kept: list[int] | None = None
+
+    def place(self, i: int) -> int:
+        """The place of a kept thing among all things."""
+        return i if self.kept is None else self.kept[i]
+
+    def pick(self, values: Any) -> Any:
+        """From a list with a value for every thing, take the values of the kept things."""
+        if self.kept is None:
+            return values
+        return values[self.kept] if type(values) is np.ndarray else [values[i] for i in self.kept]
+
+
+class Column(ABC):
+    """An argument that has a value for each thing.
+
+    Attributes:
+        common: Whether all rows that have the same things get the same values.
+    """
+
+    common = True
+
+    @abstractmethod
+    def each(self, chosen: Chosen) -> list[Any]:
+        """The value for each kept thing, as it is."""
+
+    @abstractmethod
+    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+        """Fill (n,) with numbers or (n, 2) with points. ``or_number`` lets a number fill both."""
+
+    @abstractmethod
+    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+        """The error for a kept thing whose value is not what is expected."""
+
+
+class _OfField(Column):
+    def __init__(self, field: Field) -> None:
+        self._field = field
+
+    def each(self, chosen: Chosen) -> list[Any]:
+        try:
+            return self._field.of_each(chosen.things)
+        except FieldError:
+            if chosen.kept is None:
+                raise
+        return [self._field.of(chosen.listed[place], place) for place in chosen.kept]
+
+    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+        values = self.each(chosen)
+        array = plain.as_points(values) if out.ndim == 2 else None
+        if array is None and (or_number or out.ndim == 1):
+            array = plain.as_numbers(values)
+            array = array if array is None or out.ndim == 1 else array[:, None]
+        if array is not None and math.isfinite(np.vdot(array, array)):
+            out[:] = array
+            return
+        for i, value in enumerate(values):
+            found = plain.as_point(value) if out.ndim == 2 else None
+            if found is None and (or_number or out.ndim == 1):
+                found = _as_number(value)
+            if found is None:
+                pair = "a side or (width, height)" if or_number else plain.A_POINT
+                raise self.unfit(chosen, i, "a number" if out.ndim == 1 else pair)
+            if not math.isfinite(found[0] + found[1]):
+                raise self.unfit(chosen, i, "finite numbers")
+            out[i] = found if out.ndim == 2 else found[0]
+
+    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+        return self._field.unfit(chosen.listed, chosen.place(i), expected)
+
+
+def _as_number(value: Any) -> tuple[float, float] | None:
+    """A number, an Enum's number or an array of one, as both parts of a pair."""
+    value = converted(tile_value(value))
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    return (float(value), float(value)) if isinstance(value, plain.NUMBER) else None
+
+
+class _OfConstant(Column):
+    def __init__(self, value: Any) -> None:
+        self._value, self._array = value, np.array(value)
+
+    def each(self, chosen: Chosen) -> list[Any]:
+        return [self._value] * len(chosen.things)
+
+    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+        out[:] = self._array
+
+    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+        return UnreadableError(self._value, expected)
+
+
+class _OfSource(Column):
+    def __init__(self, source: Any, name: str, given: Any, inputs: Inputs, of_lists: bool) -> None:
+        self._read, self.common = inputs.bind(source), inputs.is_common(source)
+        self._name, self._given, self._of_lists = name, given, of_lists
+
+    def each(self, chosen: Chosen) -> list[Any]:
+        value, count = converted(self._read(chosen.row)), len(chosen.listed)
+        is_list = is_sequence(value) or (isinstance(value, np.ndarray) and value.ndim)
+        # One outline is itself a list, of points.
+        if is_list and not (self._of_lists and len(value) and plain.as_point(value[0])):
+            if len(value) == count:
+                return list(chosen.pick(value))
+            if count > 1:
+                raise self._miscounted(chosen, value, "one value")
+        return [value] * len(chosen.things)
+
+    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+        value = self._read(chosen.row)
+        if self._name not in _SIZES:
+            if type(value) is list and len(value) == 1 < len(chosen.listed):
+                raise self._miscounted(chosen, value, "one value that is in no list")
+            if isinstance(value, np.ma.MaskedArray):
+                value = np.ma.filled(value.astype(np.float64), np.nan)
+        whole = out if chosen.kept is None else np.empty((len(chosen.listed), *out.shape[1:]))
+        try:
+            array = converted(value, to_array)
+            if out.ndim == 2 and array.dtype == object:
+                array = plain.read_points(plain.list_points(value))
+            if out.ndim == 2 and not or_number and array.shape[-1:] != (2,):
+                raise ValueError
+            whole[:] = np.multiply(array, 1.0)
+        except (TypeError, ValueError):
+            pair = "a side or (width, height)" if or_number else "one vector"
+            raise self._miscounted(chosen, value, "one number" if out.ndim == 1 else pair) from None
+        if chosen.kept is not None:
+            out[:] = whole[chosen.kept]
+        if not np.isfinite(out).all():
+            expected = f"finite numbers as the {self._name} of {self._given}"
+            raise UnreadableError(value, expected, ValueError)
+
+    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+        what = f"the {self._name} of thing {chosen.place(i)} of {self._given}"
+        return UnreadableError(self.each(chosen)[i], f"{expected} as {what}", ValueError)
+
+    def _miscounted(self, chosen: Chosen, value: Any, one: str) -> UnreadableError:
+        each = f"one for each of the {len(chosen.listed)} points"
+        return UnreadableError(value, f"{one}, or {each}, as the {self._name} of {self._given}")
+
+
+class _OfPair(Column):
+    def __init__(self, x: Column, y: Column) -> None:
+        self._x, self._y, self.common = x, y, x.common and y.common
+
+    def each(self, chosen: Chosen) -> list[Any]:
+        pairs = np.empty((len(chosen.things), 2))
+        self.write(chosen, pairs)
+        values: list[Any] = pairs.tolist()
+        return values
+
+    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+        self._x.write(chosen, out[:, 0])
+        self._y.write(chosen, out[:, 1])
+
+    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+        return self._x.unfit(chosen, i, expected)
+
+
+def bind_column(
+    value: Any, name: str, given: Any, inputs: Inputs, of_lists: bool = False
+) -> Column:
+    """The column for the argument ``name`` of a declaration.
+
+    ``of_lists`` says that each thing's value is a list of points.
+    """
+    if is_constant(value):
+        return _OfConstant(value)
+    if isinstance(value, tuple):
+        return _OfPair(*(bind_column(part, name, given, inputs) for part in value))
+    if is_field(value):
+        return _OfField(Field(value, f"{inputs.owner}: {given}"))
+    return _OfSource(value, name, given, inputs, of_lists)
+
+
+def narrow(chosen: Chosen, column: Column, wanted: Any) -> Chosen:
+    """Keep the things whose value is ``wanted``, or one of those if that is a tuple."""
+    values, options = column.each(chosen), listed(wanted)
+    if not _SIMPLE.issuperset(map(type, values)):
+        # A colour is one value, though it is written like several.
+        values, options = list(map(_comparable, values)), (*options, options)
+    kept = [i for i, value in enumerate(values) if value in options]
+    if not kept and (i := _unlike(values, listed(wanted))) is not None:
+        raise column.unfit(chosen, i, f"a value that can equal {wanted!r}")
+    kept = kept if chosen.kept is None else [chosen.kept[i] for i in kept]
+    narrowed = Chosen(chosen.row, chosen.listed, None, kept)
+    narrowed.things = narrowed.pick(chosen.listed)
+    return narrowed
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, enum.Enum | bytes):
+        value = tile_value(value)
+    value = converted(value)
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return tuple(value) if plain.is_collection(value) else value
+
+
+def _unlike(values: Sequence[Any], options: Sequence[Any]) -> int | None:
+    """The place of a value that can never match, such as text against numbers, or a method."""
+    if values and not any(isinstance(option, tuple) for option in options):
+        lengths = {len(value) if isinstance(value, tuple) else len(options) for value in values}
+        if len(options) not in lengths:
+            return 0
+    for ours, theirs in ((str, plain.NUMBER), (plain.NUMBER, str)):
+        all_ours = all(isinstance(option, ours) for option in options)
+        if values and all_ours and all(isinstance(value, theirs) for value in values):
+            return 0
+    return next((i for i, value in enumerate(values) if isroutine(value)), None)

@@ -1,0 +1,97 @@
+"""Writes layers to a row's mirror."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene._store.mirror import Mirror
+from sensorgym.scene.adapters.pygame.layers import Details, Layer
+from sensorgym.scene.adapters.pygame.pictures import Bitmap, join
+
+
+@dataclass(slots=True)
+class Copy:
+    """What a mirror was written from. Its shapes are each layer's pieces, then the observer.
+
+    Attributes:
+        starts: The first shape of each layer.
+        first_vertices: The first vertex of each layer.
+        own: The shapes that are the observer's own body.
+        observer: The layer of a declared observer.
+        followed: Which of its velocity and its angle the observer's thing last gave.
+        corners: What the source of the bounds gave.
+    """
+
+    layers: list[Any]
+    layout: list[Any] | None = None
+    starts: list[int] = field(default_factory=list)
+    first_vertices: list[int] = field(default_factory=list)
+    bitmaps: list[Bitmap] = field(default_factory=list)
+    own: list[int] = field(default_factory=list)
+    observer: Layer | None = None
+    followed: tuple[bool, bool] = (False, False)
+    corners: Any = None
+
+    def write(
+        self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
+    ) -> None:
+        """Write the layers that have changed. ``tags`` has each one's number, then 0."""
+        layout = [(len(it.pieces), it.bitmaps, it.details and it.details.counts) for it in layers]
+        if layout != self.layout:
+            self.layout, self.layers, self.own = layout, [None] * len(layers), []
+            self._lay_out(mirror, layers, tags, shared)
+        for i, layer in enumerate(layers):
+            if layer.details:
+                self._write_details(mirror, i, layer, layer.details)
+            elif self.layers[i] is None or layer.pieces is not self.layers[i].pieces:
+                mirror.write_upright(self.starts[i], layer.pieces)
+        self.layers = layers
+
+    def _write_details(self, mirror: Mirror, i: int, layer: Layer, details: Details) -> None:
+        shapes = slice(self.starts[i], self.starts[i + 1])
+        if details.angles is None:
+            mirror.write_upright(shapes.start, layer.pieces)
+        else:
+            mirror.write_headed(shapes.start, layer.pieces, details.angles, details.turned)
+        if details.carried is not None:
+            mirror.carry(0, shapes, slice(None), details.carried)
+        if details.vertices is not None:
+            mirror.write_vertices(self.first_vertices[i], details.vertices)
+        if layer.bitmaps:
+            mirror.mark_whole(shapes)
+
+    def _lay_out(
+        self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
+    ) -> None:
+        counts = [len(layer.pieces) for layer in layers]
+        self.starts = list(accumulate(counts, initial=1))
+        bitmaps = [bitmap for layer in layers for bitmap in layer.bitmaps]
+        same = bitmaps and bitmaps == self.bitmaps
+        tables = {"cells": mirror.t.cells if same else _cells(bitmaps, shared)}
+        corners = [layer.details.counts if layer.details else () for layer in layers]
+        if any(corners):
+            tables["vertices"] = np.zeros((sum(map(sum, corners)), 2))
+        self.first_vertices = list(accumulate(map(sum, corners), initial=0))
+        mirror.lay_out(np.repeat(tags, [*counts, 1]), **tables)
+        mirror.set_own(mirror.count - 1)
+        self.bitmaps, first = bitmaps, 0
+        for i, layer in enumerate(layers):
+            for shape, bitmap in enumerate(layer.bitmaps, self.starts[i + 1] - len(layer.bitmaps)):
+                mirror.set_bitmap(shape, first, bitmap.rows, bitmap.columns)
+                first += len(bitmap.cells)
+            if corners[i]:
+                firsts = list(accumulate(corners[i][:-1], initial=self.first_vertices[i]))
+                mirror.set_spans(np.array([firsts, corners[i]]).T, self.starts[i])
+
+
+def _cells(bitmaps: list[Bitmap], shared: dict[Any, Any]) -> Array:
+    """The bitmaps end to end. Rows with the same ones share the array."""
+    if len(bitmaps) < 2:
+        return bitmaps[0].cells if bitmaps else np.zeros(0, np.uint8)
+    if tuple(bitmaps) not in shared:
+        shared[tuple(bitmaps)] = join(bitmaps)
+    cells: Array = shared[tuple(bitmaps)]
+    return cells

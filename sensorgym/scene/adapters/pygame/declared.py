@@ -1,0 +1,124 @@
+"""Says what shapes a game's plain data stands for, for `PygameScene`."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from sensorgym._base import checks
+from sensorgym._base.descriptions import Description
+from sensorgym.scene.adapters.arguments import is_pair
+from sensorgym.scene.colors import check_color
+from sensorgym.sources import check_source
+
+
+def _check_origin(owner: str, field: str, value: Any) -> tuple[float, ...]:
+    if not is_pair(value):
+        raise TypeError(f"{owner}: {field} must be (x, y), found {checks.show(value)}")
+    return tuple(checks.number(owner, field, part) for part in value)
+
+
+def tile_value(value: Any) -> Any:
+    """What a tile or a field is compared by: an Enum's value, and bytes as text."""
+    value = value.value if isinstance(value, enum.Enum) else value
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def plain_values(values: Any) -> tuple[Any, ...]:
+    """A value, or a tuple or set of them, as a tuple of what they are compared by."""
+    if isinstance(values, set | frozenset):
+        values = tuple(sorted(values, key=repr))
+    return tuple(map(tile_value, values if type(values) is tuple else [values]))
+
+
+@dataclass(frozen=True, repr=False)
+class Declared(Description, abstract=True):
+    """A source of plain data, and the shapes that it stands for."""
+
+    read: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_read()
+
+    def _check_read(self) -> None:
+        self._check(check_source, "read")
+
+
+@dataclass(frozen=True, repr=False)
+class Segments(Declared):
+    """Thin lines. A line is a list of two or more points, or ``(x1, y1, x2, y2)``.
+
+    Args:
+        read: The source of one line or of a list of lines.
+        closed: Whether each line runs on from its last point to its first.
+    """
+
+    _: KW_ONLY
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.flag, "closed")
+
+
+@dataclass(frozen=True, repr=False)
+class Tiles(Declared):
+    """The cells of a tile map that hold certain values. A change is seen at once.
+
+    Args:
+        read: The source of ``tiles[row][column]``: an array, lists, or lines of text.
+        values: The value, or the values, of the solid cells. In text, each character counts.
+        cell_size: The side of a cell.
+        origin: Where the anchor of the first cell is.
+        axes: ``"yx"`` for ``tiles[row][column]``, or ``"xy"`` for ``grid[x, y]``.
+        anchor: ``"topleft"``, a cell's corner of least x and y, or its ``"center"``, which suits
+            positions that are indices of cells.
+    """
+
+    values: Any
+    cell_size: float
+    _: KW_ONLY
+    origin: Sequence[float] = (0, 0)
+    axes: str = "yx"
+    anchor: str = "topleft"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("values", plain_values(self.values))
+        checks.count(self._owner, "the number of values", len(self.values))
+        self._check(checks.positive, "cell_size")
+        self._check(_check_origin, "origin")
+        self._check(checks.choice, "axes", options=("yx", "xy"))
+        self._check(checks.choice, "anchor", options=("center", "topleft"))
+
+
+@dataclass(frozen=True, repr=False)
+class Pixels(Declared):
+    """The pixels of a Surface that have one colour, and are not wholly transparent.
+
+    A source that gives a new Surface is seen at once. Drawing on the same Surface is seen at the
+    next reset.
+
+    Args:
+        read: The source of the Surface.
+        color: Red, green and blue from 0 to 255, ``"#rrggbb"`` or one of pygame's names.
+        tolerance: How far each channel may differ, as in a JPEG.
+        origin: The Surface's top left corner.
+    """
+
+    color: Any
+    _: KW_ONLY
+    tolerance: int = 0
+    origin: Sequence[float] = (0, 0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.color, str):  # pygame's green, gray and purple are not those of CSS.
+            import pygame
+
+            with checks.naming(f"{self._owner}: color must be pygame's, found {self.color!r}"):
+                self._set("color", tuple(pygame.Color(self.color)))
+        self._check(check_color, "color")
+        self._check(checks.count, "tolerance", least=0)
+        self._check(_check_origin, "origin")

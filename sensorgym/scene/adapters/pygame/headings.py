@@ -1,0 +1,62 @@
+"""Reads a game's heading, in whichever way the game keeps it."""
+
+import enum
+import math
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.pygame.plain import NUMBER, as_numbers, as_point
+
+_NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))
+_DIRECTIONS = {name: turns * math.pi / 2 for turns, names in enumerate(_NAMES) for name in names}
+_PLAIN = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
+A_HEADING = (
+    "an angle, a direction vector, or an Enum or string named up, down, left or right "
+    "(or north, south, east or west)"
+)
+
+
+class Convention:
+    """How a game measures angles.
+
+    Attributes:
+        zero: Where its angle 0 points, in radians from +x toward +y.
+    """
+
+    def __init__(self, zero: str, clockwise: bool, radians: bool, y_down: bool) -> None:
+        self._down = 1 if y_down else -1
+        self.zero = self._down * _DIRECTIONS[zero]
+        self._turn = self._down * (1 if clockwise else -1) * (1.0 if radians else math.pi / 180)
+
+    def angles(self, headings: list[Any]) -> Array | None:
+        """`angle` for many plain numbers at once. None if a heading is anything else."""
+        numbers = as_numbers(headings) if _PLAIN.issuperset(map(type, headings)) else None
+        return None if numbers is None else self.zero + self._turn * numbers
+
+    def angle(self, heading: Any) -> float | None:
+        """A heading in radians from +x toward +y. A zero vector gives None."""
+        angle: float
+        if type(heading) is not float:
+            heading = converted(heading)
+            if type(heading) is np.ndarray and heading.size == 1:
+                heading = heading.item()
+        if type(heading) is float or (
+            isinstance(heading, NUMBER) and not isinstance(heading, enum.Enum)
+        ):
+            angle = self.zero + self._turn * float(heading)
+        elif isinstance(name := getattr(heading, "name", heading), str) and (
+            name.lower() in _DIRECTIONS
+        ):
+            return self._down * _DIRECTIONS[name.lower()]
+        elif not (vector := as_point(getattr(heading, "value", heading))):
+            raise UnreadableError(heading, A_HEADING)
+        elif vector != (0, 0):
+            angle = math.atan2(vector[1], vector[0])
+        else:
+            return None
+        if not math.isfinite(angle):
+            raise UnreadableError(heading, "a finite heading", ValueError)
+        return angle

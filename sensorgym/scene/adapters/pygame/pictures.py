@@ -1,0 +1,144 @@
+"""Turns Masks and Surfaces into bitmaps, once for all that look the same."""
+
+import copy
+import warnings
+import weakref
+from typing import Any
+
+import numpy as np
+import pygame
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import NoMatchWarning
+from sensorgym.scene._store.clearance import clearance
+from sensorgym.scene._store.mirror import NOTHING, Piece
+from sensorgym.scene._store.tables import BITMAP
+from sensorgym.scene.adapters.pygame.declared import Pixels
+
+
+class Bitmap:
+    """A grid of solid cells, ready for the tables. Its cells never change.
+
+    Attributes:
+        contents: All that decided its cells, if it was made from a Mask or Surface.
+        original: The bitmap whose cells it shares, if it is one adapter's copy of that.
+        picture: The copy's Mask or Surface, which is kept so that no other gets its id.
+        resets: The copy's count of resets when the contents were last compared.
+    """
+
+    contents: tuple[Any, ...] = ()
+    original: "Bitmap | None" = None
+    picture: Any = None
+    resets = 0
+
+    def __init__(self, solid: Array, cell_size: float = 1, origin: Any = (0, 0)) -> None:
+        self.rows, self.columns = solid.shape
+        self.cells = clearance(solid).ravel()
+        half_x, half_y = self.columns * cell_size / 2, self.rows * cell_size / 2
+        kind = BITMAP if solid.size else NOTHING
+        self.piece: Piece = (kind, origin[0] + half_x, origin[1] + half_y, half_x, half_y, 0)
+
+
+# What any adapter still uses. There is no lock, which a forked worker could inherit while it is
+# held: threads that meet a new picture together may each convert it, and then keep one result.
+_originals = weakref.WeakValueDictionary[tuple[Any, ...], Bitmap]()
+_joined = weakref.WeakValueDictionary[tuple[Bitmap, ...], Array]()
+
+
+class Pictures:
+    """The bitmaps of the Masks and Surfaces that some row of one adapter still shows."""
+
+    def __init__(self) -> None:
+        self._bitmaps = weakref.WeakValueDictionary[Any, Bitmap]()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pictures, ()
+
+    def bitmap(self, picture: Any, pixels: Pixels | None, resets: int) -> Bitmap:
+        """The bitmap of a Mask, or of a Surface: its ``pixels``, or else its opaque ones.
+
+        Contents are compared after a reset.
+        """
+        key = (id(picture), pixels)
+        bitmap = self._bitmaps.get(key)
+        if bitmap is not None and bitmap.resets == resets:
+            return bitmap
+        contents = _contents(picture, pixels)
+        if bitmap is None or bitmap.contents != contents:
+            original = _original(picture, pixels, contents)
+            if pixels is not None and original.cells.size and original.cells.all():
+                warnings.warn(
+                    f"{pixels} matches no pixel. Check the color, or set tolerance=. "
+                    "Transparent pixels never match.",
+                    NoMatchWarning,
+                    stacklevel=2,
+                )
+            bitmap = self._bitmaps[key] = copy.copy(original)
+            bitmap.original, bitmap.picture = original, picture
+        bitmap.resets = resets
+        return bitmap
+
+
+def join(bitmaps: list[Bitmap]) -> Array:
+    """The cells of bitmaps, end to end. Adapters that have the same ones share the array."""
+    key = tuple([bitmap.original or bitmap for bitmap in bitmaps])
+    cells = _joined.get(key)
+    if cells is None:
+        cells = _joined.setdefault(key, np.concatenate([bitmap.cells for bitmap in bitmaps]))
+    return cells
+
+
+def _original(picture: Any, pixels: Pixels | None, contents: tuple[Any, ...]) -> Bitmap:
+    """The one bitmap of all pictures that have these contents."""
+    bitmap = _originals.get(contents)
+    if bitmap is None:
+        bitmap = _convert(picture, pixels)
+        if _contents(picture, pixels) == contents:  # Another thread may have drawn meanwhile.
+            bitmap.contents = contents
+            bitmap = _originals.setdefault(contents, bitmap)
+    return bitmap
+
+
+def _contents(picture: Any, pixels: Pixels | None) -> tuple[Any, ...]:
+    """All that decides a picture's bitmap."""
+    if not isinstance(picture, pygame.Surface):
+        return picture.get_size(), memoryview(picture).tobytes()
+    return (
+        picture.get_size(),
+        (picture.get_bitsize(), picture.get_masks(), picture.get_flags() & pygame.SRCALPHA),
+        tuple(picture.get_colorkey() or ()),
+        tuple(map(tuple, picture.get_palette())) if picture.get_bytesize() == 1 else (),
+        pixels and (pixels.color, pixels.tolerance, pixels.origin),
+        picture.get_pitch(),
+        picture.get_buffer().raw,
+    )
+
+
+def _colors(surface: pygame.Surface) -> Array:
+    """What ``get_at`` gives for each pixel, as [row, column, RGBA]."""
+    width, height = surface.get_size()
+    if surface.get_bytesize() > 2:
+        return np.frombuffer(pygame.image.tobytes(surface, "RGBA"), np.uint8).reshape(height, -1, 4)
+    # tobytes leaves the low bits of a short channel 0, and drops a palette's alpha.
+    codes = pygame.surfarray.array2d(surface).T.ravel()
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    colors = [tuple(surface.get_at((i % width, i // width))) for i in firsts.tolist()]
+    return np.array(colors, np.uint8)[which].reshape(height, width, 4)
+
+
+def _convert(picture: Any, pixels: Pixels | None) -> Bitmap:
+    width, height = picture.get_size()
+    if not width * height:
+        return Bitmap(np.zeros((0, 0), bool))
+    if pixels is None:
+        if isinstance(picture, pygame.Surface):
+            picture = pygame.mask.from_surface(picture)
+        return Bitmap(pygame.surfarray.array_red(picture.to_surface()).T != 0)
+    rgba, solid = _colors(picture), np.ones((height, width), bool)
+    if picture.get_masks()[3] or picture.get_bytesize() == 1:
+        solid &= rgba[..., 3] > 0
+    if picture.get_bytesize() == 1 and picture.get_colorkey() is not None:  # as from a PNG
+        solid &= pygame.surfarray.array_colorkey(picture).T > 0
+    for channel, level in enumerate(pixels.color):
+        solid &= (abs(np.arange(256) - level) <= pixels.tolerance)[rgba[..., channel]]
+    return Bitmap(solid, origin=pixels.origin)

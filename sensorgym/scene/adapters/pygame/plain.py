@@ -1,0 +1,207 @@
+"""Turns a game's plain data into points, lines and grids."""
+
+import marshal
+import struct
+from collections.abc import Mapping, Sequence
+from itertools import chain, pairwise
+from numbers import Real
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import is_sequence
+from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.pygame.declared import tile_value
+
+A_POINT = "a point (two numbers, a vector, or a dict or object with x and y)"
+NUMBER = (float, int, Real)
+_OR_FIELD = ", or else a field that holds one, as in position='.pos'"
+_PAIRS = frozenset({tuple, list})
+_XY, _XY_KEYS = attrgetter("x", "y"), itemgetter("x", "y")
+
+
+def is_collection(value: Any) -> bool:
+    """Whether a value holds items."""
+    if hasattr(type(value), "__array__") and getattr(value, "ndim", None) == 0:
+        return False
+    return hasattr(value, "__iter__") and not isinstance(value, (str, bytes))
+
+
+def members(value: Any) -> list[Any]:
+    """The items of a collection; of a dict, its values."""
+    return list(value.values() if type(value) is not list and isinstance(value, Mapping) else value)
+
+
+def unboxed(value: Any) -> Any:
+    """The number in any library's array of no dimensions. Another array is converted."""
+    value = converted(value)
+    return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
+
+
+def as_point(value: Any) -> tuple[float, float] | None:
+    """The x and y of a value, if it is a point."""
+    try:
+        if type(value) is tuple or type(value) is list:
+            x, y = value
+        elif isinstance(value, Mapping):
+            x, y = value.get("x"), value.get("y")
+        elif hasattr(value, "x") and not hasattr(value, "colliderect"):
+            x, y = value.x, value.y
+        elif hasattr(value, "__getitem__"):
+            x, y = converted(value)
+        else:
+            return None
+    except (AttributeError, TypeError, ValueError):
+        return None
+    if not (isinstance(x, NUMBER) and isinstance(y, NUMBER)):
+        x, y = unboxed(x), unboxed(y)
+        if not (isinstance(x, NUMBER) and isinstance(y, NUMBER)):
+            return None
+    return float(x), float(y)
+
+
+def as_numbers(values: Sequence[Any]) -> Array | None:
+    """Numbers as a float64 array that cannot be written to. None if a value is no number."""
+    try:  # This is several times as fast as NumPy, and takes neither text nor None for a number.
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except (struct.error, TypeError, ValueError, RuntimeError):
+        return None
+
+
+def as_points(values: Any) -> Array | None:
+    """Points as an (n, 2) array, read all at once. None if they must be read one by one."""
+    kinds = {np.ndarray} if type(values) is np.ndarray else set(map(type, values))
+    try:
+        if kinds == {np.ndarray}:
+            array = np.asarray(values)
+            return array if array.shape[1:] == (2,) and array.dtype.kind in "iuf" else None
+        if kinds <= _PAIRS:
+            pairs = values if set(map(len, values)) <= {2} else None
+        elif kinds == {dict}:
+            pairs = map(_XY_KEYS, values)
+        else:
+            pairs = map(_XY, values) if all(map(_may_have_xy, kinds)) else None
+        numbers = None if pairs is None else as_numbers(list(chain.from_iterable(pairs)))
+    except (AttributeError, KeyError, ValueError):
+        return None
+    return None if numbers is None else numbers.reshape(-1, 2)
+
+
+def _may_have_xy(kind: type) -> bool:
+    return not (issubclass(kind, Mapping) or hasattr(kind, "colliderect"))
+
+
+def list_points(value: Any) -> Any:
+    """One point or many as a list, or as an array with a row for each."""
+    array = converted(value)
+    if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" and array.shape[1:] == (2,):
+        return array
+    if value is None:
+        return []
+    if as_point(value):
+        return [value]
+    if is_collection(value):
+        things = [thing for thing in members(value) if thing is not None]
+        if not (things and isinstance(things[0], NUMBER)):
+            return things
+    raise UnreadableError(value, f"{A_POINT}, or a list of points{_OR_FIELD}")
+
+
+def read_points(things: Any) -> Array:
+    """The result of `list_points` as an (n, 2) array."""
+    if (array := as_points(things)) is not None:
+        return array
+    points = list(map(as_point, things))
+    if None in points:
+        raise UnreadableError(things[points.index(None)], A_POINT + _OR_FIELD)
+    return np.array(points, np.float64).reshape(-1, 2)
+
+
+def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
+    """Append x, y, x and y for each segment of a line, or of a list of lines."""
+    if value is None:
+        return ends
+    items = members(converted(value)) if is_collection(value) else None
+    if items and not isinstance(items[0], NUMBER) and isinstance(unboxed(items[0]), NUMBER):
+        items = list(map(unboxed, items))
+    if items and len(items) == 4 and all(isinstance(item, NUMBER) for item in items):
+        ends.append(items)
+    elif items and as_point(items[0]):
+        points = read_points(list_points(items)).tolist()
+        points += points[:1] if closed and len(points) > 2 else []
+        ends += [a + b for a, b in pairwise(points)]
+    elif items is None or (items and isinstance(items[0], NUMBER)):
+        raise UnreadableError(value, "a list of points, (x1, y1, x2, y2), or a list of those")
+    else:
+        for item in items:
+            read_lines(item, closed, ends)
+    return ends
+
+
+def tile_rows(value: Any) -> Any:
+    """A copy of a tile map, in a form that ``==`` compares."""
+    value = converted(value)
+    if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
+        return value.shape, value.dtype, value.tobytes()
+    rows = value.tolist() if isinstance(value, np.ndarray) else value
+    rows = tile_value(rows)
+    rows = rows.strip("\r\n").splitlines() if isinstance(rows, str) else rows
+    if is_sequence(rows):
+        try:
+            return [row.copy() if type(row) is list else _row(row) for row in rows]
+        except TypeError:
+            pass
+    raise UnreadableError(value, "a 2-D array, a list of rows, or lines of text")
+
+
+def _row(cells: Any) -> Any:
+    if isinstance(cells, str | bytes):
+        return tile_value(cells)
+    if type(cells) is not tuple and isinstance(cells, Mapping):
+        raise UnreadableError(cells, "a list, an array or text for each row of the map")
+    return list(converted(cells))
+
+
+def solid_tiles(rows: Any, values: tuple[Any, ...]) -> Array:
+    """Which cells of a result of `tile_rows` hold one of the values. Missing cells are empty."""
+    if isinstance(rows, tuple):
+        shape, dtype, cells = rows
+        numbers = [value for value in values if isinstance(value, Real)]
+        if len(numbers) < len(values):
+            raise UnreadableError(None, f"tiles like {values}", found=f"an array of {dtype}")
+        return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(numbers))
+    size = (len(rows), max(map(len, rows), default=0))
+    checks.elements("Tiles", size[0] * size[1], "the map")
+    words = [value for value in values if isinstance(value, str)]
+    # In a map of single characters, each character of a value counts.
+    short = all(
+        len(cell) == 1 for row in rows for cell in map(tile_value, row) if type(cell) is str
+    )
+    wanted = [*values, *("".join(words) if short else ())]
+    solid = np.zeros(size, bool)
+    for out, row in zip(solid, rows, strict=True):
+        cells = list(map(tile_value, row))
+        if cells and hasattr(cells[0], "__array__") and not isinstance(cells[0], np.generic):
+            cells = list(map(unboxed, cells))
+        if cells and isinstance(cells[0], list | np.ndarray):
+            raise UnreadableError(cells[0], "one value in each cell of the map")
+        if isinstance(row, str):  # Digits in text stand for themselves.
+            cells = [int(c) if c.isdecimal() and int(c) in values else c for c in cells]
+        elif len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
+            raise UnreadableError(row, f"tiles like {values}")
+        out[: len(cells)] = [cell in wanted for cell in cells]
+    return solid
+
+
+def frozen(value: Any) -> Any:
+    """A quick copy of an array or of lists of numbers, to compare with later. Else None."""
+    value = converted(value)
+    if isinstance(value, np.ndarray):
+        return None if value.dtype == object else (value.shape, value.dtype, value.tobytes())
+    try:
+        return marshal.dumps(value, 2)  # Later versions also record which objects are shared.
+    except ValueError:
+        return None

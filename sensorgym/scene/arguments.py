@@ -1,0 +1,183 @@
+"""Turns the arguments of a `Scene`, its shapes and its queries into arrays and numbers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import to_array, to_numpy
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.scene.colors import Color, check_color
+from sensorgym.scene.snapshot import Snapshot
+
+_PLAIN = frozenset({np.ndarray, Snapshot, float, int, bool, np.float64, np.float32})
+MOST_CARRIED = 1e38  # A difference of two such velocities, in any axes, still fits in float32.
+CARRIABLE = "finite and from -1e38 to 1e38"
+_REALS = frozenset({float, int, np.float64, np.float32})
+_ORDINARY = 1e18  # Larger integers do not fit NumPy's, and NaN is not smaller.
+
+
+def plain_number(value: Any) -> float | None:
+    """An ordinary, finite number as a float. Anything else gives None, and needs the checks."""
+    return float(value) if type(value) in _REALS and -_ORDINARY < value < _ORDINARY else None
+
+
+def plain_point(value: Any) -> tuple[float, float] | None:
+    """Like `plain_number`, for two of them in a tuple, a list or an array of one axis."""
+    kind = type(value)
+    if kind is not tuple and kind is not list:
+        is_array = kind is np.ndarray or kind is Snapshot
+        if not (is_array and value.shape == (2,) and value.dtype.kind in "fi"):
+            return None
+        value = value.tolist()
+    if len(value) == 2:
+        x, y = value
+        if type(x) is not float or type(y) is not float:
+            x, y = plain_number(x), plain_number(y)
+            return None if x is None or y is None else (x, y)
+        if x * x + y * y < _ORDINARY:
+            return x, y
+    return None
+
+
+def as_array(owner: str, field: str, value: Any) -> Array:
+    """Numbers, an array of any library, or a sequence of those, as an ndarray."""
+    if type(value) is np.ndarray:
+        return value
+    try:
+        return to_array(value, f"{owner}: {field}")
+    except ValueError:
+        raise ValueError(
+            f"{owner}: {field} must have rows of equal length, found {checks.show(value)}"
+        ) from None
+
+
+def scalar(owner: str, field: str, value: Any) -> Any:
+    """An array that has no axes, such as one element of a tensor, as the value that it holds."""
+    value = to_numpy(value, f"{owner}: {field}")
+    return value[()] if isinstance(value, np.ndarray) else value
+
+
+def positive(owner: str, field: str, value: Any) -> float:
+    """A number above zero."""
+    if type(value) in _REALS and 0 < value < _ORDINARY:
+        return float(value)
+    return checks.positive(owner, field, scalar(owner, field, value))
+
+
+def thickness(owner: str, value: Any) -> float:
+    """A radius that may be zero."""
+    if type(value) in _REALS and 0 <= value < _ORDINARY:
+        return float(value)
+    return checks.number(owner, "radius", scalar(owner, "radius", value), least=0)
+
+
+def tag_or_none(owner: str, value: Any) -> str | None:
+    """A shape's tag."""
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f"{owner}: tag must be a string or None, found {checks.show(value)}")
+    return value
+
+
+def color_or_none(owner: str, value: Any) -> Color | None:
+    """A shape's colour. None stands for that of its tag."""
+    if value is None:
+        return None
+    return check_color(owner, "color", to_numpy(value, f"{owner}: color"))
+
+
+def world_numbers(owner: str, value: Any, count: int) -> Array:
+    """Some of ``count`` worlds, given by a mask or by their indices, as indices."""
+    given = as_array(owner, "worlds", value)
+    if given.dtype.kind == "b" and given.ndim <= 1 and given.size == count:
+        return np.flatnonzero(given)
+    is_whole = given.dtype.kind in "iu" or (given.dtype.kind == "f" and not given.size)
+    if is_whole and (not given.size or -count <= given.min() <= given.max() < count):
+        return np.asarray(given.astype(np.int64) % count)
+    raise ValueError(
+        f"{owner}: worlds must be indices below {count}, or a mask of {count} booleans, "
+        f"found {checks.show(value)}"
+    )
+
+
+def check_reach(owner: str, field: str, value: Any) -> float:
+    """A sensor's length in world units, in the range where float32 can order its hits."""
+    return checks.number(owner, field, positive(owner, field, value), 1e-30, 1e30)
+
+
+def broadcast(owner: str, field: str, value: Any, shape: tuple[int, ...], points: bool) -> Array:
+    """A value as a fresh float64 array of this shape. Points have one more axis, for x and y."""
+    out = np.empty((*shape, 2) if points else shape)
+    try:
+        array = np.asarray(value) if type(value) in _PLAIN else as_array(owner, field, value)
+        if array.dtype.kind in "biuf" and (not points or array.shape[-1:] == (2,)):
+            out[...] = array
+            return out
+        found = checks.show(value)
+    except ValueError:
+        found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else checks.show(value)
+    raise ValueError(f"{owner}: {field} must be numbers of shape {out.shape}, found {found}")
+
+
+def finite(
+    owner: str, field: str, value: Any, shape: tuple[int, ...] = (), points: bool = True
+) -> Array:
+    """Like `broadcast`, and it refuses NaN and infinity."""
+    array = broadcast(owner, field, value, shape, points)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{owner}: {field} must be finite, found {checks.show(value)}")
+    return array
+
+
+def by_world(
+    owner: str, field: str, points: Array, axes: tuple[int, ...], each: str, depth: int = 4
+) -> Array:
+    """Add an axis to points of shape (worlds, 2), so that they broadcast over members or rays.
+
+    ``axes`` is (worlds, members or rays), and ``each`` names the second for a warning. If both are
+    equally long, the points are ambiguous, and are left to broadcast along the second.
+    """
+    if len(axes) != 2 or axes[0] == 1 or points.shape != (axes[0], 2):
+        return points
+    if axes[0] != axes[1]:
+        return points[:, None]
+    warn_of_equal_axes(owner, field, points, each, depth)
+    return points
+
+
+def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[int, ...]]:
+    """A row for each ray of a `Scene.raycast`, as x, y, its direction and its world; and the axes.
+
+    ``worlds`` has the numbers of the scene's worlds, and no axis unless the scene is a batch.
+    """
+    origin = as_array("raycast", "origin", origin)
+    direction = as_array("raycast", "direction", direction)
+    fan = (worlds.size, *max(origin.shape, direction.shape, key=len)[1:-1])
+    if worlds.ndim and fan[-1] > 1:  # Beside points[:, None], the other argument is a fan.
+        origin = by_world("raycast", "origin", origin, fan, "ray", depth=5)
+        direction = by_world("raycast", "direction", direction, fan, "ray", depth=5)
+    axes = np.broadcast_shapes(origin.shape[:-1], direction.shape[:-1]) or worlds.shape
+    if worlds.ndim and axes[0] != worlds.size:
+        raise ValueError(
+            f"raycast: the first axis must be the {worlds.size} worlds, found shape {axes}"
+        )
+    starts = finite("raycast", "origin", origin, axes).reshape(-1, 2)
+    rays = np.empty((len(starts), 5))
+    rays[:, :2], rays[:, 4] = starts, np.repeat(worlds, len(starts) // worlds.size)
+    rays[:, 2:4] = finite("raycast", "direction", direction, axes).reshape(-1, 2)
+    return rays, axes
+
+
+def warn_of_equal_axes(owner: str, field: str, values: Array, each: str, depth: int = 4) -> None:
+    """Warn that values for ``each`` member or ray may be meant for the worlds, if that matters."""
+    if (values == values[0]).all():
+        return
+    warnings.warn(
+        f"{owner}: there are {len(values)} worlds and as many {each}s, so {field} of shape "
+        f"{values.shape} is taken as one for each {each}. Write {field}[:, None] for one for each "
+        f"world, or {field}[None] for one for each {each}.",
+        SensorWarning,
+        stacklevel=depth,
+    )

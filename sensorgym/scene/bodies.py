@@ -1,0 +1,44 @@
+"""The state of a body, as scenes give it to `BodySensor`."""
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import kernel
+from sensorgym._rows.feed import HOLD
+from sensorgym.scene._store.tables import COS, SIN, X, Y
+
+POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY = FIELDS = (
+    "position",
+    "orientation",
+    "velocity",
+    "angular_velocity",
+    "gravity",
+)
+# How many columns of a state each field takes, by the scene's dimensions. They come in this order.
+WIDTHS = {2: (2, 2, 2, 1, 0), 3: (3, 4, 3, 3, 3)}
+
+
+@kernel
+def write_flat_states(
+    start: int,
+    stop: int,
+    mode: Array,
+    observers: Array,
+    pose: Array,
+    carried: Array,
+    spins: Array,
+    mirror: float,
+    rotate: bool,
+    states: Array,
+) -> None:
+    """Write the state of each row's observer in a 2-D world."""
+    for row in range(start, stop):
+        if mode[row] == HOLD:
+            continue
+        world, body = observers[row, 0], observers[row, 1]
+        cos, sin = pose[world, COS, body], pose[world, SIN, body]
+        x, y, spin = carried[world, body, 0], carried[world, body, 1], spins[row]
+        if rotate:
+            x, y, spin = x * cos + y * sin, (y * cos - x * sin) * mirror, spin * mirror
+        for i, value in enumerate(
+            (pose[world, X, body], pose[world, Y, body], cos, sin, x, y, spin)
+        ):
+            states[row, 0, i] = value

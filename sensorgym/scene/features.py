@@ -1,0 +1,42 @@
+"""Which features a sensor reads, and where they go in its reading."""
+
+from collections.abc import Mapping
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene._queries.features import DIRECTED as DIRECTED
+from sensorgym.scene._queries.features import HEADING as HEADING
+from sensorgym.scene._queries.features import RELATIVE_VELOCITY as RELATIVE_VELOCITY
+from sensorgym.scene._queries.features import VELOCITY as VELOCITY
+from sensorgym.scene._queries.features import make_plan
+from sensorgym.scene.patterns import Placement, Rotate
+
+
+class FeatureColumns:
+    """The features of a sensor whose reading has ``stride`` columns for each place.
+
+    Attributes:
+        starts: The first column of each feature.
+        placement: What gives the axes of the vectors.
+        rotate: The sensor's own setting, which a 3-D scene needs too.
+        frame: Those axes, as `write_features` takes them.
+    """
+
+    def __init__(
+        self,
+        starts: Mapping[str, int],
+        stride: int,
+        placement: Placement,
+        screen_up: bool,
+        rotate: Rotate,
+    ) -> None:
+        self.rotate = rotate
+        self.starts, self.stride, self.placement = starts, stride, placement
+        self.frame = (placement.mount[2], screen_up, *placement.turn)
+        self._columns: dict[str, int] = {}
+        self._plan = make_plan(starts, stride, {})
+
+    def plan(self, columns: dict[str, int]) -> Array:
+        """What `write_features` must do in a store that keeps its features in these columns."""
+        if columns != self._columns:
+            self._columns, self._plan = dict(columns), make_plan(self.starts, self.stride, columns)
+        return self._plan

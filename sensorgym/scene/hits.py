@@ -1,0 +1,43 @@
+"""What queries find. Sensors turn it into their readings."""
+
+from collections.abc import Collection
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene.tags import MISSED
+
+NO_SHAPE = -1
+
+
+class TooManyCopiesError(ValueError):
+    """A query spans a world that wraps round too many times."""
+
+
+class HitTable(NamedTuple):
+    """One hit for each row and each ray, cell or place in a list.
+
+    Attributes:
+        distance: How far the hit is. Each query says in what unit.
+        shape: The number of the shape that was hit, or NO_SHAPE.
+        slot: The slot of that shape's tag, or MISSED.
+    """
+
+    distance: Array
+    shape: Array
+    slot: Array
+
+    @classmethod
+    def empty(cls, *axes: int, fields: Collection[str] = ("distance", "shape", "slot")) -> Self:
+        """A table in which nothing was hit. Only ``fields`` get rows; the others are not filled.
+
+        Rays may leave out the shape and the slot, which saves a large batch a tenth of its time.
+        """
+        blanks = (np.float32(1), np.int32(NO_SHAPE), np.int32(MISSED))
+        return cls(
+            *(
+                np.full(axes if field in fields else (0, *axes[1:]), blank)
+                for field, blank in zip(cls._fields, blanks, strict=True)
+            )
+        )

@@ -1,0 +1,40 @@
+"""`Lens`: how a flat scene is seen in first person."""
+
+import numpy as np
+
+from sensorgym.scene._queries.perspective import empty_view
+from sensorgym.scene._queries.prisms import Optics
+from sensorgym.scene.patterns import Placement
+
+HEIGHT = "height"
+"""The feature that says how high a shape rises."""
+
+
+class Lens:
+    """A level pinhole camera on each of ``rows`` observers.
+
+    Args:
+        size: The width and the height in pixels.
+        focal: How far the picture is from the pinhole, in pixels.
+        length: How far it sees along its axis.
+
+    Attributes:
+        arguments: Those of `draw_perspective` that never change.
+        looks_down: Whether the eye is above the shapes that have no height of their own.
+        gaps: For each row, the least depth of a shape at the level of the eye.
+    """
+
+    def __init__(
+        self,
+        rows: int,
+        placement: Placement,
+        size: tuple[int, int],
+        focal: float,
+        length: float,
+        eye_height: float,
+        shape_height: float,
+    ) -> None:
+        optics = Optics(*size, focal, length, eye_height, shape_height, *placement.turn)
+        self.mount, self.arguments = placement.mount, (tuple(optics), *empty_view(optics))
+        self.looks_down = eye_height > shape_height
+        self.gaps = np.ones(rows)

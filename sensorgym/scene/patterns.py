@@ -1,0 +1,137 @@
+"""Where a query looks: its rays, its cells, or the sector that it lists."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, Final, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym.scene._queries.cells import COUNTS, INDEX, ONE_HOT
+from sensorgym.scene._queries.opening import Mount
+from sensorgym.scene._queries.rays import sort_rays
+
+ENCODINGS = {"one_hot": ONE_HOT, "count": COUNTS, "index": INDEX}
+YAW: Final = "yaw"
+Rotate: TypeAlias = bool | Literal["yaw"]
+"""Whether axes turn with the observer. With `YAW` they turn about the world's z, and stay level."""
+
+
+def check_rotate(owner: str, field: str, value: Any) -> Rotate:
+    """True, False or ``"yaw"``."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not (isinstance(value, str) and value == YAW):
+        raise TypeError(
+            f"{owner}: {field} must be True or False, or 'yaw', found {checks.show(value)}"
+        )
+    return YAW
+
+
+class Placement(NamedTuple):
+    """Where a sensor sits on its observer, and the cos and sin of its turn to the left."""
+
+    mount: Mount = (0.0, 0.0, True)
+    turn: tuple[float, float] = (1.0, 0.0)
+
+    @classmethod
+    def of(cls, ahead: float, left: float, degrees: float, rotate: Rotate) -> Self:
+        """The placement for a sensor's settings. Quarter turns are exact."""
+        angle = math.radians(math.remainder(degrees, 360))
+        cos, sin = math.cos(angle), math.sin(angle)
+        if degrees % 90 == 0:
+            cos, sin = float(round(cos)), float(round(sin))
+        return cls((float(ahead), float(left), bool(rotate)), (cos, sin))
+
+
+class CellPattern(NamedTuple):
+    """A grid. Its cells are ``size`` from ahead to behind, and ``aspect`` times that across."""
+
+    placement: Placement
+    size: float
+    aspect: float = 1.0
+    occlusion: bool = False
+    encoding: int = ONE_HOT
+
+
+class Sector(NamedTuple):
+    """Where entities are listed. ``least_cos`` is the cosine of half the field of view."""
+
+    placement: Placement
+    reach: float
+    least_cos: float = -1.0
+    occlusion: bool = False
+
+
+class Ranking(NamedTuple):
+    """Room for a list in which each entity keeps its row.
+
+    Attributes:
+        ranks: For each observer, which entity each row is kept for.
+        crowded: For each observer, whether an entity in sight had no row.
+    """
+
+    ranks: Array
+    crowded: Array
+
+
+class Fan(NamedTuple):
+    """Consecutive rays of a pattern that start at one point."""
+
+    start: int
+    stop: int
+    origin: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RayPattern:
+    """Rays in the observer's axes: ahead, left and, in 3-D, up.
+
+    Attributes:
+        origins: A row for each ray, with the point where it starts.
+        directions: A row for each ray, with its unit vector.
+        length: How far the rays reach.
+        radius: How thick they are.
+        rotate: Whether the axes turn with the observer. If not, they are the world's.
+    """
+
+    origins: Array
+    directions: Array
+    length: float
+    radius: float = 0.0
+    rotate: Rotate = True
+
+    @classmethod
+    def of(
+        cls, origins: Array, directions: Array, length: float, radius: float, rotate: Rotate
+    ) -> Self:
+        """A pattern from one origin or many. If either array has a part upward, both get one."""
+        both = np.zeros((2, len(directions), max(origins.shape[1], directions.shape[1])))
+        both[0, :, : origins.shape[1]], both[1, :, : directions.shape[1]] = origins, directions
+        return cls(both[0].copy(), both[1].copy(), length, radius, rotate)
+
+    @property
+    def reach(self) -> float:
+        """How far from the observer a ray can end, seen from above."""
+        return self.length + float(np.hypot(*self.origins[:, :2].T).max())
+
+    @functools.cached_property
+    def fans(self) -> list[Fan]:
+        """The rays, split wherever the origin changes."""
+        changes = np.flatnonzero((self.origins[1:] != self.origins[:-1]).any(axis=1)) + 1
+        edges = itertools.pairwise([0, *changes.tolist(), len(self.origins)])
+        return [Fan(start, stop, tuple(self.origins[start].tolist())) for start, stop in edges]
+
+    @functools.cached_property
+    def flat_fans(self) -> list[tuple[tuple[float, float, bool], tuple[Any, ...]]]:
+        """For each fan in 2-D, its mount and its arguments for `cast_fan`."""
+        return [
+            (
+                (origin[0], origin[1], bool(self.rotate)),
+                (*sort_rays(self.directions[start:stop]), start, self.length, self.radius),
+            )
+            for start, stop, origin in self.fans
+        ]

@@ -1,0 +1,30 @@
+"""How a query treats each tag."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+
+# A *slot* is a tag's place in a sensor's list of tags, or one of these.
+IGNORED, UNLISTED, MISSED = -1, 1 << 29, 1 << 30
+
+
+class TagFilter(NamedTuple):
+    """The tags that a query tells apart, and those that it does not see.
+
+    Attributes:
+        listed: The tags that have a slot. Of equally near hits, the one listed first wins.
+        ignored: The tags that are not seen. None stands for all that are not listed.
+    """
+
+    listed: tuple[str, ...] = ()
+    ignored: tuple[str, ...] | None = ()
+
+    def slots(self, tags: Iterable[str | None]) -> Array:
+        """The slot of each of these tags."""
+        other = IGNORED if self.ignored is None else UNLISTED
+        named = {tag: slot for slot, tag in enumerate(self.listed)}
+        named |= dict.fromkeys(self.ignored or (), IGNORED)
+        return np.array([named.get(tag, other) if tag else other for tag in tags], np.int64)

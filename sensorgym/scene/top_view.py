@@ -1,0 +1,139 @@
+"""One world from above, in the terms that drawing needs."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene._store.bounds import Bounds
+from sensorgym.scene._store.store import Store
+from sensorgym.scene._store.tables import (
+    ACTIVE,
+    BITMAP,
+    BOUND,
+    CIRCLE,
+    COLOR,
+    COS,
+    KIND,
+    RADIUS,
+    SIN,
+    TAG,
+    X,
+    Y,
+)
+from sensorgym.scene.colors import Color, distinct_colors, pack, tag_color, unpack
+
+_MOST_TURNS = 8  # A picture shows this many copies of the world to each side of its middle.
+
+
+class Outline(NamedTuple):
+    """One shape, in the world's coordinates.
+
+    Attributes:
+        points: The centre of a circle, the ends of a segment, or the corners of any other shape.
+        radius: How far the shape reaches past those points.
+        cells: For a bitmap, its clearance field, in which solid cells are 0.
+    """
+
+    points: Array
+    radius: float
+    color: Color
+    cells: Array | None
+
+
+class Pose(NamedTuple):
+    """Where an observer is, its unit vector ahead, and how far its body reaches."""
+
+    position: Array
+    ahead: Array
+    size: float
+
+
+class TopView:
+    """The shapes of one world, and its observers."""
+
+    def __init__(self, store: Store, world: int, observers: Sequence[int]) -> None:
+        self._store, self._world, self._observers = store, world, observers
+        self._recolored: dict[tuple[int, int], Color] = {}  # by the tag's number and its default
+
+    def with_distinct_colors(self) -> "TopView":
+        """This view, with other colours for the tags whose default ones look alike.
+
+        A colour that was chosen for a shape stays. The scene, which sensors read, is not changed.
+        """
+        view, names = TopView(self._store, self._world, self._observers), list(self._store.tags)
+        chosen = {tag: it for tag, it in view.tag_colors().items() if it != tag_color(tag)}
+        plain = sorted(tag for tag in names if tag and tag not in chosen)
+        for tag, color in distinct_colors(tuple(plain), tuple(chosen.values())).items():
+            view._recolored[names.index(tag), pack(tag_color(tag))] = color
+        return view
+
+    @property
+    def y_down(self) -> bool:
+        """Whether y points down the screen."""
+        return self._store.mirror < 0
+
+    @property
+    def bounds(self) -> Bounds | None:
+        """Where the world ends or wraps round."""
+        return self._store.bounds
+
+    def shifts(self, point: Array, reach: float, low: Array, high: Array) -> list[Array]:
+        """The moves that put a copy of a point within reach of a rectangle.
+
+        If the world does not wrap round, or the rectangle is endless, the only move is (0, 0).
+        """
+        if not (self.bounds and self.bounds.wrap) or np.isinf(high - low).any():
+            return [np.zeros(2)]
+        steps = []
+        for at, least, most, period in zip(point, low, high, self.bounds.period, strict=True):
+            middle = (least + most) / 2 - at
+            half = min((most - least) / 2 + reach, _MOST_TURNS * period)
+            turns = range(math.ceil((middle - half) / period), int((middle + half) // period) + 1)
+            steps.append([turn * period for turn in turns])
+        return [np.array(shift) for shift in itertools.product(*steps)]
+
+    def observers(self) -> list[Pose]:
+        """The pose of each observer."""
+        pose, form = self._store.t.pose[self._world], self._store.form_in(self._world)
+        return [Pose(pose[[X, Y], i], pose[[COS, SIN], i], form[i, BOUND]) for i in self._observers]
+
+    def tag_colors(self) -> dict[str, Color]:
+        """The colour of the first shape of each tag, or else of the outside that has it."""
+        meta, names = self._store.t.meta[: self._store.count], list(self._store.tags)
+        numbers, firsts = np.unique(meta[:, TAG], return_index=True)
+        pairs = zip((names[number] for number in numbers), firsts, strict=True)
+        colors = {tag: self._color(shape) for tag, shape in pairs if tag}
+        if self.bounds and self.bounds.edge:
+            colors.setdefault(self.bounds.edge, self.outside_color())
+        return colors
+
+    def outside_color(self) -> Color:
+        """The colour of the solid outside."""
+        tag = self.bounds.edge if self.bounds else None
+        return self._recolored.get((self._store.tags[tag], pack(tag_color(tag)))) or tag_color(tag)
+
+    def outlines(self, low: Array, high: Array) -> Iterator[Outline]:
+        """The active shapes, or their copies, that may enter a rectangle, the oldest first."""
+        store, t, form = self._store, self._store.t, self._store.form_in(self._world)
+        pose = t.pose[self._world, :, : store.count]
+        centers, radii = pose[[X, Y]].T, form[: store.count, BOUND, None]
+        in_view = ((centers + radii >= low) & (centers - radii <= high)).all(axis=1)
+        in_view |= bool(self.bounds and self.bounds.wrap)
+        for shape in np.flatnonzero(in_view & (pose[ACTIVE] != 0)).tolist():
+            kind, points = t.meta[shape, KIND], centers[shape, None]
+            if kind != CIRCLE:
+                cos, sin = pose[COS, shape], pose[SIN, shape]
+                turn = np.array([[cos, sin], [-sin, cos]])
+                points = points + store.corners(shape, self._world) @ turn
+            cells = store.cells(shape) if kind == BITMAP else None
+            for shift in self.shifts(centers[shape], form[shape, BOUND], low, high):
+                yield Outline(points + shift, form[shape, RADIUS], self._color(shape), cells)
+
+    def _color(self, shape: int) -> Color:
+        meta = self._store.t.meta
+        tag, color = meta.item(shape, TAG), meta.item(shape, COLOR)
+        return self._recolored.get((tag, color)) or unpack(color)

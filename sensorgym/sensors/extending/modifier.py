@@ -1,0 +1,129 @@
+"""`Modifier`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import import_path, to_record
+from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.binding import Context, RuntimeSensor
+from sensorgym.sensors.custom import checked_spec
+from sensorgym.sensors.extending.batch import Batch
+from sensorgym.sensors.extending.sensor import BatchRuntime
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spec import ObservationSpec
+
+
+@dataclass(frozen=True, repr=False)
+class Modifier(RuntimeSensor, abstract=True):
+    """The base of a sensor that changes the readings of another, and keeps its name.
+
+    For one of your own, define `transform`, and `transform_spec` if the shape, bounds or labels
+    change. Give it settings as for a `Sensor`, and pass them after the sensor to modify.
+
+    Args:
+        sensor: The sensor whose readings it changes.
+
+    Examples:
+        >>> from sensorgym.sensors import Modifier, SensorSuite, VectorSensor
+        >>> class Change(Modifier):
+        ...     def transform(self, batch, values, out):
+        ...         last = batch.state("last", values.shape[1:])
+        ...         out[:] = values - last
+        ...         last[:] = values
+        >>> suite = SensorSuite(Change(VectorSensor(size=1)))
+        >>> suite.reset([2.0]), suite.step([5.0])
+        (array([2.], dtype=float32), array([3.], dtype=float32))
+    """
+
+    _is_modifier: ClassVar[bool] = True
+    _method: ClassVar[str] = ""  # The method of `Sensor` that applies a built-in one.
+
+    sensor: Sensor
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls._method:
+            Sensor._modifiers.setdefault(cls._method, cls)
+
+    def __post_init__(self) -> None:
+        self._set("sensor", Sensor._from_record(self.sensor))
+        self._set("goal", self.goal or self.sensor.goal)
+        super().__post_init__()
+        self._check_size(self.sensor._least_size if self._method else 1)
+
+    def __repr__(self) -> str:
+        settings = [f"{key}={value!r}" for key, value in self._settings().items()]
+        if self._method:
+            return f"{self.sensor!r}.{self._method}({', '.join(settings)})"
+        return f"{type(self).__name__}({', '.join([repr(self.sensor), *settings])})"
+
+    def transform_spec(self, inner: ObservationSpec) -> ObservationSpec:
+        """The spec of the result, from that of the sensor. By default it is the same."""
+        return inner
+
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        """Fill ``out`` from the sensor's readings, ``values``, which have a row for each observer.
+
+        ``values`` is read-only. ``out`` is as in `BatchSensor.write_batch`.
+        """
+        raise NotImplementedError(f"{self._owner} must define transform(batch, values, out)")
+
+    def _bind(self, context: Context) -> Runtime:
+        return TransformRuntime(self, context, context.bind(self.sensor))
+
+    def _default_name(self) -> str:
+        return self.sensor._name
+
+    @property
+    def _owner(self) -> str:
+        kind = f".{self._method}()" if self._method else type(self).__name__
+        return f"{kind} of {self._name!r}"
+
+    def _settings(self) -> dict[str, Any]:
+        inherited = ("sensor", "goal") if self.sensor.goal else ("sensor",)
+        return {key: value for key, value in super()._settings().items() if key not in inherited}
+
+    def _record(self) -> Any:
+        self._check_subclass()
+        inner = self.sensor._record()
+        modifier = {"type": self._method or import_path(type(self)), **to_record(self._settings())}
+        return inner | {"modifiers": [*inner.get("modifiers", []), modifier]}
+
+
+def method_of(sensor: Sensor) -> str | None:
+    """The name of the `Sensor` method that applies a built-in modifier, such as ``"stack"``.
+
+    It is empty for a user's modifier, and None for a sensor that is no modifier.
+    """
+    return sensor._method if isinstance(sensor, Modifier) else None
+
+
+class TransformRuntime(BatchRuntime):
+    """Hands the readings of another runtime to `Modifier.transform`."""
+
+    method = "transform"
+    rescales = True
+
+    def __init__(self, sensor: Modifier, context: Context, inner: Runtime) -> None:
+        spec = checked_spec(sensor, "transform_spec", sensor.transform_spec(inner.spec))
+        super().__init__(sensor, context, spec)
+        self.children = (inner,)
+        if spec.shape == inner.spec.shape and self.gates is None and len(spec.shape) == 1:
+            self.gates = inner.gates
+
+    def update(self) -> None:
+        self.children[0].update()
+        super().update()
+
+    def fill(self, rows: Any, out: Array) -> object:
+        inner = self.children[0]
+        values = inner.out[rows].reshape(-1, *inner.spec.shape)
+        values.flags.writeable = False
+        return self.sensor.transform(self.batch, values, out)
+
+    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
+        """What a user's modifier did cannot be undone, so its sensor shows its own reading."""
+        yield from self.children[0].readings(row, self.children[0].out[row])
+        yield self, values

@@ -1,0 +1,65 @@
+"""What noise, bias and dropout share."""
+
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.calls import Call
+from sensorgym._base.compiling import helper
+from sensorgym._base.random import RowRandom
+from sensorgym._rows.feed import HOLD
+from sensorgym.sensors.base import Sensor
+from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spec import ObservationSpec
+
+
+@helper
+def copy_unless_held(mode: Array, frames: Array, row: int, out: Array) -> bool:
+    """Copy a row that is not on hold, and return whether it did."""
+    if mode[row] == HOLD:
+        return False
+    for i in range(out.shape[1]):
+        out[row, i] = frames[row, i]
+    return True
+
+
+@helper
+def fitted(value: Any, low: Any, high: Any, whole: bool) -> Any:
+    """A value within the bounds, rounded if it must be whole."""
+    return min(max(np.rint(value) if whole else value, low), high)
+
+
+class CorruptingRuntime(ElementwiseRuntime):
+    """Adds a random error while the feed's ``corruption`` is on.
+
+    Attributes:
+        corrupt: Fills the rows of `out` that are not on hold. A subclass sets it.
+    """
+
+    corrupt: Call
+
+    def __init__(
+        self, sensor: Sensor, inner: Runtime, spec: ObservationSpec, random: RowRandom
+    ) -> None:
+        super().__init__(sensor, inner, spec)
+        self.random = random
+
+    def update(self) -> None:
+        feed = self.feed
+        self.inner.update()
+        if feed.resets_any():  # Even with corruption off: it may be turned on in mid-episode.
+            self.begin(feed.restart(self.random))
+        if feed.corruption:
+            self.corrupt.run()
+        else:
+            np.copyto(self.out, self.inner.out, where=feed.mode[:, None] != HOLD)
+
+    def begin(self, rows: Array) -> None:
+        """Draw the errors that last a whole episode, for the rows that begin one."""
+
+    def limits(self) -> tuple[Array, Array, bool]:
+        """Each element's finite bounds, and whether results must be whole numbers."""
+        low, high = np.nan_to_num(self.spec.low.ravel()), np.nan_to_num(self.spec.high.ravel())
+        return low, high, self.spec.dtype.kind != "f"

@@ -1,0 +1,63 @@
+"""The modifier ``delay``."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.random import RowRandom
+from sensorgym.sensors.binding import Context
+from sensorgym.sensors.extending.modifier import Modifier
+from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime
+from sensorgym.sensors.modifiers.history import History, check_depth
+from sensorgym.sensors.runtime import Runtime
+
+
+@dataclass(frozen=True, repr=False)
+class Delay(Modifier):
+    _method: ClassVar[str] = "delay"
+
+    steps: int
+    _: KW_ONLY
+    at_most: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.count, "steps", least=1 if self.at_most is None else 0)
+        self._check(checks.count, "at_most", least=self.steps)
+        check_depth(self._owner, self._least_size, self.at_most or self.steps)
+
+    def _bind(self, context: Context) -> Runtime:
+        inner = context.bind(self.sensor)
+        check_depth(self._owner, inner.spec.size, self.at_most or self.steps)
+        if self.at_most is None:
+            return _DelayRuntime(self, inner)
+        return _RandomDelay(self, inner, self.at_most - self.steps, context.random("delay"))
+
+
+class _DelayRuntime(ElementwiseRuntime):
+    def __init__(self, sensor: Delay, inner: Runtime, spare: int = 0) -> None:
+        super().__init__(sensor, inner, inner.spec)
+        self._history = History(inner, [sensor.steps], inner.spec.size, True, spare)
+        self._fixed = self._history.call(self.out)
+
+    def update(self) -> None:
+        self.inner.update()
+        self._fixed.run()
+
+
+class _RandomDelay(_DelayRuntime):
+    def __init__(self, sensor: Delay, inner: Runtime, spare: int, random: RowRandom) -> None:
+        super().__init__(sensor, inner, spare)
+        self._spare, self._random = spare, random
+        self._extra = np.zeros(self.feed.rows, np.int64)
+        self._varied = self._history.call(self.out, self._extra)
+
+    def update(self) -> None:
+        feed = self.feed
+        self.inner.update()
+        if feed.resets_any():  # Even with corruption off: it may be turned on in mid-episode.
+            rows = feed.restart(self._random)
+            self._extra[rows] = self._random.uniform(rows, 0, self._spare + 1)
+        (self._varied if feed.corruption else self._fixed).run()

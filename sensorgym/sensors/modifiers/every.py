@@ -1,0 +1,72 @@
+"""The modifier ``every``."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import kernel
+from sensorgym._rows.feed import HOLD, RESET
+from sensorgym.sensors.binding import Context
+from sensorgym.sensors.extending.modifier import Modifier
+from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime
+from sensorgym.sensors.runtime import Runtime
+
+
+@dataclass(frozen=True, repr=False)
+class Every(Modifier):
+    _method: ClassVar[str] = "every"
+
+    steps: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.count, "steps")
+
+    def _bind(self, context: Context) -> Runtime:
+        return _EveryRuntime(self, context.bind(self.sensor))
+
+
+@kernel
+def _tick(mode: Array, clock: Array, period: int, due: Array) -> int:
+    """Give ``due`` the mode of each row that takes a reading now, else HOLD. Returns how many."""
+    count = 0
+    for row in range(len(mode)):
+        due[row] = HOLD
+        if mode[row] != HOLD:
+            clock[row] = 0 if mode[row] == RESET else (clock[row] + 1) % period
+            if clock[row] == 0:
+                due[row] = mode[row]
+                count += 1
+    return count
+
+
+@kernel
+def _copy_due(due: Array, frames: Array, out: Array) -> None:
+    for row in range(len(out)):
+        if due[row] != HOLD:
+            for i in range(out.shape[1]):
+                out[row, i] = frames[row, i]
+
+
+class _EveryRuntime(ElementwiseRuntime):
+    def __init__(self, sensor: Every, inner: Runtime) -> None:
+        super().__init__(sensor, inner, inner.spec)
+        self._clock, self._period = np.zeros(self.feed.rows, np.int64), min(sensor.steps, 2**62)
+        self._due, self._skips = np.zeros_like(self.feed.mode), inner.may_skip
+
+    def update(self) -> None:
+        feed, inner, due = self.feed, self.inner, self._due
+        if not self._skips:
+            inner.update()
+        count = _tick(feed.mode, self._clock, self._period, due)
+        if not count:
+            return
+        if self._skips and count == len(feed.live):
+            inner.update()
+        elif self._skips:
+            with feed.narrowed(due):
+                inner.update()
+        _copy_due(due, inner.out, self.out)

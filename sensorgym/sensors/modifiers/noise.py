@@ -1,0 +1,68 @@
+"""The modifier ``noise``."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import kernel
+from sensorgym._base.random import RowRandom, next_normal
+from sensorgym.sensors.amounts import Amount, check_amount
+from sensorgym.sensors.binding import Context
+from sensorgym.sensors.extending.modifier import Modifier
+from sensorgym.sensors.modifiers.corrupting import CorruptingRuntime, copy_unless_held, fitted
+from sensorgym.sensors.modifiers.elementwise import element_amounts, is_present, plan_of
+from sensorgym.sensors.runtime import Runtime
+
+
+@dataclass(frozen=True, repr=False)
+class Noise(Modifier):
+    _method: ClassVar[str] = "noise"
+
+    std: Amount
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(check_amount, "std", least=0)
+
+    def _bind(self, context: Context) -> Runtime:
+        return _NoiseRuntime(self, context.bind(self.sensor), context.random())
+
+
+@kernel
+def _add_noise(
+    start: int,
+    stop: int,
+    mode: Array,
+    frames: Array,
+    state: Array,
+    plan: Array,
+    std: Array,
+    low: Array,
+    high: Array,
+    whole: bool,
+    out: Array,
+) -> None:
+    for row in range(start, stop):
+        if not copy_unless_held(mode, frames, row, out):
+            continue
+        for j in range(len(plan)):
+            i = plan[j, 0]
+            if is_present(frames, row, plan[j, 1], plan[j, 2]):
+                value = frames[row, i] + std[j] * next_normal(state, row)
+                out[row, i] = fitted(value, low[i], high[i], whole)
+
+
+class _NoiseRuntime(CorruptingRuntime):
+    def __init__(self, sensor: Noise, inner: Runtime, random: RowRandom) -> None:
+        super().__init__(sensor, inner, inner.spec, random)
+        if isinstance(sensor.std, Mapping):
+            (std,), chosen = element_amounts(sensor, inner, std=0)
+            plan, std = plan_of(self.gates, chosen), std[chosen]
+        else:  # This reaches a user's "present" column too, if that is marked as continuous.
+            plan = self.continuous_elements()
+            std = np.full(len(plan), sensor.std)
+        arguments = (inner.out, random.state, plan, std, *self.limits(), self.out)
+        self.corrupt = self.feed.call(_add_noise, *arguments)

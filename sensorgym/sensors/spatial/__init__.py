@@ -1,0 +1,1 @@
+"""The sensors that query a scene, and encode its hits."""

@@ -1,0 +1,217 @@
+"""`FirstPersonSensor`."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array, Shaped
+from sensorgym._base.compiling import kernel
+from sensorgym._rows.feed import HOLD
+from sensorgym.scene.arguments import check_reach
+from sensorgym.scene.bound import BoundScene, FlatScene
+from sensorgym.scene.hits import HitTable
+from sensorgym.scene.lens import Lens
+from sensorgym.scene.patterns import RayPattern
+from sensorgym.scene.solid import Pinhole, SolidScene
+from sensorgym.scene.tags import TagFilter
+from sensorgym.sensors.binding import Context
+from sensorgym.sensors.pixels import DrawnRuntime, PixelSensor
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spatial.columns import Column, Columns, ColumnsRuntime
+from sensorgym.sensors.spatial.mounted import MountedSensor, placement_of, reach_of
+from sensorgym.sensors.spec import ObservationSpec
+from sensorgym.sensors.tags import check_listed_and_ignored, check_tags
+
+WIDEST_DEGREES = 179
+_NO_COLORS = Shaped(np.zeros(0, np.uint8), (0, 0, 0, 3))
+
+
+@dataclass(frozen=True, repr=False)
+class FirstPersonSensor(MountedSensor, PixelSensor):
+    """What the observer sees ahead, through a pinhole. Pixels are square, and row 0 is the top.
+
+    In a 2-D world each shape stands on an endless floor, and rises to its feature ``"height"``
+    where that is positive. The observer's own body is not seen. It needs no OpenGL.
+
+    Args:
+        length: How far it sees, along its axis.
+        width: The width in pixels.
+        height: The height in pixels.
+        fov_degrees: The field of view from left to right.
+        output: ``"color"`` is RGB, shaded by face and distance, and takes `ImageSensor`'s
+            ``grayscale`` and ``dtype``. ``"depth"`` is the distance along the axis as a fraction
+            of ``length``, and 1 beyond it. ``"tags"`` is a channel of 0 or 1 for each tag.
+        tags: The tags that ``output="tags"`` marks. Shapes of other tags still hide them.
+        eye_height: How far the pinhole is above the floor of a 2-D world.
+        shape_height: How high a shape of a 2-D world rises if it has no height of its own.
+        offset: Where the pinhole is, as (ahead, left) of the observer, and in 3-D also up.
+        direction_degrees: Where it looks; left is positive.
+        rotate: Whether it turns with the observer. If not, ahead is +x.
+        ignore: Tags that are not seen.
+        channels_first: Whether the channels are the first axis.
+
+    Examples:
+        >>> from sensorgym.scene import Scene
+        >>> from sensorgym.sensors import FirstPersonSensor, SensorSuite
+        >>> scene = Scene()
+        >>> scene.add_observer(scene.add_circle((0, 0), 0.5))
+        >>> wall = scene.add_segment((1, 0), (1, 9), tag="wall")  # ahead and to the left
+        >>> sensor = FirstPersonSensor(9, width=4, height=4, output="tags", tags=["wall"])
+        >>> SensorSuite(sensor, scene=scene).reset()[..., 0]
+        array([[0., 0., 0., 0.],
+               [1., 1., 0., 0.],
+               [1., 1., 0., 0.],
+               [0., 0., 0., 0.]], dtype=float32)
+    """
+
+    length: float
+    _: KW_ONLY
+    width: int = 64
+    height: int = 64
+    fov_degrees: float = 90
+    output: str = "color"
+    tags: Sequence[str] = ()
+    eye_height: float = 0.5
+    shape_height: float = 1.0
+
+    _offset_sizes: ClassVar[tuple[int, ...]] = (2, 3)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        owner = self._owner
+        self._check(check_reach, "length", "eye_height", "shape_height")
+        self._check(checks.number, "fov_degrees", least=0.01, most=WIDEST_DEGREES)
+        self._check(checks.choice, "output", options=("color", "depth", "tags"))
+        self._check(check_tags, "tags")
+        check_listed_and_ignored(owner, self.tags, self.ignore)
+        if self.output == "tags" and not self.tags:
+            raise ValueError(f"{owner}: output='tags' needs one or more tags, found none")
+        for field, output in (("tags", "tags"), ("grayscale", "color")):
+            if getattr(self, field) and self.output != output:
+                raise ValueError(f"{owner}: {field} needs output={output!r}, found {self.output!r}")
+        checks.elements(owner, self.width * self.height * 3, "its RGB picture")
+        self._check_size(self.width * self.height * max(len(self.tags), 1))
+
+    def _default_name(self) -> str:
+        return "view"
+
+    def _bind(self, context: Context) -> Runtime:
+        scene = context.use_scene(self._owner, (*self.tags, *self.ignore))
+        camera: _Camera
+        if isinstance(scene, SolidScene):
+            camera = _SolidCamera(self, scene)
+        else:
+            camera = _FlatCamera(self, context.use_flat_scene(self._owner))
+        if self.output == "color":
+            return _ColorRuntime(self, camera)
+        return _TagsRuntime(self, camera) if self.output == "tags" else _DepthRuntime(self, camera)
+
+
+class _Camera(ABC):
+    """A sensor's pinhole in a scene. ``focal`` is how far the picture is from it, in pixels."""
+
+    def __init__(self, sensor: FirstPersonSensor, scene: BoundScene) -> None:
+        half = math.radians(sensor.fov_degrees) / 2
+        self.scene, self.tags = scene, TagFilter(tuple(sensor.tags), tuple(sensor.ignore))
+        self.focal = sensor.width / 2 / math.tan(half)
+        self.reach = reach_of(sensor, sensor.length / math.cos(half))
+
+    @abstractmethod
+    def looker(self, hits: HitTable, colors: Shaped | None = None) -> Callable[[], None]:
+        """Fills the fields of ``hits`` that have rows, and (row, height, width, RGB) if given."""
+
+
+class _FlatCamera(_Camera):
+    scene: FlatScene
+
+    def __init__(self, sensor: FirstPersonSensor, scene: FlatScene) -> None:
+        super().__init__(sensor, scene)
+        axis = RayPattern.of(np.array([sensor.offset]), np.eye(1, 2), sensor.length, 0, True)
+        scene.check_rays(sensor._owner, axis)
+        picture = ((sensor.width, sensor.height), self.focal, sensor.length)
+        heights = (sensor.eye_height, sensor.shape_height)
+        self._lens = Lens(scene.feed.rows, placement_of(sensor), *picture, *heights)
+
+    def looker(self, hits: HitTable, colors: Shaped | None = None) -> Callable[[], None]:
+        return self.scene.looker(self._lens, self.tags, hits, colors or _NO_COLORS)
+
+
+class _SolidCamera(_Camera):
+    scene: SolidScene
+
+    def __init__(self, sensor: FirstPersonSensor, scene: SolidScene) -> None:
+        super().__init__(sensor, scene)
+        for field in sorted(sensor._settings().keys() & {"eye_height", "shape_height"}):
+            raise ValueError(
+                f"{sensor._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms have "
+                "their own heights, and offset=(ahead, left, up) places the eye."
+            )
+        ahead, left, up, *_ = (*map(float, sensor.offset), 0.0)
+        picture = (sensor.width, sensor.height, self.focal, sensor.length)
+        self._eye = Pinhole((ahead, left, up), placement_of(sensor).turn, sensor.rotate, *picture)
+
+    def looker(self, hits: HitTable, colors: Shaped | None = None) -> Callable[[], None]:
+        return functools.partial(self._look, hits, colors)
+
+    def _look(self, hits: HitTable, colors: Shaped | None) -> None:
+        self.scene.look(self._eye, self.tags, hits, colors.view if colors else None)
+
+
+class _ColorRuntime(DrawnRuntime):
+    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
+        super().__init__(sensor, camera.scene.feed, sensor.height, sensor.width)
+        self.reach, self._look = camera.reach, camera.looker(HitTable.empty(0, 0), self.canvas)
+
+    def draw(self) -> None:
+        self._look()
+
+
+class _ChannelsRuntime(ColumnsRuntime):
+    def __init__(self, sensor: FirstPersonSensor, camera: _Camera, columns: Columns) -> None:
+        size = (sensor.height, sensor.width, columns.width)
+        spec = sensor._with_axes(ObservationSpec.visual(*size, **columns.fields()))
+        super().__init__(sensor, camera.scene, spec, columns)
+        self.reach = camera.reach
+
+
+class _DepthRuntime(_ChannelsRuntime):
+    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
+        super().__init__(sensor, camera, Columns((), (), before=[Column("depth", continuous=True)]))
+        self._look = camera.looker(HitTable.empty(0, 0)._replace(distance=self.out))
+
+    def update(self) -> None:
+        self._look()
+
+
+@kernel
+def _mark_tags(
+    start: int, stop: int, mode: Array, slots: Array, strides: tuple[int, int], out: Array
+) -> None:
+    """Write each pixel's slot as a one-hot. The strides are those of pixels and of tags."""
+    tags = out.shape[1] // slots.shape[1]
+    for row in range(start, stop):
+        if mode[row] != HOLD:
+            out[row] = 0
+            for pixel, slot in enumerate(slots[row]):
+                if slot < tags:
+                    out[row, np.uint64(pixel * strides[0] + slot * strides[1])] = 1
+
+
+class _TagsRuntime(_ChannelsRuntime):
+    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
+        super().__init__(sensor, camera, Columns(sensor.tags, ()))
+        pixels = sensor.height * sensor.width
+        hits = HitTable.empty(self.feed.rows, pixels, fields=("slot",))
+        strides = (1, pixels) if sensor.channels_first else (len(sensor.tags), 1)
+        self._look = camera.looker(hits)
+        self._marking = self.feed.call(_mark_tags, hits.slot, strides, self.out)
+
+    def update(self) -> None:
+        self._look()
+        self._marking.run()

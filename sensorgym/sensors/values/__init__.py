@@ -1,0 +1,1 @@
+"""The sensors that read a source."""

@@ -1,0 +1,134 @@
+"""`RawSensor`."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sensorgym._base.descriptions import to_record
+from sensorgym._rows.feed import RESET
+from sensorgym._rows.reader import Reader
+from sensorgym.sensors.binding import Context, RuntimeSensor
+from sensorgym.sensors.checked import CheckedRuntime
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spec import (
+    CHANNELS_FIRST,
+    CHANNELS_LAST,
+    ObservationSpec,
+    looks_channels_first,
+    make_spec,
+    with_zero,
+)
+from sensorgym.sensors.writer import WriteError, numbers
+from sensorgym.sources import Source, check_source, last_word
+
+
+@dataclass(frozen=True, repr=False)
+class RawSensor(RuntimeSensor):
+    """The source unchanged, with its own shape, dtype and bounds; a scalar has shape (1,).
+
+    Use it for action masks, goals and category codes.
+
+    Args:
+        read: The source.
+        space: A Box, Discrete, MultiDiscrete or MultiBinary, where the source has no space.
+            It is kept as the Box of the same arrays.
+
+    Examples:
+        >>> from gymnasium.spaces import MultiBinary
+        >>> from sensorgym.sensors import RawSensor, SensorSuite
+        >>> sensor = RawSensor("info.action_mask", space=MultiBinary(3))
+        >>> SensorSuite([sensor]).reset(info={"action_mask": [1, 0, 1]})
+        {'action_mask': array([1, 0, 1], dtype=int8)}
+    """
+
+    read: Source = "obs"
+    _: KW_ONLY
+    space: spaces.Space[Any] | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(check_source, "read")
+        if isinstance(self.space, Mapping) and not isinstance(self.space, spaces.Space):
+            self._set("space", make_spec(self._owner, ObservationSpec, **self.space).to_space())
+        if self.space is not None:
+            self._set("space", _spec(self._owner, self.space).to_space())
+
+    def _default_name(self) -> str:
+        return last_word(self.read, "raw")
+
+    def _record(self) -> Any:
+        record = super()._record()
+        if isinstance(self.space, spaces.Box):
+            box = self.space
+            low, high = (b.flat[0] if (b == b.flat[0]).all() else b for b in (box.low, box.high))
+            space = {"shape": box.shape, "dtype": str(box.dtype)}
+            record["space"] = to_record(space | {"low": low.tolist(), "high": high.tolist()})
+        return record
+
+    def _bind(self, context: Context) -> Runtime:
+        reader = Reader(self.read, context.feed, self._owner)
+        space = reader.space if self.space is None else self.space
+        if space is None and self.read == "reward":
+            space = spaces.Box(-np.inf, np.inf, (1,))
+        if space is None:
+            raise ValueError(f"{self._owner} needs space=, because {self.read!r} has none")
+        spec = _spec(self._owner, space)
+        return _RawRuntime(self, reader, with_zero(spec) if reader.blank_at_reset else spec)
+
+
+def _spec(owner: str, space: Any) -> ObservationSpec:
+    low: Any
+    high: Any
+    if isinstance(space, spaces.Box):
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = 0, 1
+    else:
+        raise TypeError(
+            f"{owner}: expected a Box, Discrete, MultiDiscrete or MultiBinary space, found "
+            f"{space}. Read the parts of a Dict or Tuple one by one, as in 'obs.goal'."
+        )
+    shape, properties = space.shape or (1,), None
+    if len(shape) == 3 and space.dtype == np.uint8 and np.all(low == 0) and np.all(high == 255):
+        properties = CHANNELS_FIRST if looks_channels_first(shape) else CHANNELS_LAST
+    continuous = properties is not None or np.dtype(space.dtype).kind == "f"
+    return make_spec(
+        owner, ObservationSpec, shape, space.dtype, low, high, properties, continuous=continuous
+    )
+
+
+class _RawRuntime(CheckedRuntime):
+    def __init__(self, sensor: RawSensor, reader: Reader, spec: ObservationSpec) -> None:
+        super().__init__(sensor, reader.feed, spec)
+        self._reader = reader
+
+    def update(self) -> None:
+        reader, out, spec = self._reader, self.out, self.spec
+        if reader.blank_at_reset:
+            out[self.feed.mode == RESET] = 0
+        batch = reader.array()
+        if batch is not None and batch.shape[1:] == spec.shape and self._takes(batch):
+            out[:] = batch.reshape(out.shape)
+        else:
+            for row, value in reader.each():
+                try:
+                    array = numbers(value)
+                except WriteError as error:
+                    raise self.error(row, error) from None
+                if array.shape != spec.shape and not array.size == spec.size == 1:
+                    raise self.error(row, f"expected shape {spec.shape}, found {array.shape}")
+                if self._takes(array):
+                    out[row] = array.ravel()
+                else:
+                    self.store_whole(row, array)
+        self.check()
+
+    def _takes(self, array: Any) -> bool:
+        return self.spec.dtype.kind == "f" or bool(np.can_cast(array.dtype, self.spec.dtype))

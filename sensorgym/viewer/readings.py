@@ -1,0 +1,99 @@
+"""What there is to draw of a suite's sensors."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym.scene import MujocoScene
+from sensorgym.scene.colors import Color, tag_color
+from sensorgym.scene.top_view import TopView
+from sensorgym.sensors import FirstPersonSensor, LidarSensor, NearestSensor, RayPerceptionSensor
+from sensorgym.sensors.overlay import Mark, record_marks
+from sensorgym.sensors.spatial.mounted import placement_of
+from sensorgym.sensors.suite import Suite
+
+
+class Reading(NamedTuple):
+    """The newest frame that one observer got from a sensor, and what lies about that observer.
+
+    ``kept`` says of each value whether it reaches the agent, or a ``select`` drops it.
+    """
+
+    runtime: Any
+    values: Array
+    view: TopView | None
+    is_3d: bool
+    kept: Array
+
+    def axes(
+        self, rotate: bool, heading: tuple[float, float] = (1, 0)
+    ) -> tuple[Array, Array, Array]:
+        """The observer's position, and its directions ahead and left.
+
+        Without ``rotate``, ahead is ``heading`` as it lies on screen.
+        """
+        if self.view is None:
+            return np.zeros(2), np.array([1.0, 0.0]), np.array([0.0, 1.0])
+        pose, mirror = self.view.observers()[0], -1 if self.view.y_down else 1
+        cos, sin = pose.ahead if rotate else (heading[0], heading[1] * mirror)
+        return pose.position, np.array([cos, sin]), np.array([-sin, cos]) * mirror
+
+    def mount(self, heading: tuple[float, float] = (1, 0)) -> tuple[Array, Array, Array]:
+        """Where a spatial sensor sits, and its own directions ahead and left. See `axes`."""
+        (forward, aside, rotate), (cos, sin) = placement_of(self.runtime.sensor)
+        position, ahead, left = self.axes(rotate, heading)
+        position = position + forward * ahead + aside * left
+        return position, cos * ahead + sin * left, cos * left - sin * ahead
+
+    def table(self) -> Array:
+        """The values of a spatial sensor, with a row for each ray, cell or entity."""
+        return self.values.reshape(-1, self.runtime.columns.width)
+
+    def tag_colors(self) -> dict[str, Color]:
+        """The colour that each tag has in the scene."""
+        return self.view.tag_colors() if self.view else {}
+
+    def colors(self, tags: Sequence[str]) -> list[Color]:
+        """The colours of these tags."""
+        known = self.tag_colors()
+        return [known.get(tag) or tag_color(tag) for tag in tags]
+
+    def marks(self) -> list[Mark]:
+        """What the sensor's own ``draw_overlay`` draws."""
+        return record_marks(self.runtime.sensor.draw_overlay, self.values, self.tag_colors())
+
+    def reach(self) -> float:
+        """How far from the observer the overlay goes."""
+        return max(float(self.runtime.reach), self._marks_reach())
+
+    def least_reach(self) -> float:
+        """How far a picture that holds every shape must still go, to show all that was read.
+
+        Rays, a view ahead and a list of the nearest find only shapes, so their range may be cut
+        off. In 3-D they also find the ground, which is not drawn.
+        """
+        kinds = FirstPersonSensor | LidarSensor | NearestSensor | RayPerceptionSensor
+        ranged = isinstance(self.runtime.sensor, kinds)
+        return self._marks_reach() if ranged and not self.is_3d else self.reach()
+
+    def _marks_reach(self) -> float:
+        ends = (np.hypot(*mark.points.T).max() + mark.radius for mark in self.marks())
+        return float(max(ends, default=0))
+
+
+def readings(suites: Sequence[Suite], world: int) -> Iterator[Reading]:
+    """The readings of all observers in one world."""
+    for suite in suites:
+        for row in suite.feed.roster.rows_of(world):
+            if suite.has_reading[row]:
+                view, is_3d = suite.top_view(row), isinstance(suite.adapter, MujocoScene)
+                for outer in suite.runtimes.values():
+                    kept = outer.kept()
+                    for runtime, values in outer.readings(row, outer.out[row]):
+                        shape, own = runtime.spec.shape, kept[runtime]
+                        if own.any():
+                            yield Reading(
+                                runtime, values.reshape(shape), view, is_3d, own.reshape(shape)
+                            )

@@ -1,0 +1,108 @@
+"""Reads and builds the info of a vector env that resets in the same step.
+
+An info is a dict of batches, in which ``_key`` says which rows have ``key``, or else a list with a
+dict for each row, as ``DictInfoToList`` makes it.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import is_sequence, to_numpy
+
+
+def final_rows(info: Any, done: Array) -> Array:
+    """Which of the finished rows have a final observation."""
+    if is_sequence(info):
+        return done & [own.get("final_obs") is not None for own in info]
+    if info.get("final_obs") is None:
+        return np.zeros_like(done)
+    return _having(info, "final_obs", done)
+
+
+def final_step(info: Any, rows: Array, space: spaces.Space[Any]) -> tuple[Any, Any]:
+    """The last observations and infos of these rows, as batches. The other rows are filler."""
+    if is_sequence(info):
+        final: Any = [own.get("final_obs") for own in info]
+        final_info = [info[row].get("final_info", {}) for row in _filled(rows)]
+    else:
+        final, final_info = to_numpy(info["final_obs"], "final_obs"), info.get("final_info", {})
+        if isinstance(final, Mapping) or (
+            isinstance(final, tuple) and isinstance(space, spaces.Tuple)
+        ):
+            return final, final_info  # It is a batch already.
+    each = [to_numpy(final[row], "final_obs") for row in _filled(rows)]
+    batch: Any = create_empty_array(space, len(rows))
+    return concatenate(space, each, batch), final_info
+
+
+def with_final_obs(info: Any, final: Array, rows: Array) -> Any:
+    """A copy of an info, in which these rows have other final observations."""
+    if is_sequence(info):
+        return [{**own, "final_obs": final[i]} if rows[i] else own for i, own in enumerate(info)]
+    return {**info, "final_obs": final, "_final_obs": rows.copy()}
+
+
+def ended(info: Any, done: Array) -> Any:
+    """A copy of a step's info, in which the entries of the finished rows are under final_info."""
+    if is_sequence(info):
+        return [{"final_info": dict(own)} if done[i] else own for i, own in enumerate(info)]
+    return _select(info, ~done) | {"final_info": _select(info, done), "_final_info": done.copy()}
+
+
+def restarted(info: Any, fresh: Any, done: Array) -> Any:
+    """The result of `ended`, with the entries that a reset of the finished rows gave."""
+    if is_sequence(info):
+        return [{**fresh[i], **own} if done[i] else own for i, own in enumerate(info)]
+    return _join(info, _select(fresh, done))
+
+
+def _filled(rows: Array) -> list[int]:
+    """For each row of a mask: its own index if it is marked, else the first marked row's."""
+    indices: list[int] = np.where(rows, np.arange(len(rows)), rows.argmax()).tolist()
+    return indices
+
+
+def _having(info: Mapping[str, Any], key: str, rows: Array) -> Array:
+    """Which of these rows have an entry."""
+    has: Array = rows & np.asarray(to_numpy(info.get(f"_{key}", True), f"info['_{key}']"), bool)
+    return has
+
+
+def _select(info: Mapping[str, Any], rows: Array) -> dict[str, Any]:
+    """A copy of an info, in which only these rows have entries."""
+    selected: dict[str, Any] = {}
+    for key, value in info.items():
+        has = _having(info, key, rows)
+        if (str(key).startswith("_") and key[1:] in info) or not has.any():
+            continue
+        if isinstance(value, Mapping):
+            value = _select(value, has)
+        elif getattr(value, "shape", ())[:1] == rows.shape:
+            value = np.array(to_numpy(value, f"info[{key!r}]"))
+            value[~has] = None if value.dtype == object else 0
+        elif is_sequence(value) and len(value) == len(rows):
+            value = [own if kept else None for own, kept in zip(value, has, strict=True)]
+        selected[key], selected[f"_{key}"] = value, has
+    return selected
+
+
+def _join(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Two results of `_select` for different rows, as one."""
+    joined = second | first
+    for key, value in second.items():
+        if key in first and f"_{key}" in second:
+            has = second[f"_{key}"]
+            joined[f"_{key}"] = first[f"_{key}"] | has
+            if isinstance(value, Mapping):
+                joined[key] = _join(first[key], dict(value))
+            elif isinstance(value, np.ndarray) and value.shape[:1] == has.shape:
+                joined[key][has] = value[has]
+            elif isinstance(value, list) and len(value) == len(has):
+                for row in np.flatnonzero(has):
+                    joined[key][row] = value[row]
+    return joined

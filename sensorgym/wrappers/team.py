@@ -1,0 +1,93 @@
+"""The suite of the agents of a PettingZoo env that have the same sensors and spaces."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from sensorgym._rows.agents import AgentFeed, Moment, SharedValues
+from sensorgym._rows.feed import ADVANCE, HOLD
+from sensorgym._rows.reader import Reader
+from sensorgym.sensors.binding import SceneSource
+from sensorgym.sensors.suite import SensorSource, Suite
+from sensorgym.wrappers.leaving import update_leaving
+
+
+class TeamSuite(Suite):
+    """A suite with a row for each agent, which follows the env moment by moment.
+
+    ``has_reading`` marks the agents that the last moment was for.
+    """
+
+    feed: AgentFeed
+
+    def __init__(
+        self, feed: AgentFeed, sensors: SensorSource, flatten: bool, scene: SceneSource
+    ) -> None:
+        super().__init__(feed, sensors, flatten, scene)
+        self._present = np.zeros(feed.rows, bool)  # whose episode is running
+        self._unseeded = np.zeros(feed.rows, bool)  # who has not joined since the seed
+        self._steady = False  # whether every row advanced at the last moment, and none left
+        self._seed: int | None = None
+        self._readers: dict[str, Reader] = {}
+
+    def beside(self, sensors: SensorSource, scene: SceneSource) -> "TeamSuite":
+        """A suite of other sensors for the same agents."""
+        own = self.feed
+        feed = AgentFeed(own.env, own.roster.agents, own.places, SharedValues(), own.in_turns)
+        return TeamSuite(feed, sensors, False, scene)
+
+    def begin(self, seed: int | None) -> None:
+        """Let every agent begin an episode when it next appears."""
+        self._present[:] = self._steady = False
+        if seed is not None:
+            self._seed, self._unseeded[:] = seed, True
+
+    def follow(self, moment: Moment) -> None:
+        """Update the agents that a moment is for."""
+        feed = self.feed
+        if self._steady and not moment.leaving and feed.take_again(moment):
+            self.update()
+            return
+        mode = feed.take(moment, self._present)
+        seen = mode != HOLD
+        feed.seeds = None
+        if (seeded := self._unseeded & seen).any():
+            feed.seeds = [self._seed if it else None for it in seeded.tolist()]
+        last = feed.among(moment.leaving) if moment.leaving else None
+        feed.set_modes(mode if last is None else np.where(last, HOLD, mode))
+        if feed.live:
+            self.update()
+        if not moment.provisional:
+            self._present |= seen
+            self._unseeded ^= seeded
+        if last is not None and last.any():
+            update_leaving(self, np.flatnonzero(last).tolist(), mode, self._readers)
+            self._present &= ~last
+        self.has_reading[:] = seen
+        self._steady = last is None and bool((mode == ADVANCE).all())
+
+    def observations(self) -> Iterator[tuple[Any, Any]]:
+        """Each agent of the last moment, with its observation.
+
+        One fresh array is made for each sensor, and each agent gets a row of it.
+        """
+        agents: Iterable[Any] = self.feed.roster.agents
+        if self._steady:
+            batch = self.read(slice(None))
+        else:
+            batch = self.read(np.flatnonzero(self.has_reading))
+            agents = compress(agents, self.has_reading.tolist())
+        if self.form == "dict":
+            rows = zip(*batch.values(), strict=False)
+            batch = map(dict, map(zip, repeat(tuple(batch)), rows))
+        return zip(agents, batch, strict=False)
+
+
+def follow(suites: Sequence[TeamSuite], moment: Moment) -> None:
+    """Update some suites. What they share of the env is read once."""
+    for suite in suites:
+        suite.feed.shared.clear()
+    for suite in suites:
+        suite.follow(moment)

@@ -1,0 +1,138 @@
+"""Programs written for 0.1.0 keep working, and what it stored still opens."""
+
+import json
+import pickle
+import re
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils.env_checker import data_equivalence
+
+from sensorgym.cli import main
+from sensorgym.files import check_layout, load_sensors
+from sensorgym.mlagents import read_demo
+from tests.compatibility import samples
+
+RELEASE = Path(__file__).parent / "v0_1_0"
+SIGNATURES = json.loads((RELEASE / "signatures.json").read_text())
+FLAGS = {
+    "describe": "--sensors --traceback",
+    "inspect": "--sensors --policy --seed",
+    "render": "--sensors --policy --seed -o --output --steps",
+    "audit": "--sensors --policy --seed --episodes --max-steps --json",
+    "record": "--sensors --policy --seed -o --output --episodes --max-steps --overwrite",
+    "demo": "--minari --partial",
+    "list": "MODULE",
+}
+
+
+def unpickled(name):
+    return pickle.loads((RELEASE / f"{name}.pickle").read_bytes())
+
+
+def assert_released(run, found):
+    with np.load(RELEASE / "readings.npz") as released:
+        expected = {key: released[key] for key in released if key.startswith(f"{run}/")}
+    assert found.keys() == expected.keys()
+    for key, values in expected.items():  # Another machine's sine may differ in its last bit.
+        np.testing.assert_allclose(found[key], values, 1e-6, 1e-7, err_msg=key, strict=True)
+
+
+@pytest.mark.parametrize("run", samples.RUNS)
+def test_seeded_readings_are_unchanged(run):
+    assert_released(run, samples.readings(run))
+
+
+@pytest.mark.parametrize("module", SIGNATURES)
+def test_released_calls_still_work(module):
+    if module.endswith("sb3") or "encoders" in module:
+        pytest.importorskip("stable_baselines3")
+    now = samples.signatures(module)
+    assert SIGNATURES[module].keys() <= now.keys()
+    for name, released in SIGNATURES[module].items():
+        if name in ("Shape", "Statistics"):  # Only a scene or a suite makes these.
+            continue
+        then, today = (_positional(parameters) for parameters in (released, now[name]))
+        assert today[: len(then)] == then, name
+        kept = {_without_kind(parameter) for parameter in now[name]}
+        eased = {f"{parameter.split()[0]} required" for parameter in kept}  # It may gain a default.
+        assert {_without_kind(parameter) for parameter in released} <= kept | eased, name
+        named = (_without_kind(it) for it in now[name] if "VAR_" not in it)  # not * or **
+        required = {parameter for parameter in named if parameter.endswith(" required")}
+        assert required <= set(map(_without_kind, released)) or not released, name
+
+
+def _positional(parameters):
+    return [parameter.split()[0] for parameter in parameters if "POSITIONAL" in parameter]
+
+
+def _without_kind(parameter):
+    """A parameter's name and default."""
+    name, _, default = parameter.split(" ", 2)
+    return f"{name} {default}"
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_released_flags_are_still_taken(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert set(FLAGS[command].split()) <= set(re.findall(r"[-\w]+", capsys.readouterr().out))
+
+
+def test_a_sensor_file():
+    expected = samples.SENSORS + samples.FROM_ARRAYS, samples.ADAPTERS[0]
+    assert load_sensors(RELEASE / "sensors.toml") == expected
+
+
+def test_a_layout():
+    check_layout(RELEASE / "layout.json", samples.food())
+    with pytest.raises(ValueError, match="order of the sensors"):
+        check_layout(RELEASE / "layout.json", samples.food(samples.SENSORS[::-1]))
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+def test_statistics(pickled):
+    trained, loaded = samples.food(), samples.food()
+    samples.play(trained)
+    loaded.statistics.load(unpickled("statistics") if pickled else RELEASE / "statistics.json")
+    trained.statistics.frozen = loaded.statistics.frozen = True
+    assert data_equivalence(loaded.reset(seed=1)[0], trained.reset(seed=1)[0])
+    assert not data_equivalence(loaded.reset(seed=1)[0], samples.food().reset(seed=1)[0])
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_recording(pickled, tmp_path):
+    seen = samples.recorded(tmp_path / "new.demo")[:-1]  # The last reset led to no step.
+    demo = unpickled("demonstration") if pickled else read_demo(RELEASE / "recording.demo")
+    for name, array in zip(demo.specs, demo.observations, strict=True):
+        np.testing.assert_allclose(array, [obs[name] for obs in seen], 1e-6)
+    taken = np.concatenate([episode.actions for episode in demo.episodes()])
+    assert taken.tolist() == samples.actions(demo.action_space, 8).tolist()
+
+
+def test_an_env_spec():
+    seen = samples.play(gym.make(EnvSpec.from_json((RELEASE / "env_spec.json").read_text())))
+    assert_released("sensors", {f"sensors/{k}": np.array([o[k] for o in seen]) for k in seen[0]})
+
+
+def test_the_spec_of_an_env_that_wraps_itself():
+    env = gym.make(EnvSpec.from_json((RELEASE / "wraps_itself.json").read_text()))
+    assert env.reset(seed=0)[0].shape == (8,)
+
+
+def test_pickled_descriptions():
+    assert unpickled("sensors") == samples.SENSORS + samples.FROM_ARRAYS
+    assert unpickled("adapters") == samples.ADAPTERS
+    assert unpickled("specs") == samples.food().specs
+    assert unpickled("report") == samples.REPORT
+    seen = samples.play(samples.food(unpickled("sensors")[: len(samples.SENSORS)]))
+    assert_released("sensors", {f"sensors/{k}": np.array([o[k] for o in seen]) for k in seen[0]})
+
+
+def test_a_saved_model():
+    sb3 = pytest.importorskip("stable_baselines3")
+    model = sb3.PPO.load(RELEASE / "model.zip", samples.model_env(), device="cpu")
+    expected = np.load(RELEASE / "model_values.npy")
+    np.testing.assert_allclose(samples.model_values(model), expected, 1e-4, 1e-6)
