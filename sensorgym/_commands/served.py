@@ -97,10 +97,10 @@ def _frozen(env: Any, path: str | None) -> Any:
     """The env, with the statistics of a file. Any that it learned would be lost when it ends."""
     from sensorgym.wrappers.chain import find_sensors
 
-    statistics = find_sensors(env).statistics
+    holder = find_sensors(env)
+    statistics = holder.statistics
     if path is not None:
-        statistics.load(path)
-        statistics.frozen = True
+        holder.load_statistics(path)
     elif (names := list(statistics)) and not statistics.frozen:
         raise ValueError(
             f"the sensors {checks.show(names)} are normalised, and the model could not be played "

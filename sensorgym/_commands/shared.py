@@ -108,10 +108,10 @@ def _give_statistics(env: Any, path: str | None) -> None:
     """Load and freeze those of a file. Without one, warn if a normalised sensor has none."""
     from sensorgym.wrappers.chain import find_sensors
 
-    statistics = find_sensors(env).statistics
+    holder = find_sensors(env)
+    statistics = holder.statistics
     if path is not None:
-        statistics.load(path)
-        statistics.frozen = True
+        holder.load_statistics(path)
     elif empty := [name for name in statistics if not statistics[name].count.any()]:
         warnings.warn(
             f"the normalised sensors {checks.show(empty)} have no statistics yet. A trained "

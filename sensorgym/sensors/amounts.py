@@ -1,9 +1,7 @@
 """The modifiers' arguments: patterns that match labels, and amounts such as ``{"x*": 0.1}``."""
 
-import fnmatch
 import itertools
 import math
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -14,6 +12,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym._base.warnings import NoMatchWarning
+from sensorgym._base.wildcards import compile_pattern
 from sensorgym.sensors.spec import ObservationSpec, structure_of
 
 Amount: TypeAlias = float | Mapping[str, float]
@@ -70,7 +69,7 @@ def check_amount(
 
 def matching(pattern: str, labels: Iterable[str]) -> Array:
     """For each label, whether the pattern matches it. Only ``*`` is special."""
-    match = re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern))).match
+    match = compile_pattern(pattern).match
     return np.fromiter((match(label) is not None for label in labels), bool)
 
 

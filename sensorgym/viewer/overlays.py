@@ -24,7 +24,6 @@ from sensorgym.sensors import (
 from sensorgym.sensors.base import has_overlay, name_of
 from sensorgym.sensors.overlay import Mark
 from sensorgym.sensors.pixels import PixelSensor
-from sensorgym.sensors.spatial.grid import cell_sides
 from sensorgym.sensors.spatial.mounted import sides_of
 from sensorgym.sensors.suite import Suite
 from sensorgym.viewer.arrows import draw_features
@@ -127,7 +126,7 @@ def _view_points(
 @_draw.register
 def _(sensor: GridSensor, reading: Reading, canvas: Canvas) -> None:
     rows, columns, palette = sensor.rows, sensor.columns, reading.colors(sensor.tags)
-    at = _view_points(reading, cell_sides(sensor), columns, rows)
+    at = _view_points(reading, sides_of(sensor.cell_size), columns, rows)
     marked = (reading.values > 0.5) & reading.kept
     for v, u in np.argwhere(marked[..., -1]) if sensor.unseen else ():
         for step in (0.25, 0.75):  # Hatched, so that what is hidden still shows.

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import FLOAT32_MAX, Array
 from sensorgym._base.foreign import is_sequence
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.arrays import as_array
@@ -47,7 +47,7 @@ class Actions:
         _check_sizes(self.continuous, branches)
         self._low, self._high = np.concatenate(bounds, axis=1)
         # Some envs write the largest float32 for "no bound".
-        scaled = rescale & (np.maximum(-self._low, self._high) < np.finfo(np.float32).max)
+        scaled = rescale & (np.maximum(-self._low, self._high) < FLOAT32_MAX)
         low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
         self._middle, self._half = (low + high) / 2, (high - low) / 2
 

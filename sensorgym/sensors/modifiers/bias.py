@@ -11,8 +11,13 @@ from sensorgym._base.random import RowRandom
 from sensorgym.sensors.amounts import Amount, check_amount
 from sensorgym.sensors.binding import Context
 from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.modifiers.corrupting import CorruptingRuntime, copy_unless_held, fitted
-from sensorgym.sensors.modifiers.elementwise import element_amounts, is_present, plan_of
+from sensorgym.sensors.modifiers.corrupting import CorruptingRuntime, fitted
+from sensorgym.sensors.modifiers.elementwise import (
+    copy_unless_held,
+    element_amounts,
+    is_present,
+    plan_of,
+)
 from sensorgym.sensors.runtime import Runtime
 
 

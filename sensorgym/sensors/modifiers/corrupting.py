@@ -16,16 +16,6 @@ from sensorgym.sensors.spec import ObservationSpec
 
 
 @helper
-def copy_unless_held(mode: Array, frames: Array, row: int, out: Array) -> bool:
-    """Copy a row that is not on hold, and return whether it did."""
-    if mode[row] == HOLD:
-        return False
-    for i in range(out.shape[1]):
-        out[row, i] = frames[row, i]
-    return True
-
-
-@helper
 def fitted(value: Any, low: Any, high: Any, whole: bool) -> Any:
     """A value within the bounds, rounded if it must be whole."""
     return min(max(np.rint(value) if whole else value, low), high)

@@ -12,8 +12,14 @@ from sensorgym._base.random import RowRandom, next_uniform
 from sensorgym.sensors.amounts import Amount, check_amount
 from sensorgym.sensors.binding import Context
 from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.modifiers.corrupting import CorruptingRuntime, copy_unless_held
-from sensorgym.sensors.modifiers.elementwise import element_amounts, is_present, label_of, plan_of
+from sensorgym.sensors.modifiers.corrupting import CorruptingRuntime
+from sensorgym.sensors.modifiers.elementwise import (
+    copy_unless_held,
+    element_amounts,
+    is_present,
+    label_of,
+    plan_of,
+)
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import range_of
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
 from sensorgym._base.warnings import NoMatchWarning
+from sensorgym._rows.feed import HOLD
 from sensorgym.sensors.amounts import amounts
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.gates import in_entity, is_flag
@@ -23,6 +24,16 @@ from sensorgym.sensors.spec import (
 )
 
 _LONG_LOOP = 1024  # elements
+
+
+@helper
+def copy_unless_held(mode: Array, frames: Array, row: int, out: Array) -> bool:
+    """Copy a row that is not on hold, and return whether it did."""
+    if mode[row] == HOLD:
+        return False
+    for i in range(out.shape[1]):
+        out[row, i] = frames[row, i]
+    return True
 
 
 @helper

@@ -11,7 +11,7 @@ from sensorgym._base.compiling import kernel
 from sensorgym._rows.feed import HOLD, RESET
 from sensorgym.sensors.binding import Context
 from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime
+from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime, copy_unless_held
 from sensorgym.sensors.runtime import Runtime
 
 
@@ -46,9 +46,7 @@ def _tick(mode: Array, clock: Array, period: int, due: Array) -> int:
 @kernel
 def _copy_due(due: Array, frames: Array, out: Array) -> None:
     for row in range(len(out)):
-        if due[row] != HOLD:
-            for i in range(out.shape[1]):
-                out[row, i] = frames[row, i]
+        copy_unless_held(due, frames, row, out)
 
 
 class _EveryRuntime(ElementwiseRuntime):

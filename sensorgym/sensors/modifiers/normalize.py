@@ -15,7 +15,12 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import HOLD
 from sensorgym.sensors.binding import Context
 from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.modifiers.elementwise import ElementwiseRuntime, is_present, label_of
+from sensorgym.sensors.modifiers.elementwise import (
+    ElementwiseRuntime,
+    copy_unless_held,
+    is_present,
+    label_of,
+)
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import ENTITIES, continuous_flags, per_element
 
@@ -90,10 +95,8 @@ def _normalize(
         if table[0, group]:
             scales[group] = 1 / math.sqrt(table[2, group] / table[0, group] + _EPSILON)
     for row in range(len(out)):
-        if mode[row] == HOLD:
+        if not copy_unless_held(mode, frames, row, out):
             continue
-        for i in range(out.shape[1]):
-            out[row, i] = frames[row, i]
         for j in range(len(plan)):
             i, group = plan[j, 0], plan[j, 3]
             if is_present(frames, row, plan[j, 1], plan[j, 2]):

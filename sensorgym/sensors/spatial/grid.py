@@ -103,11 +103,6 @@ class GridSensor(MountedSensor, _Required):
         return _GridRuntime(self, context)
 
 
-def cell_sides(sensor: GridSensor) -> tuple[float, float]:
-    """The sides of a grid's cells: ahead and across."""
-    return sides_of(sensor.cell_size)
-
-
 def _columns(sensor: GridSensor) -> Columns:
     tags, features, last = sensor.tags, sensor.features, [Column("unseen")] * sensor.unseen
     if sensor.encoding == "index":
@@ -125,7 +120,7 @@ class _GridRuntime(ColumnsRuntime):
         spec = ObservationSpec.visual(*cells, columns.width, **columns.fields())
         self._scene = context.use_flat_scene(sensor._owner, (*sensor.tags, *sensor.ignore))
         super().__init__(sensor, self._scene, spec, columns)
-        ahead, across = cell_sides(sensor)
+        ahead, across = sides_of(sensor.cell_size)
         self.reach = reach_of(sensor, math.hypot(ahead * sensor.rows, across * sensor.columns) / 2)
         tags = TagFilter(columns.tags, tuple(sensor.ignore) if sensor.occlusion else None)
         fields = ("shape",) if sensor.features or sensor.unseen else ()

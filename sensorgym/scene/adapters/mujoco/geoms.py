@@ -10,12 +10,21 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import kernel
 from sensorgym.scene._store.store import Store
 from sensorgym.scene._store.tables import CIRCLE, SEGMENT
+from sensorgym.scene.adapters.mujoco.solids import (
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    ELLIPSOID,
+    HEIGHT_FIELD,
+    PLANE,
+    SPHERE,
+    in_frame,
+)
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.polygons import convex_hull
 from sensorgym.scene.tags import IGNORED
 from sensorgym.scene.top_view import TopView
 
-PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = range(8)  # mjtGeom
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
 
@@ -26,9 +35,8 @@ def _find_about(
     n = 0
     for i in range(len(kinds)):
         dx, dy, dz = point[0] - centers[i, 0], point[1] - centers[i, 1], point[2] - centers[i, 2]
-        x = abs(dx * axes[i, 0] + dy * axes[i, 3] + dz * axes[i, 6])
-        y = abs(dx * axes[i, 1] + dy * axes[i, 4] + dz * axes[i, 7])
-        z = abs(dx * axes[i, 2] + dy * axes[i, 5] + dz * axes[i, 8])
+        x, y, z = in_frame(axes, i, dx, dy, dz)
+        x, y, z = abs(x), abs(y), abs(z)
         kind, a, b, c = kinds[i], sizes[i, 0], sizes[i, 1], sizes[i, 2]
         found[n] = i
         if kind == SPHERE:

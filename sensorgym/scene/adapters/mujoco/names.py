@@ -1,13 +1,12 @@
 """Finds the objects of a model by their names, in which ``*`` stands for any text."""
 
-import fnmatch
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import mujoco
 
 from sensorgym._base import checks
+from sensorgym._base.wildcards import compile_pattern
 from sensorgym.scene.adapters.arguments import listed
 
 _KINDS = {
@@ -35,7 +34,7 @@ def find(model: Any, field: str, name: str, kinds: tuple[str, ...]) -> list[tupl
         for number in range(getattr(model, _KINDS[kind][1]))
         if (own := name_of(model, kind, number))
     }
-    match = re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", name))).match
+    match = compile_pattern(name).match
     if found := [key for key, own in names.items() if match(own)]:
         return found
     raise ValueError(

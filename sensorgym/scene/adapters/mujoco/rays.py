@@ -12,14 +12,15 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import kernel
-from sensorgym.scene.adapters.mujoco.geoms import (
+from sensorgym.scene.adapters.mujoco.geoms import geom_around, is_visible
+from sensorgym.scene.adapters.mujoco.solids import (
     HEIGHT_FIELD,
     MESH,
     PLANE,
-    geom_around,
-    is_visible,
+    distance_to,
+    in_frame,
+    size_of,
 )
-from sensorgym.scene.adapters.mujoco.solids import distance_to, in_frame
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import IGNORED
 
@@ -120,10 +121,7 @@ def _cast_at_primitives(
     for i in range(len(kinds)):
         if slots[i] == IGNORED or not is_visible(colors, materials, material_colors, i):
             continue
-        kind, size = int(kinds[i]), (sizes[i, 0], sizes[i, 1], sizes[i, 2])
-        if kind == HEIGHT_FIELD:
-            field = field_sizes[assets[i]]  # half its sides, its height, and its base's depth
-            size = (field[0], field[1], max(field[2], field[3]))
+        kind, size = int(kinds[i]), size_of(kinds, sizes, assets, field_sizes, i)
         x, y, z = origin[0] - centers[i, 0], origin[1] - centers[i, 1], origin[2] - centers[i, 2]
         if kind in (MESH, HEIGHT_FIELD):  # Rounding must not cost a ray that grazes it.
             size = (1.001 * size[0], 1.001 * size[1], 1.001 * size[2])

@@ -6,10 +6,21 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
-from sensorgym.scene.adapters.mujoco.geoms import BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, SPHERE
 from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.sheets import ACROSS, DOWN, FORWARD, ORIGIN, Sheet
-from sensorgym.scene.adapters.mujoco.solids import Vector, along, dot, in_frame, vector_at
+from sensorgym.scene.adapters.mujoco.solids import (
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    ELLIPSOID,
+    PLANE,
+    SPHERE,
+    Vector,
+    along,
+    dot,
+    in_frame,
+    vector_at,
+)
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.lighting import SKY, SUN, brightness
 

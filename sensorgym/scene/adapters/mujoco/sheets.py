@@ -10,7 +10,9 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
-from sensorgym.scene.adapters.mujoco.geoms import (
+from sensorgym.scene.adapters.mujoco.geoms import is_visible
+from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
+from sensorgym.scene.adapters.mujoco.solids import (
     BOX,
     CAPSULE,
     CYLINDER,
@@ -18,15 +20,12 @@ from sensorgym.scene.adapters.mujoco.geoms import (
     MESH,
     PLANE,
     SPHERE,
-    is_visible,
-)
-from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
-from sensorgym.scene.adapters.mujoco.solids import (
     Vector,
     along,
     distance_to,
     dot,
     in_frame,
+    size_of,
     vector_at,
 )
 from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes
@@ -168,10 +167,7 @@ def _cast_at_primitives(
     for i in range(len(kinds)):
         if slots[i] == IGNORED or not is_visible(colors, materials, material_colors, i):
             continue
-        kind, size = int(kinds[i]), vector_at(sizes, i)
-        if kind == HEIGHT_FIELD:
-            field = field_sizes[assets[i]]
-            size = (field[0], field[1], max(field[2], field[3]))
+        kind, size = int(kinds[i]), size_of(kinds, sizes, assets, field_sizes, i)
         half = (1e30, 1e30, 1e30) if kind == PLANE else _box_about(kind, size)
         origin = along(at, -1.0, vector_at(centers, i))
         if (

@@ -4,17 +4,8 @@ import math
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper
-from sensorgym.scene.adapters.mujoco.geoms import (
-    BOX,
-    CAPSULE,
-    CYLINDER,
-    ELLIPSOID,
-    HEIGHT_FIELD,
-    MESH,
-    PLANE,
-    SPHERE,
-)
 
+PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = range(8)  # mjtGeom
 Span = tuple[float, float]  # where a line enters and leaves a solid; backwards if it misses
 Vector = tuple[float, float, float]
 
@@ -104,3 +95,12 @@ def along(p: Vector, far: float, v: Vector) -> Vector:
 def vector_at(table: Array, i: int, start: int = 0) -> Vector:
     """Three numbers of a table's row."""
     return table[i, start], table[i, start + 1], table[i, start + 2]
+
+
+@helper
+def size_of(kinds: Array, sizes: Array, assets: Array, field_sizes: Array, i: int) -> Vector:
+    """The size of the geom i. A height field's is that of a box about it."""
+    if kinds[i] != HEIGHT_FIELD:
+        return vector_at(sizes, i)
+    field = field_sizes[assets[i]]  # half its sides, its height, and its base's depth
+    return field[0], field[1], max(field[2], field[3])
