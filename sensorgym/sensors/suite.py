@@ -162,17 +162,18 @@ class Suite:
     def update(self) -> None:
         """Advance, reset or hold each row, as the feed says."""
         self.feed.frame = None
-        if self._times is not None:
-            for name, work in self._tasks():
-                start = time.perf_counter()
-                work()
-                self._times[name].append(time.perf_counter() - start)
-            return
+        times = self._times
         if (scene := self._context.scene) is not None:
-            scene.refresh()
-        for runtime in self._in_order:
+            if times is None:
+                scene.refresh()
+            else:
+                times[None].append(_seconds(scene.refresh))
+        for name, runtime in self.runtimes.items():
             try:
-                runtime.update()
+                if times is None:
+                    runtime.update()
+                else:
+                    times[name].append(_seconds(runtime.update))
             except TooManyCopiesError as error:
                 raise runtime.error(None, error) from None
 
@@ -200,11 +201,11 @@ class Suite:
         finally:
             self._times = None
 
-    def _tasks(self) -> Iterator[tuple[str | None, Callable[[], None]]]:
-        """The parts of an update, by sensor. The scene's comes first, under None."""
-        if self._context.scene is not None:
-            yield None, self._context.scene.refresh
-        yield from ((name, runtime.update) for name, runtime in self.runtimes.items())
+
+def _seconds(work: Callable[[], None]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def resolve(sensors: SensorSource, scene: SceneSource) -> tuple[Sensors | None, SceneSource]:

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from sensorgym import sensors as s
 from sensorgym._base.warnings import ClippingWarning, SensorWarning
 from sensorgym.inspector import audit
+from sensorgym.sensors import LidarSensor
 from sensorgym.wrappers import SensorObservation, vector
 from tests.support import Playback, scene_with_observer
 
@@ -156,3 +157,9 @@ def test_control_characters_in_names_are_escaped_in_the_text():
     assert str(report).splitlines()[1].startswith(r"x\x1b[2J: ")
     assert str(report).splitlines()[3] == r"    c\x07é: equal to x\x1b[2J.a\nb"
     assert report.findings[0].label == "c\x07é"
+
+
+def test_a_query_that_is_refused_names_its_sensor():
+    env = SensorObservation(gym.make("sensorgym/Asteroids-v0"), LidarSensor(4, 1e6))
+    with pytest.raises(ValueError, match=r"LidarSensor 'lidar': .*100,000 copies"):
+        audit(env)
