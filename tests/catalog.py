@@ -57,6 +57,17 @@ PORTABLE = [
     Total(),
     Wander(),
 ]
+SPATIAL = [
+    RayPerceptionSensor(TAGS, 12, radius=0.2),
+    LidarSensor(9, 12),
+    SectorLidar(TAGS, 6),
+    CameraSensor(10, width=12, height=9),
+    FirstPersonSensor(12, width=6, height=4),
+    FirstPersonSensor(12, width=5, height=3, output="tags", tags=TAGS, name="seen"),
+    GridSensor(TAGS, 4, 5, 2.0, occlusion=True),
+    NearestSensor(TAGS, 3, 5),
+    ConcatSensor([NearestSensor(TAGS, 2, 4), CameraSensor(9, width=4, height=4), VectorSensor()]),
+]
 SENSORS = [
     *PORTABLE,
     ObservableSensor(),
@@ -68,15 +79,7 @@ SENSORS = [
         TAGS, 3, 4, (2, 3), offset=(2, 0), occlusion=True, unseen=True, features=["heading"]
     ),
     NearestSensor(TAGS[:2], 40, 9, order="scene", fov_degrees=200, features=["heading"]),
-    RayPerceptionSensor(TAGS, 12, radius=0.2),
-    LidarSensor(9, 12),
-    SectorLidar(TAGS, 6),
-    CameraSensor(10, width=12, height=9),
-    FirstPersonSensor(12, width=6, height=4),
-    FirstPersonSensor(12, width=5, height=3, output="tags", tags=TAGS, name="seen"),
-    GridSensor(TAGS, 4, 5, 2.0, occlusion=True),
-    NearestSensor(TAGS, 3, 5),
-    ConcatSensor([NearestSensor(TAGS, 2, 4), CameraSensor(9, width=4, height=4), VectorSensor()]),
+    *SPATIAL,
 ]
 # These need a 3-D scene. tests/sensors/test_robots.py takes them through the same checks.
 SOLID = [

@@ -113,7 +113,7 @@ LIDAR = '[[sensors]]\ntype = "LidarSensor"\nrays = 3\nlength = 5\n'
         (LIDAR + LIDAR.replace("length", "lenght"), "sensor 2: .*closest is 'length'"),
         (LIDAR + 'modifiers = [{type = "stak"}]', "closest is 'stack'"),
         (LIDAR.replace("3", '"3"'), "rays must be a whole number, found '3'"),
-        (LIDAR.replace("3", "9999999999"), "at most [0-9,]+ elements"),
+        (LIDAR.replace("3", "9999999999"), "at most 268,435,456 elements"),
         (LIDAR.replace("= 3", "3"), "line 3"),
         (LIDAR + "ignore = [", "line 5"),
         (LIDAR + LIDAR, "2 sensors named 'lidar'"),

@@ -142,10 +142,16 @@ class Trap:
         CALLS.append(args)
 
 
-@pytest.mark.parametrize("path", [f"{__name__}:Trap", f"{__name__}:CALLS.append"])
-def test_a_record_calls_nothing_but_sensors(path):
+@pytest.mark.parametrize(
+    ("path", "error", "message"),
+    [
+        (f"{__name__}:Trap", TypeError, "must be a subclass of"),
+        (f"{__name__}:CALLS.append", ValueError, "a module or a class"),
+    ],
+)
+def test_a_record_calls_nothing_but_sensors(path, error, message):
     for record in ({"type": path}, {"type": "EnumSensor", "read": "obs", "enum": path}):
-        with pytest.raises((TypeError, ValueError), match="a subclass of|a module or a class"):
+        with pytest.raises(error, match=message):
             s.SensorSuite(record)
     assert not CALLS
 

@@ -14,7 +14,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from sensorgym.sensors import ImageSensor, LidarSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation
-from tests.catalog import SENSORS, allow_idle_noise, combinations
+from tests.catalog import SENSORS, SPATIAL, allow_idle_noise, combinations
 from tests.support import Counter, numbers, play
 
 FOOD = "sensorgym/FoodCollector-v0"
@@ -115,7 +115,7 @@ def test_the_wrong_kind_of_env_is_sent_to_the_right_wrapper():
 
 
 def test_memory_is_flat():
-    env = SensorObservation(gym.make(FOOD), combinations(SENSORS[-6:]), flatten=True)
+    env = SensorObservation(gym.make(FOOD), combinations(SPATIAL), flatten=True)
     play(env, 5)
     tracemalloc.start()
     sizes = []

@@ -223,7 +223,7 @@ def test_memory_stays_flat_over_many_resets(kind):
         return sys.getallocatedblocks()
 
     before = blocks_after(200)
-    assert blocks_after(2000) - before < 500
+    assert blocks_after(9600) - before < 500
     tracemalloc.start()  # It also sees arrays that grow, but it is slow.
     try:
         sizes = [blocks_after(100) and tracemalloc.get_traced_memory()[0] for _ in range(4)]
