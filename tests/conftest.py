@@ -1,5 +1,7 @@
+import copy
 import gc
 import os
+import pickle
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,3 +26,11 @@ def quick_collections():
     """Spare later garbage collections the millions of objects that compiling leaves in use."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(params=["deepcopy", "pickle"])
+def clone(request):
+    """Each way to copy an object."""
+    return (
+        copy.deepcopy if request.param == "deepcopy" else lambda it: pickle.loads(pickle.dumps(it))
+    )

@@ -1,13 +1,29 @@
 """Small envs and helpers that many tests share."""
 
+import contextlib
+import tracemalloc
 from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from sensorgym.scene import Scene
 from sensorgym.sensors import BatchSensor, Modifier, ObservationSpec, Sensor, SensorSuite
+
+NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
+FORMS = [(NEXT, NEXT), (SAME, SAME), (DISABLED, SAME), (DISABLED, DISABLED)]  # the env's, ours
+
+
+@contextlib.contextmanager
+def traced_memory():
+    """Give a function for the current and the peak bytes that the block has allocated."""
+    tracemalloc.start()
+    try:
+        yield tracemalloc.get_traced_memory
+    finally:
+        tracemalloc.stop()
 
 
 class Playback(gym.Env):

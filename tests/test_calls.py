@@ -1,9 +1,7 @@
 """Kernels with bound arguments, against the same kernels called by numba."""
 
-import copy
 import gc
 import os
-import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -86,7 +84,6 @@ def test_the_arrays_live_as_long_as_anything_can_run():
     assert alive() is None
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_works_on_its_own_arrays(clone):
     counts, call = counting()
     call.run()

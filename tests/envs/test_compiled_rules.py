@@ -1,8 +1,5 @@
 """FoodCollector and Racer, whose kernels stay bound to their scene between steps."""
 
-import copy
-import pickle
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -26,7 +23,6 @@ def play(env, steps):
 
 
 @each_scene
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_alike_and_leaves_the_original_alone(name, clone):
     env = under_way(name)
     ahead = play(clone(env), BOUND)

@@ -1,8 +1,5 @@
 """Worlds × agents: a batch of teams against the PettingZoo env of each world."""
 
-import copy
-import pickle
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -261,7 +258,6 @@ def test_each_row_renders_as_its_pettingzoo_env():
         np.testing.assert_array_equal(frame, world.render())
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize(("env_id", "options"), [(FOOD, {"agents": 4}), (SOCCER, {})])
 def test_a_copy_of_a_batch_goes_on_alone(clone, env_id, options):
     env = vector.SensorObservation(gym.make_vec(env_id, 8, **options))

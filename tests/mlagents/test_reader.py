@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -8,6 +6,7 @@ from hypothesis import strategies as st
 
 from sensorgym.mlagents import DemoReader, describe_demo, read_demo
 from tests.mlagents.wire import brain, counting, demo, field, observation, png, record, varint
+from tests.support import traced_memory
 
 ONE = [observation([1], [1])]
 
@@ -161,13 +160,10 @@ def test_a_cut_anywhere_names_the_record_and_partial_keeps_those_before(path):
 )
 def test_bad_files_are_refused_before_allocating(path, data, message):
     read(path, demo(counting(1)))
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         with pytest.raises(ValueError, match=rf"run\.demo: .*{message}"):
             read(path, data)
-        assert tracemalloc.get_traced_memory()[1] < 2**20
-    finally:
-        tracemalloc.stop()
+        assert memory()[1] < 2**20
 
 
 @pytest.mark.parametrize("count", [0, 100])

@@ -3,7 +3,6 @@
 import copy
 import gc
 import pickle
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -21,7 +20,7 @@ from sensorgym.sensors import (
 )
 from sensorgym.sensors.holder import suites_of
 from sensorgym.wrappers import SensorObservation
-from tests.support import numbers, scene_with_observer, sense
+from tests.support import numbers, scene_with_observer, sense, traced_memory
 
 TAGS = ["a", "b"]
 SENSORS = [
@@ -100,11 +99,10 @@ def churn(scene, times):
 def test_memory_stays_flat():
     scene, _ = scene_with_observer()
     churn(scene, 30)
-    tracemalloc.start()
-    churn(scene, 300)
-    gc.collect()
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
+    with traced_memory() as memory:
+        churn(scene, 300)
+        gc.collect()
+        held = memory()[0]
     assert len(pickle.dumps(scene)) < 20_000
     assert held < 100_000  # The bitmaps alone were 270,000 cells.
 

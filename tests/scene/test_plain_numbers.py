@@ -1,8 +1,5 @@
 """Plain numbers for one shape skip the conversion to arrays. A batch of one world never does."""
 
-import copy
-import pickle
-
 import numpy as np
 import pytest
 
@@ -44,7 +41,6 @@ def test_a_bad_point_is_refused_and_changes_nothing(bad):
     assert scene.raycast((0, 0), (1, 0)).distance == 2
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_handle_that_was_never_used_follows_its_shape_through_copies_and_removals(clone):
     scene = Scene()
     scene, balls = clone((scene, [scene.add_circle((3 * i, 0), 1) for i in range(40)]))

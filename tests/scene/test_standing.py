@@ -1,8 +1,6 @@
 """Queries that stay bound, against sensors made anew, while the scene replaces its tables."""
 
-import copy
 import os
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -82,7 +80,6 @@ def test_a_change_shows_at_once_and_from_then_on(change):
     assert (check_steps(suite, env)["lidar"] != before["lidar"]).any()
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_reads_its_own_scene(clone):
     env = furnished()
     suite = SensorSuite(SENSORS, env=env)

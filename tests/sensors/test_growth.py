@@ -1,7 +1,5 @@
 """Large sensors need memory in proportion to their arrays."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -9,7 +7,7 @@ from gymnasium import spaces
 from sensorgym import NoMatchWarning
 from sensorgym import sensors as s
 from sensorgym.files import load_sensors
-from tests.support import scene_with_observer, sense
+from tests.support import scene_with_observer, sense, traced_memory
 
 N = 400_000
 
@@ -17,12 +15,9 @@ N = 400_000
 def peak_over_reading(make, obs=None):
     """The most memory that making a suite and a reading takes, in readings."""
     make().reset(obs)  # compiles
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         reading = make().reset(obs)
-        return tracemalloc.get_traced_memory()[1] / reading.nbytes
-    finally:
-        tracemalloc.stop()
+        return memory()[1] / reading.nbytes
 
 
 @pytest.mark.parametrize(

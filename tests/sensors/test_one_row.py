@@ -3,7 +3,6 @@
 import array
 import copy
 import enum
-import pickle
 import warnings
 from decimal import Decimal
 from types import SimpleNamespace
@@ -116,7 +115,6 @@ def test_a_missing_member_is_named(compare):
     assert "has no attribute 'mood'" in found
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_has_its_own_row(clone):
     ship = Ship()
     suite = SensorSuite([VectorSensor().stack(2), ObservableSensor()], BOX, env=ship)

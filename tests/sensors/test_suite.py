@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import pickle
-import tracemalloc
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +14,7 @@ from sensorgym import sensors as s
 from sensorgym._base.descriptions import to_record
 from sensorgym.wrappers import SensorObservation
 from tests.catalog import CHAINS, MODIFIERS, SENSORS, SOLID, allow_idle_noise, combinations
-from tests.support import Counter, numbers
+from tests.support import Counter, numbers, traced_memory
 
 FOOD = "sensorgym/FoodCollector-v0"
 pytestmark = allow_idle_noise
@@ -88,13 +87,10 @@ def test_any_composition_stays_inside_its_space(sensor, flatten, seed):
     ],
 )
 def test_too_large_an_observation_is_refused_before_allocating(make):
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         with pytest.raises(ValueError, match="at most 268,435,456 elements"):
             SensorObservation(numbers([1, 2, 3, 4]), make())
-        assert tracemalloc.get_traced_memory()[1] < 10**6
-    finally:
-        tracemalloc.stop()
+        assert memory()[1] < 10**6
 
 
 @pytest.mark.parametrize(

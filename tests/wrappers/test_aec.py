@@ -1,8 +1,5 @@
 """The turn-based wrapper."""
 
-import copy
-import pickle
-
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -225,7 +222,6 @@ def test_a_parallel_env_reads_the_same_in_turns_noise_included():
         aec_to_parallel(turns)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_alike(clone):
     env = SensorObservation(Script("abaBA"), VectorSensor().stack(2))
     env.reset()

@@ -8,17 +8,16 @@ import numpy as np
 import pygame
 import pytest
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
+from gymnasium.vector import SyncVectorEnv, VectorWrapper
 
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.envs.food_collector_parallel import parallel_env
 from sensorgym.scene import PygameScene
 from sensorgym.sensors import LidarSensor, ObservationSpec, RawSensor, Sensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, parallel, vector
-from tests.support import Counter, Playback, numbers, play
+from tests.support import DISABLED, NEXT, SAME, Counter, Playback, numbers, play
 from tests.wrappers.test_parallel import Shifts, episode
 
-NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
 FOOD = "sensorgym/FoodCollector-v0"
 
 

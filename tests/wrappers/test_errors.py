@@ -3,16 +3,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv
 
 from sensorgym import SensorWarning
 from sensorgym.sensors import SensorSuite, VectorSensor
 from sensorgym.wrappers import SensorObservation, parallel, vector
-from tests.support import Counter
+from tests.support import FORMS, Counter
 from tests.wrappers.test_parallel import Shifts
-
-NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
-FORMS = [(NEXT, NEXT), (SAME, SAME), (DISABLED, SAME), (DISABLED, DISABLED)]
 
 
 class Fuse:

@@ -10,15 +10,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces, wrappers
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
+from gymnasium.vector import SyncVectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from sensorgym.sensors import RawSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
+from tests.support import DISABLED, FORMS, NEXT, SAME
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
-FORMS = [(NEXT, NEXT), (SAME, SAME), (DISABLED, SAME), (DISABLED, DISABLED)]
 BOX, IMAGE = spaces.Box(-9, 9, (2,)), spaces.Box(0, 255, (4, 6, 3), np.uint8)
 SPACES = {
     "FilterObservation": spaces.Dict(a=BOX, b=BOX),

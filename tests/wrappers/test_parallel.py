@@ -1,6 +1,3 @@
-import copy
-import pickle
-
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -149,7 +146,6 @@ def test_pettingzoos_tests_pass_and_observations_are_in_their_spaces(make):
     assert all(obs in env.observation_space(agent) for step in seen for agent, obs in step.items())
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_alike(clone):
     env = SensorObservation(parallel_env())
     env.reset(seed=0)

@@ -1,9 +1,6 @@
-import copy
 import gc
-import pickle
 import subprocess
 import sys
-import tracemalloc
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +12,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from sensorgym.sensors import ImageSensor, LidarSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation
 from tests.catalog import SENSORS, SPATIAL, allow_idle_noise, combinations
-from tests.support import Counter, numbers, play
+from tests.support import Counter, numbers, play, traced_memory
 
 FOOD = "sensorgym/FoodCollector-v0"
 pytestmark = allow_idle_noise
@@ -82,7 +79,6 @@ def test_reset_works_after_an_error_in_step():
     np.testing.assert_allclose(play(env, 1), [[0, 1], [1, 1.5**0.5]], 1e-6)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_made_mid_episode_goes_on_alike(clone):
     env = SensorObservation(gym.make(FOOD, render_mode="rgb_array"), combinations(SENSORS))
     env.reset(seed=0), env.step(1), env.render()
@@ -117,15 +113,14 @@ def test_the_wrong_kind_of_env_is_sent_to_the_right_wrapper():
 def test_memory_is_flat():
     env = SensorObservation(gym.make(FOOD), combinations(SPATIAL), flatten=True)
     play(env, 5)
-    tracemalloc.start()
-    sizes = []
-    for _ in range(4):
-        for step in range(150):
-            env.step(1) if step % 50 else env.reset()
-        gc.collect()
-        sys._clear_type_cache()  # It holds on to a bounded number of attribute names.
-        sizes.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
+    with traced_memory() as memory:
+        sizes = []
+        for _ in range(4):
+            for step in range(150):
+                env.step(1) if step % 50 else env.reset()
+            gc.collect()
+            sys._clear_type_cache()  # It holds on to a bounded number of attribute names.
+            sizes.append(memory()[0])
     assert np.diff(sizes).min() < 2000  # A leak grows each time; a resized table does not.
 
 

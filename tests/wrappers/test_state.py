@@ -1,8 +1,5 @@
 """``state=`` on the PettingZoo wrappers, and the source ``"agent"``."""
 
-import copy
-import pickle
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -77,7 +74,6 @@ def time_of(step):
     return step.env.time
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_the_state_of_a_copy_follows_the_copy(clone):
     env = aec.SensorObservation(Script("abAB"), WHO, state=VectorSensor(time_of, size=1).stack(2))
     env.reset()

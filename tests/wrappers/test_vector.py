@@ -15,10 +15,9 @@ from sensorgym.sensors import BufferSensor, ImageSensor, LidarSensor, RawSensor,
 from sensorgym.wrappers.vector import SensorObservation
 from tests.catalog import PORTABLE, SENSORS, allow_idle_noise, combinations
 from tests.sensors.test_vector import NESTED
-from tests.support import Counter, Playback
+from tests.support import DISABLED, NEXT, SAME, Counter, Playback
 
 FOOD, ROWS = "sensorgym/FoodCollector-v0", 3
-NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
 pytestmark = allow_idle_noise
 
 

@@ -1,13 +1,11 @@
 """The same world gives the same readings in Scene and through each 2-D adapter."""
 
-import copy
 import gc
 import json
 import math
 import pickle
 import subprocess
 import sys
-import tracemalloc
 
 import gymnasium as gym
 import numpy as np
@@ -32,6 +30,7 @@ from tests.scene.adapters.stages import (
     Troupe,
     scatter,
 )
+from tests.support import traced_memory
 
 SENSORS = [
     RayPerceptionSensor(TAGS, 90, rays_per_direction=15, max_degrees=170),
@@ -181,7 +180,6 @@ def test_agents_see_each_other_and_may_leave(kind):
 
 
 @every_adapter
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_reads_its_own_world(kind, clone):
     env = wrapped(kind)
     first = env.reset(seed=3)[0]
@@ -224,12 +222,9 @@ def test_memory_stays_flat_over_many_resets(kind):
 
     before = blocks_after(200)
     assert blocks_after(9600) - before < 500
-    tracemalloc.start()  # It also sees arrays that grow, but it is slow.
-    try:
-        sizes = [blocks_after(100) and tracemalloc.get_traced_memory()[0] for _ in range(4)]
+    with traced_memory() as memory:  # It also sees arrays that grow, but it is slow.
+        sizes = [blocks_after(100) and memory()[0] for _ in range(4)]
         assert np.diff(sizes).min() < 5000  # A leak grows each time; a resized table does not.
-    finally:
-        tracemalloc.stop()
     assert len(pickle.dumps(env._suite._context.scene.mirrors)) < 5000
 
 

@@ -1,8 +1,6 @@
 """MujocoScene against arithmetic and MuJoCo's single ray cast."""
 
-import copy
 import json
-import pickle
 
 import gymnasium as gym
 import mujoco
@@ -155,7 +153,6 @@ def test_vector_rows_and_agents():
         assert [obs["a"].item(), obs["b"].item()] == pytest.approx([0.8, 0.35])
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_copies_records_a_new_model_and_the_panel(clone):
     record = json.loads(json.dumps(SCENE._record()))
     inner = Holder(data=load(), render_mode="rgb_array")

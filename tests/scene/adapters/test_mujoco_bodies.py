@@ -1,6 +1,5 @@
 """BodySensor, JointSensor and the observers of a MujocoScene, against MuJoCo's own answers."""
 
-import copy
 import os
 import pickle
 from types import SimpleNamespace
@@ -146,7 +145,6 @@ def test_rows_of_a_batch_and_agents():
         parallel.SensorObservation(troupe, JointSensor(), scene=MujocoScene("{agent}"))
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_copies_and_a_new_model(clone):
     sensors = [BodySensor(FIELDS, parts=True), JointSensor(), HeightScanSensor(2, 2, 1, 2)]
     env = SensorObservation(Holder(data=moving()), sensors, scene=MujocoScene("a"), flatten=True)

@@ -1,8 +1,6 @@
 """Suites that see the same picture keep one bitmap of it."""
 
-import copy
 import gc
-import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -103,7 +101,6 @@ class Track(pygame.Surface):
         return Track(self.wall)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_shares_the_bitmap_until_its_own_picture_differs(clone):
     game = SimpleNamespace(track=Track(50))
     car = SensorSuite(LidarSensor(1, 100), env=game, scene=PygameScene((0, 0.5), {"wall": WALL}))
