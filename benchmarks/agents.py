@@ -19,10 +19,10 @@ class Idle(ParallelEnv):
 
     metadata = {"name": "idle"}
 
-    def __init__(self, count: int, over: bool = False) -> None:
+    def __init__(self, count: int) -> None:
         self.agents = self.possible_agents = names = [f"agent_{i}" for i in range(count)]
         values = np.random.default_rng(0).uniform(-1, 1, (count, 8)).astype(np.float32)
-        rest = (dict.fromkeys(names, value) for value in (0.0, False, over, {}))
+        rest = (dict.fromkeys(names, value) for value in (0.0, False, False, {}))
         self.result = (dict(zip(names, values, strict=True)), *rest)
 
     def observation_space(self, agent):

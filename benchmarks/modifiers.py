@@ -34,8 +34,7 @@ class PublicSelect(Modifier):
 class PublicBias(Modifier):
     def transform(self, batch, values, out):
         bias = batch.state("bias", 48)
-        if batch.began.any():
-            bias[batch.began] = 0.1 * batch.normal(48)[batch.began]
+        bias[batch.began] = 0.1 * batch.normal(48)[batch.began]
         np.clip(values + bias, -5, 5, out=out)
 
 

@@ -146,8 +146,7 @@ def run(trial: Trial, arm: Arm, seed: int) -> dict[str, Any]:
     )
     seconds = time.process_time() - start
     unseen = trial.make(arm, EPISODES)
-    unseen.statistics.load(env.statistics)
-    unseen.statistics.frozen = True
+    unseen.load_statistics(env.statistics)
     return {
         "score": trial.score(unseen, policy.act),
         "steps": trial.steps,

@@ -1,4 +1,4 @@
-"""The README's animation, and a picture of each sensor beside its reading."""
+"""A picture of each sensor beside its reading."""
 
 import re
 from dataclasses import replace
@@ -102,7 +102,7 @@ def expert_play(steps):
     for _ in range(steps):
         action = env.unwrapped.expert(obs)
         obs = env.step(action)[0]
-        yield env, action
+        yield action
 
 
 def show_reading(axes, name, spec, obs):
@@ -157,7 +157,7 @@ def save(folder, env, sensor, obs):
 
 
 def draw(folder: Path) -> None:
-    actions = [action for _, action in expert_play(30)]
+    actions = list(expert_play(30))
     for sensor in SENSORS:
         env = make(sensor)
         env.reset(seed=5)
