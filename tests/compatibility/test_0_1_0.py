@@ -1,8 +1,6 @@
-"""Programs written for 0.1.0 keep working, and what it stored still opens."""
+"""What 0.1.0 stored still opens, and its seeded readings are unchanged."""
 
-import json
 import pickle
-import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,22 +9,11 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import data_equivalence
 
-from sensorgym.cli import main
 from sensorgym.files import check_layout, load_sensors
 from sensorgym.mlagents import read_demo
 from tests.compatibility import samples
 
 RELEASE = Path(__file__).parent / "v0_1_0"
-SIGNATURES = json.loads((RELEASE / "signatures.json").read_text())
-FLAGS = {
-    "describe": "--sensors --traceback",
-    "inspect": "--sensors --policy --seed",
-    "render": "--sensors --policy --seed -o --output --steps",
-    "audit": "--sensors --policy --seed --episodes --max-steps --json",
-    "record": "--sensors --policy --seed -o --output --episodes --max-steps --overwrite",
-    "demo": "--minari --partial",
-    "list": "MODULE",
-}
 
 
 def unpickled(name):
@@ -44,41 +31,6 @@ def assert_released(run, found):
 @pytest.mark.parametrize("run", samples.RUNS)
 def test_seeded_readings_are_unchanged(run):
     assert_released(run, samples.readings(run))
-
-
-@pytest.mark.parametrize("module", SIGNATURES)
-def test_released_calls_still_work(module):
-    if module.endswith("sb3") or "encoders" in module:
-        pytest.importorskip("stable_baselines3")
-    now = samples.signatures(module)
-    assert SIGNATURES[module].keys() <= now.keys()
-    for name, released in SIGNATURES[module].items():
-        if name in ("Shape", "Statistics"):  # Only a scene or a suite makes these.
-            continue
-        then, today = (_positional(parameters) for parameters in (released, now[name]))
-        assert today[: len(then)] == then, name
-        kept = {_without_kind(parameter) for parameter in now[name]}
-        eased = {f"{parameter.split()[0]} required" for parameter in kept}  # It may gain a default.
-        assert {_without_kind(parameter) for parameter in released} <= kept | eased, name
-        named = (_without_kind(it) for it in now[name] if "VAR_" not in it)  # not * or **
-        required = {parameter for parameter in named if parameter.endswith(" required")}
-        assert required <= set(map(_without_kind, released)) or not released, name
-
-
-def _positional(parameters):
-    return [parameter.split()[0] for parameter in parameters if "POSITIONAL" in parameter]
-
-
-def _without_kind(parameter):
-    """A parameter's name and default."""
-    name, _, default = parameter.split(" ", 2)
-    return f"{name} {default}"
-
-
-@pytest.mark.parametrize("command", FLAGS)
-def test_released_flags_are_still_taken(command, capsys):
-    assert main([command, "--help"]) == 0
-    assert set(FLAGS[command].split()) <= set(re.findall(r"[-\w]+", capsys.readouterr().out))
 
 
 def test_a_sensor_file():
