@@ -11,7 +11,8 @@ from sensorgym.sensors import LidarSensor, SensorSuite
 def rows():
     scan = np.random.default_rng(0).uniform(size=360)
     scan[::7] = np.inf
-    suite = SensorSuite(LidarSensor(360, 10).normalize().stack(3), supplied=["lidar"])
+    sensor = LidarSensor(360, 10).normalize().stack(3)
+    suite = SensorSuite(sensor, supplied=["lidar"], learn_statistics=True)
     suite.reset(readings={"lidar": scan})
     suite.statistics.frozen = True
     found = suite.statistics["lidar"]

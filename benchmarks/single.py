@@ -156,7 +156,7 @@ def stacked(env):
 
 
 def compare(work, make, sensor, peer_name, peer):
-    ours = SensorObservation(make(), sensor)
+    ours = SensorObservation(make(), sensor, learn_statistics=True)
     return added(work, stepper(make()), stepper(ours), peer_name, stepper(peer(make())))
 
 

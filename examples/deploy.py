@@ -4,6 +4,7 @@ Training needs Stable-Baselines3 and onnxscript. Driving needs onnxruntime, and 
 """
 
 import argparse
+import os
 from collections import deque
 from pathlib import Path
 
@@ -27,8 +28,8 @@ SENSORS = [
 
 def make_batch(envs, **options):
     env = gym.make_vec(ENV_ID, envs, autoreset_mode=AutoresetMode.DISABLED)
-    mode = AutoresetMode.SAME_STEP
-    return vector.SensorObservation(env, SENSORS, flatten=True, autoreset_mode=mode, **options)
+    options |= {"autoreset_mode": AutoresetMode.SAME_STEP, "learn_statistics": True}
+    return vector.SensorObservation(env, SENSORS, flatten=True, **options)
 
 
 def train(env, steps, seed):
@@ -90,14 +91,18 @@ class Car:
 
 def drive(car, folder):
     """The robot's loop. It uses nothing but the four files, and no simulated world."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Otherwise onnxruntime reports its use.
     import onnxruntime
 
-    # A real scanner brings its own errors, so the suite adds none.
+    # A real scanner brings its own errors, so a supplied sensor gets none of the training's.
     suite = SensorSuite(
-        folder / "sensors.toml", env=car, supplied=["lidar"], flatten=True, corruption=False
+        folder / "sensors.toml",
+        env=car,
+        supplied=["lidar"],
+        flatten=True,
+        statistics=folder / "statistics.json",
     )
     check_layout(folder / "layout.json", suite)
-    suite.load_statistics(folder / "statistics.json")
     policy = onnxruntime.InferenceSession(folder / "policy.onnx")
 
     obs = suite.reset(readings={"lidar": car.scan() / RANGE})  # A lidar's spec runs from 0 to 1.

@@ -21,18 +21,14 @@ SENSORS = [
 
 def make_env(config):
     """Each env runner calls this, with a pickled copy of the config."""
+    options = {"flatten": True, "statistics": config.get("statistics"), "learn_statistics": True}
     if config["agents"] == 1:
         env = gym.make_vec("sensorgym/FoodCollector-v0", config["num_envs"])
-        env = vector.SensorObservation(env, config["sensors"], flatten=True)
-    else:
-        from sensorgym.envs.food_collector_parallel import parallel_env
-        from sensorgym.wrappers import parallel
+        return vector.SensorObservation(env, config["sensors"], **options)
+    from sensorgym.envs.food_collector_parallel import parallel_env
+    from sensorgym.wrappers import parallel
 
-        env = parallel_env(config["agents"])
-        env = parallel.SensorObservation(env, config["sensors"], flatten=True)
-    if "statistics" in config:
-        env.statistics.load(config["statistics"])
-    return env
+    return parallel.SensorObservation(parallel_env(config["agents"]), config["sensors"], **options)
 
 
 def statistics_of(runner):
@@ -48,7 +44,7 @@ def keep_in_step(statistics, each_runner):
     ``each_runner`` calls a function with each env runner, and returns the answers.
     """
     for theirs in each_runner(statistics_of):
-        statistics.merge(*theirs, only_new=True)
+        statistics.merge(*theirs)
     each_runner(lambda runner: [theirs.load(statistics) for theirs in statistics_of(runner)])
 
 

@@ -50,7 +50,7 @@ class Trial:
 
     def make(self, arm: Arm, envs: int, reward_scale: float = 1) -> SensorObservation:
         env = TransformReward(gym.make_vec(self.env_id, envs), lambda reward: reward_scale * reward)
-        return SensorObservation(env, arm.sensors)
+        return SensorObservation(env, arm.sensors, learn_statistics=True)
 
     def score(self, env: SensorObservation, act: Callable[[Any], Any]) -> float:
         returns = evaluate(env, act, UNSEEN)

@@ -261,14 +261,16 @@ def test_a_policy_gets_its_statistics(run, folder, command):
     (folder / "s.toml").write_text(
         '[[sensors]]\ntype = "VectorSensor"\nmodifiers = [{ type = "normalize" }]'
     )
-    trained = SensorObservation(gym.make("CartPole-v1"), "s.toml")
+    trained = SensorObservation(gym.make("CartPole-v1"), "s.toml", learn_statistics=True)
     raw = np.array([gym.make("CartPole-v1").reset(seed=seed)[0] for seed in range(9)])
     for seed in range(9):
         trained.reset(seed=seed)
     trained.statistics.save("s.json")
     line = f"{command} CartPole-v1 --sensors s.toml --policy {__name__}:remember"
     line += " --steps 2" if "render" in command else " --max-steps 2"
-    assert "['state'] have no statistics" in run(line).err
+    assert "['state'] have no statistics" in run(line, 1).err
+    own = line.replace(f"{__name__}:remember", "random")
+    assert ("--statistics" in run(own, int("record" in command)).err) == ("record" in command)
     SEEN.clear()
     assert "statistics" not in run(f"{line} --statistics s.json").err
     np.testing.assert_allclose(SEEN[0], (raw[0] - raw.mean(0)) / raw.std(0), atol=1e-3)

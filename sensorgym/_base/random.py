@@ -66,25 +66,37 @@ def row_seeds(seed: int | Sequence[int | None] | None, rows: int) -> list[int | 
     return list(seed)
 
 
+def _entropy(count: int) -> Array:
+    return np.frombuffer(secrets.token_bytes(8 * count), np.uint64).copy()
+
+
 class RowRandom:
     """A random stream for each row. Streams of different names are independent."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
-        self._keys = np.frombuffer(secrets.token_bytes(8 * len(names)), np.uint64).copy()
+        self._keys, self._seeded = _entropy(len(names)), np.zeros(len(names), bool)
         self.state: Final = self._keys.copy()
+
+    def arrays(self) -> list[Array]:
+        """All that it remembers of each row."""
+        return [self._keys, self._seeded, self.state]
 
     def restart(self, rows: Array, seeds: Sequence[int | None] | None = None) -> None:
         """Begin an episode in these rows; ``seeds`` has an entry for every row of the batch.
 
         An episode's numbers follow from the seed and the count of episodes since it was given,
-        however many numbers the earlier episodes drew.
+        however many numbers the earlier episodes drew. Without a seed each episode has its own, so
+        that copies of one env do not share them.
         """
         if seeds is not None:
             for row in rows:
                 if seeds[row] is not None:
                     digest = hashlib.sha256(f"{seeds[row]}:{self._names[row]}".encode()).digest()
                     self._keys[row] = int.from_bytes(digest[:8])
+                    self._seeded[row] = True
+        if len(unseeded := rows[~self._seeded[rows]]):
+            self._keys[unseeded] = _entropy(len(unseeded))
         _next_episode(self._keys, self.state, rows)
 
     def uniform(self, rows: Array, low: Any = 0.0, high: Any = 1.0, shape: Any = ()) -> Array:

@@ -20,6 +20,7 @@ class Moment(NamedTuple):
         leaving: The agents whose last step this is.
         provisional: Whether these readings only serve until the agents' first turns, at which
             their histories begin.
+        gone: The agents whose episodes have ended by now, perhaps with no last observation.
     """
 
     obs: Mapping[Any, Any]
@@ -28,6 +29,7 @@ class Moment(NamedTuple):
     infos: Mapping[Any, Any]
     leaving: Collection[Any] = ()
     provisional: bool = False
+    gone: Collection[Any] = ()
 
 
 class SharedValues(dict[str, Any]):

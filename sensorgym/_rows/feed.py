@@ -14,6 +14,7 @@ from sensorgym._base.foreign import is_sequence
 from sensorgym._base.random import RowRandom
 from sensorgym._base.threads import runner
 from sensorgym._rows.batches import info_rows, row_of
+from sensorgym._rows.info_casts import Keys, refusing
 from sensorgym._rows.roster import Roster
 from sensorgym.sources import Step
 
@@ -49,7 +50,7 @@ class Feed:
         live: The rows that are not on hold.
         run: Calls a kernel on a range of rows, in as many threads as were asked for.
         seeds: A seed or None for each row, during a reset that has seeds.
-        corruption: Whether sensors add their random errors.
+        corruption: Whether sensors add their random errors. None is for all but supplied ones.
         refusals: For each root of a path that cannot be read here, the reason.
     """
 
@@ -74,7 +75,7 @@ class Feed:
         self.mode: Final = np.full(self.rows, RESET, np.int8)
         self.live: Sequence[int] = range(self.rows)
         self.seeds: Sequence[int | None] | None = None
-        self.corruption = True
+        self.corruption: bool | None = True
         self.frame: Any = None
         self.refusals: dict[str, str] = {}
         mode = getattr(env, "render_mode", None)
@@ -89,6 +90,10 @@ class Feed:
     def call(self, kernel: Callable[..., None], *args: Any) -> Call:
         """``kernel(start, stop, mode, *args)`` for all rows, to run at each update."""
         return Call(kernel, (0, self.rows, self.mode, *args), self.run)
+
+    def corrupts(self, is_supplied: bool) -> bool:
+        """Whether a sensor adds its random errors. Real readings already have errors."""
+        return not is_supplied if self.corruption is None else self.corruption
 
     def set_modes(self, mode: Any) -> None:
         """Say what the next update does to each row."""
@@ -139,6 +144,11 @@ class VectorFeed(Feed):
         super().__init__(env, env.single_observation_space, env.single_action_space, roster)
         self.batch, self._cut = Step(self.unwrapped), Step(self.unwrapped)
         self._infos: list[dict[str, Any]] = []
+        self._casts: Mapping[Keys, str] = {}
+
+    def set_info(self, info: Any, casts: Mapping[Keys, str]) -> None:
+        """Take the info of all rows. A sensor that reads one of these entries gets an error."""
+        self.batch.info, self._casts, self._infos = refusing(info, casts), casts, []
 
     def set_modes(self, mode: Any) -> None:
         super().set_modes(mode)
@@ -152,7 +162,7 @@ class VectorFeed(Feed):
         step, batch, fresh = self._cut, self.batch, self.mode[row] == RESET
         if batch.info is None:  # Nothing has been reset yet, so only the env can be read.
             return Step(self.unwrapped, info={}, agent=self.roster.agents[row], row=row)
-        self._infos = self._infos or info_rows(batch.info, self.rows)
+        self._infos = self._infos or refusing(info_rows(batch.info, self.rows), self._casts)
         step.row, step.agent, step.info = row, self.roster.agents[row], self._infos[row]
         step.obs = row_of(self.spaces["obs"], batch.obs, row)
         step.action = self.no_action if fresh else row_of(self.spaces["action"], batch.action, row)

@@ -17,7 +17,7 @@ from sensorgym._base.foreign import to_numpy
 from sensorgym._base.public import publish
 from sensorgym._rows.roster import Roster
 from sensorgym.envs._tasks import METADATA, Task, TeamTask, step_limit
-from sensorgym.wrappers.vector import check_mode
+from sensorgym.wrappers.autoreset import check_mode
 
 if TYPE_CHECKING:
     from sensorgym.envs.task_parallel import TaskParallelEnv as TaskParallelEnv

@@ -2,22 +2,38 @@
 
 import reprlib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sensorgym.sensors.json_form import class_name
+
 _CLASS_FIELDS = ("type", "enum", "cls")
+# Settings that must now be given, with the values that an earlier layout took for granted.
+_ONCE_ASSUMED: dict[str, list[Any]] = {"source_axes": ["hwc"], "source_range": [[0, 1], [0, 255]]}
 _FORMS = {"flat": "one flat vector", "box": "one sensor's Box", "dict": "a Dict"}
 _SHORT = reprlib.Repr()
 _SHORT.maxlist, _SHORT.maxstring = 12, 60
 
 
-def differences(saved: Any, now: Any) -> Iterator[str]:
-    """A line for each difference between two layouts."""
+def differences(saved: Any, now: Any, sensors: Sequence[str] | None) -> Iterator[str]:
+    """A line for each difference between two layouts, or between these sensors of them."""
+    if sensors is not None:
+        saved, now = _only(sensors, saved), _only(sensors, now)
     yield from _observers(saved["observers"], now["observers"])
     if "state" in saved and "state" in now:
         yield from (f"state: {line}" for line in _observer(saved["state"], now["state"]))
     elif ("state" in saved or "state" in now) and all(map(_has_agents, (saved, now))):
         yield f"the state is {'new' if 'state' in now else 'missing now'}"
+
+
+def _only(names: Sequence[str], layout: Any) -> Any:
+    """A layout with these sensors alone. A Dict of one sensor holds just what its Box does."""
+    observers = []
+    for observer in layout["observers"]:
+        kept = [entry for entry in observer["sensors"] if entry["name"] in names]
+        form = "dict" if observer["observation"] == "box" else observer["observation"]
+        observers.append(observer | {"sensors": kept, "observation": form})
+    return {"observers": observers}
 
 
 def _has_agents(layout: Any) -> bool:
@@ -93,8 +109,10 @@ def _settings(place: str, saved: Any, now: Any) -> Iterator[str]:
     if isinstance(saved, dict) and isinstance(now, dict):
         for key in saved | now:
             pair = [record.get(key, ...) for record in (saved, now)]
-            if key in _CLASS_FIELDS:  # A class may move, as from __main__ to its own module.
-                pair = [it.rpartition(":")[2] if isinstance(it, str) else it for it in pair]
+            if key in _CLASS_FIELDS:
+                pair = [class_name(it) if isinstance(it, str) else it for it in pair]
+            if pair[0] is ... and pair[1] in _ONCE_ASSUMED.get(key, ()):
+                continue
             yield from _settings(f"{place}.{key}" if place else key, *pair)
         is_reordered = saved.keys() == now.keys() and list(saved) != list(now)
         if is_reordered and any("*" in key for key in saved):  # The first match wins.

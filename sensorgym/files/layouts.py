@@ -1,22 +1,19 @@
 """Layout files: the specs and sensor settings that a policy was trained with, as JSON."""
 
 import json
-import math
 import os
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from sensorgym._base.arrays import Array
+from sensorgym._base import checks
 from sensorgym._base.checks import naming
 from sensorgym._base.descriptions import to_record
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable
 from sensorgym._base.text_files import MEBIBYTE, check_version, read_text, write_text
 from sensorgym.files.differences import differences
-from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.holder import state_of, suites_of
-from sensorgym.sensors.spec import continuous_flags
+from sensorgym.sensors.json_form import json_form, spec_record
 from sensorgym.sensors.suite import Suite
 from sensorgym.wrappers.chain import find_sensors
 
@@ -40,23 +37,29 @@ def save_layout(path: FilePath, env: Any) -> None:
         write_text(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n", MAX_BYTES)
 
 
-def check_layout(path: FilePath, env: Any) -> None:
+def check_layout(path: FilePath, env: Any, *, sensors: Sequence[str] | None = None) -> None:
     """Raise unless an env's observations are laid out as `save_layout` found them.
 
     It finds a changed shape, and also what keeps the shape: reordered tags, enum members or
     rays, and any other changed setting. One env, a batch and a suite with the same sensors match.
 
+    Args:
+        sensors: The names of the sensors to compare, such as an actor's without its critic's. By
+            default all are compared.
+
     Raises:
         ValueError: They differ, and the message says how; or the file is no layout file.
     """
     now = _layouts(env)
+    if sensors is not None:
+        sensors = _checked_names(sensors, now)
     with naming(path):
         document = json.loads(read_text(path, MAX_BYTES))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ValueError(f'expected a file from save_layout, with "format": "{FORMAT}"')
         check_version(document.get("version"), VERSION)
         try:
-            lines = list(map(printable, differences(document, now)))
+            lines = list(map(printable, differences(document, now, sensors)))
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"the layout is damaged ({error!r}). Save it again.") from error
     if len(lines) > _MOST_LINES:
@@ -65,12 +68,25 @@ def check_layout(path: FilePath, env: Any) -> None:
         raise ValueError("\n  ".join([f"the env does not match {os.fspath(path)}:", *lines]))
 
 
+def _checked_names(sensors: Any, layouts: Any) -> tuple[str, ...]:
+    names = checks.items("check_layout", "sensors", sensors, "sensor names")
+    checks.count("check_layout", "the number of sensors", len(names))
+    known = [sensor["name"] for layout in layouts["observers"] for sensor in layout["sensors"]]
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"check_layout: sensors must name sensors of the env, found {checks.show(name)}."
+                + checks.closest(name, known)
+            )
+    return names
+
+
 def _layouts(env: Any) -> Any:
     holder = find_sensors(env)
     layouts: dict[str, Any] = {"observers": [_layout(suite) for suite in suites_of(holder)]}
     if (state := state_of(holder)) is not None:
         layouts["state"] = _layout(state)
-    return _plain(layouts)
+    return json_form(layouts)
 
 
 def _layout(suite: Suite) -> dict[str, Any]:
@@ -79,49 +95,7 @@ def _layout(suite: Suite) -> dict[str, Any]:
         "observation": suite.form,
         "scene": to_record(suite.adapter),
         "sensors": [
-            {"name": name, "settings": to_record(sensor), "spec": _spec(spec)}
+            {"name": name, "settings": to_record(sensor), "spec": spec_record(spec)}
             for sensor, (name, spec) in zip(suite.sensors, suite.specs.items(), strict=True)
         ],
     }
-
-
-def _spec(spec: ObservationSpec) -> dict[str, Any]:
-    return {
-        "shape": spec.shape,
-        "dtype": str(spec.dtype),
-        "low": _bound(spec.low),
-        "high": _bound(spec.high),
-        "dimension_properties": [kind.name for kind in spec.dimension_properties],
-        "observation_type": spec.observation_type.name,
-        "labels": spec.labels,
-        "continuous": _bound(continuous_flags(spec)),
-    }
-
-
-def _bound(values: Array) -> Any:
-    """The values without the leading axes along which they repeat; they broadcast back."""
-    while values.ndim and (values == values[0]).all():
-        values = np.asarray(values[0])
-    return values.tolist()
-
-
-def _plain(value: Any) -> Any:
-    """A value as strict JSON holds it. What has no such form is known by its name."""
-    if isinstance(value, dict):
-        if value.get("type") == "map" and isinstance(value.get("spec"), ObservationSpec):
-            value = value | {"spec": _spec(value["spec"])}
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if type(value) is float:
-        return value if math.isfinite(value) else str(value)
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if callable(value):
-        return f"<{getattr(value, '__name__', type(value).__name__).strip('<>')}>"
-    if hasattr(value, "__dict__"):
-        public = {key: item for key, item in vars(value).items() if not key.startswith("_")}
-        return _plain({"type": type(value).__name__, **to_record(public)})
-    return sorted(map(repr, value)) if isinstance(value, set | frozenset) else repr(value)

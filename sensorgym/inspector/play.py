@@ -14,6 +14,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import Sensor
+from sensorgym.sensors.statistics import left_unchanged
 from sensorgym.sensors.suite import Suite
 from sensorgym.viewer import Viewer
 from sensorgym.wrappers.chain import find_sensors
@@ -122,6 +123,14 @@ class Play(ABC):
     def allows(self, action: Any) -> bool:
         """Whether the chosen agent's action mask, if it has one, allows an action."""
         return True
+
+    def keeping_statistics(self) -> contextlib.AbstractContextManager[None]:
+        """A block after which the env's statistics are as they were.
+
+        If there are none, it learns some for the time, unless a trained policy needs its own.
+        """
+        statistics = find_sensors(self.env).statistics
+        return left_unchanged(statistics, "policy" not in self.players or not statistics.frozen)
 
     def check_player(self, *others: str) -> None:
         """Raise unless the player that was asked for is one of `players`, or of these others."""

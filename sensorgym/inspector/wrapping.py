@@ -1,5 +1,6 @@
 """Gives sensors to an env that comes without any."""
 
+import functools
 import sys
 import warnings
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from sensorgym._base import checks
 from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
 from sensorgym.sensors import RawSensor, Sensor, VectorSensor
 from sensorgym.sensors.holder import SuiteHolder
+from sensorgym.sensors.spec import is_ambiguous_picture
+from sensorgym.sensors.values.raw import is_picture
 from sensorgym.wrappers import SensorObservation
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.crew import Crew
@@ -101,7 +104,9 @@ def _own_sensors(space: spaces.Space[Any], path: tuple[str, ...]) -> Iterator[Se
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
             yield from _own_sensors(part, (*path, str(key)))
     elif isinstance(space, _ARRAYS) and not any("." in part for part in path):
-        kind = RawSensor if len(space.shape or ()) > 1 else VectorSensor
+        kind: Any = RawSensor if len(space.shape or ()) > 1 else VectorSensor
+        if is_picture(space) and is_ambiguous_picture(space.shape or ()):
+            kind = functools.partial(kind, source_axes="chw")  # It changes no value.
         name = "_".join(("obs", *path) if path and path[0].isdecimal() else path)
         yield kind(read, name=name.replace("/", "_") or None)
     elif path:

@@ -151,6 +151,7 @@ class Sensor(Description, abstract=True):
 
         Args:
             function: Takes and returns an array whose first axis has a row for each observer.
+                Without ``spec``, whole numbers come as float32.
             spec: The spec of a row of the result. By default it has the sensor's shape and labels,
                 and is float32 and unbounded. Entities then keep their ``present`` flags, and absent
                 ones stay zero. With a spec, the flags that the function returns decide.
@@ -158,7 +159,11 @@ class Sensor(Description, abstract=True):
         return self._modified("map", function=function, spec=spec)
 
     def normalize(self) -> "Sensor":
-        """Give each continuous element a running mean of 0 and variance of 1. See `Statistics`."""
+        """Give each continuous element a mean of 0 and a variance of 1, and stop it at ±10.
+
+        The wrapper or suite needs ``learn_statistics=True`` to train, or the ``statistics=`` of an
+        earlier training. See `Statistics`.
+        """
         return self._modified("normalize")
 
     def _modified(self, method: str, **settings: Any) -> "Sensor":

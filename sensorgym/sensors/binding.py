@@ -41,6 +41,8 @@ class Context:
 
     def __init__(self, feed: Feed, scene: SceneSource) -> None:
         self.feed = feed
+        if isinstance(scene, Scene) and scene is getattr(feed.unwrapped, "scene", None):
+            scene = None  # The env may make a new scene at reset, or be rebuilt from its spec.
         self.given = (
             scene if scene is None or isinstance(scene, Scene) else from_record(SceneAdapter, scene)
         )
@@ -71,6 +73,10 @@ class Context:
             return sensor._bind(self)
         sensor._check_subclass()
         return CustomRuntime(sensor, self.feed)
+
+    def keeps_delay(self, steps: int) -> bool:
+        """Whether the delay that is being bound, on a supplied sensor, is to be applied."""
+        return True
 
     def random(self, kind: str = "") -> RowRandom:
         """A random stream for each row. Adding a sensor or another kind of stream leaves it as is.

@@ -8,11 +8,21 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.calls import Call
 from sensorgym._base.compiling import kernel
+from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import Feed
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.labels import label_at
 from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.spec import ObservationSpec, finite_bounds, per_element, structure_of
+from sensorgym.sensors.spec import (
+    ObservationSpec,
+    finite_bounds,
+    per_element,
+    range_of,
+    structure_of,
+)
+
+# By this share of its size, rounding may carry a value past a bound that we assumed.
+ROUNDING = 1e-5
 
 
 @kernel
@@ -34,58 +44,93 @@ class CheckedRuntime(Runtime):
     """A runtime whose values come from the user, and so may be out of bounds.
 
     Attributes:
-        clipped: For each label, how many values have been clipped.
+        saturates: For the lower and for the upper bound, whether the user gave it. Then it is the
+            end of the sensor's range, where values stop. A bound from the env's space changes none.
+        outside: For each label, how many values have been out of bounds.
+        left_space: Whether a value has passed a bound, because the env left its own space.
     """
+
+    saturates = (True, True)
+    left_space = False
 
     def __init__(self, sensor: Sensor, feed: Feed, spec: ObservationSpec) -> None:
         super().__init__(sensor, feed, spec)
         # Finite bounds let one comparison find NaN and infinity too.
         self._low, self._high = finite_bounds(spec)
-        self.clipped = np.zeros(len(structure_of(spec)), np.int64)
+        self.outside = np.zeros(len(structure_of(spec)), np.int64)
         np.clip(self.out, self._low, self._high, out=self.out)
-        self._outside = Call(_any_outside, (self.out, self._low, self._high))
+        self._any_outside = Call(_any_outside, (self.out, self._low, self._high))
+        self._has_warned: set[bool] = set()  # True for clipping, False for leaving the space
+
+    def range(self) -> tuple[Array, Array]:
+        """For each element, the least and the greatest value at which it saturates."""
+        spec, (at_low, at_high) = self.spec, self.saturates
+        low = spec.low.ravel() if at_low else np.full(spec.size, -np.inf)
+        return low, spec.high.ravel() if at_high else np.full(spec.size, np.inf)
 
     def check(self) -> None:
-        """Clip `out` to the bounds with a warning; raise on NaN and infinity."""
-        if self._outside.run():
-            self._clip()
-
-    def _clip(self) -> None:
-        found = self.out.copy()
-        np.clip(np.nan_to_num(found), self._low, self._high, out=self.out)
-        self._report(np.arange(len(found)), found, self.out)
+        """Fit `out` to the sensor's range."""
+        if self._any_outside.run():
+            self._fit_out()
 
     def store_whole(self, rows: Any, found: Array) -> None:
         """Store values of another dtype in one or more rows of integers, so that none wraps."""
-        rows = np.atleast_1d(rows)
-        found = found.reshape(len(rows), -1)
-        kept = np.clip(np.nan_to_num(found), self._low, self._high)
-        if (kept != found).any():
-            self._report(rows, found, kept)
-        self.out[rows] = kept
+        rows, dtype = np.atleast_1d(rows), self.spec.dtype
+        kept = found = found.reshape(len(rows), -1)
+        if not ((found >= self._low) & (found <= self._high)).all():
+            kept = self.fit(rows, found)
+        self.out[rows] = np.clip(kept, *range_of(dtype)) if kept.dtype.kind == "f" else kept
         for row, i in np.argwhere(self.out[rows] != kept)[:1]:
-            message = f"expected whole numbers ({self.spec.dtype}), found {kept[row, i]}"
-            raise self.error(rows[row], message)
+            raise self.error(rows[row], f"expected whole numbers ({dtype}), found {kept[row, i]}")
 
-    def _report(self, rows: Array, found: Array, kept: Array) -> None:
-        """Raise or warn about the values that could not be kept as they were found."""
-        spec, names = self.spec, structure_of(self.spec)
-        labels = per_element(spec, np.arange(len(names)))
-        for row, i in np.argwhere(~np.isfinite(found))[:1]:
-            label = label_at(names, labels[i])
-            raise self.error(rows[row], f"{label!r} must be finite, found {found[row, i]}")
-        places, elements = np.nonzero(found != kept)
-        is_first = not self.clipped.any()
-        np.add.at(self.clipped, labels[elements], 1)
-        if is_first:
-            row, i = places[0], elements[0]
-            others = [
-                label_at(names, j) for j in np.flatnonzero(self.clipped)[:8] if j != labels[i]
-            ]
-            self.warn(
-                rows[row],
-                f"{label_at(names, labels[i])!r} must be from {spec.low.flat[i]:g} to "
-                f"{spec.high.flat[i]:g}, found {found[row, i]:g}. It is clipped, as is any value "
-                "of this sensor from here on, without a warning."
-                + (f" So are {checks.show(others)}." if others else ""),
-            )
+    def fit(self, rows: Array, found: Array) -> Array:
+        """The values that these rows keep. Warns once if some were out of bounds.
+
+        Infinity stands for the end of the range. Where there is none, it raises, as NaN does.
+        """
+        spec, kept = self.spec, found
+        if self.saturates[0]:
+            kept = np.maximum(kept, spec.low.ravel())
+        if self.saturates[1]:
+            kept = np.minimum(kept, spec.high.ravel())
+        for row, i in np.argwhere(~np.isfinite(kept))[:1]:
+            raise self.error(rows[row], f"{self._label(i)!r} must be finite, found {found[row, i]}")
+        outside = np.isfinite(found) & ((found < self._low) | (found > self._high))
+        self.outside += np.bincount(self._labels()[outside.nonzero()[1]], None, len(self.outside))
+        for clipped in {True, False} - self._has_warned:
+            if (these := outside & ((kept != found) == clipped)).any():
+                self._has_warned.add(clipped)
+                self.left_space |= not clipped
+                self._warn_of(rows, found, these, clipped)
+        return kept
+
+    def outside_bounds(self, i: int, value: float) -> str:
+        """Words that say which element was out of its bounds."""
+        low, high = self.spec.low.flat[i], self.spec.high.flat[i]
+        return f"{self._label(i)!r} must be from {low:g} to {high:g}, found {value:g}"
+
+    def _fit_out(self) -> None:
+        found = self.out.copy()
+        np.clip(np.nan_to_num(found), self._low, self._high, out=self.out)  # in case `fit` raises
+        self.out[:] = self.fit(np.arange(len(found)), found)
+
+    def _warn_of(self, rows: Array, found: Array, these: Array, clipped: bool) -> None:
+        places, elements = these.nonzero()
+        row, i = places[0], elements[0]
+        labels = dict.fromkeys(self._labels()[elements].tolist())
+        others = [label_at(structure_of(self.spec), j) for j in list(labels)[1:8]]
+        problem = self.outside_bounds(i, found[row, i])
+        also = f" So are {checks.show(others)}." if others else ""
+        if clipped:
+            result = "It is clipped, as is any value of this sensor from here on, without a warning"
+            self.warn(rows[row], f"{problem}. {result}.{also}")
+        else:
+            result = "The env has left its own space, so the reading is outside the sensor's too"
+            self.warn(rows[row], f"{problem}. {result}.{also}", SensorWarning)
+
+    def _labels(self) -> Array:
+        """For each element, the index of its label."""
+        return per_element(self.spec, np.arange(len(self.outside)))
+
+    def _label(self, element: int) -> str:
+        return label_at(structure_of(self.spec), self._labels()[element])

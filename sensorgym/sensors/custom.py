@@ -1,5 +1,9 @@
 """Runs a user's `Sensor` subclass, which serves one observer, for each row."""
 
+import contextlib
+import copy
+from collections.abc import Iterator
+
 import numpy as np
 
 from sensorgym._rows.feed import RESET, Feed
@@ -50,3 +54,13 @@ class CustomRuntime(CheckedRuntime):
             else:
                 self.store_whole(row, np.rint(values))
         self.check()
+
+    @contextlib.contextmanager
+    def restoring(self, row: int) -> Iterator[None]:
+        memory = self._memories[row]
+        self._memories[row] = copy.deepcopy(memory)
+        try:
+            with super().restoring(row):
+                yield
+        finally:
+            self._memories[row] = memory

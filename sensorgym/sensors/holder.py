@@ -7,7 +7,8 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym.sensors.describe import describe
 from sensorgym.sensors.flat import flat_labels, slices
-from sensorgym.sensors.statistics import OF_STATE, Statistics, StatisticsSource
+from sensorgym.sensors.statistics import Statistics, StatisticsSource, is_empty
+from sensorgym.sensors.statistics_fit import OF_STATE
 from sensorgym.sensors.suite import Suite
 
 
@@ -19,7 +20,11 @@ class SuiteHolder:
     _state: Suite | None = None
 
     def _hold(
-        self, suites: Sequence[Suite], corruption: bool, statistics: StatisticsSource | None
+        self,
+        suites: Sequence[Suite],
+        corruption: bool | None,
+        statistics: StatisticsSource | None,
+        learn_statistics: bool,
     ) -> None:
         """Take the suites, and the arguments that every holder has."""
         self._suites, self.corruption = suites, corruption
@@ -33,8 +38,20 @@ class SuiteHolder:
                     for name, runtime in suite.runtimes.items()
                 }
             )
+        learns = checks.flag(type(self).__name__, "learn_statistics", learn_statistics)
+        self._statistics.frozen = not learns
         if statistics is not None:
-            self.load_statistics(statistics)
+            self._statistics.load(statistics)
+
+    def _require_statistics(self) -> None:
+        """Refuse to reset while normalised sensors have no statistics, and learn none."""
+        if self._statistics.frozen and is_empty(self._statistics):
+            raise ValueError(
+                f"{type(self).__name__}: the normalised sensors {list(self._statistics)} have no "
+                "statistics. To train, pass learn_statistics=True, or set statistics.frozen = "
+                "False. To run a trained policy, pass those of its training as statistics=, or "
+                "call load_statistics()."
+            )
 
     @property
     def statistics(self) -> Statistics:
@@ -49,28 +66,35 @@ class SuiteHolder:
     def statistics(self, source: StatisticsSource) -> None:
         self.load_statistics(source, source.frozen if isinstance(source, Statistics) else True)
 
-    def load_statistics(self, source: StatisticsSource, frozen: bool = True) -> None:
+    def load_statistics(
+        self, source: StatisticsSource, frozen: bool = True, *, agent: Any = None
+    ) -> None:
         """Take a copy of the statistics in a file, a `Statistics` or a ``state_dict()``.
 
         It reaches workers through Stable-Baselines3's ``env_method`` and Gymnasium's ``call``.
 
         Args:
-            source: Statistics of the same normalised sensors. Others raise, and change nothing.
+            source: Statistics of the same normalised sensors, and perhaps of more. Others raise,
+                and change nothing.
             frozen: Whether they stay as they are. Pass False to go on training.
+            agent: Whose statistics to take, where those of several teams fit: the team's first.
         """
         frozen = checks.flag("load_statistics", "frozen", frozen)
-        self._statistics.load(source)
-        if frozen != self._statistics.frozen:
-            self._statistics.frozen = frozen
+        self._statistics.load(source, agent=agent)
+        self._statistics.frozen = frozen
 
     @property
-    def corruption(self) -> bool:
-        """Whether sensors add their random errors, such as noise. Turn it off for a clean run."""
+    def corruption(self) -> bool | None:
+        """Whether sensors add their random errors, such as noise. Turn it off for a clean run.
+
+        None, the default of a suite with supplied sensors, adds them to the other sensors alone.
+        """
         return self._suites[0].feed.corruption
 
     @corruption.setter
-    def corruption(self, value: bool) -> None:
-        value = checks.flag(type(self).__name__, "corruption", value)
+    def corruption(self, value: bool | None) -> None:
+        if value is not None:
+            value = checks.flag(type(self).__name__, "corruption", value)
         for _, suite in named_suites(self):
             suite.feed.corruption = value
 

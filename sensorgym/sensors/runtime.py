@@ -1,9 +1,12 @@
 """The private state that a sensor gets when it is bound to a batch of observers."""
 
+import contextlib
+import itertools
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -59,9 +62,28 @@ class Runtime(ABC):
         """Whether leaving out a step changes no later reading, as for a query of the scene."""
         return self.uses_scene and not self.children
 
+    @cached_property
+    def is_supplied(self) -> bool:
+        """Whether any of its readings come from the caller, as those of a real sensor do."""
+        return any(child.is_supplied for child in self.children)
+
     @abstractmethod
     def update(self) -> None:
         """Advance, reset or hold each row, as ``feed.mode`` says."""
+
+    def state(self) -> list[Array]:
+        """The arrays in which it keeps each row's past. Their first axis is for the rows."""
+        return [self.out]
+
+    @contextlib.contextmanager
+    def restoring(self, row: int) -> Iterator[None]:
+        """A block after which a row's `state` is as it was."""
+        before = [array[row].copy() for array in self.state()]
+        try:
+            yield
+        finally:  # A state that was made in the block starts as zeros.
+            for array, values in itertools.zip_longest(self.state(), before, fillvalue=0):
+                array[row] = values  # type: ignore[index]
 
     def read(self, rows: Any) -> Array:
         """A fresh array of one row, or of a slice or array of rows, in the shape of the spec."""

@@ -308,9 +308,26 @@ def with_zero(spec: ObservationSpec) -> ObservationSpec:
     )
 
 
-def looks_channels_first(shape: tuple[int, ...]) -> bool:
-    """Whether a picture of this shape can only sensibly be channels × height × width."""
-    return len(shape) == 3 and shape[0] <= 4 and min(shape[1:]) > 8
+def has_channels_first(owner: str, source: Any, shape: tuple[int, ...], axes: str | None) -> bool:
+    """Whether a picture is channels × height × width. A shape that could be either needs axes."""
+    if axes or len(shape) == 2:
+        return len(shape) == 3 and axes == "chw"
+    if is_ambiguous_picture(shape):
+        raise ValueError(
+            f"{owner}: the shape {shape} of {source!r} could have its channels first or last. Pass "
+            "source_axes='chw' if they come first, else source_axes='hwc'."
+        )
+    return _is_plainly_channels_first(shape)
+
+
+def is_ambiguous_picture(shape: tuple[int, ...]) -> bool:
+    """Whether neither the first nor the last of three axes is plainly that of the channels."""
+    is_first_least = len(shape) == 3 and shape[2] > 4 and shape[0] < min(shape[1:])
+    return is_first_least and not _is_plainly_channels_first(shape)
+
+
+def _is_plainly_channels_first(shape: tuple[int, ...]) -> bool:
+    return shape[0] <= 4 and min(shape[1:]) > 8
 
 
 def make_spec(owner: str, factory: Any, *args: Any, **fields: Any) -> ObservationSpec:

@@ -97,10 +97,16 @@ class SensorSuite(OneSuiteHolder):
         env: Any object, for ``env.`` paths and the attribute ``scene``.
         flatten: Whether to give one float32 vector.
         scene: A `Scene` or an adapter, in place of ``env.scene``.
-        corruption: Whether sensors add their random errors, such as noise.
-        statistics: A file, a `Statistics` or its ``state_dict()``, to load and freeze.
+        corruption: Whether sensors add their random errors, such as noise. By default all do
+            but those that are supplied, whose readings have real errors.
+        statistics: A file, a `Statistics` or its ``state_dict()``, for ``normalize``.
+        learn_statistics: Whether ``normalize`` learns from the readings, as in training.
         supplied: The names of the sensors whose measurements come as ``readings``. They need no
             env and no scene. One inside a `ConcatSensor` may be named as ``"concat.lidar"``.
+        keep_delays: Needed where a supplied sensor has a ``delay`` of one step or more: False if
+            that imitates a latency which the real sensor has, True to apply it, or the names of
+            the sensors that keep theirs.
+        missing: By a supplied sensor's name, the value that every NaN in its readings stands for.
 
     Attributes:
         sensors: The sensors, in list order.
@@ -124,12 +130,15 @@ class SensorSuite(OneSuiteHolder):
         env: Any = None,
         flatten: bool = False,
         scene: SceneSource = None,
-        corruption: bool = True,
+        corruption: bool | None = None,
         statistics: StatisticsSource | None = None,
+        learn_statistics: bool = False,
         supplied: Sequence[str] = (),
+        keep_delays: bool | Sequence[str] | None = None,
+        missing: Mapping[str, float] | None = None,
     ) -> None:
         def context(feed: Feed, scene: SceneSource) -> Context:
-            self._supply = SupplyContext(feed, scene, supplied)
+            self._supply = SupplyContext(feed, scene, supplied, keep_delays, missing)
             return self._supply
 
         suite = SingleSuite(
@@ -141,7 +150,9 @@ class SensorSuite(OneSuiteHolder):
             scene=scene,
             context=context,
         )
-        self._hold([suite], corruption, statistics)
+        if corruption is None and not any(it.is_supplied for it in suite.runtimes.values()):
+            corruption = True
+        self._hold([suite], corruption, statistics, learn_statistics)
         self._suite, self.sensors, self.specs = suite, suite.sensors, suite.specs
         self.observation_space = suite.observation_space
 
@@ -155,8 +166,10 @@ class SensorSuite(OneSuiteHolder):
     ) -> Any:
         """Begin an episode, and return its first observation. ``seed`` seeds the noise.
 
-        ``readings`` is as for `step`, except that NaN is the upper bound.
+        ``readings`` is as for `step`. A reading raises here if it has a NaN that ``missing`` gives
+        no value, or if all its numbers are out of range, as they are in the wrong units.
         """
+        self._require_statistics()
         self._supply.take(readings, began=True)
         return self._suite.reset(obs, info, seed)
 
@@ -172,9 +185,10 @@ class SensorSuite(OneSuiteHolder):
         """Advance time by one step, and return the observation.
 
         ``readings`` has the measurement of each supplied sensor, in the shape and units of its
-        spec before any modifier. Infinity is the bound. NaN keeps the last value, and a value out
-        of bounds is clipped, each with one warning. After readings are refused, the suite is as
-        it was, and the episode can go on.
+        spec before any modifier. Infinity is the bound, and a value out of range is clipped, with
+        one warning. NaN is the value of ``missing``; without one it keeps the last value for up to
+        5 steps in a row, and then raises. After readings are refused, the suite is as it was, and
+        the episode can go on.
         """
         self._supply.take(readings, began=False)
         return self._suite.step(obs, action, reward, info)

@@ -1,32 +1,21 @@
 """`Statistics`: what the normalised sensors have learnt."""
 
 import contextlib
-import copy
-import itertools
-import json
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_array
-from sensorgym._base.safe_writes import FilePath, replacing
-from sensorgym._base.warnings import SensorWarning
-from sensorgym.sensors.modifiers.normalize import Moments, NormalizeRuntime
+from sensorgym._base.safe_writes import FilePath
+from sensorgym.sensors import statistics_file
+from sensorgym.sensors.modifiers.normalize import NormalizeRuntime
+from sensorgym.sensors.moments import Moments
 from sensorgym.sensors.runtime import Runtime
-
-_FORMAT, _VERSION = "sensorgym statistics", 1
-OF_STATE = "state()/"  # comes before the name of a sensor of state=
-_SPARE_BYTES = 2**28  # what a file may have beyond the most that `save` writes for the layout
-_NUMBER_BYTES = 26  # the longest float64 as text, with its comma and space
-_CHUNK = 2**16
-_ROWS = ("count", "mean", "squares")
+from sensorgym.sensors.statistics_fit import layout_of, matching_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +39,8 @@ class Statistics:
 
     Examples:
         >>> from sensorgym.sensors import SensorSuite, VectorSensor
-        >>> suite = SensorSuite(VectorSensor(size=1, name="speed").normalize())
+        >>> sensor = VectorSensor(size=1, name="speed").normalize()
+        >>> suite = SensorSuite(sensor, learn_statistics=True)
         >>> suite.reset([2.0]), suite.step([6.0])
         (array([0.], dtype=float32), array([1.], dtype=float32))
         >>> speed = suite.statistics["speed"]
@@ -58,18 +48,22 @@ class Statistics:
         (array([4.]), array([4.]), array([2]))
     """
 
-    __slots__ = ("_frozen", "_layouts", "_moments")
+    __slots__ = ("_frozen", "_layouts", "_moments", "_sensors")
 
     def __init__(self, runtimes: Mapping[str, Runtime]) -> None:
-        self._layouts: dict[str, dict[str, Any]] = {}
+        self._layouts: statistics_file.Layouts = {}
         self._moments: dict[str, Moments] = {}
-        self._frozen = False
+        self._frozen, self._sensors = False, list(runtimes)
         for name, outer in runtimes.items():
             found = (runtime for runtime in outer.walk() if isinstance(runtime, NormalizeRuntime))
             for i, runtime in enumerate(found):
-                key, spec = f"{name}/{i + 1}" if i else name, runtime.spec
-                self._layouts[key] = {"shape": list(spec.shape), "labels": list(spec.labels)}
-                self._moments[key] = runtime.moments
+                key = f"{name}/{i + 1}" if i else name
+                self._layouts[key], self._moments[key] = layout_of(runtime), runtime.moments
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        self._sensors = []  # Pickles of earlier releases lack it.
+        for slot, value in state[1].items():
+            setattr(self, slot, value)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._moments)
@@ -87,9 +81,9 @@ class Statistics:
 
     @property
     def frozen(self) -> bool:
-        """Whether new readings leave the statistics as they are. Set it for evaluation.
+        """Whether new readings leave the statistics as they are.
 
-        Freezing statistics that have seen nothing warns, so `load` them first.
+        It starts as True, unless the wrapper or suite was given ``learn_statistics=True``.
         """
         return self._frozen
 
@@ -98,170 +92,135 @@ class Statistics:
         self._frozen = checks.flag("Statistics", "frozen", value)
         for moments in self._moments.values():
             moments.frozen = self._frozen
-        if self._frozen:
-            self._warn_if_empty("frozen", "Load or gather them before you freeze them.")
 
     def save(self, path: FilePath) -> None:
-        """Write the statistics as JSON. Warns if a sensor's have seen nothing.
+        """Write the statistics as JSON.
 
         Raises:
-            ValueError: Huge readings have made them infinite, so that they could not be loaded.
+            ValueError: They have seen no reading, or huge readings have made them infinite. A file
+                that was at ``path`` stays as it was.
         """
-        with checks.naming(path):
-            for key, moments in self._moments.items():
-                _check_table(key, moments.table)
-        with replacing(path) as file:
-            file.write(f'{{"format": "{_FORMAT}", "version": {_VERSION}, "sensors": {{'.encode())
-            for i, (key, layout) in enumerate(self._layouts.items()):
-                entry = json.dumps({key: layout}).removeprefix("{").removesuffix("}}")
-                file.write(f"{', ' if i else ''}{entry}".encode())
-                for row, numbers in zip(_ROWS, self._moments[key].table, strict=True):
-                    _write_row(file, row, numbers)
-                file.write(b"}")
-            file.write(b"}}")
-        self._warn_if_empty("saved", "If the envs that ran are copies, merge theirs first.")
+        if is_empty(self):
+            raise ValueError(
+                f"{os.fspath(path)}: the statistics of {checks.show(list(self))} have seen no "
+                "reading, so they are not saved. If the envs that ran are copies, merge theirs "
+                "first."
+            )
+        statistics_file.write(path, self._layouts, self._moments)
+        self._note_saved()
 
     def state_dict(self) -> dict[str, Any]:
         """What `save` writes, as dicts, lists and numbers for a checkpoint. `load` takes it."""
-        sensors = {
-            key: copy.deepcopy(self._layouts[key])
-            | dict(zip(_ROWS, moments.table.tolist(), strict=True))
-            for key, moments in self._moments.items()
-        }
-        return {"format": _FORMAT, "version": _VERSION, "sensors": sensors}
+        self._note_saved()
+        return statistics_file.to_document(self._layouts, self._moments)
 
-    def load(self, source: "StatisticsSource") -> None:
+    def load(self, source: "StatisticsSource", *, agent: Any = None) -> None:
         """Take the statistics of a file, a `state_dict` or another wrapper, in place of these.
 
+        The source may have more sensors, such as a critic's, or be that of a PettingZoo env.
+
+        Args:
+            source: Statistics that were gathered with the same shapes and labels, and the same
+                modifiers before ``normalize``. Corruption, delays and what is measured may differ.
+            agent: Whose statistics to take, where those of several teams fit: the team's first.
+
         Raises:
-            ValueError: They are for another layout. Nothing is changed.
+            ValueError: They are for other sensors, or are empty while these are not. Nothing is
+                changed.
         """
-        for key, table in self._tables(source).items():
-            self._moments[key].table[:] = self._moments[key].loaded = table
-        if self._frozen:
-            self._warn_if_empty("frozen", "Load those of an env that ran.")
+        found = self._fitting(source, agent)
+        if _have_readings(self._moments) and not _have_readings(found):
+            raise ValueError(
+                f"the statistics to load for {checks.show(list(self))} have seen no reading, and "
+                "would replace some that have. Load those of an env that ran."
+            )
+        for key, moments in found.items():
+            self._moments[key].load(moments)
 
     def merge(self, *sources: "StatisticsSource", only_new: bool = False) -> None:
         """Merge other statistics into these, as if their readings had been taken here.
 
+        Readings that the sources loaded from these statistics, or all from one file, count once.
+        To keep workers in step, merge theirs, let each load the result, and repeat.
+
         Args:
-            sources: Files, `Statistics` or their `state_dict`. Readings that two of them share, as
-                when both loaded one file, count twice.
-            only_new: Whether to leave out what each source last loaded. To keep workers in step,
-                merge theirs in this way, let each load the result, and repeat.
+            sources: Files, `Statistics` or their `state_dict`.
+            only_new: Whether to leave out all that each source loaded, wherever that came from.
         """
-        if checks.flag("Statistics.merge", "only_new", only_new):
-            for source in sources:
-                if not isinstance(source, Statistics):
-                    raise TypeError(
-                        "Statistics.merge: only_new needs Statistics, which know what they "
-                        f"loaded, found {checks.show(source)}"
-                    )
-            # A batch gives the same object for each of its rows, and it must count once.
-            sources = tuple(source for source in dict.fromkeys(sources) if source is not self)
-        for tables in [self._tables(source, only_new) for source in sources]:
-            for key, table in tables.items():
-                self._moments[key].add(table)
+        only_new = checks.flag("Statistics.merge", "only_new", only_new)
+        for source in sources if only_new else ():
+            if not isinstance(source, Statistics):
+                raise TypeError(
+                    "Statistics.merge: only_new needs Statistics, which know what they "
+                    f"loaded, found {checks.show(source)}"
+                )
+        # A batch gives the same object for each of its rows, and it must count once.
+        others = {id(source): source for source in sources if source is not self}
+        found = [self._fitting(source, None) for source in others.values()]
+        for key, moments in self._moments.items():
+            moments.merge([each[key] for each in found], only_new)
 
-    def _warn_if_empty(self, state: str, advice: str) -> None:
-        counts = ((key, moments.table[0]) for key, moments in self._moments.items())
-        if empty := [key for key, count in counts if count.size and not count.any()]:
-            warnings.warn(
-                f"the {state} statistics of {checks.show(empty)} have seen no reading, so they "
-                f"leave values as they are. {advice}",
-                SensorWarning,
-                stacklevel=3,
-            )
+    def _note_saved(self) -> None:
+        for moments in self._moments.values():
+            moments.note_saved()
 
-    def _tables(self, source: "StatisticsSource", only_new: bool = False) -> dict[str, Array]:
+    def _fitting(self, source: "StatisticsSource", agent: Any) -> dict[str, Moments]:
+        """The source's moments for each of our keys."""
         if isinstance(source, Statistics):
-            name, layouts = "the other statistics", source._layouts
-            tables = {
-                key: moments.since_loading() if only_new else moments.table.copy()
-                for key, moments in source._moments.items()
-            }
+            name, layouts, moments = "the other statistics", source._layouts, source._moments
         elif isinstance(source, Mapping):
             name = "the state_dict"
-            layouts, tables = _parse(name, source)
+            layouts, moments = statistics_file.parse(name, source)
         elif isinstance(source, str | os.PathLike):
-            numbers = sum(moments.table.size for moments in self._moments.values())
-            limit = _SPARE_BYTES + len(json.dumps(self._layouts)) + _NUMBER_BYTES * numbers
             name = os.fspath(source)
-            layouts, tables = _parse(name, _read(source, limit))
+            document = statistics_file.read(source, self._layouts, self._moments)
+            layouts, moments = statistics_file.parse(name, document)
         else:
             raise TypeError(
                 "expected a statistics file, a wrapper's statistics or their state_dict(), "
                 f"found {checks.show(source)}"
             )
-        # A deployed policy has no state=, so it skips the statistics of those sensors.
-        if not any(key.startswith(OF_STATE) for key in self._layouts):
-            layouts = {key: it for key, it in layouts.items() if not str(key).startswith(OF_STATE)}
-            tables = {key: tables[key] for key in layouts}
-        problem = f"{name} must be for this layout"
-        if layouts.keys() != self._layouts.keys():
-            raise ValueError(
-                f"{problem}: expected the normalised sensors {list(self._layouts)}, "
-                f"found {list(layouts)}"
-            )
-        for key, ours in self._layouts.items():
-            theirs, size = layouts[key], self._moments[key].table.shape[1]
-            pairs = itertools.chain(
-                [("shape", ours["shape"], theirs["shape"])],
-                [("a number of labels of", len(ours["labels"]), len(theirs["labels"]))],
-                zip(itertools.repeat("the label"), ours["labels"], theirs["labels"]),
-                [("a number of means of", size, tables[key].shape[1])],
-            )
-            for what, expected, found in pairs:
+        with checks.naming(f"{name} must be for this layout"):
+            keys = matching_keys(self._layouts, self._sensors, layouts, agent)
+            for ours, theirs in keys.items():
+                expected, found = self._moments[ours].table.shape[1], moments[theirs].table.shape[1]
                 if expected != found:
-                    raise ValueError(f"{problem}: {key!r} has {what} {expected!r}, found {found!r}")
-        return tables
+                    raise ValueError(
+                        f"{theirs!r} has a number of means of {expected}, found {found}"
+                    )
+        return {ours: moments[theirs] for ours, theirs in keys.items()}
 
 
 StatisticsSource: TypeAlias = FilePath | Statistics | Mapping[str, Any]
 
 
-def _write_row(file: BinaryIO, name: str, numbers: Array) -> None:
-    """Write one more entry of a JSON object, in pieces: a picture has millions of numbers."""
-    file.write(f', "{name}": ['.encode())
-    for start in range(0, len(numbers), _CHUNK):
-        text = json.dumps(numbers[start : start + _CHUNK].tolist())[1:-1]
-        file.write(f"{', ' if start else ''}{text}".encode())
-    file.write(b"]")
+def is_empty(statistics: Statistics) -> bool:
+    """Whether there is something to normalise, and no reading has been gathered or loaded.
+
+    One sensor alone may rightly have seen nothing, such as a list of entities that never came.
+    """
+    moments = statistics._moments
+    return any(own.table.size for own in moments.values()) and not _have_readings(moments)
 
 
-def _check_table(key: str, table: Array) -> None:
-    is_table = table.ndim == 2 and table.dtype.kind in "iuf"
-    if not is_table or not np.isfinite(table).all() or (table[::2] < 0).any():
-        raise ValueError(f"the numbers of {key!r} are not finite counts, means and squares")
+def was_set(statistics: Statistics) -> bool:
+    """Whether they hold readings that were loaded or frozen, and not only learnt along the way."""
+    was_loaded = any(own.loaded is not None for own in statistics._moments.values())
+    return (statistics.frozen or was_loaded) and _have_readings(statistics._moments)
 
 
-def _read(path: FilePath, limit: int) -> Any:
-    if (size := Path(path).stat().st_size) > limit:
-        raise ValueError(
-            f"{path}: statistics of this layout may have at most {limit:,} bytes, found {size:,}"
-        )
-    with _expecting(path):
-        return json.loads(Path(path).read_bytes())
-
-
-def _parse(name: str, document: Any) -> tuple[dict[str, Any], dict[str, Array]]:
-    with _expecting(name):
-        kind = (document["format"], document["version"])
-        if kind != (_FORMAT, _VERSION):
-            raise ValueError(f"found {kind[0]!r} version {kind[1]!r}")
-        sensors = document["sensors"].items()
-        layouts = {key: {part: list(s[part]) for part in ("shape", "labels")} for key, s in sensors}
-        tables = {key: to_array([s[row] for row in _ROWS], key) for key, s in sensors}
-        for key, table in tables.items():
-            _check_table(key, table)
-    return layouts, {key: table.astype(np.float64, copy=False) for key, table in tables.items()}
+def _have_readings(moments: Mapping[str, Moments]) -> bool:
+    return any(own.table[0].any() for own in moments.values())
 
 
 @contextlib.contextmanager
-def _expecting(name: FilePath) -> Iterator[None]:
-    """Turn whatever a damaged document raises into one error that names it."""
+def left_unchanged(statistics: Statistics, may_learn: bool = False) -> Iterator[None]:
+    """Freeze the statistics for a block. Empty ones may learn in it, and are emptied after it."""
+    frozen, learns = statistics.frozen, may_learn and is_empty(statistics)
+    statistics.frozen = not learns
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        found = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"{name}: expected {_FORMAT}, version {_VERSION}, but {found}") from error
+    finally:
+        statistics.frozen = frozen
+        for moments in statistics._moments.values() if learns else ():
+            moments.table[:] = 0

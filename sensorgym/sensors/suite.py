@@ -24,7 +24,6 @@ from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.binding import Context, SceneSource
 from sensorgym.sensors.concat import Flattener, check_sensors
 from sensorgym.sensors.loading import load_sensors
-from sensorgym.sensors.modifiers.normalize import accept_limited_scores
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import ObservationSpec, label_axis
 from sensorgym.sensors.splitting import Form, split
@@ -92,7 +91,6 @@ class Suite:
         self.statistics = Statistics(self.runtimes)
         self.has_reading = np.zeros(feed.rows, bool)
         self._in_order, self._sorted = list(self.runtimes.values()), sorted(self.runtimes.items())
-        accept_limited_scores(self.walk())
         self._flattener = Flattener(owner, self._in_order) if flatten else None
         self._times: dict[str | None, list[float]] | None = None
         self.observation_space: spaces.Space[Any]

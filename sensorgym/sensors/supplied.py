@@ -2,28 +2,22 @@
 
 import copy
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import Feed
 from sensorgym.scene.bound import BoundScene, FlatScene
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.solid import SolidScene
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.binding import Context, RuntimeSensor, SceneSource
-from sensorgym.sensors.checked import CheckedRuntime
 from sensorgym.sensors.concat import ConcatSensor
 from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.gates import clear_by_flag
-from sensorgym.sensors.modifiers.elementwise import label_of
 from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.writer import WriteError, numbers
+from sensorgym.sensors.supplied_reading import SuppliedRuntime
 
 _OWNER = "SensorSuite"
 
@@ -35,19 +29,42 @@ class SupplyContext(Context):
     follow that one's name and a dot.
     """
 
-    def __init__(self, feed: Feed, scene: SceneSource, supplied: Sequence[str]) -> None:
+    def __init__(
+        self,
+        feed: Feed,
+        scene: SceneSource,
+        supplied: Sequence[str],
+        keep_delays: bool | Sequence[str] | None,
+        missing: Mapping[str, float] | None,
+    ) -> None:
         super().__init__(feed, scene)
-        names = checks.items(_OWNER, "supplied", supplied, "sensor names")
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError(
-                f"{_OWNER}: supplied must be a list of sensor names, found {checks.show(supplied)}"
-            )
-        self._runtimes: dict[str, list[_SuppliedRuntime]] = {name: [] for name in names}
+        names = _checked_names("supplied", supplied)
+        self._runtimes: dict[str, list[SuppliedRuntime]] = {name: [] for name in names}
         self._around: list[Sensor] = []  # the sensor that is being bound, after those that hold it
+        self._missing = _checked_missing({} if missing is None else missing, names)
+        self._keep_delays = keep_delays
+        if isinstance(keep_delays, bool | np.bool_):
+            self._keep_delays = bool(keep_delays)
+        elif keep_delays is not None:
+            self._keep_delays = _checked_names("keep_delays", keep_delays)
 
     def bind_all(self, sensors: Sequence[Sensor]) -> dict[str, Runtime]:
         _check_names(list(self._runtimes), sensors)
+        if isinstance(self._keep_delays, tuple):
+            _check_among("keep_delays", self._keep_delays, self._supplied_in(_chains(sensors)))
         return super().bind_all(sensors)
+
+    def keeps_delay(self, steps: int) -> bool:
+        *outer, delay = self._around
+        if isinstance(self._keep_delays, tuple):
+            return not set(self._keep_delays).isdisjoint(self._supplied_in(_chains([delay], outer)))
+        if self._keep_delays is None and steps:
+            raise ValueError(
+                f"{_OWNER}: {delay._name!r} is supplied, and has a delay of {steps}. If that "
+                "imitates a latency that the real sensor already has, pass keep_delays=False. To "
+                "delay the readings, pass keep_delays=True, or list the sensors that keep theirs."
+            )
+        return self._keep_delays is not False
 
     def bind(self, sensor: Sensor) -> Runtime:
         self._around.append(sensor)
@@ -55,7 +72,8 @@ class SupplyContext(Context):
         names = [name for name in _names(self._around) if name in self._runtimes]
         runtime: Runtime
         if measures and names:
-            runtime = _SuppliedRuntime(self._without_world(sensor), self.feed)
+            own, missing = self._without_world(sensor), self._missing.get(names[0])
+            runtime = SuppliedRuntime(own, self.feed, names[0], missing)
             self._runtimes[names[0]].append(runtime)
         else:
             runtime = super().bind(sensor)
@@ -94,6 +112,15 @@ class SupplyContext(Context):
             for runtime in runtimes:
                 runtime.take(readings[name], began)
 
+    def _supplied_in(self, chains: Iterable[Sequence[Sensor]]) -> list[str]:
+        """The names of the supplied sensors among these chains, and of those that hold them."""
+        return [
+            name
+            for chain in chains
+            if not self._runtimes.keys().isdisjoint(_names(chain))
+            for name in (*_names(chain), *(sensor._name for sensor in chain))
+        ]
+
     def _without_world(self, sensor: Sensor) -> Runtime:
         """The sensor's own runtime, which is good for its spec but cannot measure."""
         context = copy.copy(self)  # It counts the same random streams, so later ones stay the same.
@@ -118,6 +145,39 @@ class _NoScene(FlatScene):
 
     def top_view(self, row: int) -> Any:
         raise NotImplementedError
+
+
+def _checked_names(field: str, value: Any) -> tuple[str, ...]:
+    names = checks.items(_OWNER, field, value, "sensor names")
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(
+            f"{_OWNER}: {field} must be a list of sensor names, found {checks.show(value)}"
+        )
+    return names
+
+
+def _checked_missing(missing: Any, supplied: Sequence[str]) -> dict[str, float]:
+    if not isinstance(missing, Mapping):
+        raise TypeError(
+            f"{_OWNER}: missing must be a dict from a sensor's name to the value that NaN stands "
+            f"for, found {checks.show(missing)}"
+        )
+    _check_among("missing", missing, supplied)
+    return {
+        name: value
+        if isinstance(value, float) and math.isinf(value)
+        else checks.number(_OWNER, f"missing[{name!r}]", value)
+        for name, value in missing.items()
+    }
+
+
+def _check_among(field: str, names: Iterable[str], supplied: Sequence[str]) -> None:
+    for name in names:
+        if name not in supplied:
+            raise ValueError(
+                f"{_OWNER}: {field} must name supplied sensors, found {name!r}."
+                + checks.closest(name, supplied)
+            )
 
 
 def _names(around: Sequence[Sensor]) -> list[str]:
@@ -164,80 +224,3 @@ def _check_names(supplied: list[str], sensors: Sequence[Sensor]) -> None:
     for names, _ in found:
         if len(both := [name for name in names if name in supplied]) > 1:
             raise ValueError(f"{_OWNER}: supplied must name a sensor once, found {both}")
-
-
-@kernel
-def _mend(
-    values: Array, last: Array, low: Array, high: Array, largest: float, whole: bool
-) -> tuple[int, int]:
-    """Replace NaN by ``last``, and infinity by a bound.
-
-    Returns the index of a NaN, and that of a value that the spec cannot hold; -1 for none.
-    """
-    gap = -1
-    for i in range(len(values)):
-        if math.isnan(values[i]):
-            values[i], gap = last[i], i
-        elif math.isinf(values[i]):
-            values[i] = high[i] if values[i] > 0 else low[i]
-        if abs(values[i]) > largest or (whole and values[i] != np.floor(values[i])):
-            return gap, i
-    return gap, -1
-
-
-class _SuppliedRuntime(CheckedRuntime):
-    """Gives the one row what the caller supplied."""
-
-    def __init__(self, own: Runtime, feed: Feed) -> None:
-        super().__init__(own.sensor, feed, own.spec)
-        spec, self.gates = own.spec, own.gates
-        self._bounds = spec.low.flatten(), spec.high.flatten()
-        self._whole = spec.dtype.kind != "f"
-        self._largest = float(np.finfo(np.float64 if self._whole else spec.dtype).max)
-        self._next = self.out[0].copy()
-        self._gap = -1  # an element of the next reading that came as NaN
-        self._warned = False
-
-    def take(self, value: Any, began: bool) -> None:
-        """Check a reading, and keep it for `update`."""
-        spec = self.spec
-        if isinstance(value, np.ma.MaskedArray):
-            value = np.where(np.ma.getmaskarray(value), np.nan, value.data)
-        try:
-            given = numbers(value)
-        except WriteError as error:
-            raise self.error(None, f"in its reading, {error}") from None
-        if given.shape != spec.shape and not given.size == spec.size == 1:
-            raise self.error(None, f"expected a reading of shape {spec.shape}, found {given.shape}")
-        self._next, self._gap = given.flatten(), -1
-        if self.gates is not None:
-            clear_by_flag(self.gates, self._next)
-        if given.dtype.kind == "f":
-            self._next, (low, high) = self._next.astype(np.float64), self._bounds
-            last = high if began else self.out[0]
-            self._gap, wrong = _mend(self._next, last, low, high, self._largest, self._whole)
-            if wrong >= 0:
-                raise self._refusal(wrong, given.flat[wrong])
-
-    def update(self) -> None:
-        if self._whole and self._next.dtype != self.out.dtype:
-            self.store_whole(0, self._next)
-        else:
-            self.out[0] = self._next
-            self.check()
-        if self._gap >= 0 and not self._warned:
-            self._warned = True
-            message = (
-                f"{label_of(self.spec, self._gap)!r} is NaN. Such an element keeps its last value, "
-                "or at reset takes its upper bound, from here on without a warning."
-            )
-            self.warn(0, message, SensorWarning)
-
-    def _refusal(self, element: int, found: float) -> ValueError:
-        dtype = self.spec.dtype
-        if math.isfinite(found):
-            expected = f"a whole number ({dtype})" if self._whole else f"a {dtype}"
-        else:
-            expected = "finite, as it has no bound to take its place"
-        label = label_of(self.spec, element)
-        return self.error(None, f"{label!r} must be {expected}, found {found}")

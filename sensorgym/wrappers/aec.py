@@ -1,11 +1,13 @@
 """`SensorObservation` for PettingZoo's turn-based API."""
 
+import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
 
 from sensorgym._base.extras import require
 from sensorgym._rows.agents import Moment
 from sensorgym._rows.feed import snapshot
+from sensorgym.sensors.statistics import left_unchanged
 from sensorgym.sources import PathError
 from sensorgym.wrappers.crew import Crew
 
@@ -39,8 +41,7 @@ class SensorObservation(Crew, BaseWrapper):
 
     _kind, _wrapper, _in_turns = pettingzoo.AECEnv, BaseWrapper, True
     _actions: dict[Any, Any]  # each agent's last move
-    _listed: list[Any]  # env.agents, as it was after the last step
-    _unread: dict[Any, str]  # for each agent that has no reading, the reason
+    _joined: set[Any]  # the agents that have a reading in this episode
 
     @functools.cached_property
     def metadata(self) -> dict[str, Any]:
@@ -51,21 +52,32 @@ class SensorObservation(Crew, BaseWrapper):
         return {**self.env.metadata, "is_parallelizable": False}
 
     def observe(self, agent: Any) -> Any:
-        """An agent's reading at its latest turn, or before its first turn the one at reset."""
+        """What an agent reads now. Only its turn advances its history.
+
+        Off its turn, this is the reading that it would get if its turn came now. An agent that has
+        left the game keeps its last reading.
+        """
         suite, row = self._place(agent)
         if not suite.running:
             raise suite.reset_needed("observe()")
-        if agent in self._unread:
-            raise ValueError(
-                f"SensorObservation: agent {agent!r} has no reading before its first turn: "
-                f"{self._unread[agent]}"
-            )
-        return suite.read(row)
+        env, problem = self.env, f"SensorObservation: agent {agent!r} has no reading"
+        if agent not in env.agents or agent == env.agent_selection:
+            if agent not in self._joined:
+                raise ValueError(f"{problem} before its first turn: it has not been in env.agents")
+            return suite.read(row)
+        if (obs := env.observe(agent)) is None:
+            raise ValueError(f"{problem} off its turn: the env gave it no observation")
+        is_over = env.terminations[agent] or env.truncations[agent]
+        moment = self._turn(agent, obs, self._cumulative_rewards[agent], is_over, env.infos[agent])
+        try:
+            with left_unchanged(self._statistics):
+                return suite.preview(moment, row)
+        except PathError as error:  # Some envs give values only to the agent whose turn it is.
+            raise ValueError(f"{problem} off its turn: {error}") from error
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._reset_env(seed, options)
-        self._actions, self._listed = {}, []
-        self._unread = dict.fromkeys(self.possible_agents, "it has not been in env.agents")
+        self._actions, self._joined = {}, set()
         self._begin_turn()
         self._start(seed)
 
@@ -87,33 +99,29 @@ class SensorObservation(Crew, BaseWrapper):
     def _begin_turn(self) -> None:
         """Advance the time of the agent whose turn has come."""
         env = self.env
-        if not (agents := list(env.agents)):
+        new, gone = self._changes_of_agents()
+        if not env.agents:
             return
+        if gone:
+            self._follow(Moment({}, {}, {}, {}, gone=gone))
         agent = env.agent_selection
-        if agents != self._listed:
-            known, self._listed = set(self._listed), agents
-            self._greet([other for other in agents if other not in known and other != agent])
+        self._greet([other for other in new if other != agent])
         self._check_agent(agent)
         obs, reward, terminated, truncated, info = env.last()
+        self._follow(self._turn(agent, obs, reward, terminated or truncated, info))
+        self._joined.add(agent)
+
+    def _turn(self, agent: Any, obs: Any, reward: Any, is_last: bool, info: Any) -> Moment:
         actions = {agent: self._actions[agent]} if agent in self._actions else {}
-        leaving = {agent} if terminated or truncated else ()
-        self._follow(Moment({agent: obs}, actions, {agent: reward}, {agent: info}, leaving))
-        self._unread.pop(agent, None)
+        leaving = {agent} if is_last else ()
+        return Moment({agent: obs}, actions, {agent: reward}, {agent: info}, leaving)
 
     def _greet(self, agents: list[Any]) -> None:
-        """Read the agents that have just joined, so that `observe` works before their turns."""
-        obs = {}
+        """Read the agents that have just joined, so that they can be shown before their turns."""
         for agent in agents:
             self._check_agent(agent)
-            self._unread[agent] = "the env gave it no observation"
-            if (own := self.env.observe(agent)) is not None:
-                obs[agent] = own
-        if not obs:
-            return
-        try:
-            self._follow(Moment(obs, {}, {}, self.env.infos, provisional=True))
-        except PathError as error:  # Some envs give values only to the agent whose turn it is.
-            self._unread |= dict.fromkeys(obs, str(error))
-        else:
-            for agent in obs:
-                del self._unread[agent]
+        obs = {agent: own for agent in agents if (own := self.env.observe(agent)) is not None}
+        if obs:
+            with contextlib.suppress(PathError):  # Some envs have values only for one agent.
+                self._follow(Moment(obs, {}, {}, self.env.infos, provisional=True))
+                self._joined.update(obs)

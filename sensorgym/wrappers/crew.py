@@ -7,6 +7,7 @@ from typing import Any
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.text import printable
 from sensorgym._rows.agents import AgentFeed, Moment, SharedValues
 from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.binding import SceneSource
@@ -32,6 +33,7 @@ class Crew(SuiteHolder):
     _kind: type  # of the envs that it wraps
     _wrapper: type  # the base class of their wrappers
     _in_turns = False
+    _listed: Sequence[Any] = ()  # env.agents, as it was last seen
     _extras: frozenset[Any] = frozenset()  # the keys that were passed through
 
     def __init__(
@@ -44,6 +46,7 @@ class Crew(SuiteHolder):
         overlay: bool = True,
         corruption: bool = True,
         statistics: StatisticsSource | None = None,
+        learn_statistics: bool = False,
         state: SensorSource = None,
     ) -> None:
         check_kind(env, self._kind)
@@ -59,7 +62,7 @@ class Crew(SuiteHolder):
         self._state = None if state is None else state_suite(env, state)
         if self._state is not None:
             self.state_space = self._state.observation_space
-        self._hold(suites, corruption, statistics)
+        self._hold(suites, corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, suites, overlay)
         by_agent = {agent: self._places[agent][0] for agent in self.possible_agents}
         self.observation_spaces = {a: suite.observation_space for a, suite in by_agent.items()}
@@ -100,7 +103,7 @@ class Crew(SuiteHolder):
         parts = [(", ".join(map(str, it.feed.roster.agents)), it.specs) for it in self._suites]
         if self._state is not None:
             parts.append(("state()", self._state.specs))
-        return "\n".join(f"{title}\n{describe(specs, labels)}" for title, specs in parts)
+        return "\n".join(f"{printable(title)}\n{describe(specs, labels)}" for title, specs in parts)
 
     def explain(self, obs: Mapping[Any, Any]) -> dict[Any, dict[str, Any]]:
         """The observations of some agents, each as ``"sensor.label"`` → value."""
@@ -160,8 +163,9 @@ class Crew(SuiteHolder):
     def _reset_env(self, seed: int | None, options: dict[str, Any] | None) -> Any:
         """Reset the env. The sensors count as failed until `_start`."""
         refuse_shadowing(self._statistics, self._wrapper)
+        self._require_statistics()
         self._fail()
-        self._moments = []
+        self._moments, self._listed = [], []
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
         for suite in self._suites:
             suite.begin(seed)
@@ -187,6 +191,14 @@ class Crew(SuiteHolder):
         except BaseException:
             first.interrupted = True
             raise
+
+    def _changes_of_agents(self) -> tuple[list[Any], set[Any]]:
+        """The agents that have joined ``env.agents`` since the last call, and those that left."""
+        before, self._listed = self._listed, list(self.env.agents)
+        if before == self._listed:
+            return [], set()
+        known = set(before)
+        return [agent for agent in self._listed if agent not in known], known - {*self._listed}
 
     def _follow(self, moment: Moment) -> None:
         follow(self._suites, moment)

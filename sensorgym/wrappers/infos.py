@@ -14,23 +14,35 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from sensorgym._base.arrays import Array
 from sensorgym._base.foreign import is_sequence, to_numpy
 
+# The key of an episode's last observation in Gymnasium, before its 1.0, and in SuperSuit
+FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
+
+
+def final_key(info: Any) -> str | None:
+    """The key under which an info has final observations, if it has any."""
+    each = info if is_sequence(info) else [info]
+    return next((key for key in FINAL_KEYS if any(it.get(key) is not None for it in each)), None)
+
 
 def final_rows(info: Any, done: Array) -> Array:
     """Which of the finished rows have a final observation."""
-    if is_sequence(info):
-        return done & [own.get("final_obs") is not None for own in info]
-    if info.get("final_obs") is None:
+    if (key := final_key(info)) is None:
         return np.zeros_like(done)
-    return _having(info, "final_obs", done)
+    if is_sequence(info):
+        return done & [own.get(key) is not None for own in info]
+    return _having(info, key, done)
 
 
 def final_step(info: Any, rows: Array, space: spaces.Space[Any]) -> tuple[Any, Any]:
     """The last observations and infos of these rows, as batches. The other rows are filler."""
+    key = final_key(info)
     if is_sequence(info):
-        final: Any = [own.get("final_obs") for own in info]
+        final: Any = [own.get(key) for own in info]
         final_info = [info[row].get("final_info", {}) for row in _filled(rows)]
     else:
-        final, final_info = to_numpy(info["final_obs"], "final_obs"), info.get("final_info", {})
+        final, final_info = to_numpy(info[key], "final_obs"), info.get("final_info", {})
+        if not isinstance(final_info, Mapping):  # Before Gymnasium 1.0, each row had a dict.
+            final_info = [final_info[row] for row in _filled(rows)]
         if isinstance(final, Mapping) or (
             isinstance(final, tuple) and isinstance(space, spaces.Tuple)
         ):
@@ -41,10 +53,17 @@ def final_step(info: Any, rows: Array, space: spaces.Space[Any]) -> tuple[Any, A
 
 
 def with_final_obs(info: Any, final: Array, rows: Array) -> Any:
-    """A copy of an info, in which these rows have other final observations."""
+    """A copy of an info, in which these rows have other final observations.
+
+    They are under ``final_obs``, and also under the env's own key for them.
+    """
+    keys = {"final_obs", final_key(info) or "final_obs"}
     if is_sequence(info):
-        return [{**own, "final_obs": final[i]} if rows[i] else own for i, own in enumerate(info)]
-    return {**info, "final_obs": final, "_final_obs": rows.copy()}
+        return [
+            {**own, **dict.fromkeys(keys, final[i])} if rows[i] else own
+            for i, own in enumerate(info)
+        ]
+    return {**info, **dict.fromkeys(keys, final), **{f"_{key}": rows.copy() for key in keys}}
 
 
 def ended(info: Any, done: Array) -> Any:

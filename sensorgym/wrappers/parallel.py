@@ -53,6 +53,7 @@ class SensorObservation(Crew, BaseParallelWrapper):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         obs, infos = self._reset_env(seed, options)
+        self._changes_of_agents()
         readings = self._observe(Moment(obs, {}, {}, infos))
         self._start(seed)
         return readings, infos
@@ -64,10 +65,11 @@ class SensorObservation(Crew, BaseParallelWrapper):
             taken = {agent: snapshot(action) for agent, action in actions.items()}
         obs, rewards, terminated, truncated, infos = self._step_env(actions)
         try:
-            leaving = set()
+            leaving, gone = set(), self._changes_of_agents()[1]
             if any(terminated.values()) or any(truncated.values()):
-                leaving = {agent for agent in obs if terminated.get(agent) or truncated.get(agent)}
-            readings = self._observe(Moment(obs, taken, rewards, infos, leaving))
+                ended = {it for flags in (terminated, truncated) for it in flags if flags[it]}
+                leaving, gone = ended.intersection(obs), gone | ended
+            readings = self._observe(Moment(obs, taken, rewards, infos, leaving, gone=gone))
             self._advance_state()
         except BaseException:
             self._fail()

@@ -12,8 +12,9 @@ from sensorgym._base.foreign import to_numpy
 from sensorgym._rows.batches import info_rows, row_of
 from sensorgym.sensors.statistics import Statistics, StatisticsSource
 from sensorgym.wrappers import vector
-from sensorgym.wrappers.chain import holder_of
+from sensorgym.wrappers.chain import find_suites, holder_of
 from sensorgym.wrappers.equality import equal
+from sensorgym.wrappers.infos import FINAL_KEYS
 from sensorgym.wrappers.sb3_statistics import SyncStatistics
 
 __all__ = ["SB3VecEnv", "SyncStatistics"]
@@ -37,8 +38,9 @@ class SB3VecEnv(VecEnv):
 
     Over Sync and Async envs, attributes and methods are those of each sub-env. On a native env,
     an attribute, or the result of a method without arguments (``action_masks``), is split if it
-    has one row per env. A method with arguments (``compute_reward``) is called once.
-    `env_is_wrapped` sees only the sub-envs of a Sync env.
+    has one row per env; a pair of numbers is always given whole, as it may be a point. A method
+    with arguments (``compute_reward``) is called once. `env_is_wrapped` sees only the sub-envs of a
+    Sync env.
 
     Args:
         env: A vector `SensorObservation` whose ``autoreset_mode`` is SAME_STEP.
@@ -47,6 +49,7 @@ class SB3VecEnv(VecEnv):
     _seeds: list[int | None]
     _options: list[dict[str, Any]]
     metadata: dict[str, Any]
+    reset_infos: list[dict[str, Any]]
 
     def __init__(self, env: vector.SensorObservation) -> None:
         mode = getattr(env, "autoreset_mode", None)
@@ -74,13 +77,21 @@ class SB3VecEnv(VecEnv):
 
     def reset(self) -> Any:
         seeds, options = self._seeds, self._options
-        if not all(equal(other, options[0]) for other in options):
-            raise ValueError("SB3VecEnv: a vector env takes one options dict for all its rows")
         seed: Any = seeds[0]
-        if seed is not None and seeds != list(range(seed, seed + len(seeds))):
-            seed = seeds
-        obs, info = self.env.reset(seed=seed, options=options[0] or None)
-        self.reset_infos = info_rows(info, len(seeds))
+        if seed is None or seeds != list(range(seed, seed + len(seeds))):
+            seed = seeds if any(own is not None for own in seeds) else None
+        # A vector env takes one dict of options, so each different one needs a reset of its rows.
+        # The first reset must be of all rows. Rows without options go first, as options may last.
+        done = np.zeros(len(seeds), bool)
+        for row in sorted(self._rows(None), key=lambda row: bool(options[row])):
+            if not done[row]:
+                rows = np.array([equal(other, options[row]) for other in options])
+                needs_mask = not rows.all() and (done.any() or find_suites(self.env)[0].running)
+                own = {**options[row], "reset_mask": rows} if needs_mask else options[row]
+                obs, info = self.env.reset(seed=seed, options=own or None)
+                infos, done = info_rows(info, len(seeds)), done | rows
+                for i in np.flatnonzero(rows).tolist():
+                    self.reset_infos[i] = infos[i]
         self._seeds, self._options = [None] * len(seeds), [{} for _ in seeds]
         return obs
 
@@ -209,16 +220,19 @@ class SB3VecEnv(VecEnv):
         )
 
     def _spread(self, value: Any, rows: list[int]) -> list[Any]:
-        return [value[row] for row in rows] if self._has_rows(value) else [value] * len(rows)
+        # With two envs, a pair may be a point that they share. Given whole, it loses nothing.
+        if self._has_rows(value) and tuple(value.shape) != (2,):
+            return [value[row] for row in rows]
+        return [value] * len(rows)
 
 
 def _last_and_first(info: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split a finished row's info into that of its last step and that of its reset.
 
-    An env that has no ``final_info``, such as ALE's, gives one info for both.
+    An env that has no ``final_info``, such as ALE's, gives only that of its reset.
     """
-    first = {key: value for key, value in info.items() if key not in ("final_obs", "final_info")}
-    last = dict(info.get("final_info", first))
+    first = {key: it for key, it in info.items() if key not in (*FINAL_KEYS, "final_info")}
+    last = dict(info.get("final_info", {}))
     if isinstance(first.get("episode"), Mapping):
         last["episode"] = first.pop("episode")  # The vector RecordEpisodeStatistics put it there.
     if "final_obs" in info:

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import gymnasium as gym
 
 from sensorgym._base.extras import require
 from sensorgym._base.safe_writes import FilePath
-from sensorgym._base.warnings import NoMatchWarning, SensorWarning
+from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.sensors import Statistics
 from sensorgym.sensors.holder import SuiteHolder
 from sensorgym.wrappers.chain import find_layer
@@ -34,16 +35,22 @@ class SyncStatistics(BaseCallback):
 
     Args:
         eval_env: A ``VecEnv`` or an env with the same sensors. Its statistics are frozen.
-        path: The file to save them in. It is never read: to resume training, load it first.
+        path: The file to save them in. It is never read: to resume training, load it first. A file
+            that is there belongs to an earlier model, so it stays until this run ends, or saves a
+            best model, or the event comes. Until then the run writes beside it, with ``.running``
+            before the suffix.
     """
 
     model: Any
     parent: Any
     training_env: Any
+    locals: dict[str, Any]
 
     def __init__(self, eval_env: Any = None, path: FilePath | None = None) -> None:
         super().__init__()
         self._eval_env, self._path = eval_env, None if path is None else Path(path)
+        self._keeps_file = False  # whether the file at `path` is still an earlier model's
+        self._best: dict[Any, float] = {}  # each EvalCallback's best return at the start
         if isinstance(eval_env, gym.Env):
             self._eval_env = find_layer(eval_env, SuiteHolder) or eval_env
         if eval_env is not None:
@@ -68,25 +75,37 @@ class SyncStatistics(BaseCallback):
                 )
             copy.deepcopy(theirs[0]).merge(workers[0])  # Check the layout here, not in a worker.
         if self.model._n_updates and _is_fresh(workers[0], rows=workers.count(workers[0])):
-            problem = (
-                "SyncStatistics: the model has been trained, but the envs' statistics are new. "
-                "To resume, first call env_method('load_statistics', path, frozen=False)."
+            raise ValueError(
+                "SyncStatistics: the model has been trained, but the envs' statistics are new. To "
+                "resume, first call env_method('load_statistics', path, frozen=False)."
             )
-            if self._path and self._path.exists():
-                raise ValueError(f"{problem} To start anew, give a path other than {self._path}.")
-            warnings.warn(problem, SensorWarning, stacklevel=2)
         if self._path:
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._keeps_file = self._path.exists()
+
+    def _on_training_start(self) -> None:
+        savers = (it for it in _callbacks(self.locals.get("callback")) if _saves_best(it))
+        self._best = {saver: saver.best_mean_reward for saver in savers}
+        self._sync()
 
     def _on_step(self) -> bool:
-        if self.parent is not None:
-            self._sync()
+        if self.parent is not None or self._has_saved_model():
+            self._on_training_end()
         return True
+
+    def _on_training_end(self) -> None:
+        self._keeps_file, self._best = False, {}
+        self._sync()
+
+    def _has_saved_model(self) -> bool:
+        """Whether an ``EvalCallback`` has just saved the first best model of this run."""
+        return any(saver.best_mean_reward != best for saver, best in self._best.items())
 
     def _sync(self) -> None:
         workers = _statistics_of(self.training_env)
         total, frozen = workers[0], [own.frozen for own in workers]
-        total.merge(*workers, only_new=True)
+        total.merge(*workers)
+        total.load(total)  # Like the workers', it now holds nothing new.
         for state in set(frozen):
             rows = [row for row, own in enumerate(frozen) if own == state]
             self.training_env.env_method("load_statistics", total, state, indices=rows)
@@ -94,10 +113,24 @@ class SyncStatistics(BaseCallback):
             self._eval_env.load_statistics(total)
         elif self._eval_env is not None:
             self._eval_env.env_method("load_statistics", total)
-        if self._path:
-            total.save(self._path)
+        if path := self._path:
+            beside = path.with_name(f"{path.stem}.running{path.suffix}")
+            total.save(beside if self._keeps_file else path)
+            if not self._keeps_file:
+                beside.unlink(missing_ok=True)
 
-    _on_training_start = _on_rollout_end = _on_training_end = _sync
+    _on_rollout_end = _sync
+
+
+def _callbacks(callback: Any) -> Iterator[Any]:
+    """A callback, and those that it lists."""
+    yield callback
+    for inner in getattr(callback, "callbacks", ()):
+        yield from _callbacks(inner)
+
+
+def _saves_best(callback: Any) -> bool:
+    return getattr(callback, "best_model_save_path", None) is not None
 
 
 def _check_sensors(what: str, env: Any) -> None:

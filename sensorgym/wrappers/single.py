@@ -1,22 +1,24 @@
 """`SensorObservation` for one env."""
 
-import warnings
+import copy
+import dataclasses
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from sensorgym._base.descriptions import to_record
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import snapshot
 from sensorgym.sensors.binding import SceneSource
 from sensorgym.sensors.standalone import SingleSuite
-from sensorgym.sensors.statistics import StatisticsSource
+from sensorgym.sensors.statistics import StatisticsSource, was_set
 from sensorgym.sensors.suite import SensorSource, resolve
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.members import SuiteMembers
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.shadowing import refuse_shadowing
+from sensorgym.wrappers.spec_arguments import SpecArguments
 
 
 class SensorObservation(
@@ -24,9 +26,10 @@ class SensorObservation(
 ):
     """Replaces an env's observation by the readings of sensors. The space follows from them.
 
-    Every observation is made of fresh arrays inside the space. A value out of bounds is clipped,
-    with one warning; NaN, infinity or a wrong size raises ValueError. After an error in a sensor
-    or in `reset`, `step` raises RuntimeError until the next `reset`.
+    Every observation is made of fresh arrays. A value stops at a bound that you gave a sensor, and
+    leaves the space only if the env leaves its own; each warns once. NaN or a wrong size raises
+    ValueError. After an error in a sensor or in `reset`, `step` raises RuntimeError until the next
+    `reset`.
 
     Args:
         env: The env to wrap.
@@ -37,7 +40,9 @@ class SensorObservation(
         scene: An adapter, for spatial sensors to use in place of the file's or the env's.
         overlay: Whether rendering draws the sensors.
         corruption: Whether sensors add their random errors, such as noise.
-        statistics: A file, a `Statistics` or its ``state_dict()``, to load and freeze.
+        statistics: A file, a `Statistics` or its ``state_dict()``, for ``normalize``.
+        learn_statistics: Whether ``normalize`` learns from the readings, as in training. With
+            ``statistics`` too, it resumes from them.
 
     Examples:
         >>> import gymnasium as gym
@@ -64,34 +69,49 @@ class SensorObservation(
         overlay: bool = True,
         corruption: bool = True,
         statistics: StatisticsSource | None = None,
+        learn_statistics: bool = False,
     ) -> None:
         check_kind(env, gym.Env)
         sensors, scene = resolve(sensors, scene)  # The env's EnvSpec must not depend on a file.
-        if scene is getattr(env.unwrapped, "scene", None):
-            scene = None  # An env that is rebuilt from its spec must read its own scene.
         self._suite = SingleSuite(sensors, env, flatten=flatten, scene=scene)
-        self._hold([self._suite], corruption, statistics)
+        self._hold([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self._autoreset = find_layer(env, gym.wrappers.Autoreset)
         gym.utils.RecordConstructorArgs.__init__(
             self,
             sensors=to_record(sensors),
             flatten=bool(flatten),
-            scene=to_record(scene),
+            scene=to_record(self._suite.given_scene and scene),
             overlay=bool(overlay),
             _disable_deepcopy=True,
-            # Gymnasium compares these with those of a stored spec, which may lack newer options.
-            **({} if corruption else {"corruption": False}),
-            **({} if statistics is None else {"statistics": self.statistics.state_dict()}),
         )
         gym.ObservationWrapper.__init__(self, env)
         self.observation_space = self._suite.observation_space
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        """The env's spec, with this wrapper's ``corruption`` and ``statistics`` as they are now."""
+        if (spec := super().spec) is None:
+            return None
+        *inner, own = spec.additional_wrappers
+        # Gymnasium compares these with those of a stored spec, so defaults are left out.
+        arguments, statistics = SpecArguments(own.kwargs or {}), self._statistics
+        if self.corruption is False:
+            arguments["corruption"] = False
+        if not statistics.frozen:
+            arguments["learn_statistics"] = True
+        if was_set(statistics):
+            arguments["statistics"] = statistics.state_dict()
+        spec = copy.copy(spec)
+        spec.additional_wrappers = (*inner, dataclasses.replace(own, kwargs=arguments))
+        return spec
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         rendering = self._rendering
         refuse_shadowing(self._statistics, gym.Wrapper, self.corruption)
+        self._require_statistics()
         self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
         obs, info = rendering.muted(self.env.reset)(seed=seed, options=options)
         reading = self._suite.reset(obs, info, seed)
@@ -124,15 +144,13 @@ class SensorObservation(
     def observation(self, observation: Any = None) -> Any:
         """The current observation again. Only `step` and `reset` read the env and advance time.
 
-        It cannot transform an observation, so it warns if given any but the env's last one.
+        It cannot transform an observation, so it raises if given any but the env's last one.
         """
         reading = self._suite.current()
         if observation is not None and not equal(observation, self._suite.last_step.obs):
-            warnings.warn(
-                "SensorObservation.observation() cannot transform its argument, and gives the "
-                "current reading. To transform other observations, use a SensorSuite.",
-                SensorWarning,
-                stacklevel=2,
+            raise ValueError(
+                "SensorObservation.observation() cannot transform its argument. Leave it out for "
+                "the current reading. To transform other observations, use a SensorSuite."
             )
         return reading
 

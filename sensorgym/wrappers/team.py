@@ -1,5 +1,6 @@
 """The suite of the agents of a PettingZoo env that have the same sensors and spaces."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from typing import Any
@@ -47,7 +48,7 @@ class TeamSuite(Suite):
     def follow(self, moment: Moment) -> None:
         """Update the agents that a moment is for."""
         feed = self.feed
-        if self._steady and not moment.leaving and feed.take_again(moment):
+        if self._steady and not (moment.leaving or moment.gone) and feed.take_again(moment):
             self.update()
             return
         mode = feed.take(moment, self._present)
@@ -65,8 +66,27 @@ class TeamSuite(Suite):
         if last is not None and last.any():
             update_leaving(self, np.flatnonzero(last).tolist(), mode, self._readers)
             self._present &= ~last
+        if moment.gone:
+            self._present &= ~feed.among(moment.gone)
         self.has_reading[:] = seen
-        self._steady = last is None and bool((mode == ADVANCE).all())
+        self._steady = last is None and not moment.gone and bool((mode == ADVANCE).all())
+
+    def preview(self, moment: Moment, row: int) -> Any:
+        """The observation that a moment for one agent would give it. Time does not advance."""
+        flags = (self._present, self._unseeded, self.has_reading)
+        before = [it.copy() for it in flags]
+        self.feed.shared.clear()
+        self._steady = False
+        try:
+            with contextlib.ExitStack() as stack:
+                for runtime in self.walk():
+                    stack.enter_context(runtime.restoring(row))
+                self.follow(moment)
+                return self.read(row)
+        finally:
+            self._steady = False
+            for array, values in zip(flags, before, strict=True):
+                array[:] = values
 
     def observations(self) -> Iterator[tuple[Any, Any]]:
         """Each agent of the last moment, with its observation.

@@ -15,13 +15,17 @@ from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.batches import row_of
 from sensorgym._rows.feed import ADVANCE, HOLD, RESET, VectorFeed, snapshot
+from sensorgym._rows.info_casts import InfoCasts
 from sensorgym._rows.roster import Roster
 from sensorgym.scene.rosters import roster_of
 from sensorgym.sensors.binding import SceneSource
 from sensorgym.sensors.statistics import StatisticsSource
 from sensorgym.sensors.suite import SensorSource, Suite
+from sensorgym.sources import PathError
 from sensorgym.wrappers import infos
-from sensorgym.wrappers.chain import holder_of, layers
+from sensorgym.wrappers.autoreset import WatchedOptions, check_declared_mode, is_ale, modes_of
+from sensorgym.wrappers.chain import layers
+from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.members import SuiteMembers
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.row_space import row_space
@@ -31,6 +35,10 @@ from sensorgym.wrappers.single import check_kind
 __all__ = ["SensorObservation"]
 
 _OWNER = "SensorObservation"
+_ALREADY_RESET = (
+    "a SAME_STEP env has already reset when it returns. Make the env with autoreset_mode=DISABLED, "
+    "and give the wrapper autoreset_mode=SAME_STEP. If it has no such mode, use NEXT_STEP."
+)
 # What Gymnasium's wrappers keep for each row, and clear for all rows when only some reset.
 _TALLIES: dict[type, tuple[str, ...]] = {
     NormalizeReward: ("accumulated_reward",),
@@ -52,8 +60,9 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
     The arguments that are not listed here are as for a single env.
 
     Args:
-        autoreset_mode: By default the env's. SAME_STEP over an env whose mode is DISABLED makes
-            the wrapper reset finished rows itself, after it has read their last state.
+        autoreset_mode: By default the env's. For an env that declares none, give the one that it
+            has. SAME_STEP over an env whose mode is DISABLED makes the wrapper reset finished rows
+            itself, after it has read their last state.
         threads: How many threads share the rows. The results do not depend on it.
 
     Examples:
@@ -80,52 +89,49 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         threads: int = 1,
         corruption: bool = True,
         statistics: StatisticsSource | None = None,
+        learn_statistics: bool = False,
     ) -> None:
         check_kind(env, VectorEnv)
         super().__init__(env)
-        self._inner_mode = _mode_of(env)
-        self.autoreset_mode = check_mode(_OWNER, autoreset_mode or self._inner_mode)
-        own_resets = (AutoresetMode.DISABLED, AutoresetMode.SAME_STEP)
-        if (
-            self._inner_mode != self.autoreset_mode
-            and (self._inner_mode, self.autoreset_mode) != own_resets
-        ):
-            raise ValueError(
-                f"{_OWNER}: autoreset_mode must be the env's, {self._inner_mode.name}, found "
-                f"{self.autoreset_mode.name}. For SAME_STEP, make the env with DISABLED."
-            )
-        is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        self._inner_mode, self.autoreset_mode = modes_of(env, autoreset_mode)
+        is_native = self._is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
         roster = roster_of(env.unwrapped, scene) if is_native else Roster(env.num_envs)
         feed = self._feed = VectorFeed(env, roster)
         self._has_teams = len(roster.names) > 1
         feed.spaces["obs"] = row_space(env.single_observation_space, env.observation_space)
         feed.run = runner(checks.count(_OWNER, "threads", threads))
         if self._inner_mode == AutoresetMode.SAME_STEP:
-            feed.refusals["env"] = feed.refusals["render"] = (
-                "a SAME_STEP env has already reset when it returns. Make the env with "
-                "autoreset_mode=DISABLED, and give the wrapper autoreset_mode=SAME_STEP."
-            )
+            roots = ("env", "render", "info") if is_ale(env) else ("env", "render")
+            feed.refusals |= dict.fromkeys(roots, _ALREADY_RESET)
         if not is_native:
             feed.refusals["env"] = (
                 f"{type(env.unwrapped).__name__} is not a native vector env. "
                 "Wrap each sub-env in sensorgym.wrappers.SensorObservation instead."
             )
         self._suite = Suite(feed, sensors, flatten, scene)
-        self._hold([self._suite], corruption, statistics)
+        if self._inner_mode == AutoresetMode.SAME_STEP:
+            for runtime in (it for it in self._suite.walk() if it.uses_scene):
+                raise runtime.error(None, f"it reads a scene, but {_ALREADY_RESET}")
+        self._casts = None if is_native else InfoCasts()
+        self._hold([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self.single_observation_space = self._suite.observation_space
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self._due = np.zeros(env.num_envs, bool)  # the rows that the next step resets
+        self._reads_mask = not is_native  # whether the env is known to look at reset_mask
         self._composite_actions = env.single_action_space.shape is None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         rows = self._rows_to_reset(options)
         roster = self._feed.roster
         seeds = [own for own in roster.world_seeds(seed) for _ in roster.names]
+        if seed is not None and is_ale(self.env):  # It takes an array, for the rows that reset.
+            seed = np.array([-1 if own is None else own for own in seeds])[rows]
         refuse_shadowing(self._statistics, VectorWrapper)
+        self._require_statistics()
         self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
-        obs, info = self._reset_env(rows, seed, options)
+        rows, obs, info = self._reset_env(rows, seed, options)
         self._due[rows] = False
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
         self._suite.start()
@@ -161,6 +167,8 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
         if self._has_teams and done.any():
             self._feed.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
+        if self._is_native and done.any():
+            check_declared_mode(self._inner_mode, info)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
             self._update(mode, obs, info)
@@ -175,13 +183,16 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         return rewards, terminated, truncated, info
 
     def _reset_env(self, rows: Array, seed: Any, options: dict[str, Any] | None) -> Any:
-        """Reset these rows of the env, and keep its wrappers' tallies of the other rows."""
+        """Reset these rows of the env, and keep its wrappers' tallies of the other rows.
+
+        Returns the rows that the env did reset, then its observation and its info.
+        """
+        is_watched = not (rows.all() or self._reads_mask)
+        others = self._others(self._feed.batch.obs, rows) if is_watched else None
         if options is not None:
-            options = dict(options)  # Sync and Async pop the mask.
-            if "reset_mask" in options and isinstance(
-                self.unwrapped, SyncVectorEnv | AsyncVectorEnv
-            ):
-                options["reset_mask"] = rows.copy()  # They accept only a NumPy array.
+            options = WatchedOptions(options) if is_watched else dict(options)  # An env may pop.
+            if "reset_mask" in options and (not self._is_native or is_ale(self.env)):
+                options["reset_mask"] = rows.copy()  # These envs accept only a NumPy array.
         tallies = [
             (layer, name, getattr(layer, name)[~rows])
             for layer in (() if rows.all() else layers(self.env))
@@ -190,9 +201,25 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             for name in names
         ]
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
+        if isinstance(options, WatchedOptions) and options.mask_was_read:
+            self._reads_mask = True
+        elif is_watched and not equal(others, self._others(result[0], rows)):
+            problem = f"{type(self.unwrapped).__name__} ignores reset_mask: all rows reset"
+            if self.autoreset_mode != AutoresetMode.NEXT_STEP:
+                raise ValueError(
+                    f"{_OWNER}: {problem}, which cut the other rows' episodes short. In "
+                    f"{self.autoreset_mode.name} mode, the env must follow options['reset_mask']."
+                )
+            warnings.warn(problem, SensorWarning, stacklevel=3)
+            return np.ones_like(rows), *result
         for layer, name, kept in tallies:
             getattr(layer, name)[~rows] = kept
-        return result
+        return rows, *result
+
+    def _others(self, obs: Any, rows: Array) -> list[Any]:
+        """Copies of the env's observations, for the rows that are not among these."""
+        space = self.env.single_observation_space
+        return [snapshot(row_of(space, obs, row)) for row in np.flatnonzero(~rows).tolist()]
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         everyone = np.ones(self.num_envs, bool)
@@ -206,19 +233,13 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             self._feed.roster.whole_worlds(mask, f"{_OWNER}: reset_mask")
             if not self._suite.running:
                 raise self._suite.reset_needed("a reset with reset_mask, to reset all rows once")
-            if type(self.unwrapped).__name__ == "CartPoleVectorEnv":
-                warnings.warn(
-                    "CartPoleVectorEnv ignores reset_mask: all rows reset",
-                    SensorWarning,
-                    stacklevel=3,
-                )
-                return everyone
         return mask
 
     def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None) -> None:
         feed = self._feed
-        feed.batch.obs, feed.batch.info, feed.seeds = obs, info, seeds
         feed.set_modes(mode)
+        feed.batch.obs, feed.seeds = obs, seeds
+        feed.set_info(info, self._casts.find(info, feed.mode == ADVANCE) if self._casts else {})
         self._suite.update()
 
     def _observe(self) -> Any:
@@ -231,7 +252,13 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         rows, given = infos.final_rows(info, done), info
         if rows.any():
             last = infos.final_step(info, rows, self.env.single_observation_space)
-            self._update(np.where(rows, ADVANCE, HOLD), *last)
+            try:
+                self._update(np.where(rows, ADVANCE, HOLD), *last)
+            except (PathError, KeyError) as error:
+                error.add_note(
+                    "At an episode's last step, sensors read the env's final_obs and final_info."
+                )
+                raise
             info = infos.with_final_obs(info, self._final_observations(rows), rows)
         self._update(np.where(done, RESET, ADVANCE), obs, given)
         return info
@@ -246,20 +273,6 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
     def _reset_finished(self, done: Array, info: Any) -> Any:
         """Reset these rows, and return the info that a SAME_STEP env would have given."""
         final, info = self._final_observations(done), infos.ended(info, done)
-        obs, fresh = self._reset_env(done, None, {"reset_mask": done.copy()})
+        _, obs, fresh = self._reset_env(done, None, {"reset_mask": done.copy()})
         self._update(np.where(done, RESET, HOLD), obs, fresh)
         return infos.with_final_obs(infos.restarted(info, fresh, done), final, done)
-
-
-def check_mode(owner: str, mode: AutoresetMode | str) -> AutoresetMode:
-    """An autoreset mode, or its value."""
-    value = mode.value if isinstance(mode, AutoresetMode) else mode
-    return AutoresetMode(
-        checks.choice(owner, "autoreset_mode", value, [m.value for m in AutoresetMode])
-    )
-
-
-def _mode_of(env: Any) -> AutoresetMode:
-    """Prefer the attribute: in Gymnasium 1.2, vector envs of one class share their metadata."""
-    listed = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-    return AutoresetMode(getattr(holder_of(env, "autoreset_mode"), "autoreset_mode", listed))

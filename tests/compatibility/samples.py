@@ -1,7 +1,7 @@
-"""What a release is asked to store. It uses only names that were public in 0.1.0.
+"""What 0.1.0 was asked to store. It uses only names that were public then.
 
-``python -m tests.compatibility.samples FOLDER``, run with a release installed, writes that
-release's files. They are never written again: the tests compare today's code with them.
+``python -m tests.compatibility.samples FOLDER`` wrote those files, with that release installed.
+They are never written again. This program has since taken the changelog's upgrade steps.
 """
 
 import dataclasses
@@ -83,7 +83,7 @@ REPORT = Report(1, 2, (Finding("rays", "food", "unseen", "in no reading"),), {"r
 
 
 def food(sensors=SENSORS, **options):
-    return SensorObservation(gym.make(FOOD), sensors, **options)
+    return SensorObservation(gym.make(FOOD), sensors, learn_statistics=True, **options)
 
 
 def wraps_itself():
@@ -196,7 +196,10 @@ RUNS = {
     "sensors": lambda: play(food()),
     "flat": lambda: [{"all": obs} for obs in play(food(flatten=True), 2)],
     "batch": lambda: play(
-        vector.SensorObservation(gym.make_vec(FOOD, 2, max_episode_steps=3), SENSORS), 6
+        vector.SensorObservation(
+            gym.make_vec(FOOD, 2, max_episode_steps=3), SENSORS, learn_statistics=True
+        ),
+        6,
     ),
     "team": _team,
     "arrays": _arrays,

@@ -1,6 +1,7 @@
 """What 0.2.0 was asked to store: its new sensors, modifiers, declarations and files.
 
 ``python -m tests.compatibility.samples_0_2 FOLDER`` wrote them, with that release installed.
+This program has since taken the changelog's upgrade steps.
 """
 
 import json
@@ -115,7 +116,7 @@ def model_values(model, env):
 
 
 def main(folder):
-    env, both = food(), team()
+    env, both = food(learn_statistics=True), team(learn_statistics=True)
     (folder / "learning_env_spec.json").write_text(env.spec.to_json())
     np.savez_compressed(folder / "learning_readings", **readings(env))
     play(env, 200)

@@ -65,7 +65,9 @@ def test_a_recording(pickled, tmp_path):
 
 
 def test_an_env_spec():
-    seen = samples.play(gym.make(EnvSpec.from_json((RELEASE / "env_spec.json").read_text())))
+    env = gym.make(EnvSpec.from_json((RELEASE / "env_spec.json").read_text()))
+    env.statistics.frozen = False
+    seen = samples.play(env)
     assert_released("sensors", {f"sensors/{k}": np.array([o[k] for o in seen]) for k in seen[0]})
 
 

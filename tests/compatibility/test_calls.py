@@ -14,6 +14,12 @@ SIGNATURES = {
     for path in sorted(Path(__file__).parent.glob("v*/signatures.json"))
     for module, names in json.loads(path.read_text()).items()
 }
+# The defaults that CHANGELOG.md lists as changed.
+CHANGED = {
+    "SensorSuite": {"corruption True"},
+    "OnnxPolicy": {"rescale False"},
+    "RecordDemonstration": {"rescale False"},
+}
 FLAGS = {
     "describe": "--sensors --traceback",
     "inspect": "--sensors --policy --seed",
@@ -38,6 +44,7 @@ def test_released_calls_still_work(release, module):
         assert today[: len(then)] == then, name
         kept = {_without_kind(parameter) for parameter in now[name]}
         eased = {f"{parameter.split()[0]} required" for parameter in kept}  # It may gain a default.
+        eased |= CHANGED.get(name, set())
         assert {_without_kind(parameter) for parameter in released} <= kept | eased, name
         named = (_without_kind(it) for it in now[name] if "VAR_" not in it)  # not * or **
         required = {parameter for parameter in named if parameter.endswith(" required")}

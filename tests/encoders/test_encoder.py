@@ -151,7 +151,7 @@ def test_a_flattened_observation_gives_the_same_features(sensors):
 def test_absent_entities_stay_absent_through_the_modifiers():
     sensor = NearestSensor(["food"], 10, 6)
     plain, modified = (
-        SensorObservation(gym.make_vec(ENV_ID, 8), s)
+        SensorObservation(gym.make_vec(ENV_ID, 8), s, learn_statistics=True)
         for s in (sensor, sensor.noise(0.1).normalize().stack(2))
     )
     counts = torch.tensor(plain.reset(seed=0)[0][..., 0].sum(1))

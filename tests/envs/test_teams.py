@@ -211,7 +211,7 @@ def test_a_mask_that_splits_a_world_is_refused_and_changes_nothing(wrapped):
 class Pairs(VectorEnv):
     """A native env that is no Task: two worlds, in which two agents stand 3 and 5 apart."""
 
-    num_envs = 4
+    num_envs, metadata = 4, {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
     single_observation_space = single_action_space = spaces.Discrete(2)
     observation_space = action_space = spaces.MultiDiscrete([2] * 4)
 

@@ -9,23 +9,22 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym._base.warnings import SensorWarning
-from sensorgym.sensors import SensorSuite, VectorSensor, statistics
+from sensorgym.sensors import SensorSuite, VectorSensor, statistics_file
 
 pytestmark = pytest.mark.filterwarnings("error::sensorgym._base.warnings.SensorWarning")
 
 
 def suite(*readings, size=2):
     sensors = [VectorSensor().normalize(), VectorSensor(name='"{é}}').normalize()]
-    made = SensorSuite(sensors, spaces.Box(-np.inf, np.inf, (size,)))
+    made = SensorSuite(sensors, spaces.Box(-np.inf, np.inf, (size,)), learn_statistics=True)
     for reading in readings:
         made.reset(reading)
     return made
 
 
 def test_the_size_limit_follows_the_layout(tmp_path, monkeypatch):
-    monkeypatch.setattr(statistics, "_SPARE_BYTES", 200)
-    monkeypatch.setattr(statistics, "_CHUNK", 64)
+    monkeypatch.setattr(statistics_file, "_SPARE_BYTES", 200)
+    monkeypatch.setattr(statistics_file, "_CHUNK", 64)
     readings = np.random.default_rng(0).normal(size=(3, 1000)).astype(np.float32) * 1e-9
     first, second, path = suite(*readings, size=1000), suite(size=1000), tmp_path / "s.json"
     first.statistics.save(path)
@@ -63,39 +62,11 @@ def test_a_damaged_file_is_named(tmp_path, key, value):
         made.statistics.load(path)
 
 
-def test_statistics_that_have_seen_nothing_warn(tmp_path):
-    with pytest.warns(SensorWarning, match="saved statistics of .*'state'.* seen no reading"):
-        suite().statistics.save(tmp_path / "empty.json")
-    with pytest.warns(SensorWarning, match="frozen statistics of .*'state'.* seen no reading"):
-        suite().statistics.frozen = True
-    trained = suite([1, 2])
-    trained.statistics.frozen = True
-    with pytest.warns(SensorWarning, match="frozen statistics"):
-        trained.statistics.load(tmp_path / "empty.json")
-
-
-def test_a_frozen_constant_that_moves_warns_once():
-    made = SensorSuite(VectorSensor(labels=["x", "fuel"]).normalize(), spaces.Box(-9, 9, (2,)))
-    made.reset([0, 5]), made.step([2, 5])
-    made.statistics.frozen = True
-    assert made.step([4, 5]).tolist() == [3, 0]
-    with pytest.warns(SensorWarning, match=r"'fuel' read 6 and became 10000.*normalize\(\)\.clip"):
-        assert made.step([1, 6]).tolist() == [0, 10_000]
-    made.step([1, 7])
-
-
-def test_a_clip_ends_that_warning():
-    made = SensorSuite(VectorSensor(size=1).normalize().stack(2).clip(-10, 10))
-    made.reset([5])
-    made.statistics.frozen = True
-    assert made.step([6]).tolist() == [0, 10]
-
-
 def test_a_pickle_of_the_first_release_has_the_newer_members():
     folder = Path(__file__).parents[1] / "compatibility" / "v0_1_0"
     old = pickle.loads((folder / "statistics.pickle").read_bytes())
     saved = json.loads((folder / "statistics.json").read_text())
-    assert old.state_dict() == saved
+    assert old.state_dict() == saved | {"version": 2}
     old.merge(copy.deepcopy(old), only_new=True)
     for name, entry in saved["sensors"].items():
         assert old[name].mean.tolist() == entry["mean"]

@@ -10,7 +10,9 @@ from sensorgym.wrappers import SensorObservation
 
 def test_edited_sensors_keep_frozen_statistics_and_stay_uncorrupted():
     sensor = s.VectorSensor().noise(1).normalize()
-    env = SensorObservation(gym.make("CartPole-v1"), [sensor], corruption=False)
+    env = SensorObservation(
+        gym.make("CartPole-v1"), [sensor], corruption=False, learn_statistics=True
+    )
     env.reset(seed=0)
     for action in (0, 1, 1, 0):
         env.step(action)

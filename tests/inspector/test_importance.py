@@ -202,7 +202,7 @@ def test_an_outer_wrapper_keeps_the_true_observations():
 
 
 def test_statistics_and_global_generators_are_left_as_they_were():
-    env = SensorObservation(Coins(), [A.normalize(), B])
+    env = SensorObservation(Coins(), [A.normalize(), B], learn_statistics=True)
     env.reset(seed=0)
     for _ in range(9):
         env.step(0)

@@ -115,7 +115,9 @@ def test_the_runners_stay_in_step_and_count_each_reading_once(agents):
 
 def test_the_statistics_of_runners_merge():
     def make(*values):
-        return SensorObservation(numbers(*values), VectorSensor().normalize())
+        return SensorObservation(
+            numbers(*values), VectorSensor().normalize(), learn_statistics=True
+        )
 
     driver = make(7)
     for values in (1, 3), (5, 7):

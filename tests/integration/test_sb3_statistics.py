@@ -6,7 +6,7 @@ import gymnasium as gym
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from sensorgym import NoMatchWarning, SensorWarning
+from sensorgym import NoMatchWarning
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
 from tests.wrappers.test_statistics import assert_describes
@@ -36,12 +36,15 @@ class Log(gym.ObservationWrapper):
 
 
 def make(sensor=SENSOR, **options):
-    return Monitor(SensorObservation(Log(), sensor, **options))
+    learns = "statistics" not in options
+    return Monitor(SensorObservation(Log(), sensor, learn_statistics=learns, **options))
 
 
 def batch(count):
     envs = SyncVectorEnv([Log] * count, autoreset_mode=AutoresetMode.DISABLED)
-    wrapped = vector.SensorObservation(envs, SENSOR, autoreset_mode=AutoresetMode.SAME_STEP)
+    wrapped = vector.SensorObservation(
+        envs, SENSOR, autoreset_mode=AutoresetMode.SAME_STEP, learn_statistics=True
+    )
     return VecMonitor(SB3VecEnv(wrapped))
 
 
@@ -97,7 +100,7 @@ def test_resuming_without_the_statistics_does_not_overwrite_them(kind, tmp_path)
     with pytest.raises(ValueError, match="has been trained, but the envs' statistics are new"):
         model.learn(32, SyncStatistics(path=path))
     assert path.read_text() == saved
-    with pytest.warns(SensorWarning, match="To resume, first call"):
+    with pytest.raises(ValueError, match="To resume, first call"):
         model.learn(0, SyncStatistics())
     second.env_method("load_statistics", path, frozen=False)
     skipped = {id(obs) for obs in seen(second)}

@@ -186,9 +186,6 @@ def test_options_serve_one_reset():
     env.set_options({"low": 0.1, "high": 0.11})
     assert env.reset().min() >= 0.1
     assert env.reset().max() <= 0.05
-    env.set_options([{"low": 0}, {}])
-    with pytest.raises(ValueError, match="one options dict"):
-        env.reset()
 
 
 @pytest.mark.parametrize(
@@ -220,12 +217,11 @@ def test_options_may_hold_arrays(tunable):
     tunable.set_options([{"goal": np.arange(2)} for _ in range(3)])
     assert tunable.reset()["state"].shape == (3, 3)
     tunable.set_options([{"goal": np.arange(2) * row} for row in range(3)])
-    with pytest.raises(ValueError, match="one options dict"):
-        tunable.reset()
+    assert tunable.reset()["state"].shape == (3, 3)
 
 
 @pytest.mark.parametrize("final", [{}, {"final_obs": np.float32([[2], [2]])}])
-def test_an_env_without_final_info_keeps_its_info(final):
+def test_an_env_without_final_info_has_only_that_of_its_reset(final):
     class LikeAle(gym.vector.VectorWrapper):
         def step(self, actions):
             return *self.env.step(actions)[:4], {"lives": np.array([4, 5]), **final}
@@ -236,8 +232,9 @@ def test_an_env_without_final_info_keeps_its_info(final):
     last = {"terminal_observation": [1, 2]} if final else {}
     timed = {"TimeLimit.truncated": False}
     np.testing.assert_equal(
-        env.step(np.zeros(2, int))[3], [{"lives": 4, **last, **timed}, {"lives": 5, **timed}]
+        env.step(np.zeros(2, int))[3], [{**last, **timed}, {"lives": 5, **timed}]
     )
+    assert env.reset_infos[0] == {"lives": 4}
 
 
 @pytest.mark.parametrize("mode", [SAME_STEP, DISABLED])

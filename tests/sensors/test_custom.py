@@ -152,7 +152,7 @@ class Crowd(Sensor):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("sensor", [Crowd(), Crowd().noise(0.5), Crowd().normalize()])
 def test_the_zero_rows_of_any_entity_list_are_absent(sensor):
-    rows = np.array(play(SensorObservation(Counter(), sensor), 2)[-1])
+    rows = np.array(play(SensorObservation(Counter(), sensor, learn_statistics=True), 2)[-1])
     assert rows.any(axis=1).tolist() == [True, False, False]
 
 

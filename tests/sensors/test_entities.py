@@ -32,7 +32,7 @@ def test_nearest_lists_a_bitmaps_cells_and_never_the_observer():
 
 
 def buffer(*frames, modify=lambda sensor: sensor):
-    suite = SensorSuite(modify(BufferSensor("obs", 3, 2)))
+    suite = SensorSuite(modify(BufferSensor("obs", 3, 2)), learn_statistics=True)
     return [suite.reset(frames[0], seed=0), *map(suite.step, frames[1:])][-1]
 
 

@@ -21,7 +21,7 @@ def test_one_hot_is_by_place_and_not_by_value(value):
     assert read(Odd, value) == [0, 1, 0]
 
 
-@pytest.mark.parametrize("value", [None, 1, "MID", Unity.B])
+@pytest.mark.parametrize("value", [None, 1])
 def test_an_unknown_value_is_all_zeros(value):
     assert read(Odd, value) == [0, 0, 0]
 

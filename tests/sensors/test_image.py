@@ -89,8 +89,8 @@ def test_bad_pictures():
     ):
         with pytest.raises(ValueError, match=f"'image'.*{message}"):
             read(value)
-    with pytest.warns(UserWarning, match="from 0 to 1, found 7"):
-        assert read(np.full((2, 2), 7.0)).min() == 255
+    with pytest.warns(ClippingWarning, match="from 0 to 1, found 7"):
+        assert read(np.full((2, 2), 7.0), source_range=(0, 1)).min() == 255
     with pytest.raises(ValueError, match="'image'.*found the space"):
         read(None, spaces.Discrete(3))
 
@@ -128,7 +128,7 @@ def test_four_frames_that_come_first_all_count_for_grey():
 def test_sixteen_bit_pictures_use_their_whole_range():
     picture, space = np.full((2, 2), 40000, np.uint16), spaces.Box(0, 65535, (2, 2), np.uint16)
     assert read(picture, space, dtype="float32") == pytest.approx(40000 / 65535)
-    with pytest.warns(ClippingWarning, match="source_range"):
+    with pytest.raises(ValueError, match="source_range"):
         read(picture, grayscale=True)
 
 
@@ -157,8 +157,6 @@ def test_bad_source_options_are_refused(options):
 @pytest.mark.filterwarnings("error")
 def test_source_axes_says_where_the_channels_are():
     frames, size = noise(9, 84, 84), {"width": 42, "height": 42}
-    with pytest.warns(SensorWarning, match="source_axes"):
-        assert read(frames, box(frames), **size).shape == (42, 42, 84)
     assert read(frames, box(frames), source_axes="hwc", **size).shape == (42, 42, 84)
     found = read(frames, box(frames), source_axes="chw", **size)
     assert (

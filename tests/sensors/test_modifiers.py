@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym._base.warnings import SensorWarning
 from sensorgym.sensors import BufferSensor, ConcatSensor, ImageSensor, SensorSuite, VectorSensor
 from sensorgym.wrappers import SensorObservation
 from tests.support import Counter, numbers, play
@@ -82,7 +81,7 @@ def test_concat_is_what_flatten_makes_and_keeps_absent_entities_quiet():
 
 
 def trained(values, sensor=STATE):
-    suite = SensorSuite(sensor.normalize(), MIXED)
+    suite = SensorSuite(sensor.normalize(), MIXED, learn_statistics=True)
     return suite, [suite.reset((values[0], 1)), *(suite.step((value, 1)) for value in values[1:])]
 
 
@@ -103,13 +102,10 @@ def test_statistics_freeze_save_load_and_merge(tmp_path):
     first, second, third = (trained(part)[0] for part in np.split(HISTORY, [10, 45]))
     second.statistics.save(tmp_path / "second.json")
     fresh = SensorSuite(STATE.normalize(), MIXED)
-    with pytest.warns(SensorWarning, match=r"frozen statistics of \['state'\] have seen no"):
-        fresh.statistics.frozen = True
-    assert fresh.reset(([5, 6], 1)).tolist() == [5, 6, 0, 1]
     fresh.statistics.load(tmp_path / "second.json")
-    np.testing.assert_allclose(fresh.reset(([999, 6], 1)), score([999, 6], HISTORY[10:45]), 1e-5)
+    np.testing.assert_allclose(fresh.reset(([9, 6], 1)), score([9, 6], HISTORY[10:45]), 1e-5)
     fresh.statistics.merge(first.statistics, pickle.loads(pickle.dumps(third.statistics)))
-    np.testing.assert_allclose(fresh.step(([999, 6], 1)), score([999, 6], HISTORY), 1e-5)
+    np.testing.assert_allclose(fresh.step(([9, 6], 1)), score([9, 6], HISTORY), 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -139,9 +135,9 @@ def test_a_damaged_or_newer_statistics_file_is_refused(tmp_path):
         text[:50],
         "[]",
         "{}",
-        text.replace('"version": 1', '"version": 2'),
+        text.replace('"version": 2', '"version": 3'),
         json.dumps(negative),
     ):
         path.write_text(bad)
-        with pytest.raises(ValueError, match=r"s\.json: expected sensorgym statistics, version 1"):
+        with pytest.raises(ValueError, match=r"s\.json: expected sensorgym statistics, version 2"):
             statistics.load(path)

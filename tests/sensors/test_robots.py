@@ -40,7 +40,10 @@ def test_every_modifier_through_a_file_a_layout_and_pickle(tmp_path):
     assert pickle.loads(pickle.dumps((sensors, SCENE))) == (sensors, SCENE)
     save_sensors(tmp_path / "sensors.toml", sensors, SCENE)
     assert load_sensors(tmp_path / "sensors.toml") == (sensors, SCENE)
-    env, loaded = ant(sensors, scene=SCENE), ant(tmp_path / "sensors.toml")
+    env, loaded = (
+        ant(sensors, scene=SCENE, learn_statistics=True),
+        ant(tmp_path / "sensors.toml", learn_statistics=True),
+    )
     save_layout(tmp_path / "layout.json", env)
     check_layout(tmp_path / "layout.json", loaded)
     seen = play(env)

@@ -57,7 +57,7 @@ def compositions(draw, depth=0):
 
 @given(compositions(), st.booleans(), st.integers(0, 1000))
 def test_any_composition_stays_inside_its_space(sensor, flatten, seed):
-    env = SensorObservation(gym.make(FOOD), sensor, flatten=flatten)
+    env = SensorObservation(gym.make(FOOD), sensor, flatten=flatten, learn_statistics=True)
     env.action_space.seed(seed)
     seen = [env.reset(seed=seed)[0], *(env.step(env.action_space.sample())[0] for _ in range(6))]
     for obs in seen:

@@ -48,9 +48,10 @@ def test_it_equals_the_training_env(sensor, tmp_path):
         sensor.noise(0.1).dropout(0.2).scale(2).delay(0, at_most=2).stack(2),
         ConcatSensor([VectorSensor("action"), sensor.every(2)], name="critic").normalize(),
     ]
-    env = SensorObservation(gym.make("sensorgym/FoodCollector-v0"), listed)
+    env = SensorObservation(gym.make("sensorgym/FoodCollector-v0"), listed, learn_statistics=True)
     real = SensorSuite(sensor, env=env.unwrapped)
-    suite = SensorSuite(listed, action_space=env.action_space, supplied=[sensor.name])
+    options = {"supplied": [sensor.name], "corruption": True, "learn_statistics": True}
+    suite = SensorSuite(listed, action_space=env.action_space, **options)
     for name, holder in (("trained", env), ("deployed", suite)):
         save_layout(tmp_path / name, holder)
     assert (tmp_path / "trained").read_text() == (tmp_path / "deployed").read_text()
@@ -85,7 +86,6 @@ def test_infinity_nan_and_values_out_of_bounds():
     assert len(caught) == 1
     masked = np.ma.array([0, 0, NAN], mask=[True, False, False])
     assert suite.step(readings={"lidar": masked}).tolist() == [0.5, 0, 0.25]
-    assert suite.reset(readings={"lidar": [NAN, 0, NAN]}).tolist() == [1, 0, 1]
     with pytest.warns(ClippingWarning, match="'left120' must be from 0 to 1, found 12"):
         assert suite.step(readings={"lidar": [0, 12, 0]}).tolist() == [0, 1, 0]
 
@@ -152,7 +152,8 @@ def test_no_trainer_is_imported():
 import sys
 from sensorgym.files import check_layout
 from sensorgym.sensors import LidarSensor, SensorSuite
-SensorSuite(LidarSensor(1, 5).normalize(), supplied=["lidar"]).reset(readings={"lidar": [1]})
+suite = SensorSuite(LidarSensor(1, 5).normalize(), supplied=["lidar"], learn_statistics=True)
+suite.reset(readings={"lidar": [1]})
 assert not {"torch", "stable_baselines3", "pygame"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -42,7 +42,7 @@ def overlay_of(env):
 
 @pytest.mark.parametrize("modify", MODIFIERS[:5] + MODIFIERS[6:])
 def test_a_hit_is_drawn_where_it_is_in_the_colour_of_its_tag(modify):
-    env = SensorObservation(Room(), modify(RAY))
+    env = SensorObservation(Room(), modify(RAY), learn_statistics=True)
     env.reset()
     rows, columns = np.nonzero(overlay_of(env))
     dot = columns[abs(rows - 63.5) > 2]
@@ -88,7 +88,9 @@ def test_overlays_can_be_switched_off(sensor):
 def test_rendering_never_changes_an_observation():
     sensors = [*combinations(SENSORS), ImageSensor(width=20, height=20)]
     drawn, plain = (
-        SensorObservation(gym.make(FOOD, render_mode="rgb_array"), sensors, overlay=on)
+        SensorObservation(
+            gym.make(FOOD, render_mode="rgb_array"), sensors, overlay=on, learn_statistics=True
+        )
         for on in (True, False)
     )
     drawn.reset(seed=0), plain.reset(seed=0)

@@ -114,7 +114,7 @@ def test_the_action_is_the_agents_own_and_the_reward_the_sum_since():
     ]
 
 
-def test_off_its_turn_an_agent_keeps_its_reading():
+def test_off_its_turn_an_agent_stacks_the_present_on_its_last_turn():
     env = SensorObservation(Script("aaabcABC"), VectorSensor().stack(2))
     env.reset()
     seen = []
@@ -125,8 +125,8 @@ def test_off_its_turn_an_agent_keeps_its_reading():
         [[0, 1]],
         [[1, 2]],
         [[2, 3], [0, 3]],
-        [[2, 3], [0, 4], [0, 4]],
-        [[2, 3], [0, 4], [0, 5]],
+        [[3, 4], [0, 4], [0, 4]],
+        [[3, 5], [4, 5], [0, 5]],
     ]
 
 
@@ -147,7 +147,7 @@ def test_an_agent_without_a_reading_is_refused():
         with pytest.raises(RuntimeError, match=r"call reset\(\) before"):
             call()
     env.reset()
-    with pytest.raises(ValueError, match="'b' has no reading before its first turn.*no key 'turn'"):
+    with pytest.raises(ValueError, match="'b' has no reading off its turn.*no key 'turn'"):
         env.observe("b")
     with pytest.raises(ValueError, match="'c' has no reading.*env.agents"):
         env.observe("c")
@@ -228,7 +228,7 @@ def test_a_copy_goes_on_alike(clone):
     env.step(0)
     other = clone(env)
     other.step(0)
-    assert (env.observe("a").tolist(), other.observe("a").tolist()) == ([0, 1], [1, 3])
+    assert (env.observe("a").tolist(), other.observe("a").tolist()) == ([1, 2], [1, 3])
 
 
 def test_each_wrapper_names_the_right_one():

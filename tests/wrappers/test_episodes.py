@@ -10,7 +10,6 @@ import pytest
 from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv, VectorWrapper
 
-from sensorgym._base.warnings import SensorWarning
 from sensorgym.envs.food_collector_parallel import parallel_env
 from sensorgym.scene import PygameScene
 from sensorgym.sensors import LidarSensor, ObservationSpec, RawSensor, Sensor, VectorSensor
@@ -165,13 +164,13 @@ def test_sub_envs_with_different_bounds(make, values, expected):
     assert obs in env.observation_space
 
 
-def test_observation_warns_of_an_argument_that_it_cannot_transform():
+def test_observation_refuses_an_argument_that_it_cannot_transform():
     env = SensorObservation(numbers((1, 2)), RawSensor())
     env.reset()
     with warnings.catch_warnings(action="error"):
         assert env.observation(np.float32([1, 2])).tolist() == [1, 2]
-    with pytest.warns(SensorWarning, match="cannot transform.*SensorSuite"):
-        assert env.observation(np.float32([1, 3])).tolist() == [1, 2]
+    with pytest.raises(ValueError, match="cannot transform.*SensorSuite"):
+        env.observation(np.float32([1, 3]))
 
 
 class Common(Shifts):

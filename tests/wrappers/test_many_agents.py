@@ -69,7 +69,7 @@ def test_an_error_names_the_one_agent(place, message):
 
 
 def test_running_statistics_take_the_last_readings_in_turn():
-    env = SensorObservation(Crowd(), VectorSensor("obs.place.0").normalize())
+    env = SensorObservation(Crowd(), VectorSensor("obs.place.0").normalize(), learn_statistics=True)
     env.reset()
     env.step({})
     obs = env.step({})[0]

@@ -100,7 +100,7 @@ def test_noise_differs_between_agents_and_follows_the_seed():
 
 
 def test_agents_share_statistics():
-    env = SensorObservation(Shifts(), VectorSensor().normalize())
+    env = SensorObservation(Shifts(), VectorSensor().normalize(), learn_statistics=True)
     history = np.array([1, 2, 3, 3, 4])
     assert episode(env, 3)[3]["late"] == pytest.approx([(4 - history.mean()) / history.std()])
     env.statistics.frozen = True
@@ -128,7 +128,10 @@ def zombies():
 def everything():
     own = [sensor for sensor in SENSORS[len(PORTABLE) :] if not hasattr(sensor, "read")]
     return SensorObservation(
-        parallel_env(max_episode_steps=12), combinations(PORTABLE + own), flatten=True
+        parallel_env(max_episode_steps=12),
+        combinations(PORTABLE + own),
+        flatten=True,
+        learn_statistics=True,
     )
 
 

@@ -72,7 +72,9 @@ def test_one_list_serves_many_envs():
 
 
 def test_reset_works_after_an_error_in_step():
-    env = SensorObservation(numbers(1, np.nan, 2, 3), VectorSensor().normalize().stack(2))
+    env = SensorObservation(
+        numbers(1, np.nan, 2, 3), VectorSensor().normalize().stack(2), learn_statistics=True
+    )
     env.reset()
     with pytest.raises(ValueError, match="finite"):
         env.step(0)
@@ -80,7 +82,9 @@ def test_reset_works_after_an_error_in_step():
 
 
 def test_a_copy_made_mid_episode_goes_on_alike(clone):
-    env = SensorObservation(gym.make(FOOD, render_mode="rgb_array"), combinations(SENSORS))
+    env = SensorObservation(
+        gym.make(FOOD, render_mode="rgb_array"), combinations(SENSORS), learn_statistics=True
+    )
     env.reset(seed=0), env.step(1), env.render()
     other = clone(env)
     actions = [1, 2, 1, 1, 3, 1]
@@ -89,7 +93,7 @@ def test_a_copy_made_mid_episode_goes_on_alike(clone):
 
 def test_an_env_is_rebuilt_from_its_spec_and_from_json():
     sensors = combinations([s for s in SENSORS if not callable(getattr(s, "read", ""))])
-    env = SensorObservation(gym.make(FOOD), sensors, overlay=False)
+    env = SensorObservation(gym.make(FOOD), sensors, overlay=False, learn_statistics=True)
     for spec in (env.spec, EnvSpec.from_json(env.spec.to_json())):
         rebuilt = gym.make(spec)
         assert rebuilt.sensors == env.sensors
@@ -111,7 +115,9 @@ def test_the_wrong_kind_of_env_is_sent_to_the_right_wrapper():
 
 
 def test_memory_is_flat():
-    env = SensorObservation(gym.make(FOOD), combinations(SPATIAL), flatten=True)
+    env = SensorObservation(
+        gym.make(FOOD), combinations(SPATIAL), flatten=True, learn_statistics=True
+    )
     play(env, 5)
     with traced_memory() as memory:
         sizes = []

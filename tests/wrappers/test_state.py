@@ -92,7 +92,7 @@ def test_the_states_noise_follows_the_seed_and_corruption():
 
 def test_the_states_statistics_are_kept_and_a_policy_needs_only_its_own(tmp_path):
     own, path = TIME.normalize(), tmp_path / "statistics.json"
-    env = parallel.SensorObservation(Trio(), own, state=own)
+    env = parallel.SensorObservation(Trio(), own, state=own, learn_statistics=True)
     list(readings(env))
     assert {name: env.statistics[name].count.item() for name in env.statistics} == {
         "time": 12,

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym import SensorWarning
 from sensorgym.inspector.session import Session
 from sensorgym.sensors import BufferSensor, SensorSuite, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
@@ -18,7 +17,8 @@ SENSORS = [VectorSensor().normalize(), VectorSensor(name="plain")]
 
 
 def make(**options):
-    return SensorObservation(gym.make("CartPole-v1"), SENSORS, **options)
+    learns = "statistics" not in options
+    return SensorObservation(gym.make("CartPole-v1"), SENSORS, learn_statistics=learns, **options)
 
 
 def make_in_outer_wrapper():
@@ -74,7 +74,7 @@ def test_teams_take_statistics():
     first, second = parallel_env(2).possible_agents
     own = {first: VectorSensor("reward").normalize(), second: VectorSensor("reward").normalize()}
     own[second] = own[second].stack(2)
-    trained = parallel.SensorObservation(parallel_env(2), own)
+    trained = parallel.SensorObservation(parallel_env(2), own, learn_statistics=True)
     trained.reset(seed=0), trained.reset()
     given = parallel.SensorObservation(parallel_env(2), own, statistics=trained.statistics)
     assigned = parallel.SensorObservation(parallel_env(2), own)
@@ -101,7 +101,9 @@ def test_a_spec_rebuilds_the_statistics_without_their_file(trained, tmp_path):
 def test_a_summary_has_the_shape_of_the_reading():
     space = spaces.Tuple([spaces.Discrete(2), spaces.Box(-9, 9, (1,))])
     things = BufferSensor("info.things", 3, 1, name="things")
-    suite = SensorSuite([VectorSensor().normalize(), things.normalize()], space)
+    suite = SensorSuite(
+        [VectorSensor().normalize(), things.normalize()], space, learn_statistics=True
+    )
     suite.reset((0, [1]), {"things": [[2], [4]]}), suite.reset((1, [5]), {"things": [[9]]})
     state, listed = (suite.statistics[name] for name in suite.statistics)
     np.testing.assert_equal(
@@ -116,7 +118,7 @@ def test_a_summary_has_the_shape_of_the_reading():
 @pytest.mark.parametrize("offset", [0, 1e4])
 def test_rounds_of_merging_count_each_reading_once(offset):
     def suite():
-        return SensorSuite(VectorSensor(size=3).normalize())
+        return SensorSuite(VectorSensor(size=3).normalize(), learn_statistics=True)
 
     random, total, workers, seen = np.random.default_rng(0), suite(), [suite(), suite()], []
     for turn in range(30):
@@ -171,15 +173,17 @@ def test_assigning_works_or_raises(trained):
         env.load_statistics(statistics, "no")
     play(env, 200)
     assert_describes(env.statistics, readings)
-    with pytest.warns(SensorWarning, match="have seen no reading"):
-        make(statistics=make().statistics)
+    with pytest.raises(ValueError, match="have no statistics"):
+        make(statistics=make().statistics).reset()
 
 
 @pytest.mark.parametrize("batched", [False, True])
 def test_assigning_to_an_outer_wrapper_raises_at_reset(trained, batched):
     env = make_in_outer_wrapper()
     if batched:
-        env = vector.SensorObservation(gym.make_vec("CartPole-v1", 2), SENSORS)
+        env = vector.SensorObservation(
+            gym.make_vec("CartPole-v1", 2), SENSORS, learn_statistics=True
+        )
         env = gym.wrappers.vector.RecordEpisodeStatistics(env)
     env.statistics = env.env.statistics
     env.reset()

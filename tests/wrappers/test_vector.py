@@ -151,7 +151,7 @@ def test_render_as_a_source_and_batched_images():
 
 def test_statistics_take_each_reading_once_in_partial_resets():
     inner = SyncVectorEnv([Counter] * 2, autoreset_mode=DISABLED)
-    env = SensorObservation(inner, VectorSensor().normalize())
+    env = SensorObservation(inner, VectorSensor().normalize(), learn_statistics=True)
     env.reset()
     held = env.step([0, 0])[0][1]
     assert env.reset(options={"reset_mask": np.array([True, False])})[0][1] == held

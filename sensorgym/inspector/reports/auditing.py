@@ -81,6 +81,9 @@ def audit(
     are left out, and the size of a value is judged after ``scale`` and ``clip``. A `Modifier` that
     renames the elements is judged by its result.
 
+    The env's statistics stay as they were. If it has none, the audit learns its own for the time,
+    unless the policy is a function and the env was not asked to learn.
+
     In a PettingZoo env, agents that share their sensors are judged together, as one policy meets
     them. Sensors are named as in the wrapper's ``statistics``, and a step is one of the env's.
 
@@ -103,6 +106,7 @@ def audit(
     watched, steps = {suite: list(watches(suite)) for _, suite in named}, 0
     seen: set[Suite] = set()  # An agent may never join.
     with contextlib.ExitStack() as stack:
+        stack.enter_context(session.keeping_statistics())
         times = {suite: stack.enter_context(suite.timed()) for suite in watched}
         for _ in range(episodes):
             session.player = next(players)

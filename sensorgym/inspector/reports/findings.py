@@ -18,7 +18,7 @@ from sensorgym.sensors.suite import Suite
 KINDS = {
     "unseen": "tags and features that were never seen",
     "constant": "never change",
-    "clipped": "are clipped",
+    "clipped": "are out of bounds",
     "scale": "are badly scaled",
     "repeat": "repeat another",
 }
@@ -121,7 +121,7 @@ class Watch:
 
     def _clipped(self) -> np.ndarray:
         if isinstance(self.runtime, CheckedRuntime):
-            return self.runtime.clipped
+            return self.runtime.outside
         return np.zeros(len(self.labels), np.int64)
 
     def _unseen_tags(self) -> list[str]:

@@ -17,6 +17,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.inspector.play import Play, Policy
 from sensorgym.inspector.team_session import open_session
 from sensorgym.sensors.flat import slices
+from sensorgym.sensors.statistics import left_unchanged
 from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.equality import equal
 
@@ -107,9 +108,7 @@ class Replayer:
             stack.callback(np.random.set_state, np.random.get_state())
             for generator in _torch_generators():
                 stack.callback(generator.set_state, generator.get_state())
-            if not statistics.frozen:
-                stack.callback(setattr, statistics, "frozen", False)
-                statistics.frozen = True
+            stack.enter_context(left_unchanged(statistics))
             yield
 
     def _open(self, seed: int) -> Play:

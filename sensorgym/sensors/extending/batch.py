@@ -43,14 +43,18 @@ class Batch:
         self._states: dict[str, Array] = {}  # for all rows of the feed
         self._lent: dict[str, Array] = {}  # copies of the states, for the rows of this call
         self._rows: Any = slice(None)
+        self._is_supplied = False
 
     def __len__(self) -> int:
         return len(self.began)
 
     @property
     def corruption(self) -> bool:
-        """Whether to add random errors. The wrapper's ``corruption`` turns them off."""
-        return self._feed.corruption
+        """Whether to add random errors. The wrapper's ``corruption`` turns them off.
+
+        They are also off for a sensor whose readings are supplied, unless the suite asks for them.
+        """
+        return self._feed.corrupts(self._is_supplied)
 
     def read(self, source: Source) -> Array:
         """A source's value for each row, in a fresh array. The action and reward are 0 at reset."""

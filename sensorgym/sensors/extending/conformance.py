@@ -94,11 +94,11 @@ def _play(suite: SingleSuite, steps: int) -> list[Any]:
         if terminated or truncated:
             readings.append(suite.reset(*env.reset()))
     for runtime in suite.walk():
-        if isinstance(runtime, CheckedRuntime) and runtime.clipped.any():
-            label = runtime.spec.labels[runtime.clipped.argmax()]
+        if isinstance(runtime, CheckedRuntime) and runtime.outside.any():
+            label = runtime.spec.labels[runtime.outside.argmax()]
             raise AssertionError(
                 f"{runtime.sensor._owner} must stay inside its bounds, found {label!r} outside "
-                f"them {runtime.clipped.max()} times"
+                f"them {runtime.outside.max()} times"
             )
     record_marks(suite.sensors[0].draw_overlay, readings[-1], {})
     return readings

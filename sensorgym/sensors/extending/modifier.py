@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import import_path, to_record
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.binding import Context, RuntimeSensor
+from sensorgym.sensors.checked import ROUNDING, CheckedRuntime
 from sensorgym.sensors.custom import checked_spec
 from sensorgym.sensors.extending.batch import Batch
 from sensorgym.sensors.extending.sensor import BatchRuntime
@@ -60,7 +63,11 @@ class Modifier(RuntimeSensor, abstract=True):
         return f"{type(self).__name__}({', '.join([repr(self.sensor), *settings])})"
 
     def transform_spec(self, inner: ObservationSpec) -> ObservationSpec:
-        """The spec of the result, from that of the sensor. By default it is the same."""
+        """The spec of the result, from that of the sensor.
+
+        By default it is the same, and a result outside its bounds raises. The bounds of a spec that
+        you return are the range at which the result saturates.
+        """
         return inner
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
@@ -109,13 +116,32 @@ class TransformRuntime(BatchRuntime):
     def __init__(self, sensor: Modifier, context: Context, inner: Runtime) -> None:
         spec = checked_spec(sensor, "transform_spec", sensor.transform_spec(inner.spec))
         super().__init__(sensor, context, spec)
-        self.children = (inner,)
+        self.children, self.batch._is_supplied = (inner,), inner.is_supplied
         if spec.shape == inner.spec.shape and self.gates is None and len(spec.shape) == 1:
             self.gates = inner.gates
 
     def update(self) -> None:
         self.children[0].update()
         super().update()
+
+    def fit(self, rows: Array, found: Array) -> Array:
+        inner, spec = self.children[0], self.spec
+        is_same = np.array_equal((spec.low, spec.high), (inner.spec.low, inner.spec.high))
+        if is_same and any(isinstance(it, CheckedRuntime) and it.left_space for it in inner.walk()):
+            self.saturates = (False, False)  # These bounds are the env's, which has left them.
+            self._has_warned.add(False)
+        elif type(self.sensor).transform_spec is Modifier.transform_spec:
+            kept = np.clip(found, spec.low.ravel(), spec.high.ravel())
+            rounded = np.isclose(found, kept, ROUNDING, ROUNDING, equal_nan=True)
+            for row, i in np.argwhere(~rounded)[:1]:
+                raise self.error(
+                    rows[row],
+                    f"{self.outside_bounds(i, found[row, i])}. These are the bounds of the sensor "
+                    "inside. Define transform_spec(inner), and return others, as in "
+                    "inner.replace(low=None, high=None), or inner itself to clip to these.",
+                )
+            found = kept
+        return super().fit(rows, found)
 
     def fill(self, rows: Any, out: Array) -> object:
         inner = self.children[0]

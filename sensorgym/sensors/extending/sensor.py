@@ -39,7 +39,7 @@ class BatchSensor(RuntimeSensor, abstract=True):
         """Fill ``out``, which has shape ``(len(batch), *spec.shape)`` and starts as zeros.
 
         For a spec of whole numbers it holds floats, which are then rounded. A value out of bounds
-        is clipped with one warning, and NaN or infinity raises.
+        is clipped with one warning, infinity stands for the bound, and NaN raises.
         """
         raise NotImplementedError(f"{self._owner} must define write_batch(batch, out)")
 
@@ -88,6 +88,9 @@ class BatchRuntime(CheckedRuntime):
             self.check()
         else:
             self.store_whole(self.feed.live, np.rint(out))
+
+    def state(self) -> list[Array]:
+        return [self.out, *self.batch._random.arrays(), *self.batch._states.values()]
 
     def fill(self, rows: Any, out: Array) -> object:
         """Call the user's method for these rows, and return what it returns."""

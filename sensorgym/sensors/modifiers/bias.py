@@ -54,8 +54,7 @@ def _add_bias(
         for j in range(len(plan)):
             i = plan[j, 0]
             if is_present(frames, row, plan[j, 1], plan[j, 2]):
-                value = frames[row, i] + offsets[row, j]
-                out[row, i] = fitted(value, low[i], high[i], whole)
+                out[row, i] = fitted(frames[row, i], offsets[row, j], low[i], high[i], whole)
 
 
 class _BiasRuntime(CorruptingRuntime):
@@ -70,6 +69,9 @@ class _BiasRuntime(CorruptingRuntime):
     @property
     def may_skip(self) -> bool:
         return self.inner.may_skip
+
+    def state(self) -> list[Array]:
+        return [*super().state(), self._offsets]
 
     def begin(self, rows: Array) -> None:
         self._offsets[rows] = self._std * self.random.normal(rows, self._std.shape)

@@ -16,8 +16,14 @@ from sensorgym.sensors.spec import ObservationSpec
 
 
 @helper
-def fitted(value: Any, low: Any, high: Any, whole: bool) -> Any:
-    """A value within the bounds, rounded if it must be whole."""
+def fitted(clean: Any, error: float, low: Any, high: Any, whole: bool) -> Any:
+    """A value with its error, within the bounds, and rounded if it must be whole.
+
+    A value that the env gave outside its own space is not pulled back to the bounds.
+    """
+    value = clean + error
+    if clean < low or clean > high:
+        return value
     return min(max(np.rint(value) if whole else value, low), high)
 
 
@@ -41,10 +47,13 @@ class CorruptingRuntime(ElementwiseRuntime):
         self.inner.update()
         if feed.resets_any():  # Even with corruption off: it may be turned on in mid-episode.
             self.begin(feed.restart(self.random))
-        if feed.corruption:
+        if feed.corrupts(self.is_supplied):
             self.corrupt.run()
         else:
             np.copyto(self.out, self.inner.out, where=feed.mode[:, None] != HOLD)
+
+    def state(self) -> list[Array]:
+        return [self.out, *self.random.arrays()]
 
     def begin(self, rows: Array) -> None:
         """Draw the errors that last a whole episode, for the rows that begin one."""

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym._base.random import RowRandom
 from sensorgym.sensors.binding import Context
 from sensorgym.sensors.extending.modifier import Modifier
@@ -31,25 +32,30 @@ class Delay(Modifier):
     def _bind(self, context: Context) -> Runtime:
         inner = context.bind(self.sensor)
         check_depth(self._owner, inner.spec.size, self.at_most or self.steps)
+        if inner.is_supplied and not context.keeps_delay(self.steps):
+            return _DelayRuntime(self, inner, 0)
         if self.at_most is None:
-            return _DelayRuntime(self, inner)
+            return _DelayRuntime(self, inner, self.steps)
         return _RandomDelay(self, inner, self.at_most - self.steps, context.random("delay"))
 
 
 class _DelayRuntime(ElementwiseRuntime):
-    def __init__(self, sensor: Delay, inner: Runtime, spare: int = 0) -> None:
+    def __init__(self, sensor: Delay, inner: Runtime, steps: int, spare: int = 0) -> None:
         super().__init__(sensor, inner, inner.spec)
-        self._history = History(inner, [sensor.steps], inner.spec.size, True, spare)
+        self._history = History(inner, [steps], inner.spec.size, True, spare)
         self._fixed = self._history.call(self.out)
 
     def update(self) -> None:
         self.inner.update()
         self._fixed.run()
 
+    def state(self) -> list[Array]:
+        return [self.out, *self._history.state]
+
 
 class _RandomDelay(_DelayRuntime):
     def __init__(self, sensor: Delay, inner: Runtime, spare: int, random: RowRandom) -> None:
-        super().__init__(sensor, inner, spare)
+        super().__init__(sensor, inner, sensor.steps, spare)
         self._spare, self._random = spare, random
         self._extra = np.zeros(self.feed.rows, np.int64)
         self._varied = self._history.call(self.out, self._extra)
@@ -60,4 +66,7 @@ class _RandomDelay(_DelayRuntime):
         if feed.resets_any():  # Even with corruption off: it may be turned on in mid-episode.
             rows = feed.restart(self._random)
             self._extra[rows] = self._random.uniform(rows, 0, self._spare + 1)
-        (self._varied if feed.corruption else self._fixed).run()
+        (self._varied if feed.corrupts(self.is_supplied) else self._fixed).run()
+
+    def state(self) -> list[Array]:
+        return [*super().state(), self._extra, *self._random.arrays()]

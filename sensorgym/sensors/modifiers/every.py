@@ -68,3 +68,6 @@ class _EveryRuntime(ElementwiseRuntime):
             with feed.narrowed(due):
                 inner.update()
         _copy_due(due, inner.out, self.out)
+
+    def state(self) -> list[Array]:
+        return [self.out, self._clock]

@@ -64,7 +64,8 @@ class History:
         self._inner = inner
         rows, size = inner.out.shape
         ring = np.zeros((rows, max(lags) + spare + 1, size), inner.out.dtype)
-        self._arguments = (ring, np.zeros(rows, np.int64), np.array(lags))
+        self.state = [ring, np.zeros(rows, np.int64)]  # the frames, and each row's clock
+        self._arguments = (*self.state, np.array(lags))
         self._options, self._no_extra = (width, repeat), np.zeros(rows, np.int64)
 
     def call(self, out: Array, extra: Array | None = None) -> Call:

@@ -45,7 +45,14 @@ class Map(Modifier):
         return inner.replace(dtype=np.float32, low=low, high=high)
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        returned = self.function(values.copy())
+        # Arithmetic on bytes would wrap around. With a spec, the function may need whole numbers.
+        as_floats = self.spec is None and values.dtype.kind != "f"
+        try:
+            returned = self.function(values.astype(np.float32 if as_floats else values.dtype))
+        except (TypeError, IndexError) as error:
+            if as_floats:
+                error.add_note(f"The function gets float32. For {values.dtype}, pass spec=.")
+            raise
         result = np.asarray(to_numpy(returned, f"{self._owner}: the result"))
         if result.dtype.kind not in "biuf":
             found = checks.show(returned)

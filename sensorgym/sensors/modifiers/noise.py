@@ -56,8 +56,8 @@ def _add_noise(
         for j in range(len(plan)):
             i = plan[j, 0]
             if is_present(frames, row, plan[j, 1], plan[j, 2]):
-                value = frames[row, i] + std[j] * next_normal(state, row)
-                out[row, i] = fitted(value, low[i], high[i], whole)
+                error = std[j] * next_normal(state, row)
+                out[row, i] = fitted(frames[row, i], error, low[i], high[i], whole)
 
 
 class _NoiseRuntime(CorruptingRuntime):

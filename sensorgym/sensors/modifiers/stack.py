@@ -129,8 +129,10 @@ class StackRuntime(Runtime):
         super().__init__(sensor, inner.feed, stacked)
         self.children, self._inner = (inner,), inner
         self._width = spec.size if axis == 0 else spec.shape[-1]
+        self._past: list[Array] = []
         if sensor.stride > 1:
-            self._push = History(inner, sensor._lags(), self._width, self._repeat).call(self.out)
+            history = History(inner, sensor._lags(), self._width, self._repeat)
+            self._push, self._past = history.call(self.out), history.state
         else:
             self._push = self.feed.call(_push, inner.out, self._width, self._repeat, self.out)
         if inner.gates is not None:
@@ -139,6 +141,9 @@ class StackRuntime(Runtime):
     def update(self) -> None:
         self._inner.update()
         self._push.run()
+
+    def state(self) -> list[Array]:
+        return [self.out, *self._past]
 
     def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
         runs = values.reshape(self._inner.spec.size // self._width, -1)
@@ -175,6 +180,10 @@ class _EntityStack(Runtime):
         history = History(inner, sensor._lags(), spec.size, sensor.padding == "repeat")
         self._frames = np.zeros((inner.feed.rows, spec.size * sensor.n), spec.dtype)
         self._push = history.call(self._frames)
+        self._past = history.state
+
+    def state(self) -> list[Array]:
+        return [self.out, self._frames, *self._past]
 
     def update(self) -> None:
         self.children[0].update()

@@ -17,10 +17,11 @@ from sensorgym.sources import Source, check_source, last_word
 class EnumSensor(RuntimeSensor):
     """The one-hot of an Enum, or the multi-hot of a Flag's single-bit members.
 
-    Aliases are skipped. An unknown value, or None, is all zeros.
+    Aliases are skipped. An unknown number, or None, is all zeros. Unknown text raises, as does a
+    member of another Enum.
 
     Args:
-        read: The source. It gives members, or their raw values.
+        read: The source. It gives members, their raw values or their names.
         enum: The Enum or Flag class.
         order: ``"definition"``, or ``"unity"`` to sort the members by unsigned value.
 

@@ -85,7 +85,7 @@ class Numbers(Field):
 
 
 class OneHot(Field):
-    """A 1 in the slot of one of some values; all zeros for any other."""
+    """A 1 in the slot of one of some values. None, or any other number, is all zeros."""
 
     def __init__(self, labels: Labels, values: Sequence[Any]) -> None:
         super().__init__(labels)
@@ -96,6 +96,11 @@ class OneHot(Field):
         for slot, value in enumerate(raw):
             if isinstance(value, int | str):
                 self._slots.setdefault(value, slot)
+        for kind in {type(value) for value in values if isinstance(value, enum.Enum)}:
+            for name, member in kind.__members__.items():
+                if member in self._slots:
+                    self._slots.setdefault(name, self._slots[member])
+        self._kinds = {type(value) for value in values}
 
     def _slot(self, value: Any) -> int | None:
         if isinstance(value, np.integer):  # NumPy takes microseconds to compare one with an enum.
@@ -107,8 +112,12 @@ class OneHot(Field):
         except (KeyError, TypeError):
             pass
         value = _plain(value, single=not any(map(_is_sequence, self._raw)))
-        if isinstance(value, enum.Enum):
-            return self._slots.get(value)
+        if isinstance(value, enum.Enum | str | bytes) and value in self._slots:
+            return self._slots[value]
+        if isinstance(value, enum.Enum) and type(value) in self._kinds:
+            return None  # A Literal may list only some of the members.
+        if isinstance(value, enum.Enum | str | bytes):
+            raise WriteError(_unknown(value, list(self._slots)[: self.size]))
         return next((i for i, raw in enumerate(self._raw) if _same(raw, value)), None)
 
     def put(self, out: Array, row: int, value: Any) -> None:
@@ -162,6 +171,10 @@ class Bits(Field):
 
     def put(self, out: Array, row: int, value: Any) -> None:
         value = value if isinstance(value, self._flag) else _plain(value, single=True)
+        if isinstance(value, str):
+            if value not in self._flag.__members__:
+                raise WriteError(_unknown(value, list(self._flag)))
+            value = self._flag[value]
         value = value.value if isinstance(value, self._flag) else 0 if value is None else value
         if not isinstance(value, int | np.integer):
             raise WriteError(
@@ -174,6 +187,15 @@ class Bits(Field):
         if fits:
             out[rows, self.place] = values.astype(np.int64) & self._bits != 0
         return bool(fits)
+
+
+def _unknown(value: Any, options: Sequence[Any]) -> str:
+    """The message for text, or a member of another Enum, that is none of the options."""
+    names = [option.name if isinstance(option, enum.Enum) else option for option in options]
+    expected = f"expected one of {checks.show(names)}"
+    if isinstance(value, enum.Enum):
+        return f"{expected}, found {value!r} of another Enum, from {type(value).__module__!r}"
+    return f"{expected}, found {checks.show(value)}.{checks.closest(value, names)}"
 
 
 def is_plain_number(value: Any) -> bool:

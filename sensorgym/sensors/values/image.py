@@ -14,9 +14,10 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.reader import Reader
 from sensorgym.sensors.binding import Context
+from sensorgym.sensors.checked import ROUNDING
 from sensorgym.sensors.pixels import Converter, PixelSensor
 from sensorgym.sensors.runtime import Loss, Runtime
-from sensorgym.sensors.spec import looks_channels_first
+from sensorgym.sensors.spec import has_channels_first
 from sensorgym.sensors.writer import WriteError, numbers
 from sensorgym.sources import Source, check_source
 
@@ -42,8 +43,10 @@ class ImageSensor(PixelSensor):
             axis stays. The fourth of four channels that come last is alpha, and is left out.
         dtype: ``"uint8"``, or ``"float32"`` for values from 0 to 1.
         channels_first: Whether to give channels × height × width.
-        source_axes: ``"hwc"`` or ``"chw"``: where the source has its channels.
-        source_range: The source's values for black and for white.
+        source_axes: ``"hwc"`` or ``"chw"``: where the source has its channels. A space that could
+            be either, such as (9, 84, 84), needs it.
+        source_range: The source's values for black and for white; those beyond are clipped.
+            Without it, a value outside the range that is described above raises.
         crop: ``(top, bottom, left, right)``, to keep ``picture[top:bottom, left:right]`` before
             resizing. As in a slice, a limit may be negative, or None for the edge. A sensor file
             has no None, and says ``"edge"``.
@@ -127,22 +130,6 @@ def _cropped_size(sensor: ImageSensor, height: int, width: int) -> tuple[int, in
     return size
 
 
-def _has_channels_first(sensor: ImageSensor, shape: tuple[int, ...]) -> bool:
-    """Decide how to read a space, and warn if its shape suggests the other way."""
-    if sensor.source_axes or len(shape) == 2:
-        return len(shape) == 3 and sensor.source_axes == "chw"
-    if looks_channels_first(shape):
-        return True
-    if shape[2] > 4 and shape[0] < min(shape[1:]):
-        warnings.warn(
-            f"{sensor._owner}: the shape {shape} of {sensor.read!r} is read as height × width × "
-            "channels. Pass source_axes='chw' if the channels come first, else 'hwc'.",
-            SensorWarning,
-            stacklevel=2,
-        )
-    return False
-
-
 class _ImageRuntime(Runtime):
     def __init__(self, sensor: ImageSensor, reader: Reader) -> None:
         shape: tuple[int, ...] = (84, 84, 3)
@@ -158,7 +145,9 @@ class _ImageRuntime(Runtime):
                     f"{sensor._owner}: {sensor.read!r} must be height × width or height × width × "
                     f"channels, found the space {space}"
                 )
-            self._transposed = _has_channels_first(sensor, shape)
+            self._transposed = has_channels_first(
+                sensor._owner, sensor.read, shape, sensor.source_axes
+            )
             shape = (*shape[1:], shape[0]) if self._transposed else (*shape, 1)[:3]
             self._channels, self._source_size = shape[2:], shape[:2]
             shape = (*_cropped_size(sensor, *shape[:2]), shape[2])
@@ -232,20 +221,28 @@ class _ImageRuntime(Runtime):
         return pictures
 
     def _levels(self, pictures: Array, row: int) -> Array:
-        """Scale the source's range to 0..255, and clip what lies outside it with a warning."""
+        """Scale the source's range to 0..255."""
         black, white = self._range or (0, 255.0 if pictures.dtype.kind in "iu" else 1.0)
         if not black <= pictures.min() <= pictures.max() <= white:
-            for at in np.argwhere(~np.isfinite(pictures))[:1]:
-                raise self.error(row + at[0], f"pixels must be finite, found {pictures[*at]}")
-            at = np.argwhere((pictures < black) | (pictures > white))[0]
-            self.lose(
-                Loss("pixels", "outside their range"),
-                row + at[0],
-                f"channel {at[3]} must be from {black:g} to {white:g}, found {pictures[*at]:g}. "
-                "It is clipped, now and from here on without a warning. If the source has another "
-                "range, pass it as source_range=(low, high).",
-            )
+            self._check_range(pictures, row, black, white)
         if black:  # in float64, which keeps a narrow range far from 0
             pictures, white = pictures.astype(np.float64) - black, white - black
         levels: Array = np.clip(pictures.astype(np.float32), 0, white) * np.float32(255 / white)
         return levels
+
+    def _check_range(self, pictures: Array, row: int, black: float, white: float) -> None:
+        """Warn of a value outside a range that the user gave, and refuse one outside any other."""
+        is_given = self._image.source_range is not None
+        for at in np.argwhere(np.isnan(pictures) if is_given else ~np.isfinite(pictures))[:1]:
+            raise self.error(row + at[0], f"pixels must be finite, found {pictures[*at]}")
+        spare = 0 if is_given else ROUNDING * (white - black)
+        outside = (pictures < black - spare) | (pictures > white + spare)
+        for at in np.argwhere(outside & np.isfinite(pictures))[:1]:
+            problem = (
+                f"channel {at[3]} must be from {black:g} to {white:g}, found {pictures[*at]:g}"
+            )
+            if not is_given:
+                advice = "Pass the source's values for black and white as source_range=(low, high)."
+                raise self.error(row + at[0], f"{problem}. {advice}")
+            result = "It is clipped, now and from here on without a warning."
+            self.lose(Loss("pixels", "outside their range"), row + at[0], f"{problem}. {result}")

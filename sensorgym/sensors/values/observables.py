@@ -132,8 +132,7 @@ class _OneObject(OneRowRuntime):
                     row[place] = value
                 else:
                     self._fill(0, {name: value}, fields)
-        if self._outside.run():
-            self._clip()
+        self.check()
 
 
 class _StackedMembers(Runtime):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sensorgym._base import checks
 from sensorgym._base.descriptions import to_record
 from sensorgym._rows.feed import RESET
 from sensorgym._rows.reader import Reader
@@ -17,7 +18,7 @@ from sensorgym.sensors.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     ObservationSpec,
-    looks_channels_first,
+    has_channels_first,
     make_spec,
     with_zero,
 )
@@ -34,7 +35,9 @@ class RawSensor(RuntimeSensor):
     Args:
         read: The source.
         space: A Box, Discrete, MultiDiscrete or MultiBinary, where the source has no space.
-            It is kept as the Box of the same arrays.
+            It is kept as the Box of the same arrays. A value outside it reads as its bound.
+        source_axes: ``"hwc"`` or ``"chw"``: where a uint8 picture has its channels. A shape that
+            could be either, such as (9, 84, 84), needs it.
 
     Examples:
         >>> from gymnasium.spaces import MultiBinary
@@ -47,10 +50,12 @@ class RawSensor(RuntimeSensor):
     read: Source = "obs"
     _: KW_ONLY
     space: spaces.Space[Any] | None = field(default=None, hash=False)
+    source_axes: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_source, "read")
+        self._check(checks.choice, "source_axes", options=("hwc", "chw"))
         if isinstance(self.space, Mapping) and not isinstance(self.space, spaces.Space):
             self._set("space", make_spec(self._owner, ObservationSpec, **self.space).to_space())
         if self.space is not None:
@@ -76,6 +81,15 @@ class RawSensor(RuntimeSensor):
         if space is None:
             raise ValueError(f"{self._owner} needs space=, because {self.read!r} has none")
         spec = _spec(self._owner, space)
+        if is_picture(space):
+            is_first = has_channels_first(self._owner, self.read, spec.shape, self.source_axes)
+            properties = CHANNELS_FIRST if is_first else CHANNELS_LAST
+            spec = ObservationSpec(spec.shape, spec.dtype, 0, 255, properties)
+        elif self.source_axes:
+            raise ValueError(
+                f"{self._owner}: source_axes is for a uint8 picture with three axes, from 0 to "
+                f"255, found the space {space}"
+            )
         return _RawRuntime(self, reader, with_zero(spec) if reader.blank_at_reset else spec)
 
 
@@ -95,19 +109,22 @@ def _spec(owner: str, space: Any) -> ObservationSpec:
             f"{owner}: expected a Box, Discrete, MultiDiscrete or MultiBinary space, found "
             f"{space}. Read the parts of a Dict or Tuple one by one, as in 'obs.goal'."
         )
-    shape, properties = space.shape or (1,), None
-    if len(shape) == 3 and space.dtype == np.uint8 and np.all(low == 0) and np.all(high == 255):
-        properties = CHANNELS_FIRST if looks_channels_first(shape) else CHANNELS_LAST
-    continuous = properties is not None or np.dtype(space.dtype).kind == "f"
-    return make_spec(
-        owner, ObservationSpec, shape, space.dtype, low, high, properties, continuous=continuous
-    )
+    continuous = np.dtype(space.dtype).kind == "f"
+    shape = space.shape or (1,)
+    return make_spec(owner, ObservationSpec, shape, space.dtype, low, high, continuous=continuous)
+
+
+def is_picture(space: Any) -> bool:
+    """Whether a space has three axes of bytes from 0 to 255."""
+    if not (isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8):
+        return False
+    return bool(not space.low.any() and (space.high == 255).all())
 
 
 class _RawRuntime(CheckedRuntime):
     def __init__(self, sensor: RawSensor, reader: Reader, spec: ObservationSpec) -> None:
         super().__init__(sensor, reader.feed, spec)
-        self._reader = reader
+        self._reader, self.saturates = reader, (sensor.space is not None,) * 2
 
     def update(self) -> None:
         reader, out, spec = self._reader, self.out, self.spec

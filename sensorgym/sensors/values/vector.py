@@ -39,7 +39,8 @@ class VectorSensor(RuntimeSensor):
     Args:
         read: The source.
         size: How many numbers the source gives.
-        low: The lower bound, for all elements of the output or for each.
+        low: The lower bound, for all elements of the output or for each. A value below it reads
+            as the bound. Without it, the bound of the source's space changes no value.
         high: The upper bound.
         labels: A name for each element of the output.
         indices: The elements to keep, in this order.
@@ -107,7 +108,9 @@ class VectorSensor(RuntimeSensor):
         box = reader.space if picks is None and isinstance(reader.space, spaces.Box) else None
         is_same = box is not None and (box.shape, box.dtype) == (spec.shape, spec.dtype)
         kind = _OneArray if is_same and reader.is_alone else FieldRuntime
-        return kind(self, reader, with_zero(spec) if pad else spec, fields, picks)
+        runtime = kind(self, reader, with_zero(spec) if pad else spec, fields, picks)
+        runtime.saturates = (self.low is not None, self.high is not None)
+        return runtime
 
     def _picks(self, size: int) -> Array:
         """Which of the source's elements make the output."""
@@ -133,8 +136,7 @@ class _OneArray(OneRowRuntime):
             self._row.memory[:] = value  # It neither converts nor broadcasts.
         except (BufferError, NotImplementedError, TypeError, ValueError):
             self._fill(0, value, self._fields)
-        if self._outside.run():
-            self._clip()
+        self.check()
 
 
 def _picked(whole: ObservationSpec, picks: Array) -> dict[str, Any]:

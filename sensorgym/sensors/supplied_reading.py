@@ -1,0 +1,146 @@
+"""The runtime of a supplied sensor: it checks a real reading, and fills its gaps."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import SensorWarning
+from sensorgym._rows.feed import Feed
+from sensorgym.sensors.checked import CheckedRuntime
+from sensorgym.sensors.gates import clear_by_flag, in_entity
+from sensorgym.sensors.modifiers.elementwise import label_of
+from sensorgym.sensors.runtime import Runtime
+from sensorgym.sensors.spec import continuous_flags, per_element, range_of
+from sensorgym.sensors.writer import WriteError, numbers
+
+_LONGEST_GAP = 5  # steps in a row at which NaN may keep an element's last value
+
+
+class SuppliedRuntime(CheckedRuntime):
+    """Gives the one row what the caller supplied.
+
+    Args:
+        own: The sensor's own runtime, whose spec it takes.
+        name: The name by which the sensor is supplied.
+        missing: The value that NaN stands for, if there is one.
+    """
+
+    is_supplied = True
+
+    def __init__(self, own: Runtime, feed: Feed, name: str, missing: float | None) -> None:
+        super().__init__(own.sensor, feed, own.spec)
+        self.gates, self._name, self._missing = own.gates, name, missing
+        if isinstance(own, CheckedRuntime):
+            self.saturates = own.saturates
+        self._range = self.range()
+        self._whole = self.spec.dtype.kind != "f"
+        self._next = self.out[0].copy()
+        # For each element, at how many steps in a row it was NaN. None is for zeros.
+        self._gaps: Array | None = None
+        self._next_gaps: Array | None = None
+        self._warned = False
+
+    def take(self, value: Any, began: bool) -> None:
+        """Check a reading, and keep it for `update`."""
+        values = self._as_array(value).flatten()
+        if self.gates is not None:
+            clear_by_flag(self.gates, values)
+        if began:
+            self._check_units(values)
+        self._next_gaps = None
+        if values.dtype.kind == "f":
+            values = values.astype(np.float64)
+            if not np.isfinite(values).all():
+                self._fill_gaps(values, began)
+                np.clip(values, *self._range, out=values, where=np.isinf(values))
+            self._check_numbers(values)
+        self._next = values
+
+    def update(self) -> None:
+        if self._whole and self._next.dtype != self.out.dtype:
+            self.store_whole(0, self._next)
+        else:
+            self.out[0] = self._next
+            self.check()
+        self._gaps = self._next_gaps
+        if self._gaps is not None and not self._warned:
+            self._warned = True
+            message = (
+                f"{label_of(self.spec, int(self._gaps.argmax()))!r} is NaN. Such an element keeps "
+                f"its last value for up to {_LONGEST_GAP} steps, from here on without a warning."
+            )
+            self.warn(0, message, SensorWarning)
+
+    def _as_array(self, value: Any) -> Array:
+        if isinstance(value, np.ma.MaskedArray):
+            value = np.where(np.ma.getmaskarray(value), np.nan, value.data)
+        try:
+            given, spec = numbers(value), self.spec
+        except WriteError as error:
+            raise self.error(None, f"in its reading, {error}") from None
+        if given.shape != spec.shape and not given.size == spec.size == 1:
+            raise self.error(None, f"expected a reading of shape {spec.shape}, found {given.shape}")
+        return given
+
+    def _check_units(self, values: Array) -> None:
+        """Refuse a reading in which no measured number is within the sensor's range."""
+        measured = np.isfinite(values)
+        if (continuous := per_element(self.spec, continuous_flags(self.spec))).any():
+            measured &= continuous
+        measured &= self._is_present(values)
+        low, high = self._range
+        if measured.any() and ((values < low) | (values > high))[measured].all():
+            i = int(measured.argmax())
+            raise self.error(
+                None,
+                f"every number of its first reading is out of range: {label_of(self.spec, i)!r} "
+                f"must be from {low[i]:g} to {high[i]:g}, found {values[i]:g}. Give it in the "
+                "units of the spec, such as a fraction of length for a ray, and infinity for a "
+                "ray that hits nothing.",
+            )
+
+    def _fill_gaps(self, values: Array, began: bool) -> None:
+        """Replace NaN by what it stands for, or else by the last value."""
+        gaps = np.isnan(values)
+        if self._missing is not None:
+            values[gaps] = self._missing
+        elif gaps.any():
+            lengths = gaps * (1 if self._gaps is None else self._gaps + 1)
+            is_first = gaps & (began | ~self._is_present(self.out[0]))
+            for i in np.flatnonzero(is_first | (lengths > _LONGEST_GAP))[:1]:
+                cause = (
+                    "with no last value to keep" if is_first[i] else f"{lengths[i]} steps in a row"
+                )
+                raise self.error(
+                    None,
+                    f"{label_of(self.spec, i)!r} is NaN, {cause}. If NaN stands for a value, such "
+                    f"as 'out of range', say which: missing={{{self._name!r}: value}}.",
+                )
+            values[gaps], self._next_gaps = self.out[0, gaps], lengths
+        if self.gates is not None:
+            clear_by_flag(self.gates, values)
+
+    def _is_present(self, values: Array) -> Array:
+        """For each element, False if it belongs to an entity that is absent in these values."""
+        if self.gates is None:
+            return np.ones(len(values), bool)
+        nonzero = np.concatenate([[0], np.cumsum(values != 0)])
+        present: Array = nonzero[self.gates[:, 1]] > nonzero[self.gates[:, 0]]
+        return present | ~in_entity(self.gates)
+
+    def _check_numbers(self, values: Array) -> None:
+        """Refuse what the spec's dtype cannot hold."""
+        dtype = self.spec.dtype
+        wrong = abs(values) > range_of(np.dtype(np.float64) if self._whole else dtype)[1]
+        if self._whole:
+            wrong |= values != np.floor(values)
+        if wrong.any():
+            i = int(wrong.argmax())
+            expected = f"a whole number ({dtype})" if self._whole else f"a {dtype}"
+            if math.isinf(values[i]):
+                expected = "finite, as it has no bound of its own to take its place"
+            label = label_of(self.spec, i)
+            raise self.error(None, f"{label!r} must be {expected}, found {checks.show(values[i])}")
