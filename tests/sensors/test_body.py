@@ -82,20 +82,6 @@ def test_an_observer_that_is_not_among_the_things_that_have_the_field(field):
         suite.reset()
 
 
-@pytest.mark.parametrize("how", ["moves", "stands", "resets", "had a velocity"])
-def test_an_observer_that_moves_without_a_velocity_warns_once(how, recwarn):
-    scene = Scene()
-    scene.add_observer(me := scene.add_circle((0, 0), 1))
-    suite = SensorSuite(BodySensor(["velocity"]), env=SimpleNamespace(scene=scene))
-    me.velocity = (how == "had a velocity", 0)
-    suite.reset()
-    for x in range(1, 9):
-        me.position, me.velocity = (0 if how == "stands" else x, 0), (0, 0)
-        suite.reset() if how == "resets" else suite.step()
-    found = [it for it in recwarn if "its velocity has always been 0" in str(it.message)]
-    assert len(found) == (how == "moves")
-
-
 def food(sensor):
     return SensorObservation(gym.make("sensorgym/FoodCollector-v0"), sensor)
 
@@ -107,7 +93,7 @@ def food(sensor):
         (lambda: game(["orientation"]), "no 'orientation'. That takes heading="),
         (lambda: game(["angular_velocity"]), "That takes a physics engine"),
         (lambda: food(BodySensor(["angular_velocity"])), "That takes a physics engine"),
-        (lambda: food(BodySensor(["gravity"])), "no 'gravity'. That takes a 3-D scene"),
+        (lambda: food(BodySensor(["gravity"])), "'body' with 'gravity' needs a 3-D scene"),
         (lambda: food(BodySensor(POSE, parts=True)), "'body' with parts=True needs a 3-D scene"),
         (lambda: food(JointSensor()), "'joints' needs a 3-D scene"),
         (lambda: food(HeightScanSensor(3, 3, 1, 1)), "'heights' needs a 3-D scene"),

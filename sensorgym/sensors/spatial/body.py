@@ -4,12 +4,11 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym._base.warnings import SensorWarning
+from sensorgym._base.arrays import Array
 from sensorgym._rows.feed import ADVANCE
 from sensorgym.scene.bodies import (
     ANGULAR_VELOCITY,
@@ -20,6 +19,7 @@ from sensorgym.scene.bodies import (
     VELOCITY,
     WIDTHS,
 )
+from sensorgym.scene.bound import BoundScene
 from sensorgym.scene.patterns import Rotate, check_rotate
 from sensorgym.sensors.binding import Context, RuntimeSensor
 from sensorgym.sensors.runtime import Runtime
@@ -27,10 +27,18 @@ from sensorgym.sensors.spatial.states import StatesRuntime, check_fields
 
 _OWN_AXES, _WORLD_AXES = ("ahead", "left", "up"), ("x", "y", "z")
 _MOVES = 3  # One or two may be jumps, or come before the env sets a velocity.
-_NO_VELOCITY = (
-    "the observer moves, but its velocity has always been 0. A Scene has only what the env sets as "
-    "shape.velocity, and an engine has none for a body that is placed by hand."
-)
+_NO_MOTION = {
+    VELOCITY: (
+        "the observer moves, but its velocity has always been 0. A Scene has only what the env "
+        "sets as shape.velocity, and an engine has none for a body that is placed by hand. Set "
+        "the velocity in the env, or leave 'velocity' out of the fields."
+    ),
+    ANGULAR_VELOCITY: (
+        "the observer turns, but its angular velocity has always been 0. An engine has none for a "
+        "body that is turned by hand. Set it in the env, or leave 'angular_velocity' out of the "
+        "fields."
+    ),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +49,8 @@ class BodySensor(RuntimeSensor):
         fields: What to read, in order. ``"position"`` and ``"orientation"`` are in the world; the
             latter is a cos and a sin, or in 3-D a quaternion w, x, y, z. ``"velocity"``,
             ``"angular_velocity"`` and ``"gravity"``, a unit vector that only 3-D has, are in the
-            observer's axes. A field that the world lacks raises.
+            observer's axes. A field that the world lacks raises, and so does a velocity that stays
+            0 while the observer moves.
         parts: Whether every other body of the observer's MuJoCo tree follows, with the same fields
             but gravity. Their poses are relative to the observer, and vectors are in its axes.
         rotate: Whether those axes turn with the observer. If not, they are the world's; with
@@ -63,7 +72,10 @@ class BodySensor(RuntimeSensor):
     parts: bool = False
     rotate: Rotate = True
 
-    _labelled_by_scene: ClassVar[bool] = True
+    @property
+    def _labelled_by_scene(self) -> bool:  # type: ignore[override]
+        """Only 3-D has gravity, so that field tells the labels without a scene."""
+        return self.parts or GRAVITY not in self.fields
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,6 +99,45 @@ def _labels(field: str, dimensions: int, axes: Sequence[str]) -> list[str]:
     return [f"{field}_{axis}" for axis in axes]
 
 
+def _use_scene(sensor: BodySensor, context: Context) -> tuple[BoundScene, int]:
+    """The scene, which has the sensor's fields, and the number of dimensions."""
+    owner, fields = sensor._owner, sensor.fields
+    if GRAVITY in fields:
+        scene: BoundScene = context.use_solid_scene(f"{owner} with 'gravity'")
+        if scene.dimensions == 3:  # What stands in for the scene of a supplied sensor has 2.
+            scene.expect_body(owner, fields)
+        return scene, 3
+    scene = context.use_scene(owner)
+    if ANGULAR_VELOCITY in fields and context.given is None and context.feed.env is None:
+        raise ValueError(
+            f"{owner}: 'angular_velocity' is one number in 2-D and three in 3-D. Say which with "
+            "the scene= of the training, such as MujocoScene('torso'). It needs no env."
+        )
+    scene.expect_body(owner, fields)
+    return scene, scene.dimensions
+
+
+class _MotionWatch:
+    """Notices a pose that changes while its velocity stays 0. Any velocity ends the watch."""
+
+    def __init__(self, field: str, pose: slice, velocity: slice, rows: int) -> None:
+        self.field, self.is_over = field, False
+        self._pose, self._velocity, self._moves = pose, velocity, 0
+        self._last, self._strides = np.zeros((rows, pose.stop - pose.start)), np.zeros(rows)
+
+    def row_without_velocity(self, states: Array, advances: Array) -> int | None:
+        """Take the observers' next states. Returns a row whose velocity is missing, if any is."""
+        if states[:, self._velocity].any():
+            self.is_over = True
+            return None
+        strides = np.linalg.norm(states[:, self._pose] - self._last, axis=1) * advances
+        # An engine pushes bodies that overlap apart with no velocity, in ever shorter strides.
+        moved = (strides > 1e-12) & (strides >= 0.9999 * self._strides)
+        self._last[:], self._strides = states[:, self._pose], strides
+        self._moves += bool(moved.any())
+        return int(moved.argmax()) if moved.any() and self._moves >= _MOVES else None
+
+
 class BodyRuntime(StatesRuntime):
     """A bound `BodySensor`.
 
@@ -101,9 +152,8 @@ class BodyRuntime(StatesRuntime):
         parts = []
         if sensor.parts:
             parts = context.use_solid_scene(f"{owner} with parts=True").expect_parts(owner)
-        self._scene = scene = context.use_scene(owner)
-        scene.expect_body(owner, sensor.fields)
-        widths = WIDTHS[scene.dimensions]
+        self._scene, dimensions = _use_scene(sensor, context)
+        widths = WIDTHS[dimensions]
         starts = dict(zip(FIELDS, itertools.accumulate(widths, initial=0), strict=False))
         places: dict[str, tuple[int, int]] = {}
         bounds: list[float] = []
@@ -111,32 +161,31 @@ class BodyRuntime(StatesRuntime):
         for body, prefix in enumerate(["", *(f"{name}." for name in parts)]):
             for field in (field for field in sensor.fields if not body or field != GRAVITY):
                 in_world = field == POSITION and not body
-                labels = _labels(field, scene.dimensions, _WORLD_AXES if in_world else axes)
+                labels = _labels(field, dimensions, _WORLD_AXES if in_world else axes)
                 self.spans[field].append(slice(len(places), len(places) + len(labels)))
                 places |= {prefix + it: (body, starts[field] + i) for i, it in enumerate(labels)}
                 bounds += [1 if field in (ORIENTATION, GRAVITY) else math.inf] * len(labels)
         table = (1 + len(parts), sum(widths))
         super().__init__(sensor, context.feed, places, table, np.array(bounds))
-        self._position = slice(0, scene.dimensions)
-        self._velocity = slice(starts[VELOCITY], starts[VELOCITY] + scene.dimensions)
-        self._doubts, self._moves = VELOCITY in sensor.fields, 0
-        self._last = np.zeros((context.feed.rows, scene.dimensions))
+        columns = {
+            field: slice(starts[field], starts[field] + width)
+            for field, width in zip(FIELDS, widths, strict=True)
+        }
+        self._watches = [
+            _MotionWatch(field, columns[pose], columns[field], context.feed.rows)
+            for pose, field in ((POSITION, VELOCITY), (ORIENTATION, ANGULAR_VELOCITY))
+            if field in sensor.fields
+        ]
 
     def update(self) -> None:
         self._scene.body_states(self.sensor.rotate, self.states)
         self.pick()
-        if self._doubts:
-            self._watch_velocity()
+        if self._watches:
+            self._watch_motion()
 
-    def _watch_velocity(self) -> None:
-        """Warn if the observer moves and its velocity stays 0. Any velocity ends the watch."""
-        own = self.states[:, 0]
-        if own[:, self._velocity].any():
-            self._doubts = False
-            return
-        moved = (own[:, self._position] != self._last).any(axis=1) & (self.feed.mode == ADVANCE)
-        self._last[:] = own[:, self._position]
-        self._moves += bool(moved.any())
-        if self._moves == _MOVES:
-            self._doubts = False
-            self.warn(int(moved.argmax()), _NO_VELOCITY, SensorWarning)
+    def _watch_motion(self) -> None:
+        for watch in self._watches:
+            row = watch.row_without_velocity(self.states[:, 0], self.feed.mode == ADVANCE)
+            if row is not None:
+                raise self.error(row, _NO_MOTION[watch.field])
+        self._watches = [watch for watch in self._watches if not watch.is_over]

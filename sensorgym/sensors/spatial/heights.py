@@ -24,7 +24,7 @@ _MOST_CELLS = 2**24  # Each takes some thirty bytes while it is measured.
 
 @dataclass(frozen=True, repr=False)
 class HeightScanSensor(MountedSensor):
-    """The height of the ground about the observer, as rows × columns × 1, in a 3-D scene.
+    """The height of the ground around the observer, as rows × columns × 1, in a 3-D scene.
 
     The grid stays level and turns with the observer's yaw; the observer is in the centre and ahead
     is up. A cell holds the height of the topmost surface at its centre, less the observer's, in

@@ -22,7 +22,7 @@ def check_fields(owner: str, field: str, value: Any, options: Sequence[str]) -> 
         if not isinstance(name, str) or name not in options:
             raise ValueError(
                 f"{owner}: each of {field} must be one of {', '.join(map(repr, options))}, "
-                f"found {checks.show(name)}.{checks.closest(name, options)}"
+                f"found {checks.show(name)}"
             )
     checks.distinct(owner, field, names)
     return names

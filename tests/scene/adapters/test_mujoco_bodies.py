@@ -249,7 +249,7 @@ def test_dm_control(monkeypatch):
         ),
         (lambda: MujocoScene("a", groups=[6]), "each of groups must be at most 5"),
         (lambda: MujocoScene("a", groups=2), "groups must be a list"),
-        (lambda: JointSensor(["positions"]), "closest is 'position'"),
+        (lambda: JointSensor(["positions"]), "one of 'position', 'velocity', found"),
         (lambda: BodySensor("velocity"), "fields must be a list"),
         (lambda: BodySensor(["gravity"] * 2), "'gravity' 2 times"),
         (lambda: BodySensor(["gravity"], parts=True), "needs a field other than"),
