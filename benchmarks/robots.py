@@ -1,7 +1,8 @@
 """A height scan and a depth camera in MuJoCo, against MuJoCo's own ray casts.
 
-The robot has a new pose at every call. Our time is that of a whole step of a suite. The peers get
-their rays from one NumPy product, and leave out the robot's body.
+The robot has a new pose at every call. Our time is that of a whole step of a suite, which computes
+the poses from ``qpos``. The peers are given the poses, get their rays from one NumPy product, and
+leave out the robot's body.
 """
 
 import itertools
@@ -38,17 +39,15 @@ def world(rough):
     )
     model.hfield_data[:] = rng.random(model.nhfielddata)
     mujoco.mj_forward(model, data := mujoco.MjData(model))
-    poses = itertools.cycle(
-        [
-            (np.array([x, y, 1]), np.array([cos, -sin, 0, sin, cos, 0, 0, 0, 1]))
-            for x, y, turn in rng.uniform(-3.1, 3.1, (64, 3))
-            for cos, sin in [(np.cos(turn), np.sin(turn))]
-        ]
-    )
-    position, matrix = data.xpos[1], data.xmat[1]
+    poses = []
+    for x, y, turn in rng.uniform(-3.1, 3.1, (64, 3)):
+        data.qpos[:] = x, y, 1, np.cos(turn / 2), 0, 0, np.sin(turn / 2)
+        mujoco.mj_kinematics(model, data)
+        poses.append((data.qpos.copy(), data.xpos[1].copy(), data.xmat[1].copy()))
+    qpos, position, matrix, cycle = data.qpos, data.xpos[1], data.xmat[1], itertools.cycle(poses)
 
     def move():
-        position[:], matrix[:] = next(poses)
+        qpos[:], position[:], matrix[:] = next(cycle)
 
     return data, position, matrix.reshape(3, 3), move
 

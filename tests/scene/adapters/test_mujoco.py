@@ -135,7 +135,7 @@ def test_ant_reads_its_height_and_is_left_as_it_was():
     for _ in range(20):
         action = bare.action_space.sample()
         (obs, reward, *_), (state, bare_reward, *_) = env.step(action), bare.step(action)
-        assert 5 * obs["lidar"] == pytest.approx(env.unwrapped.data.body("torso").xpos[2])
+        assert 5 * obs["lidar"] == pytest.approx(env.unwrapped.data.qpos[2])
         assert (obs["state"] == state).all() and reward == bare_reward
     assert (env.unwrapped.model.geom_group == bare.unwrapped.model.geom_group).all()
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from sensorgym.scene import MujocoScene
-from sensorgym.scene.adapters.mujoco import rays
 from sensorgym.sensors import LidarSensor, SensorSuite
 
 KINDS = ["sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh"]
@@ -17,12 +16,6 @@ VISUAL = 'contype="0" conaffinity="0"'
 PITCHES, RAYS, LENGTH = [-80, -45, -10, 0, 20, 70], 40, 10
 ASSETS = """<mesh name="m" vertex="0 -1 -1  0 1 -1  0 0 2  1 0 0"/>
 <hfield name="h" nrow="4" ncol="4" size="4 4 2 1"/>"""
-
-
-@pytest.fixture(params=["this version", "before 4.2"])
-def either_way(request, monkeypatch):
-    if request.param == "before 4.2":
-        monkeypatch.setattr(rays, "_MULTI_RAY_IS_RIGHT", False)
 
 
 def load(bodies, assets="", head=""):
@@ -56,7 +49,7 @@ def random_scene(seed, meshes):
         geoms = geom() + geom(VISUAL) + geom('rgba="1 1 1 0"')
         return f'<body {name} pos="{at}" euler="{numbers(0, 360)}">{geoms}</body>'
 
-    bodies = '<geom type="plane" size="0 6 1" pos="0 0 -6"/>'
+    bodies = f'<geom type="plane" size="0 6 1" pos="0 0 -6" {VISUAL}/>'
     bodies += '<geom type="hfield" hfield="h" pos="2 0 -5"/>' * meshes
     bodies += f'<body name="a" euler="{numbers(0, 360)}">{geom()}{body()}{body()}</body>'
     bodies += body('name="glass"') + "".join(body() for _ in range(12))
@@ -87,7 +80,7 @@ def ours_and_theirs(seed, meshes):
 
 @pytest.mark.parametrize("meshes", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_agrees_with_mj_ray(seed, meshes, either_way):
+def test_agrees_with_mj_ray(seed, meshes):
     ours, theirs = ours_and_theirs(seed, meshes)
     assert 0.1 < np.mean(theirs < 1) < 1
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
@@ -109,7 +102,7 @@ def test_a_model_that_is_changed_in_place_is_read_at_once():
     assert suite.step() == 1
 
 
-def test_an_sdf_behind_the_own_body(either_way):
+def test_an_sdf_behind_the_own_body():
     plugin = 'plugin="mujoco.sdf.torus"'
     radii = '<config key="radius1" value="1"/><config key="radius2" value="0.5"/>'
     data = load(
@@ -134,14 +127,3 @@ def test_threads_that_share_a_model_never_see_it_change():
     with ThreadPoolExecutor(2) as pool:
         a, b = pool.map(run, "ab")
     assert (a, b) == ({(np.float32(0.2), 2, 3)}, {(np.float32(0.3), 2, 3)})
-
-
-def test_poses_are_those_before_the_last_physics_step():
-    wall = '<geom type="box" size="1 9 9" pos="9 0 0"/>'
-    data = load(f'{wall}<body name="a"><joint type="slide" axis="1 0 0"/><geom size="1"/></body>')
-    data.qvel[0] = 1 / data.model.opt.timestep
-    suite = lidar(data, LidarSensor(1, 10))
-    mujoco.mj_step(data.model, data)
-    assert (data.qpos[0], suite.reset()[0]) == pytest.approx((1, 0.8))
-    mujoco.mj_kinematics(data.model, data)
-    assert suite.step() == pytest.approx(0.7)

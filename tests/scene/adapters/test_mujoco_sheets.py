@@ -8,7 +8,6 @@ import mujoco
 import numpy as np
 import pytest
 
-from sensorgym import SensorWarning
 from sensorgym._rows.feed import Feed
 from sensorgym._rows.roster import Roster
 from sensorgym.scene import MujocoScene
@@ -17,7 +16,7 @@ from sensorgym.scene.lighting import SKY
 from sensorgym.scene.solid import Pinhole
 from sensorgym.scene.tags import MISSED, UNLISTED, TagFilter
 from sensorgym.sensors import BodySensor, HeightScanSensor, LidarSensor, SensorSuite
-from tests.scene.adapters.test_mujoco_rays import KINDS, load
+from tests.scene.adapters.test_mujoco_rays import KINDS, VISUAL, load
 
 # A prism with a notch, so that it differs from its convex hull.
 NOTCHED = """<mesh name="m"
@@ -62,7 +61,7 @@ def random_scene(seed):
     def pose():
         return f'pos="{numbers(-0.2, 0.2)}" euler="{numbers(0, 360)}"'
 
-    bodies = '<geom type="plane" size="0 6 1" pos="0 0 -4.5" euler="3 -4 0"/>'
+    bodies = f'<geom type="plane" size="0 6 1" pos="0 0 -4.5" euler="3 -4 0" {VISUAL}/>'
     bodies += f'<geom type="hfield" hfield="h" pos="2 0 -4" euler="0 0 {rng.uniform(0, 360)}"/>'
     bodies += "".join(geom(kind) for kind in 5 * [*KINDS, "hfield"])
     bodies += "".join(geom(kind, 'rgba="1 1 1 0"') for kind in KINDS)
@@ -229,29 +228,6 @@ def test_a_mesh_and_a_height_field_are_lit_like_the_box_that_they_match():
         pictures.append(look(data, Pinhole((0, 0, 0), (1, 0), True, 32, 32, 12, 9))[3].astype(int))
     assert len(np.unique(pictures[0][..., 0])) > 20
     assert abs(np.diff(pictures, axis=0)).max() <= 1
-
-
-def test_poses_that_are_missing_or_not_finite_raise():
-    data = load('<body name="a"/><geom size="1" pos="0 0 -2"/>')
-    scan = suite(data, HeightScanSensor(1, 1, 1, 3))
-    data.geom_xpos[0, 0] = np.nan
-    with pytest.raises(ValueError, match="a geom has no pose"):
-        scan.reset()
-    mujoco.mj_resetData(data.model, data)
-    with pytest.raises(ValueError, match="the observer has no pose"):
-        suite(data, BodySensor(["position"])).reset()
-    with pytest.raises(ValueError, match=r"a geom has no pose.*mj_forward"):
-        scan.reset()
-
-
-@pytest.mark.parametrize("fault", [0, np.nan])
-def test_rays_from_no_pose_warn_once(fault):
-    data = load('<body name="a"/><geom size="1" pos="3 0 0"/>')
-    lidar = suite(data, LidarSensor(2, 5))
-    data.xmat[1] = fault
-    with pytest.warns(SensorWarning, match="the observer has no pose") as found:
-        lidar.reset(), lidar.step()
-    assert len(found) == 1
 
 
 @pytest.mark.parametrize(

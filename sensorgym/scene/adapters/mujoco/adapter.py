@@ -30,18 +30,24 @@ def _check_groups(owner: str, field: str, value: Any) -> tuple[int, ...]:
 
 @dataclass(frozen=True, repr=False)
 class MujocoScene(SceneAdapter):
-    """Every visible geom of a MuJoCo model, and its bodies and joints.
+    """The geoms and flexes of a MuJoCo model, and its bodies and joints.
 
-    In a name, ``*`` stands for any text.
+    Poses and velocities follow from the present ``qpos`` and ``qvel``. In a name, ``*`` stands for
+    any text.
 
     Args:
         observer: The name of a body, or else of a site, or else of a camera, in which ``{agent}``
             stands for the agent's; or a function of a `Step` that gives it. Ahead is its +x and up
-            its +z; a camera's are −z and +y. Its whole kinematic tree is the observer's own body.
-        tags: For each tag, the name of a geom or body, or a list of names. A body stands for
-            its geoms and those of the bodies below it, unless they have a tag of their own.
+            its +z; a camera's are −z and +y. It does not see its own body, which starts at its
+            topmost ancestor that can move, or with none at itself.
+        tags: For each tag, the name of a geom, flex or body, or a list of names. A body stands for
+            its geoms and those of the bodies below it, unless they have a tag of their own. A
+            marker, which is see-through and does not collide, is seen only if it has a tag.
         data: The source of the ``MjData``, or of dm_control's ``physics.data``.
-        groups: The geom groups that are seen, from 0 to 5. By default all are.
+        model: The source of the ``MjModel``. By default it is the one that the env holds beside
+            the data, or else the data's own.
+        groups: The groups that are seen, from 0 to 5. By default all are, but a picture in colour
+            shows 0, 1 and 2, as MuJoCo's renderer does.
 
     Examples:
         >>> import gymnasium as gym
@@ -59,17 +65,19 @@ class MujocoScene(SceneAdapter):
     _: KW_ONLY
     data: Source = "env.data"
     groups: Sequence[int] | None = None
+    model: Source | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not callable(self.observer):
             self._check(_check_name, "observer")
         self._check(check_tagged, "tags", each=_check_name)
-        self._check(check_source, "data")
+        self._check(check_source, "data", "model")
         self._check(_check_groups, "groups")
 
     def _bind(self, feed: Feed) -> BoundScene:
         require("mujoco", "mujoco")
         from sensorgym.scene.adapters.mujoco.bound import BoundMujoco
 
-        return BoundMujoco(feed, self._owner, self.observer, self.tags, self.data, self.groups)
+        sources = (self.data, self.model)
+        return BoundMujoco(feed, self._owner, self.observer, self.tags, *sources, self.groups)

@@ -9,6 +9,9 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
 from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
+from sensorgym.scene.adapters.mujoco.solids import Vector, along
+from sensorgym.scene.adapters.mujoco.surfaces import cross
 from sensorgym.scene.bodies import WIDTHS
 from sensorgym.scene.patterns import Rotate
 
@@ -17,9 +20,42 @@ _POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:
 
 def velocities_of(model: Any, data: Any, bodies: Array, points: Array) -> Array:
     """The velocity of a point on each body. MuJoCo keeps that of its tree's centre."""
-    arms = points - data.subtree_com[model.body_rootid[bodies]]
-    velocities: Array = data.cvel[bodies, 3:] + np.cross(data.cvel[bodies, :3], arms)
-    return velocities
+    return _velocities(data.cvel, data.subtree_com, model.body_rootid, bodies, points)
+
+
+@helper
+def _velocity_at(motion: Array, center: Array, point: Array) -> Vector:
+    arm = (point[0] - center[0], point[1] - center[1], point[2] - center[2])
+    turning = cross((motion[0], motion[1], motion[2]), arm)
+    return along((motion[3], motion[4], motion[5]), 1.0, turning)
+
+
+@kernel
+def _velocities(
+    motions: Array, centers: Array, roots: Array, bodies: Array, points: Array
+) -> Array:
+    found = np.empty((len(bodies), 3))
+    for i, body in enumerate(bodies):
+        x, y, z = _velocity_at(motions[body], centers[roots[body]], points[i])
+        found[i, 0], found[i, 1], found[i, 2] = x, y, z
+    return found
+
+
+def motions_of_shapes(simulation: Simulation, shapes: Array) -> tuple[Array, Array]:
+    """The velocity and the +x axis of each shape's body.
+
+    A flex has the mean velocity of its bodies, and no axis.
+    """
+    model, data = simulation.model, simulation.data
+    is_geom = shapes < model.ngeom
+    bodies = model.geom_bodyid[shapes[is_geom]]
+    velocities, axes = np.zeros((2, len(shapes), 3))
+    velocities[is_geom] = velocities_of(model, data, bodies, data.xpos[bodies])
+    axes[is_geom] = data.xmat[bodies, ::3]
+    for shape, bodies in enumerate(simulation.flexes.bodies, model.ngeom):
+        if (is_it := shapes == shape).any():
+            velocities[is_it] = velocities_of(model, data, bodies, data.xpos[bodies]).mean(axis=0)
+    return velocities, axes
 
 
 def write_states(observer: Observer, rotate: Rotate, states: Array) -> None:
@@ -77,9 +113,7 @@ def _write_states(
         else:
             for j in range(3):
                 states[0, _POSITION + j] = p[j]
-        x, y, z = p[0] - c[0], p[1] - c[1], p[2] - c[2]
-        x, y, z = m[1] * z - m[2] * y, m[2] * x - m[0] * z, m[0] * y - m[1] * x
-        _put(states, i, _VELOCITY, axes, m[3] + x, m[4] + y, m[5] + z)
+        _put(states, i, _VELOCITY, axes, *_velocity_at(m, c, p))
         _put(states, i, _SPIN, axes, m[0], m[1], m[2])
     size = math.sqrt(gravity[0] ** 2 + gravity[1] ** 2 + gravity[2] ** 2)
     _put(states, 0, _GRAVITY, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size)

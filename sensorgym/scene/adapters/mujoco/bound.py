@@ -1,28 +1,27 @@
 """Answers the sensors' queries from a MuJoCo model."""
 
 import contextlib
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.warnings import SensorWarning
-from sensorgym._rows.feed import Feed
-from sensorgym.scene.adapters.inputs import Inputs, UnreadableError
-from sensorgym.scene.adapters.mujoco.bodies import velocities_of, write_states
-from sensorgym.scene.adapters.mujoco.geoms import from_above, visible
+from sensorgym._rows.feed import RESET, Feed
+from sensorgym.scene.adapters.inputs import GoneError, Inputs
+from sensorgym.scene.adapters.mujoco.bodies import motions_of_shapes, velocities_of, write_states
+from sensorgym.scene.adapters.mujoco.lookup import SimulationLookup
+from sensorgym.scene.adapters.mujoco.names import UnknownNameError, find_observer, name_of
 from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.rays import cast
 from sensorgym.scene.adapters.mujoco.shading import paint
 from sensorgym.scene.adapters.mujoco.sheets import Sheet
+from sensorgym.scene.adapters.mujoco.sketch import from_above
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
 from sensorgym.scene.hits import NO_SHAPE, HitTable
-from sensorgym.scene.patterns import YAW, RayPattern, Rotate
+from sensorgym.scene.patterns import RayPattern, Rotate
 from sensorgym.scene.solid import Pinhole, Scan, SolidScene
 from sensorgym.scene.tags import IGNORED, TagFilter
 from sensorgym.scene.top_view import TopView
@@ -41,23 +40,25 @@ class BoundMujoco(SolidScene):
         observer: Source,
         tags: Mapping[str, Any],
         data: Source,
+        model: Source | None,
         groups: Sequence[int] | None,
     ) -> None:
         super().__init__(feed)
-        self._observer, self._tags, self._source, self._groups = observer, tags, data, groups
+        self._observer, self._tags, self._groups = observer, tags, groups
         self._inputs = Inputs(feed, owner)
-        self._data = self._inputs.bind(data)
+        self._lookup = SimulationLookup(self._inputs, data, model, tags)
         self._known: dict[int, Observer] = {}
         self._top_views: dict[int, TopView] = {}
         self._sheets: dict[Pinhole | Scan, Sheet] = {}
         self._labelled: dict[tuple[int, str], list[str]] = {}  # by row and kind of member
         self._reads_motion: str | None = None  # a sensor that needs the observer's velocity
-        self._warned = False
+        self._reads_hit_motion: str | None = None  # one that needs that of what it hits
+        self._reads_gravity: str | None = None
         if isinstance(observer, str) and "{agent}" in observer and not feed.roster.has_names:
             raise ValueError(f"{owner} cannot find {observer!r}: only a PettingZoo env has agents")
         if isinstance(observer, str) and str(data).startswith("env."):
             with contextlib.suppress(PathError):  # The env may make its model in reset.
-                if self._data(0) is not None:
+                if self._lookup.has_data(0):
                     self._find(0)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,8 +67,18 @@ class BoundMujoco(SolidScene):
     def read_env(self) -> None:
         self._inputs.batches.clear()
         self._top_views.clear()
+        begins = {}
         for row in self.feed.live:
-            self._find(row)
+            begins[self._find(row).simulation] = self.feed.mode[row] == RESET
+        for simulation, resets in begins.items():
+            if resets:
+                simulation.begin()
+                self._check_gravity(simulation.model)
+            simulation.update()
+            if self._reads_motion or self._reads_hit_motion:
+                simulation.watch_mocap()
+        for row in self.feed.live if self._reads_motion else ():
+            self._check_mocap(str(self._reads_motion), row, self._known[row].body)
 
     def tags(self) -> Collection[str | None]:
         return self._tags.keys()
@@ -81,6 +92,8 @@ class BoundMujoco(SolidScene):
     def expect_features(self, owner: str, names: Collection[str]) -> None:
         for name in names:
             checks.choice(owner, "each feature in a MujocoScene", name, DIRECTED)
+        if set(names) - {HEADING}:
+            self._reads_hit_motion = owner
         if RELATIVE_VELOCITY in names:
             self._expect_motion(owner)
 
@@ -88,33 +101,32 @@ class BoundMujoco(SolidScene):
         width = pattern.directions.shape[1]
         for row in self.feed.live:
             observer = self._known[row]
-            if not (self._warned or observer.is_placed()):
-                self._warned = True  # No error, so that programs from 0.1.0 keep running.
-                warnings.warn(str(self._unplaced(row, "the observer")), SensorWarning, stacklevel=2)
-            slots, axes = observer.slots(tags), observer.frame(pattern.rotate)
+            sight, axes = observer.sight(tags), observer.frame(pattern.rotate)
             for start, stop, offset in pattern.fans:
                 origin = observer.position + axes[:, :width] @ offset
                 rays = pattern.directions[start:stop] @ axes[:, :width].T
-                geoms, distances = cast(
-                    observer.model, observer.data, slots, origin, rays, pattern.length
-                )
+                found = cast(observer.simulation, sight, origin, rays, pattern.length)
+                if found is None:
+                    raise self._not_finite(row, "the pose of the observer or of a geom")
+                shapes, distances = found
                 hits.distance[row, start:stop] = distances / pattern.length
                 if len(hits.shape):
-                    hits.shape[row, start:stop] = geoms
+                    hits.shape[row, start:stop] = shapes
                 if len(hits.slot):
-                    hits.slot[row, start:stop] = slots[geoms]
+                    hits.slot[row, start:stop] = sight.slots[shapes]
 
     def nearest(
         self, reach: float, rotate: Rotate, tags: TagFilter, hits: HitTable, points: Array
     ) -> None:
         for row in self.feed.live:
             observer = self._known[row]
-            slots, axes = observer.slots(tags), observer.frame(rotate)
-            centers = (observer.data.geom_xpos - observer.position) @ axes / reach
+            slots, axes = observer.sight(tags).slots, observer.frame(rotate)
+            centers = np.vstack([observer.data.geom_xpos, observer.simulation.flexes.centers()])
+            centers = (centers - observer.position) @ axes / reach
             distances = np.linalg.norm(centers, axis=1)
-            seen = np.flatnonzero(
-                (slots[:-1] != IGNORED) & (distances <= 1) & visible(observer.model)
-            )
+            if not np.isfinite(distances[slots[:-1] != IGNORED]).all():
+                raise self._not_finite(row, "the pose of the observer or of a geom")
+            seen = np.flatnonzero((slots[:-1] != IGNORED) & (distances <= 1))
             geoms = seen[np.lexsort((slots[seen], distances[seen]))][: points.shape[1]]
             hits.distance[row], hits.shape[row], points[row] = 1, NO_SHAPE, 0
             found = (row, slice(len(geoms)))
@@ -132,14 +144,20 @@ class BoundMujoco(SolidScene):
             model, data = observer.model, observer.data
             axes = observer.frame(columns.rotate)[:, :2] @ np.array([[cos, -sin], [sin, cos]])
             places = np.flatnonzero(shapes[row] != NO_SHAPE)
-            bodies = np.append(model.geom_bodyid[shapes[row, places]], observer.body)
-            points = data.xpos[bodies]
-            points[-1] = observer.position
-            velocities = velocities_of(model, data, bodies, points) @ axes
+            hit = shapes[row, places]
+            velocities, headings = motions_of_shapes(observer.simulation, hit)
+            if self._reads_hit_motion and model.nmocap and columns.starts.keys() - {HEADING}:
+                bodies = model.geom_bodyid[hit[hit < model.ngeom]]
+                self._check_mocap(self._reads_hit_motion, row, bodies)
             for name, start in columns.starts.items():
-                vectors = velocities[:-1] - (velocities[-1] if name == RELATIVE_VELOCITY else 0)
+                vectors = headings if name == HEADING else velocities
+                if name == RELATIVE_VELOCITY:
+                    body = np.array([observer.body])
+                    vectors = vectors - velocities_of(model, data, body, observer.position[None])
+                vectors = vectors @ axes
+                if not np.isfinite(vectors).all():
+                    raise self._not_finite(row, f"the feature {name!r}")
                 if name == HEADING:
-                    vectors = data.xmat[bodies[:-1], ::3] @ axes
                     lengths = np.hypot(*vectors.T)[:, None]
                     vectors /= np.where(lengths > 1e-9, lengths, np.inf)  # Upright, it has none.
                 out[row].reshape(-1, columns.stride)[places, start : start + 2] = vectors
@@ -147,7 +165,7 @@ class BoundMujoco(SolidScene):
     def look(self, eye: Pinhole, tags: TagFilter, hits: HitTable, colors: Array | None) -> None:
         sheet = self._sheets.get(eye) or self._sheets.setdefault(eye, Sheet.of_pinhole(eye))
         for row in self.feed.live:
-            slots = self._cast_sheet(row, sheet, tags)
+            slots = self._cast_sheet(row, sheet, tags, in_color=colors is not None)
             if len(hits.distance):
                 hits.distance[row] = sheet.far.ravel() / sheet.reach
             if len(hits.shape):
@@ -155,7 +173,7 @@ class BoundMujoco(SolidScene):
             if len(hits.slot):
                 hits.slot[row] = slots.take(sheet.geoms.ravel())
             if colors is not None:
-                paint(self._known[row], sheet, colors[row])
+                paint(self._known[row].simulation, sheet, colors[row])
 
     def scan(self, scan: Scan, tags: TagFilter, heights: Array) -> None:
         sheet = self._sheets.get(scan) or self._sheets.setdefault(scan, Sheet.of_scan(scan))
@@ -164,15 +182,17 @@ class BoundMujoco(SolidScene):
             heights[row] = scan.length - sheet.far.ravel()
 
     def expect_body(self, owner: str, fields: Collection[str]) -> None:
-        if GRAVITY in fields and not all(it.model.opt.gravity.any() for it in self._known.values()):
-            raise ValueError(f"{owner}: 'gravity' has no direction, as the model's gravity is 0")
+        if GRAVITY in fields:
+            self._reads_gravity = owner
+            for observer in self._known.values():
+                self._check_gravity(observer.model)
         if VELOCITY in fields or ANGULAR_VELOCITY in fields:
             self._expect_motion(owner)
 
     def body_states(self, rotate: Rotate, states: Array) -> None:
         for row in self.feed.live:
             if not self._known[row].is_placed():
-                raise self._unplaced(row, "the observer")
+                raise self._not_finite(row, "the pose of the observer")
             write_states(self._known[row], rotate, states[row])
 
     def expect_parts(self, owner: str) -> list[str]:
@@ -190,17 +210,24 @@ class BoundMujoco(SolidScene):
 
     def top_view(self, row: int) -> TopView:
         if row not in self._top_views:
-            it = self._known.get(row) or self._find(row)
-            pose = (*it.position[:2], *it.axes(YAW)[:2])
-            self._top_views[row] = from_above(it.model, it.data, it.tags, it.in_groups(), pose)
+            observer = self._known.get(row) or self._find(row)
+            observer.simulation.appearance.refresh()
+            self._top_views[row] = from_above(observer)
         return self._top_views[row]
 
-    def _cast_sheet(self, row: int, sheet: Sheet, tags: TagFilter) -> Array:
-        """Cast a sheet from a row's observer, and return the slot of each geom."""
+    def _cast_sheet(self, row: int, sheet: Sheet, tags: TagFilter, in_color: bool = False) -> Array:
+        """Cast a sheet from a row's observer, and return the slot of each shape."""
         observer = self._known[row]
-        if not sheet.cast(observer, slots := observer.slots(tags)):
-            raise self._unplaced(row, "the observer or a geom")
-        return slots
+        if not sheet.cast(observer, sight := observer.sight(tags, in_color)):
+            raise self._not_finite(row, "the pose of the observer or of a geom")
+        return sight.slots
+
+    def _check_gravity(self, model: Any) -> None:
+        if self._reads_gravity and not model.opt.gravity.any():
+            raise ValueError(
+                f"{self._reads_gravity}: 'gravity' has no direction, as the model's gravity is 0. "
+                "Read 'orientation' instead."
+            )
 
     def _expect_motion(self, owner: str) -> None:
         self._reads_motion = owner
@@ -214,10 +241,20 @@ class BoundMujoco(SolidScene):
                 f"the mode 'fixed', found {observer.name!r} in another. Use a body or a site."
             )
 
-    def _unplaced(self, row: int, what: str) -> ValueError:
+    def _check_mocap(self, owner: str, row: int, bodies: Array | int) -> None:
+        simulation = self._known[row].simulation
+        if (body := simulation.driven_mocap(bodies)) is not None:
+            raise ValueError(
+                f"{owner}{self.feed.where(row)} reads a velocity, but the mocap body "
+                f"{name_of(simulation.model, 'body', body)!r} moves at every step, and MuJoCo "
+                "gives it none. Weld a body with a free joint to it and sense that one instead, "
+                "or leave the velocity out."
+            )
+
+    def _not_finite(self, row: int, what: str) -> ValueError:
         return ValueError(
-            f"{self._inputs.owner}{self.feed.where(row)}: {what} has no pose in the MjData, or one "
-            "that is not finite. Call mujoco.mj_forward(model, data) at the end of the env's reset."
+            f"{self._inputs.owner}{self.feed.where(row)}: {what} is not finite. Look for NaN or "
+            "infinity in what the env writes to qpos, qvel, mocap_pos or the model."
         )
 
     def _label(self, owner: str, kind: str) -> list[str]:
@@ -241,17 +278,18 @@ class BoundMujoco(SolidScene):
         return first
 
     def _find(self, row: int) -> Observer:
-        given, name = self._data(row), self._observer
-        data = given if isinstance(given, mujoco.MjData) else getattr(given, "ptr", None)
-        if not isinstance(data, mujoco.MjData):  # dm_control keeps the MjData as ptr.
-            raise self._inputs.failure(self._source, row, UnreadableError(given, "an MjData"))
+        name, observer = self._observer, self._known.get(row)
         if callable(name):
             name = str(name(self.feed.step(row)))
         elif "{agent}" in name:
             name = name.replace("{agent}", str(self.feed.roster.agents[row]))
-        observer = self._known.get(row)
-        if observer is None or observer.data is not data or observer.name != name:
-            observer = Observer(data, name, self._tags, self._groups)
+        model, data = self._lookup.model_and_data(row)
+        if not (observer and observer.name == name and observer.simulation.follows(model, data)):
+            try:
+                find_observer(model, name)
+            except UnknownNameError as error:  # An agent's body may go with its last step.
+                raise error if observer is None else GoneError(str(error)) from None
+            observer = Observer(self._lookup.simulation(model, data), name, self._groups)
             self._check_motion(observer)
             for kind, members in _MEMBERS.items():
                 if (names := self._labelled.get((row, kind))) and names != observer.names(kind):

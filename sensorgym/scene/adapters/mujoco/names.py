@@ -1,21 +1,27 @@
 """Finds the objects of a model by their names, in which ``*`` stands for any text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import mujoco
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym._base.wildcards import compile_pattern
 from sensorgym.scene.adapters.arguments import listed
 
 _KINDS = {
     "body": (mujoco.mjtObj.mjOBJ_BODY, "nbody"),
     "geom": (mujoco.mjtObj.mjOBJ_GEOM, "ngeom"),
+    "flex": (mujoco.mjtObj.mjOBJ_FLEX, "nflex"),
     "site": (mujoco.mjtObj.mjOBJ_SITE, "nsite"),
     "camera": (mujoco.mjtObj.mjOBJ_CAMERA, "ncam"),
     "joint": (mujoco.mjtObj.mjOBJ_JOINT, "njnt"),
 }
+
+
+class UnknownNameError(ValueError):
+    """The model has no object of a name."""
 
 
 def name_of(model: Any, kind: str, number: int) -> str:
@@ -37,7 +43,7 @@ def find(model: Any, field: str, name: str, kinds: tuple[str, ...]) -> list[tupl
     match = compile_pattern(name).match
     if found := [key for key, own in names.items() if match(own)]:
         return found
-    raise ValueError(
+    raise UnknownNameError(
         f"MujocoScene: {field} must name a {', '.join(kinds[:-1])} or {kinds[-1]} of the model, "
         f"found {name!r}.{checks.closest(name, names.values(), most=3)}"
     )
@@ -55,14 +61,24 @@ def find_observer(model: Any, name: str) -> tuple[str, int]:
     return found[0]
 
 
-def geom_tags(model: Any, tags: Mapping[str, Any]) -> list[str | None]:
-    """The tag of each geom: its own, or else that of the nearest body above it that has one."""
+def shape_tags(
+    model: Any, tags: Mapping[str, Any], flex_bodies: Sequence[Array]
+) -> list[str | None]:
+    """The tag of each geom, and then of each flex.
+
+    That is its own, or else that of the nearest body above it that has one. A flex takes the tag
+    of its bodies only if they all have the same.
+    """
     tag_of: dict[tuple[str, int], str | None] = {}
     for tag, names in tags.items():
         for name in listed(names):
-            for key in find(model, f"tags[{tag!r}]", name, ("body", "geom")):
+            for key in find(model, f"tags[{tag!r}]", name, ("body", "geom", "flex")):
                 tag_of.setdefault(key, tag)
     for body, parent in enumerate(model.body_parentid.tolist()):  # Parents come first.
         tag_of.setdefault(("body", body), tag_of["body", parent] if parent else None)
     bodies = model.geom_bodyid.tolist()
-    return [tag_of.get(("geom", i), tag_of["body", body]) for i, body in enumerate(bodies)]
+    found = [tag_of.get(("geom", i), tag_of["body", body]) for i, body in enumerate(bodies)]
+    for i, carriers in enumerate(flex_bodies):
+        shared = {tag_of["body", body] for body in carriers.tolist()}
+        found.append(tag_of.get(("flex", i), shared.pop() if len(shared) == 1 else None))
+    return found

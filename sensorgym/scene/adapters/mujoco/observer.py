@@ -1,21 +1,58 @@
-"""One observer in one ``MjData``: its axes, its tree, and what each geom is to it."""
+"""One observer in one ``MjData``: its axes, its tree, and what each shape is to it."""
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.mujoco.names import find_observer, geom_tags, name_of
+from sensorgym.scene.adapters.mujoco.names import find_observer, name_of
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
+from sensorgym.scene.adapters.mujoco.solids import HEIGHT_FIELD, PLANE
 from sensorgym.scene.patterns import YAW, Rotate
 from sensorgym.scene.tags import IGNORED, MISSED, TagFilter
 
 Axes = tuple[float, ...]  # the x, y and z of ahead, then of left, then of up
 _WORLD = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _SCALAR_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+
+
+class Sight(NamedTuple):
+    """What each geom, and then each flex, is to one sensor.
+
+    Attributes:
+        slots: Its slot, which is IGNORED if it is not seen. MISSED comes last, where NO_SHAPE
+            finds it.
+        collides: Whether it can take part in a contact. Such a plane is endless.
+        solid: For a plane or a mesh, whether a ray that starts behind its surface can hit it at 0.
+    """
+
+    slots: Array
+    collides: Array
+    solid: Array
+
+
+def _own_bodies(model: Any, body: int, is_mounted: bool) -> Array:
+    """Whether each body is part of an observer that is ``body``, or is mounted on it.
+
+    They start at its topmost ancestor that can move, or with none at ``body``. What is mounted on
+    the scenery has none: on the world, or on a fixed body that holds the ground.
+    """
+    parents = model.body_parentid.tolist()
+    moves = (model.body_jntnum > 0) | (model.body_mocapid >= 0)
+    top = ancestor = body
+    while ancestor:
+        top, ancestor = ancestor if moves[ancestor] else top, parents[ancestor]
+    own: Array = np.arange(model.nbody) == top
+    for i in range(top + 1, model.nbody) if top else ():  # Parents come first.
+        own[i] = own[parents[i]]
+    holds_ground = own[model.geom_bodyid[np.isin(model.geom_type, (PLANE, HEIGHT_FIELD))]].any()
+    if is_mounted and not moves[top] and (holds_ground or not top):
+        own[:] = False
+    return own
 
 
 class Observer:
@@ -25,17 +62,11 @@ class Observer:
         kind: ``"body"``, ``"site"`` or ``"camera"``.
         body: The body that it is, or is fixed to.
         position: Where it is in the world.
-        tags: The tag of each geom.
-        geom_arrays: What kernels take of the geoms. MuJoCo is slow to hand out each array.
-        field_arrays: What they take of height fields.
-        mesh_arrays: What they take of meshes.
     """
 
-    def __init__(
-        self, data: Any, name: str, tags: Mapping[str, Any], groups: Sequence[int] | None
-    ) -> None:
-        self.data, self.model, self.name, self._groups = data, data.model, name, groups
-        model = self.model
+    def __init__(self, simulation: Simulation, name: str, groups: Sequence[int] | None) -> None:
+        self.simulation, self.name, self._groups = simulation, name, groups
+        self.model, self.data = model, data = simulation.model, simulation.data
         self.kind, self._number = find_observer(model, name)
         places, matrices, bodies = {
             "body": (data.xpos, data.xmat, range(model.nbody)),
@@ -44,39 +75,33 @@ class Observer:
         }[self.kind]
         self.body = int(bodies[self._number])
         self.position, self._matrix = places[self._number], matrices[self._number]
-        self.tags = geom_tags(model, tags)
-        # What is only fixed to the world does not own the floor and the walls.
         self._in_tree = model.body_rootid == model.body_rootid[self.body]
         self._in_tree[0] &= self.kind == "body"
-        self._slots: dict[TagFilter, Array] = {}
-        self._grouping = b""
-        self.geom_arrays = (
-            *(model.geom_type, model.geom_size, data.geom_xpos, data.geom_xmat),
-            *(model.geom_rgba, model.geom_matid, model.mat_rgba),
-        )
-        self.field_arrays = (
-            *(model.geom_dataid, model.hfield_size, model.hfield_nrow, model.hfield_ncol),
-            *(model.hfield_adr, model.hfield_data),
-        )
-        self.mesh_arrays = (
-            *(model.geom_dataid, model.mesh_bvhadr, model.bvh_aabb, model.bvh_child),
-            *(model.bvh_nodeid, model.mesh_faceadr, model.mesh_face, model.mesh_vertadr),
-            model.mesh_vert,
-        )
+        own = _own_bodies(model, self.body, self.kind != "body")
+        flexes = [own[bodies].any() for bodies in simulation.flexes.bodies]
+        self._own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
+        self._has_body = bool(own.any())
+        self._tagged = np.array([tag is not None for tag in simulation.tags], bool)
+        self._sights: dict[tuple[TagFilter, bool], Sight] = {}
+        self._version = 0
 
-    def in_groups(self) -> Array:
-        """Whether each geom is in one of the groups that are seen."""
-        groups = self.model.geom_group.clip(0, mujoco.mjNGROUP - 1)
-        return np.isin(groups, self._groups or range(mujoco.mjNGROUP))
+    def shown(self, in_color: bool = False) -> Array:
+        """Whether each shape can be seen, those of its own body included."""
+        return self.simulation.appearance.seen(self._groups, self._tagged, in_color)
 
-    def slots(self, tags: TagFilter) -> Array:
-        """The slot of each geom. MISSED comes last, where NO_SHAPE finds it."""
-        if self._groups and (grouping := self.model.geom_group.tobytes()) != self._grouping:
-            self._slots, self._grouping = {}, grouping
-        if tags not in self._slots:
-            seen = self.in_groups() & ~self._in_tree[self.model.geom_bodyid]
-            self._slots[tags] = np.append(np.where(seen, tags.slots(self.tags), IGNORED), MISSED)
-        return self._slots[tags]
+    def sight(self, tags: TagFilter, in_color: bool = False) -> Sight:
+        """What each shape is to a sensor, as the model is now."""
+        appearance = self.simulation.appearance
+        appearance.refresh()
+        if self._version != appearance.version:
+            self._sights, self._version = {}, appearance.version
+        if (sight := self._sights.get((tags, in_color))) is None:
+            seen = self.shown(in_color) & ~self._own_shapes
+            slots = np.append(np.where(seen, tags.slots(self.simulation.tags), IGNORED), MISSED)
+            # A camera on the scenery may look into a room from behind its walls.
+            solid = appearance.collides & self._has_body
+            sight = self._sights[tags, in_color] = Sight(slots, appearance.collides, solid)
+        return sight
 
     def axes(self, rotate: Rotate) -> Axes:
         """The directions ahead, left and up, in the world."""
@@ -102,8 +127,8 @@ class Observer:
         return np.array(self.axes(rotate)).reshape(3, 3).T
 
     def is_placed(self) -> bool:
-        """Whether its pose has been computed, and is finite."""
-        return math.isfinite(sum(self.position.tolist())) and 2 < self._matrix.dot(self._matrix) < 4
+        """Whether its pose is finite."""
+        return math.isfinite(sum(self.position.tolist()) + sum(self._matrix.tolist()))
 
     def is_rigid(self) -> bool:
         """Whether it moves as a point of its body does. A camera that tracks or aims does not."""

@@ -1,7 +1,7 @@
-"""Casts rays at the geoms that a sensor sees, and only reads the model.
+"""Casts rays from one point at the shapes that a sensor sees.
 
-MuJoCo's own casts can leave out one body, or whole groups, but no other set of geoms. So primitives
-are met here, and MuJoCo is asked about each mesh and height field that a ray comes near.
+MuJoCo's own casts can leave out one body, or whole groups, but no other set of geoms. They also
+miss flexes, end a plane where its drawing does, and go on from inside a solid.
 """
 
 import math
@@ -12,89 +12,67 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import kernel
-from sensorgym.scene.adapters.mujoco.geoms import geom_around, is_visible
+from sensorgym.scene.adapters.mujoco.flexes import cast_rays_at_flexes
+from sensorgym.scene.adapters.mujoco.observer import Sight
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.adapters.mujoco.solids import (
     HEIGHT_FIELD,
     MESH,
     PLANE,
+    along,
+    box_around,
     distance_to,
+    dot,
     in_frame,
+    keep_nearer,
+    least_toward,
     size_of,
+    vector_at,
 )
+from sensorgym.scene.adapters.mujoco.surfaces import DEEPEST, is_in_mesh, to_field, to_mesh
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import IGNORED
 
-# Before 4.2, mj_multiRay culls a body by bounds that leave out the geoms that do not collide.
-_MULTI_RAY_IS_RIGHT = tuple(map(int, mujoco.mj_versionString().split(".")[:2])) >= (4, 2)
-
 
 def cast(
-    model: Any, data: Any, slots: Array, origin: Array, rays: Array, length: float
-) -> tuple[Array, Array]:
-    """The geom that each ray from one point hits, and how far. A miss has NO_SHAPE and `length`."""
-    geoms, distances = np.empty(len(rays), np.int32), np.zeros(len(rays))
-    geoms[:] = geom_around(model, data, slots, origin)
-    if geoms[0] != NO_SHAPE:
-        return geoms, distances
-    if not (_MULTI_RAY_IS_RIGHT and (model.nmesh or model.nhfield)):
-        return _cast_at_seen(model, data, slots, origin, rays, length)
-    # One call for all rays is quicker here. Only those that it stops too soon are cast again.
-    mujoco.mj_multiRay(
-        *(model, data, origin, rays.ravel(), None, True, -1),
-        geomid=geoms,
-        dist=distances,
-        normal=None,
-        nray=len(rays),
-        cutoff=mujoco.mjMAXVAL,  # It would measure to a plane's centre.
-    )
-    missed = (distances < 0) | (distances > length)
-    geoms[missed], distances[missed] = NO_SHAPE, length
-    if (again := slots[geoms] == IGNORED).any():
-        found = _cast_at_seen(model, data, slots, origin, rays[again], length)
-        geoms[again], distances[again] = found
-    return geoms, distances
+    simulation: Simulation, sight: Sight, origin: Array, rays: Array, length: float
+) -> tuple[Array, Array] | None:
+    """The shape that each ray hits, and how far. A miss has NO_SHAPE and ``length``.
+
+    Returns None if the origin, or the pose of a geom that is seen, is not finite.
+    """
+    shapes, distances = np.empty(len(rays), np.int32), np.empty(len(rays))
+    geoms = simulation.geom_arrays
+    fan: tuple[Any, ...] = (sight.slots, origin, rays, length, shapes, distances)
+    if not _cast_at_primitives(*geoms, sight.collides, sight.solid, *fan):
+        return None
+    if simulation.has_fields:
+        _cast_at_fields(*geoms, *simulation.field_arrays, *fan)
+    if simulation.has_meshes:
+        _cast_at_meshes(*geoms, *simulation.mesh_arrays, sight.solid, *fan)
+    if simulation.flexes.bodies:
+        cast_rays_at_flexes(*simulation.flexes.arrays, *fan)
+    for geom in simulation.sdfs:
+        if sight.slots[geom] != IGNORED:
+            _cast_at_sdf(simulation, geom, origin, rays, shapes, distances)
+    return shapes, distances
 
 
-def _cast_at_seen(
-    model: Any, data: Any, slots: Array, origin: Array, rays: Array, length: float
-) -> tuple[Array, Array]:
-    geoms, distances = np.empty(len(rays), np.int32), np.empty(len(rays))
-    near = _cast_at_primitives(
-        *(model.geom_type, model.geom_size, data.geom_xpos, data.geom_xmat),
-        *(model.geom_rgba, model.geom_matid, model.mat_rgba, model.geom_dataid, model.hfield_size),
-        slots,
-        origin,
-        rays,
-        length,
-        geoms,
-        distances,
-    )
-    for at_least, ray, geom, kind in sorted(near):
-        if at_least > distances[ray]:
-            continue
-        if kind == MESH:
-            distance = mujoco.mj_rayMesh(model, data, geom, origin, rays[ray])
-        elif kind == HEIGHT_FIELD:
-            distance = mujoco.mj_rayHfield(model, data, geom, origin, rays[ray])
-        else:
-            distance = _walk_to(model, data, geom, origin, rays[ray], distances[ray])
-        # Of geoms that are equally far, the first wins, as in mj_ray.
-        if distance >= 0 and (distance, geom) < (distances[ray], geoms[ray] % len(slots)):
-            geoms[ray], distances[ray] = geom, distance
-    return geoms, distances
-
-
-def _walk_to(model: Any, data: Any, geom: int, origin: Array, ray: Array, reach: float) -> float:
-    """How far a geom is that has no cast of its own, as an SDF has none; or -1."""
-    hit, gone = np.empty(1, np.int32), 0.0
-    while gone <= reach:
-        step: float = mujoco.mj_ray(model, data, origin + gone * ray, ray, None, True, -1, hit)
-        if step < 0:
-            break
-        if hit[0] == geom:
-            return gone + step
-        gone += step + 1e-6 * reach + 1e-12
-    return -1.0
+def _cast_at_sdf(
+    simulation: Simulation, geom: int, origin: Array, rays: Array, shapes: Array, distances: Array
+) -> None:
+    """Only ``mj_ray`` knows an SDF, so it is cast on and on, past whatever else it hits."""
+    model, data, hit = simulation.model, simulation.data, np.empty(1, np.int32)
+    beside = np.linalg.norm(np.cross(data.geom_xpos[geom] - origin, rays), axis=1)
+    for i in np.flatnonzero(beside <= model.geom_rbound[geom]):
+        gone, ray = 0.0, rays[i]
+        while gone < distances[i]:
+            step = mujoco.mj_ray(model, data, origin + gone * ray, ray, None, True, -1, hit)
+            if step < 0:
+                break
+            if hit[0] == geom and gone + step < distances[i]:
+                shapes[i], distances[i] = geom, gone + step
+            gone += step + 1e-6 * distances[i] + 1e-12
 
 
 @kernel
@@ -103,45 +81,111 @@ def _cast_at_primitives(
     sizes: Array,
     centers: Array,
     axes: Array,
-    colors: Array,
-    materials: Array,
-    material_colors: Array,
-    assets: Array,
-    field_sizes: Array,
+    collides: Array,
+    solid: Array,
     slots: Array,
     origin: Array,
     rays: Array,
     length: float,
-    geoms: Array,
+    shapes: Array,
     distances: Array,
-) -> list[tuple[float, int, int, int]]:
-    """Write the hits. Return the least distance, ray, geom and kind of each other possible hit."""
-    near = []
-    geoms[:], distances[:] = NO_SHAPE, length
+) -> bool:
+    """Write the hits on primitives. Returns whether all poses were finite."""
+    shapes[:], distances[:] = NO_SHAPE, length
+    point = (origin[0], origin[1], origin[2])
     for i in range(len(kinds)):
-        if slots[i] == IGNORED or not is_visible(colors, materials, material_colors, i):
+        if slots[i] == IGNORED:
             continue
-        kind, size = int(kinds[i]), size_of(kinds, sizes, assets, field_sizes, i)
-        x, y, z = origin[0] - centers[i, 0], origin[1] - centers[i, 1], origin[2] - centers[i, 2]
-        if kind in (MESH, HEIGHT_FIELD):  # Rounding must not cost a ray that grazes it.
-            size = (1.001 * size[0], 1.001 * size[1], 1.001 * size[2])
-        # A ray must go this far toward the centre to touch a ball that holds the geom.
-        away, radius = math.sqrt(x * x + y * y + z * z), 1.001 * (size[0] + size[1] + size[2])
-        toward = -math.inf
-        if PLANE < kind <= MESH and away > radius:
-            if away - radius > length:
-                continue
-            toward = math.sqrt(away * away - radius * radius) - 1e-9 * away
-        start = in_frame(axes, i, x, y, z)
+        kind, offset = int(kinds[i]), along(vector_at(centers, i), -1.0, point)
+        start = in_frame(axes, i, -offset[0], -offset[1], -offset[2])
+        if not math.isfinite(dot(start, start)):
+            return False
+        if kind == HEIGHT_FIELD or kind >= MESH:
+            continue
+        size = size_of(kinds, sizes, collides, solid, i)
+        toward = (
+            -math.inf if kind == PLANE else least_toward(offset, box_around(kind, size), length)
+        )
+        for ray in range(len(rays) if toward < math.inf else 0):
+            way = vector_at(rays, ray)
+            if dot(offset, way) >= toward:
+                far = distance_to(kind, size, start, in_frame(axes, i, *way))
+                keep_nearer(far, i, ray, slots, shapes, distances)
+    return math.isfinite(dot(point, point))
+
+
+@kernel
+def _cast_at_fields(
+    kinds: Array,
+    sizes: Array,
+    centers: Array,
+    axes: Array,
+    assets: Array,
+    field_sizes: Array,
+    height_range: Array,
+    rows: Array,
+    columns: Array,
+    starts: Array,
+    heights: Array,
+    slots: Array,
+    origin: Array,
+    rays: Array,
+    length: float,
+    shapes: Array,
+    distances: Array,
+) -> None:
+    for i in range(len(kinds)):
+        if kinds[i] != HEIGHT_FIELD or slots[i] == IGNORED:
+            continue
+        n, point = assets[i], (origin[0], origin[1], origin[2])
+        field = (heights[starts[n] :], rows[n], columns[n], field_sizes[n], height_range)
+        start = in_frame(axes, i, *along(point, -1.0, vector_at(centers, i)))
         for ray in range(len(rays)):
-            dx, dy, dz = rays[ray, 0], rays[ray, 1], rays[ray, 2]
-            if -(x * dx + y * dy + z * dz) < toward:
-                continue
-            far = distance_to(kind, size, start, in_frame(axes, i, dx, dy, dz))
-            if not far <= distances[ray]:
-                continue
-            if kind == HEIGHT_FIELD or kind >= MESH:
-                near.append((far, ray, i, kind))
-            elif far < distances[ray] or geoms[ray] == NO_SHAPE:
-                geoms[ray], distances[ray] = i, far
-    return near
+            way = in_frame(axes, i, *vector_at(rays, ray))
+            far = to_field(*field, start, way, distances[ray])[0]
+            keep_nearer(far, i, ray, slots, shapes, distances)
+
+
+@kernel
+def _cast_at_meshes(
+    kinds: Array,
+    sizes: Array,
+    centers: Array,
+    axes: Array,
+    assets: Array,
+    roots: Array,
+    boxes: Array,
+    children: Array,
+    leaves: Array,
+    first_faces: Array,
+    faces: Array,
+    first_vertices: Array,
+    vertices: Array,
+    solid: Array,
+    slots: Array,
+    origin: Array,
+    rays: Array,
+    length: float,
+    shapes: Array,
+    distances: Array,
+) -> None:
+    """Write the hits on meshes. Of an SDF, its mesh only tells whether the origin is inside."""
+    stack = np.empty(DEEPEST, np.int64)
+    for i in range(len(kinds)):
+        if kinds[i] < MESH or slots[i] == IGNORED:
+            continue
+        n, offset = assets[i], along(vector_at(centers, i), -1.0, (origin[0], origin[1], origin[2]))
+        toward = least_toward(offset, vector_at(sizes, i), length)
+        if toward == math.inf:
+            continue
+        tree = (boxes[roots[n] :], children[roots[n] :], leaves[roots[n] :])
+        mesh = (*tree, faces[first_faces[n] :], vertices[first_vertices[n] :])
+        start = in_frame(axes, i, -offset[0], -offset[1], -offset[2])
+        inside = solid[i] and is_in_mesh(mesh, stack, start)
+        for ray in range(len(rays)):
+            way = vector_at(rays, ray)
+            if inside:
+                keep_nearer(0.0, i, ray, slots, shapes, distances)
+            elif kinds[i] == MESH and dot(offset, way) >= toward:
+                far = to_mesh(mesh, stack, start, in_frame(axes, i, *way), distances[ray])[0]
+                keep_nearer(far, i, ray, slots, shapes, distances)

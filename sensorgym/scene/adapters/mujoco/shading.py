@@ -6,13 +6,14 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
-from sensorgym.scene.adapters.mujoco.observer import Observer
-from sensorgym.scene.adapters.mujoco.sheets import ACROSS, DOWN, FORWARD, ORIGIN, Sheet
+from sensorgym.scene.adapters.mujoco.sheets import Sheet
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.adapters.mujoco.solids import (
     BOX,
     CAPSULE,
     CYLINDER,
     ELLIPSOID,
+    MESH,
     PLANE,
     SPHERE,
     Vector,
@@ -21,16 +22,16 @@ from sensorgym.scene.adapters.mujoco.solids import (
     in_frame,
     vector_at,
 )
+from sensorgym.scene.adapters.mujoco.windows import ACROSS, DOWN, FORWARD, ORIGIN
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.lighting import SKY, SUN, brightness
 
-_NO_COLOR = (0.5, 0.5, 0.5, 1.0)  # A geom's default. Any other goes before its material's.
 
-
-def paint(observer: Observer, sheet: Sheet, colors: Array) -> None:
+def paint(simulation: Simulation, sheet: Sheet, colors: Array) -> None:
     """Fill (height, width, RGB) from a sheet that was just cast."""
     hits = (sheet.far, sheet.geoms, sheet.normals)
-    _paint(*observer.geom_arrays, sheet.placed, sheet.reach, *hits, colors)
+    shapes = (*simulation.geom_arrays, simulation.appearance.colors)
+    _paint(*shapes, sheet.placed, sheet.reach, *hits, colors)
 
 
 @helper
@@ -54,14 +55,6 @@ def _normal(kind: int, size: Vector, point: Vector, other: Vector) -> Vector:
     return other
 
 
-@helper
-def _color(colors: Array, materials: Array, material_colors: Array, geom: int) -> Vector:
-    own = colors[geom]
-    if materials[geom] >= 0 and (own[0], own[1], own[2], own[3]) == _NO_COLOR:
-        own = material_colors[materials[geom]]
-    return 255.0 * own[0], 255.0 * own[1], 255.0 * own[2]
-
-
 @kernel
 def _paint(
     kinds: Array,
@@ -69,8 +62,6 @@ def _paint(
     centers: Array,
     matrices: Array,
     colors: Array,
-    materials: Array,
-    material_colors: Array,
     placed: Array,
     reach: float,
     far: Array,
@@ -91,12 +82,20 @@ def _paint(
                 out[v, u, 0], out[v, u, 1], out[v, u, 2] = SKY
                 continue
             if geom != last:
-                last, kind, size = geom, kinds[geom], vector_at(sizes, geom)
-                color = _color(colors, materials, material_colors, geom)
-                origin = along(vector_at(placed, ORIGIN), -1.0, vector_at(centers, geom))
-                origin, first = in_frame(matrices, geom, *origin), in_frame(matrices, geom, *edge)
-                across = in_frame(matrices, geom, *vector_at(placed, ACROSS))
-                sun = in_frame(matrices, geom, *SUN)
+                last, kind = geom, MESH  # A flex is lit like a mesh with the world's axes.
+                color = along((0.0, 0.0, 0.0), 255.0, vector_at(colors, geom))
+                origin, first = vector_at(placed, ORIGIN), edge
+                across, sun = vector_at(placed, ACROSS), SUN
+                if geom < len(kinds):
+                    kind, size = kinds[geom], vector_at(sizes, geom)
+                    origin = in_frame(
+                        matrices, geom, *along(origin, -1.0, vector_at(centers, geom))
+                    )
+                    first, across = (
+                        in_frame(matrices, geom, *edge),
+                        in_frame(matrices, geom, *across),
+                    )
+                    sun = in_frame(matrices, geom, *SUN)
             way, kept = along(first, float(u), across), normals[v, u]
             other = (np.float64(kept[0]), np.float64(kept[1]), np.float64(kept[2]))
             normal = _normal(kind, size, along(origin, far[v, u], way), other)

@@ -10,33 +10,38 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper, kernel
-from sensorgym.scene.adapters.mujoco.geoms import is_visible
-from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
+from sensorgym.scene.adapters.mujoco.flexes import cast_sheet_at_flexes
+from sensorgym.scene.adapters.mujoco.observer import Axes, Observer, Sight
 from sensorgym.scene.adapters.mujoco.solids import (
     BOX,
-    CAPSULE,
-    CYLINDER,
     HEIGHT_FIELD,
     MESH,
     PLANE,
-    SPHERE,
     Vector,
     along,
+    box_around,
     distance_to,
     dot,
     in_frame,
     size_of,
     vector_at,
 )
-from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes
-from sensorgym.scene.adapters.mujoco.windows import GEOM, JOB, cover, plan, ray_at
+from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes, field_levels
+from sensorgym.scene.adapters.mujoco.windows import (
+    ACROSS,
+    DOWN,
+    FORWARD,
+    GEOM,
+    JOB,
+    ORIGIN,
+    cover,
+    plan,
+    ray_at,
+)
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.patterns import YAW, Rotate
 from sensorgym.scene.solid import Pinhole, Scan
 from sensorgym.scene.tags import IGNORED
-
-# Rows of a sheet's basis: where it is, where it looks, and a step across and down its picture.
-ORIGIN, FORWARD, ACROSS, DOWN = range(4)
 
 
 class Sheet:
@@ -44,8 +49,9 @@ class Sheet:
 
     Attributes:
         far: How far along the sheet's axis each ray gets, as (row, column).
-        geoms: The geom that it hits, or NO_SHAPE.
-        normals: Where that is a mesh or a height field, a normal in that geom's axes.
+        geoms: The geom or flex that it hits, or NO_SHAPE.
+        normals: Where that is a mesh or a height field, a normal in that geom's axes; where
+            it is a flex, in the world's.
         placed: The basis in the world, at the last cast.
     """
 
@@ -74,42 +80,36 @@ class Sheet:
             basis[:, :2] = basis[:, 1::-1] * (-1, 1)
         return cls(basis, (scan.rows, scan.columns), 2 * scan.length, scan.rotate and YAW, False)
 
-    def cast(self, observer: Observer, slots: Array) -> bool:
-        """Find what each ray hits. Returns whether the observer and the geoms all had a pose."""
+    def cast(self, observer: Observer, sight: Sight) -> bool:
+        """Find what each ray hits. Returns whether the poses of the geoms were all finite."""
+        simulation, slots, fans, reach = observer.simulation, sight.slots, self._fans, self.reach
         if len(self._jobs) < len(slots):
             self._jobs = np.empty((len(slots), JOB))
-        jobs, far, geoms, normals = self._jobs, self.far, self.geoms, self.normals
+        jobs, hits = self._jobs, (self.far, self.geoms, self.normals)
         fields, meshes = _cast_at_primitives(
-            *observer.geom_arrays,
-            observer.field_arrays[0],
-            observer.field_arrays[1],
-            slots,
+            *simulation.geom_arrays,
+            *simulation.field_arrays[:3],
+            *sight,
             observer.position,
             observer.axes(self._rotate),
             self._basis,
-            self._fans,
-            self.reach,
+            fans,
+            reach,
             self.placed,
             jobs,
-            far,
-            geoms,
+            self.far,
+            self.geoms,
         )
+        if fields < 0:
+            return False
         if meshes:
-            cast_at_meshes(*observer.mesh_arrays, self._fans, jobs[-meshes:], far, geoms, normals)
-        if fields > 0:
-            cast_at_fields(*observer.field_arrays, jobs[:fields], far, geoms, normals)
-        return fields >= 0
-
-
-@helper
-def _box_about(kind: int, size: Vector) -> Vector:
-    """Half the sides of a box that holds a geom."""
-    a, b, _ = size
-    if kind == SPHERE:
-        return a, a, a
-    if kind in (CAPSULE, CYLINDER):
-        return a, a, b + a * (kind == CAPSULE)
-    return size
+            cast_at_meshes(*simulation.mesh_arrays, sight.solid, fans, jobs[-meshes:], *hits)
+        if fields:
+            cast_at_fields(*simulation.field_arrays, jobs[:fields], *hits)
+        if simulation.flexes.bodies:
+            sheet = (self.placed, fans, reach, jobs[0])
+            cast_sheet_at_flexes(*simulation.flexes.arrays, slots, *sheet, *hits)
+        return True
 
 
 @helper
@@ -130,12 +130,12 @@ def _cast_at_primitives(
     sizes: Array,
     centers: Array,
     matrices: Array,
-    colors: Array,
-    materials: Array,
-    material_colors: Array,
     assets: Array,
     field_sizes: Array,
+    height_range: Array,
     slots: Array,
+    collides: Array,
+    solid: Array,
     position: Array,
     axes: Axes,
     basis: Array,
@@ -150,7 +150,7 @@ def _cast_at_primitives(
 
     Returns:
         How many jobs for height fields there are, at the start of ``jobs``, and how many for
-        meshes, at its end. The first is -1 if a pose is all zeros, or not finite.
+        meshes, at its end. The first is -1 if a pose is not finite.
     """
     for i in range(4):
         a, b, c = vector_at(basis, i)
@@ -165,10 +165,14 @@ def _cast_at_primitives(
     spread = math.sqrt(dot(across, across) * columns**2 + dot(down, down) * rows**2) / 2
     fields = meshes = 0
     for i in range(len(kinds)):
-        if slots[i] == IGNORED or not is_visible(colors, materials, material_colors, i):
+        if slots[i] == IGNORED:
             continue
-        kind, size = int(kinds[i]), size_of(kinds, sizes, assets, field_sizes, i)
-        half = (1e30, 1e30, 1e30) if kind == PLANE else _box_about(kind, size)
+        kind, size = int(kinds[i]), size_of(kinds, sizes, collides, solid, i)
+        half = (1e30, 1e30, 1e30) if kind == PLANE else box_around(kind, size)
+        if kind == HEIGHT_FIELD:
+            field = field_sizes[assets[i]]
+            lowest, highest = field_levels(field, height_range)
+            half = (field[0], field[1], max(-lowest, highest))
         origin = along(at, -1.0, vector_at(centers, i))
         if (
             not fans
@@ -178,7 +182,7 @@ def _cast_at_primitives(
         origin = in_frame(matrices, i, *origin)
         forward = in_frame(matrices, i, *vector_at(placed, FORWARD))
         own = (origin, forward, in_frame(matrices, i, *across), in_frame(matrices, i, *down))
-        if not (math.isfinite(dot(origin, origin)) and dot(own[ACROSS], own[ACROSS]) > 0):
+        if not math.isfinite(dot(origin, origin) + dot(forward, forward)):
             return -1, 0
         job = jobs[len(jobs) - 1 - meshes if kind >= MESH else fields]
         if not cover(i, half, own, fans, reach, far.shape, job):

@@ -20,7 +20,8 @@ def in_slab(start: float, way: float, half: float) -> Span:
 
 
 @helper
-def _in_ball(p: Vector, v: Vector, radius: float) -> Span:
+def in_ball(p: Vector, v: Vector, radius: float) -> Span:
+    """Where a line is within ``radius`` of 0."""
     speed = v[0] * v[0] + v[1] * v[1] + v[2] * v[2]
     middle = -(p[0] * v[0] + p[1] * v[1] + p[2] * v[2]) / speed if speed > 1e-30 else 0.0
     x, y, z = p[0] + middle * v[0], p[1] + middle * v[1], p[2] + middle * v[2]
@@ -38,35 +39,36 @@ def both(a: Span, b: Span) -> Span:
 
 
 @helper
-def _entry(span: Span) -> float:
+def entry(span: Span) -> float:
+    """How far a ray goes to a span: 0 from inside it, and infinity if it misses."""
     return max(span[0], 0.0) if span[0] <= span[1] and span[1] >= 0 else math.inf
 
 
 @helper
 def distance_to(kind: int, size: Vector, p: Vector, v: Vector) -> float:
-    """How far a ray goes to a primitive, in its frame; to any other geom, how far at least."""
+    """How far a ray goes to a primitive, in its frame. ``size`` is from `size_of`."""
     a, b, c = size
     if kind == PLANE:  # It is seen from above only, and a size of 0 has no end.
-        if v[2] > -1e-15 or p[2] < 0:
+        if v[2] > -1e-15:
             return math.inf
+        if p[2] < 0:  # The ray has sunk into it, and heads deeper.
+            return 0.0 if c else math.inf
         far = -p[2] / v[2]
         within = (a <= 0 or abs(p[0] + far * v[0]) <= a) and (b <= 0 or abs(p[1] + far * v[1]) <= b)
         return far if within else math.inf
     if kind == SPHERE:
-        return _entry(_in_ball(p, v, a))
+        return entry(in_ball(p, v, a))
     if kind == ELLIPSOID:
-        return _entry(_in_ball((p[0] / a, p[1] / b, p[2] / c), (v[0] / a, v[1] / b, v[2] / c), 1.0))
+        return entry(in_ball((p[0] / a, p[1] / b, p[2] / c), (v[0] / a, v[1] / b, v[2] / c), 1.0))
     if kind in (CYLINDER, CAPSULE):
-        tube = _in_ball((p[0], p[1], 0.0), (v[0], v[1], 0.0), a)
-        far = _entry(both(tube, in_slab(p[2], v[2], b)))
+        tube = in_ball((p[0], p[1], 0.0), (v[0], v[1], 0.0), a)
+        far = entry(both(tube, in_slab(p[2], v[2], b)))
         if kind == CAPSULE:
             for end in (-b, b):
-                far = min(far, _entry(_in_ball((p[0], p[1], p[2] - end), v, a)))
+                far = min(far, entry(in_ball((p[0], p[1], p[2] - end), v, a)))
         return far
-    if kind in (BOX, MESH, HEIGHT_FIELD):  # The last two have the size of a box about them.
-        sides = both(in_slab(p[0], v[0], a), in_slab(p[1], v[1], b))
-        return _entry(both(sides, in_slab(p[2], v[2], c)))
-    return 0.0
+    sides = both(in_slab(p[0], v[0], a), in_slab(p[1], v[1], b))
+    return entry(both(sides, in_slab(p[2], v[2], c)))
 
 
 @helper
@@ -98,9 +100,44 @@ def vector_at(table: Array, i: int, start: int = 0) -> Vector:
 
 
 @helper
-def size_of(kinds: Array, sizes: Array, assets: Array, field_sizes: Array, i: int) -> Vector:
-    """The size of the geom i. A height field's is that of a box about it."""
-    if kinds[i] != HEIGHT_FIELD:
+def size_of(kinds: Array, sizes: Array, collides: Array, solid: Array, i: int) -> Vector:
+    """The size of the geom i. A plane's third number says whether it is solid underneath."""
+    if kinds[i] != PLANE:
         return vector_at(sizes, i)
-    field = field_sizes[assets[i]]  # half its sides, its height, and its base's depth
-    return field[0], field[1], max(field[2], field[3])
+    if collides[i]:  # MuJoCo's contacts take no notice of how large it is drawn.
+        return 0.0, 0.0, 1.0 if solid[i] else 0.0
+    return sizes[i, 0], sizes[i, 1], 0.0
+
+
+@helper
+def box_around(kind: int, size: Vector) -> Vector:
+    """Half the sides of a box that holds a geom, other than a plane or a height field."""
+    a, b, _ = size
+    if kind == SPHERE:
+        return a, a, a
+    if kind in (CAPSULE, CYLINDER):
+        return a, a, b + a * (kind == CAPSULE)
+    return size
+
+
+@helper
+def least_toward(offset: Vector, half: Vector, length: float) -> float:
+    """The least ``dot(offset, ray)`` of a ray that can meet a box whose centre is at ``offset``.
+
+    It is infinity if the box is out of reach.
+    """
+    away, radius = math.sqrt(dot(offset, offset)), 1.001 * math.sqrt(dot(half, half))
+    if away <= radius:
+        return -math.inf
+    if away - radius > length:
+        return math.inf
+    return math.sqrt(away * away - radius * radius) - 1e-9 * away
+
+
+@helper
+def keep_nearer(
+    far: float, shape: int, ray: int, slots: Array, shapes: Array, distances: Array
+) -> None:
+    """Keep a hit if it is the ray's nearest so far. Of equally near ones, the lowest slot wins."""
+    if far < distances[ray] or (far == distances[ray] and slots[shape] < slots[shapes[ray]]):
+        shapes[ray], distances[ray] = shape, far

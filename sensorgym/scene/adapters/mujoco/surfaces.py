@@ -1,4 +1,4 @@
-"""Casts the rays of a sheet at height fields and meshes, up to what they have hit so far."""
+"""Where a ray meets a height field or a mesh, and the same for the rays of a sheet."""
 
 import math
 
@@ -9,13 +9,15 @@ from sensorgym._base.compiling import helper, kernel
 from sensorgym.scene.adapters.mujoco.solids import Vector, along, both, dot, in_slab, vector_at
 from sensorgym.scene.adapters.mujoco.windows import GEOM, plan, ray_at
 
-_Hit = tuple[float, Vector]  # how far, and a normal of any length
-_MISS = (math.inf, (0.0, 0.0, 0.0))
-_DEEPEST = 256  # MuJoCo's own walk through a mesh's tree has room for 50 nodes.
+SurfaceHit = tuple[float, Vector]  # how far, and a normal of any length
+MISS = (math.inf, (0.0, 0.0, 0.0))
+DEEPEST = 256  # MuJoCo's own walk through a mesh's tree has room for 50 nodes.
 
 
 @helper
-def _in_cell(corners: tuple[float, ...], p: Vector, v: Vector, start: float, stop: float) -> _Hit:
+def _in_cell(
+    corners: tuple[float, ...], p: Vector, v: Vector, start: float, stop: float
+) -> SurfaceHit:
     """Where a ray first gets below a cell, which is two triangles over the unit square."""
     h00, h10, h01, h11 = corners
     diagonal = (p[1] - p[0]) / (v[0] - v[1])
@@ -31,22 +33,35 @@ def _in_cell(corners: tuple[float, ...], p: Vector, v: Vector, start: float, sto
         if end == stop:
             break
         start, end = end, stop
-    return _MISS
+    return MISS
 
 
 @helper
-def _to_field(
-    heights: Array, rows: int, columns: int, size: Array, p: Vector, v: Vector, limit: float
-) -> _Hit:
+def field_levels(size: Array, height_range: Array) -> tuple[float, float]:
+    """How low and how high a height field reaches, in its own axes."""
+    return min(-size[3], size[2] * height_range[0]), size[2] * height_range[1]
+
+
+@helper
+def to_field(
+    heights: Array,
+    rows: int,
+    columns: int,
+    size: Array,
+    height_range: Array,
+    p: Vector,
+    v: Vector,
+    limit: float,
+) -> SurfaceHit:
     """Where a ray enters a height field, which is solid from its base up. It goes cell by cell."""
-    top, base = size[2], size[3]
-    levels = in_slab(p[2] - (top - base) / 2, v[2], (top + base) / 2)
+    top, (lowest, highest) = size[2], field_levels(size, height_range)
+    levels = in_slab(p[2] - (highest + lowest) / 2, v[2], (highest - lowest) / 2)
     if levels[1] < 0 or levels[0] > limit:
-        return _MISS
+        return MISS
     of_x, of_y = in_slab(p[0], v[0], size[0]), in_slab(p[1], v[1], size[1])
     start, stop = both(both(of_x, of_y), both(levels, (0.0, limit)))
     if not start <= stop:
-        return _MISS
+        return MISS
     per_x, per_y = (columns - 1) / (2 * size[0]), (rows - 1) / (2 * size[1])
     x, y, v = (p[0] + size[0]) * per_x, (p[1] + size[1]) * per_y, (v[0] * per_x, v[1] * per_y, v[2])
     column = min(max(int(x + start * v[0]), 0), columns - 2)
@@ -71,7 +86,7 @@ def _to_field(
         else:
             row += 1 if v[1] > 0 else -1
         start = end
-    return _MISS
+    return MISS
 
 
 @helper
@@ -93,6 +108,7 @@ def _down_to_field(heights: Array, rows: int, columns: int, size: Array, p: Vect
 def cast_at_fields(
     assets: Array,
     sizes: Array,
+    height_range: Array,
     rows: Array,
     columns: Array,
     starts: Array,
@@ -106,37 +122,40 @@ def cast_at_fields(
     for job in jobs:
         geom, (top, bottom, left, right), rays = int(job[GEOM]), *plan(job)
         i = assets[geom]
-        own, size = heights[starts[i] :], sizes[i]
+        field = (heights[starts[i] :], rows[i], columns[i], sizes[i])
         is_scan = rays[3][2] < -1 + 1e-15 and rays[4] == (0.0, 0.0, 0.0)  # It is straight down.
         for v in range(top, bottom):
             for u in range(left, right):
                 start, way = ray_at(rays, v, u)
                 if is_scan:
-                    found, normal = _down_to_field(own, rows[i], columns[i], size, start), way
+                    found, normal = _down_to_field(*field, start), way
                 else:
-                    found, normal = _to_field(own, rows[i], columns[i], size, start, way, far[v, u])
+                    found, normal = to_field(*field, height_range, start, way, far[v, u])
                 if found < far[v, u]:
                     far[v, u], geoms[v, u] = found, geom
                     normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = normal
 
 
 @helper
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
+    """The vector product."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @helper
-def _to_face(vertices: Array, face: Array, p: Vector, v: Vector) -> _Hit:
+def to_triangle(a: Vector, b: Vector, c: Vector, p: Vector, v: Vector) -> SurfaceHit:
     """Where a ray meets a triangle, from either side. Its edges count, so none slips through."""
-    a = along((0.0, 0.0, 0.0), 1.0, vector_at(vertices, face[0]))  # as float64
-    b, c = (
-        along(a, -1.0, vector_at(vertices, face[1])),
-        along(a, -1.0, vector_at(vertices, face[2])),
-    )
-    normal, away = _cross(b, c), along(a, -1.0, p)
-    scale, moment = 1 / dot(normal, v), _cross(away, v)
+    b, c = along(a, -1.0, b), along(a, -1.0, c)
+    normal, away = cross(b, c), along(a, -1.0, p)
+    scale, moment = 1 / dot(normal, v), cross(away, v)
     far, s, t = dot(normal, away) * scale, -dot(c, moment) * scale, dot(b, moment) * scale
-    return (far, normal) if far >= 0 and min(s, t, 1 - s - t) >= -1e-9 else _MISS
+    return (far, normal) if far >= 0 and min(s, t, 1 - s - t) >= -1e-9 else MISS
+
+
+@helper
+def _to_face(vertices: Array, face: Array, p: Vector, v: Vector) -> SurfaceHit:
+    a = along((0.0, 0.0, 0.0), 1.0, vector_at(vertices, face[0]))  # as float64
+    return to_triangle(a, vector_at(vertices, face[1]), vector_at(vertices, face[2]), p, v)
 
 
 @helper
@@ -156,10 +175,12 @@ def _meets_box(boxes: Array, node: int, p: Vector, paces: Vector, limit: float) 
 
 
 @kernel
-def _to_mesh(mesh: tuple[Array, ...], stack: Array, p: Vector, v: Vector, limit: float) -> _Hit:
+def to_mesh(
+    mesh: tuple[Array, ...], stack: Array, p: Vector, v: Vector, limit: float
+) -> SurfaceHit:
     """Where a ray first meets a mesh, by the tree of boxes that MuJoCo keeps for it."""
     boxes, children, leaves, faces, vertices = mesh
-    best, paces, count, stack[0] = _MISS, (_pace(v[0]), _pace(v[1]), _pace(v[2])), 1, 0
+    best, paces, count, stack[0] = MISS, (_pace(v[0]), _pace(v[1]), _pace(v[2])), 1, 0
     while count:
         count -= 1
         node = stack[count]
@@ -176,6 +197,16 @@ def _to_mesh(mesh: tuple[Array, ...], stack: Array, p: Vector, v: Vector, limit:
 
 
 @kernel
+def is_in_mesh(mesh: tuple[Array, ...], stack: Array, p: Vector) -> bool:
+    """Whether a point is inside a mesh: a line through it meets the back of a face both ways."""
+    for sign in (1.0, -1.0):
+        way = (0.36 * sign, 0.48 * sign, 0.8 * sign)
+        if dot(to_mesh(mesh, stack, p, way, math.inf)[1], way) <= 0:
+            return False
+    return True
+
+
+@kernel
 def cast_at_meshes(
     assets: Array,
     roots: Array,
@@ -186,26 +217,32 @@ def cast_at_meshes(
     faces: Array,
     first_vertices: Array,
     vertices: Array,
+    solid: Array,
     fans: bool,
     jobs: Array,
     far: Array,
     geoms: Array,
     normals: Array,
 ) -> None:
-    """Do the jobs of meshes. A ray of a scan that starts inside one hits it at 0."""
-    stack = np.empty(_DEEPEST, np.int64)
+    """Do the jobs of meshes. An eye inside a solid one hits it at 0, and so does a scan in any."""
+    stack = np.empty(DEEPEST, np.int64)
     for job in jobs:
         geom, (top, bottom, left, right), rays = int(job[GEOM]), *plan(job)
         i = assets[geom]
         tree = (boxes[roots[i] :], children[roots[i] :], leaves[roots[i] :])
         mesh = (*tree, faces[first_faces[i] :], vertices[first_vertices[i] :])
+        holds_eye = fans and solid[geom] and is_in_mesh(mesh, stack, rays[0])
         for v in range(top, bottom):
             for u in range(left, right):
                 start, way = ray_at(rays, v, u)
-                found, normal = _to_mesh(mesh, stack, start, way, far[v, u] if fans else math.inf)
+                found, normal = 0.0, way
+                if not holds_eye:
+                    found, normal = to_mesh(
+                        mesh, stack, start, way, far[v, u] if fans else math.inf
+                    )
                 if not fans and dot(normal, way) > 0:  # It leaves the mesh, or sees a bare back.
                     back = (-way[0], -way[1], -way[2])
-                    if dot(_to_mesh(mesh, stack, start, back, math.inf)[1], back) > 0:
+                    if dot(to_mesh(mesh, stack, start, back, math.inf)[1], back) > 0:
                         found = 0.0
                 if found < far[v, u]:
                     far[v, u], geoms[v, u] = found, geom

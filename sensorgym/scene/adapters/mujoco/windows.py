@@ -12,6 +12,8 @@ from sensorgym._base.compiling import helper
 from sensorgym.scene.adapters.mujoco.solids import Vector, along, dot
 
 GEOM, _WINDOW, _RAYS, JOB = 0, 1, 5, 23
+# Rows of a sheet's basis: where it is, where it looks, and a step across and down its picture.
+ORIGIN, FORWARD, ACROSS, DOWN = range(4)
 Rays = tuple[Vector, Vector, Vector, Vector, Vector, Vector]
 
 

@@ -1,0 +1,178 @@
+"""Finds each row's ``MjData`` in the env, and the ``MjModel`` with which the env steps it.
+
+``data.model`` may be another: pickling an env gives its ``MjData`` a copy of the model, and an env
+may replace its model and keep the data. So the model that the env holds itself goes first.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+from weakref import WeakValueDictionary
+
+import mujoco
+
+from sensorgym._rows.reader import Reader
+from sensorgym.scene.adapters.inputs import GoneError, Inputs, UnreadableError
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
+from sensorgym.sources import Source
+
+# An attribute's name, and the index or key in it if it is a list or a dict.
+_Place = tuple[str, Any]
+_SIZES = ("nq", "nv", "nmocap", "nbody", "ngeom", "names")
+
+
+class SimulationLookup:
+    """Reads a `MujocoScene`'s ``data`` and ``model`` for each row."""
+
+    def __init__(
+        self, inputs: Inputs, data: Source, model: Source | None, tags: Mapping[str, Any]
+    ) -> None:
+        self._inputs, self._data_source = inputs, data
+        self._data, self._tags = inputs.bind(data), tags
+        self._model = None if model is None else Reader(model, inputs.feed, inputs.owner)
+        parent = data.rpartition(".")[0] if isinstance(data, str) else ""
+        self._parent = inputs.bind(parent) if parent and inputs.feed.batch is None else None
+        held_as: set[str] = set()
+        self._finders = [_ModelFinder(held_as) for _ in range(inputs.feed.rows)]
+        self._last: dict[int, tuple[Any, Any]] = {}  # each row's model and data
+        self._simulations: WeakValueDictionary[tuple[int, int], Simulation] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last": {}, "_simulations": None}
+
+    def has_data(self, row: int) -> bool:
+        """Whether the env has made its data yet."""
+        return self._data(row) is not None
+
+    def model_and_data(self, row: int) -> tuple[Any, Any]:
+        """The row's ``MjModel`` and ``MjData``, as they are now."""
+        given, (last_model, last_data) = self._data(row), self._last.get(row, (None, None))
+        if (data := _unwrapped(given, mujoco.MjData)) is None:
+            kind = GoneError if given is None and last_data is not None else TypeError
+            error = UnreadableError(given, "an MjData", kind)
+            raise self._inputs.failure(self._data_source, row, error)
+        if self._model is None:
+            if data is not last_data:
+                self._search(row, data)
+            model = self._finders[row].current(data)
+        else:
+            model = self._given_model(self._model, row)
+        if model is not last_model or data is not last_data:
+            if not _fits(model, data):
+                raise ValueError(
+                    f"{self._inputs.owner}{self._inputs.feed.where(row)}: the env's MjData was "
+                    "made for a model with other sizes or names than its MjModel. Make a new "
+                    "MjData with each new model, or pass the right one as model=."
+                )
+            self._last[row] = (model, data)
+        return model, data
+
+    def simulation(self, model: Any, data: Any) -> Simulation:
+        """The simulation of a model and its data. Rows that have the same ones share it."""
+        if self._simulations is None:
+            self._simulations = WeakValueDictionary()
+        key = (id(model), id(data))
+        if (found := self._simulations.get(key)) is None:
+            found = self._simulations[key] = Simulation(model, data, self._tags)
+        return found
+
+    def _given_model(self, reader: Reader, row: int) -> Any:
+        given = reader.all() if reader.batched else reader.one(row)
+        if reader.batched and _unwrapped(given, mujoco.MjModel) is None:  # Rows may share one.
+            given = reader.split(given)[row]
+        if (model := _unwrapped(given, mujoco.MjModel)) is None:
+            raise self._inputs.failure(reader.source, row, UnreadableError(given, "an MjModel"))
+        return model
+
+    def _search(self, row: int, data: Any) -> None:
+        feed = self._inputs.feed
+        holders = [self._parent(row), feed.unwrapped] if self._parent else [feed.unwrapped]
+        if names := self._finders[row].search(data, holders):
+            raise ValueError(
+                f"{self._inputs.owner}{feed.where(row)} cannot tell which MjModel the env steps: "
+                f"the MjData has one of its own, and the env holds others as {names}. Pass its "
+                "source as model=, such as model='env.model' or model='env.data.model'."
+            )
+
+
+def _unwrapped(value: Any, kind: type) -> Any:
+    """An ``MjData`` or ``MjModel``, which dm_control keeps as ``ptr``; None for anything else."""
+    if not isinstance(value, kind) and type(value).__name__ == kind.__name__:
+        value = getattr(value, "ptr", None)
+    return value if isinstance(value, kind) else None
+
+
+def _fits(model: Any, data: Any) -> bool:
+    """Whether the data could have been made for this model."""
+    return all(getattr(model, size) == getattr(data.model, size) for size in _SIZES)
+
+
+class _ModelFinder:
+    """Follows the model of one row.
+
+    ``held_as`` collects the attributes in which a data's own model was found. After pickling, they
+    tell where the env keeps it. The finders of all rows share it.
+    """
+
+    def __init__(self, held_as: set[str]) -> None:
+        self._held_as = held_as
+        self._place: _Place | None = None
+        self._members: Mapping[str, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_members": {}}
+
+    def search(self, data: Any, holders: Iterable[Any]) -> list[str]:
+        """Look for the data's model among the attributes of the first holder that has a model.
+
+        Returns:
+            Nothing if the model is clear. Otherwise the attributes that may hold it.
+        """
+        self._place = None
+        for holder in holders:
+            members = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
+            if not (models := _places(members, mujoco.MjModel)):
+                continue
+            datas = _places(members, mujoco.MjData)
+            own = [place for place, it in datas.items() if it is data]
+            named = [(_model_name(name), key) for name, key in own]
+            same = [place for place in (*named, *models) if models.get(place) is data.model]
+            self._held_as.update(name for name, _ in same[:1])
+            keys = (None, *(key for _, key in own))
+            known = [(name, key) for name in sorted(self._held_as) for key in keys]
+            likely = [it for it in (*known, *named) if it in models and _fits(models[it], data)]
+            if same or likely:
+                self._members, self._place = members, [*same, *likely][0]
+                return []
+            if names := {name for (name, _), model in models.items() if _fits(model, data)}:
+                return sorted(names)
+        return []
+
+    def current(self, data: Any) -> Any:
+        """The model that is now in the place that `search` found, or else the data's own."""
+        if self._place is None:
+            return data.model
+        name, key = self._place
+        try:
+            held = self._members[name] if key is None else self._members[name][key]
+        except (LookupError, TypeError):
+            return data.model
+        return _unwrapped(held, mujoco.MjModel) or data.model
+
+
+def _model_name(data_name: str) -> str:
+    """What the model is usually called, such as ``mj_model`` beside ``mj_data``."""
+    return "m" if data_name == "d" else data_name.replace("data", "model")
+
+
+def _places(members: Mapping[str, Any], kind: type) -> dict[_Place, Any]:
+    """The objects of a kind that are members, or fill a list or a dict that is one."""
+    found = {}
+    for name, member in members.items():
+        items: Iterable[tuple[Any, Any]] = [(None, member)]
+        if isinstance(member, list | tuple | dict):
+            items = member.items() if isinstance(member, dict) else enumerate(member)
+        for key, item in items:
+            if (it := _unwrapped(item, kind)) is None:
+                break
+            found[str(name), key] = it
+    return found
