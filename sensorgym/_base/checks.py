@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sensorgym._base.foreign import is_sequence
+from sensorgym._base.text import printable
 
 MAX_ELEMENTS = 2**28
 _T = TypeVar("_T")
@@ -105,10 +106,22 @@ def elements(owner: str, total: int, what: str = "the observation") -> None:
 
 @contextlib.contextmanager
 def naming(place: str | os.PathLike[str]) -> Iterator[None]:
-    """Put a file, record or sensor before the message of an error about its content."""
+    """Put a file, record or sensor before the message of an error about its content.
+
+    The message may quote that content, so its control characters are escaped.
+    """
+    name = printable(os.fspath(place))
     try:
         yield
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{os.fspath(place)}: {error}") from error
+        message = "\n".join(map(printable, str(error).split("\n")))
+        raise ValueError(f"{name}: {message}") from error
     except RecursionError:
-        raise ValueError(f"{os.fspath(place)}: it is nested too deeply") from None
+        raise ValueError(f"{name}: it is nested too deeply") from None
+    except MemoryError as error:
+        raise too_large(name) from error
+
+
+def too_large(owner: str) -> ValueError:
+    """The error for something that is within our limits, and yet does not fit in memory."""
+    return ValueError(f"{owner}: it needs more memory than there is. Make it smaller.")

@@ -21,7 +21,7 @@ from sensorgym.sensors.spec import (
 
 _MOST_WORDS = 16  # in a list that is not cut short
 _FIRST_WORDS = 5  # shown at the start of a list that is cut short
-_INDENT, _WIDTH = "    ", 100
+_INDENT, _WIDTH, _LEAST_WIDTH = "    ", 100, 40
 
 
 def describe(specs: Mapping[str, ObservationSpec], labels: bool = False) -> str:
@@ -152,6 +152,6 @@ def _wrapped(words: Iterable[str], depth: int) -> Iterator[str]:
     """A list in indented lines, none of which breaks inside a word."""
     indent = _INDENT * depth
     text = ", ".join(printable(word).replace(" ", "\0") for word in words)
-    width = _WIDTH - len(indent)
+    width = max(_WIDTH - len(indent), _LEAST_WIDTH)
     for line in textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False):
         yield indent + line.replace("\0", " ")

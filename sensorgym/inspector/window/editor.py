@@ -7,6 +7,7 @@ import pygame
 import pygame_gui
 from pygame_gui.elements import UIButton, UIDropDownMenu, UIHorizontalSlider, UITextEntryLine
 
+from sensorgym._base.text import printable
 from sensorgym.files import save_sensors
 from sensorgym.inspector.play import Play
 from sensorgym.inspector.window.settings import Setting, places, replaced, settings
@@ -41,7 +42,8 @@ class Editor:
         self._area, self._manager = area, manager
         left, width, foot = area.left + GAP, area.width - 2 * GAP, area.bottom - _FOOT
         # The menu's ids are numbers, so that a sensor may have any name.
-        options = [(" / ".join(place), f"sensor{i}") for i, place in enumerate(self._settings)]
+        names = [printable(" / ".join(place)) for place in self._settings]
+        options = [(name, f"sensor{i}") for i, name in enumerate(names)]
         chosen = options[list(self._settings).index(self._place)]
         place = pygame.Rect(left, area.top + 40, width, 28)
         self.menu = UIDropDownMenu([*options], chosen, place, manager)
