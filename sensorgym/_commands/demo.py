@@ -1,9 +1,7 @@
 """Summarise an ML-Agents .demo file or a folder of them, and export it to Minari."""
 
 import argparse
-import warnings
 
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._commands import shared
 
 
@@ -30,7 +28,6 @@ def run(args: argparse.Namespace) -> None:
     except ValueError as error:
         raise ValueError(str(error).replace("partial=True", "--partial")) from error
     if args.minari is not None:
-        warnings.simplefilter("ignore", SensorWarning)  # The summary has given the file's warnings.
         dataset = export_minari(
             args.file, args.minari, partial=args.partial, image_order=args.image_order
         )

@@ -47,13 +47,20 @@ def registered(word: str) -> str:
 
 
 def import_module(name: str) -> None:
-    """Import a module, so that it registers its envs."""
+    """Import a module that the command line names, so that its envs and classes are known."""
     if not all(part.isidentifier() for part in name.split(".")):
         raise ValueError(f"expected a module's name, such as my_game.envs, found {name!r}")
+    search_this_folder()
     try:
         importlib.import_module(name)
     except SystemExit as stop:
         raise exited(f"the module {name!r}", stop) from stop
+
+
+def search_this_folder() -> None:
+    """Let imports find the current folder's modules. Only a module that the user names needs it."""
+    if "" not in sys.path:
+        sys.path.append("")
 
 
 def exited(what: str, stop: SystemExit) -> ValueError:

@@ -4,17 +4,15 @@ import argparse
 from collections.abc import Mapping
 from typing import Any
 
+from sensorgym._commands import shared
+
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of `OnnxPolicy`."""
     parser.add_argument(
         "--deterministic", action="store_true", help="a model takes its likeliest action"
     )
-    parser.add_argument(
-        "--rescale",
-        action="store_true",
-        help="a model's -1..1 stands for the bounds of the actions, as after training on serve",
-    )
+    shared.add_rescale(parser, "a model's -1..1 stands for the bounds of the actions")
 
 
 def model_players(args: argparse.Namespace, env: Any) -> Any:
@@ -22,7 +20,7 @@ def model_players(args: argparse.Namespace, env: Any) -> Any:
     from sensorgym.inspector.wrapping import is_team
 
     if not (args.policy or "").lower().endswith(".onnx"):
-        if args.deterministic or args.rescale:
+        if args.deterministic or args.rescale is not None:
             raise ValueError("--deterministic and --rescale are for --policy FILE.onnx")
         return None
     if is_team(env):
@@ -31,7 +29,7 @@ def model_players(args: argparse.Namespace, env: Any) -> Any:
 
 
 class _Player:
-    """Plays one agent, with a memory of its own, and keeps to ``info["action_mask"]``."""
+    """Plays one agent, with a memory of its own, and keeps to its action mask."""
 
     def __init__(self, args: argparse.Namespace, env: Any, agent: Any) -> None:
         from sensorgym.mlagents import OnnxPolicy
@@ -47,12 +45,20 @@ class _Player:
             self._suite.specs,
             space,
             deterministic=args.deterministic,
-            rescale=args.rescale,
+            rescale=args.rescale is not False,
         )
 
     def reset(self, seed: int) -> None:
         self._policy.reset(seed=seed)
 
     def __call__(self, obs: Any) -> Any:
-        info = self._suite.feed.step(self._row).info
-        return self._policy(obs, info.get("action_mask") if isinstance(info, Mapping) else None)
+        return self._policy(obs, self._mask())
+
+    def _mask(self) -> Any:
+        """The env's own mask. The one in the observation may be replaced, to measure its worth."""
+        from sensorgym.mlagents.wire.masks import MASK
+
+        info, sensor = self._suite.feed.step(self._row).info, self._suite.runtimes.get(MASK)
+        if isinstance(info, Mapping) and info.get(MASK) is not None:
+            return info[MASK]
+        return None if sensor is None else sensor.out[self._row]

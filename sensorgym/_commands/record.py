@@ -33,25 +33,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_max_steps(parser, 10_000, " under a --policy")
     shared.add_policy(parser, "keyboard", "keyboard")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
-    parser.add_argument(
-        "--rescale",
-        action="store_true",
-        help="store continuous actions as -1..1 of their bounds, as a served env has them",
-    )
+    shared.add_rescale(parser, "give Unity continuous actions as -1..1 of their bounds")
 
 
 def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector.session import Session
     from sensorgym.mlagents import RecordDemonstration
+    from sensorgym.mlagents.demo.writer import stamp
 
     if Path(args.output).suffix.lower() != ".demo":
         raise ValueError(f"the output must end in .demo, found {args.output!r}")
     if os.path.lexists(args.output) and not args.overwrite:
         raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
+    before = stamp(args.output)
     by_keyboard = args.policy in (None, "keyboard")
     with contextlib.nullcontext() if by_keyboard else shared.headless(), shared.opened(args) as env:
         recorder = RecordDemonstration(
-            env, args.output, overwrite=args.overwrite, rescale=args.rescale
+            env, args.output, overwrite=args.overwrite, rescale=args.rescale is not False
         )
         session = Session(recorder, shared.policy(args.policy) or "keyboard", args.seed)
         try:
@@ -61,9 +59,9 @@ def run(args: argparse.Namespace) -> None:
                 else:
                     _by_script(session, args.episodes or _EPISODES, args.max_steps, args.output)
         except KeyboardInterrupt:
-            _report(session, args.output)
+            _report(session, args.output, saved=stamp(args.output) != before)
             raise
-        _report(session, args.output)
+        _report(session, args.output, saved=stamp(args.output) != before)
 
 
 def _by_keyboard(session: "Session", episodes: float) -> None:
@@ -91,13 +89,15 @@ def _by_script(session: "Session", episodes: int, max_steps: int, title: str) ->
             bar.update()
 
 
-def _report(session: "Session", path: str) -> None:
+def _report(session: "Session", path: str, saved: bool) -> None:
     if returns := session.returns:
         mean = statistics.fmean(returns)
         shared.say(
             f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}."
         )
-    elif session.played:
+    elif saved:
         shared.say(f"Saved {path}. No episode was finished.")
+    elif session.played:
+        shared.say(f"No episode was finished, so {path} stays as it was.")
     else:
         print("Nothing was played, so nothing was saved.")

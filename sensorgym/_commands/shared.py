@@ -11,14 +11,14 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.text import printable
 from sensorgym._base.warnings import SensorWarning
-from sensorgym._commands.makers import exited, make
+from sensorgym._commands.makers import exited, import_module, make, search_this_folder
 from sensorgym._commands.makers import registered as registered
 
 OR_TEAM = "; or a PettingZoo id; or module:function, which makes a Gymnasium or PettingZoo env"
 
 
 def add_env(parser: argparse.ArgumentParser, also: str = "") -> None:
-    """Add ENV and ``--sensors``."""
+    """Add ENV, ``--sensors`` and ``--import``."""
     parser.add_argument(
         "env", metavar="ENV", help=f"a Gymnasium id, or module:Id to import a module first{also}"
     )
@@ -26,6 +26,14 @@ def add_env(parser: argparse.ArgumentParser, also: str = "") -> None:
         "--sensors",
         metavar="FILE",
         help="a sensor file (default: the env's default_sensors, else its own observation)",
+    )
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import this first, so that the sensor file may name its classes; may be repeated",
     )
 
 
@@ -51,8 +59,14 @@ def add_image_order(parser: argparse.ArgumentParser) -> None:
         "--image-order",
         choices=("chw", "hwc"),
         help="how a recording stores uncompressed images: chw from Unity's package 4.0.1 on, "
-        "hwc from 3.0 to 4.0.0 (default: hwc, with a warning)",
+        "hwc from 3.0 to 4.0.0",
     )
+
+
+def add_rescale(parser: argparse.ArgumentParser, words: str) -> None:
+    """Add ``--rescale`` and ``--no-rescale``. With neither, the value is None."""
+    words += " (default: yes, as serve has them)"
+    parser.add_argument("--rescale", action=argparse.BooleanOptionalAction, help=words)
 
 
 def say(line: str) -> None:
@@ -93,11 +107,16 @@ def sensed(args: argparse.Namespace, teams: bool = False) -> Any:
     from sensorgym.files import load_sensors
     from sensorgym.inspector.wrapping import is_team, team_with_sensors, with_sensors, wrapper_for
 
-    loaded = None if args.sensors is None else load_sensors(args.sensors)
-    env = make(args.env, teams)
+    for module in args.imports:
+        import_module(module)
+    env = make(args.env, teams)  # It comes before the file, which may name its classes.
     try:
-        if loaded:
-            return wrapper_for(env)(env, loaded[0], scene=loaded[1])
+        if args.sensors is not None:
+            sensors, scene = load_sensors(args.sensors)
+            try:
+                return wrapper_for(env)(env, sensors, scene=scene)
+            except MemoryError as error:
+                raise checks.too_large(args.sensors) from error
         return team_with_sensors(env) if is_team(env) else with_sensors(env)
     except BaseException:
         env.close()
@@ -140,6 +159,7 @@ def policy(word: str | None) -> Any:
 
 def function(option: str, word: str) -> Any:
     """The function that an option names as ``module:function``."""
+    search_this_folder()
     try:
         found = pkgutil.resolve_name(word)
     except (AttributeError, ImportError, ValueError) as error:

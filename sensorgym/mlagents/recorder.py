@@ -1,8 +1,7 @@
 """`RecordDemonstration`."""
 
-import contextlib
 import os
-from typing import Any, SupportsFloat
+from typing import Any, Literal, SupportsFloat
 
 import gymnasium as gym
 
@@ -11,6 +10,7 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym.mlagents.demo.writer import DemoWriter
 from sensorgym.mlagents.wire.actions import Actions
 from sensorgym.mlagents.wire.arrays import as_array
+from sensorgym.mlagents.wire.masks import MASK, Masks
 from sensorgym.mlagents.wire.messages import messages
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.wrappers import SensorObservation
@@ -24,8 +24,8 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
 
     Sensors are recorded in Unity's order, which is by name. After Ctrl-C or a killed process,
     every finished episode still reads; `close` also keeps an unfinished one. A reset during an
-    episode marks it as truncated. ``info["action_mask"]`` is recorded where it has a flag for
-    each discrete option. The file is made at the first step.
+    episode marks it as truncated. The mask in ``info["action_mask"]`` is recorded, or else that
+    in a sensor of that name. The file is made, or replaced, when the first episode ends.
 
     Args:
         env: An env that is wrapped in `SensorObservation`.
@@ -34,8 +34,8 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         png: Whether to compress what PNG holds exactly: uint8 images and one-hot grids.
         channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
             False for those before.
-        rescale: Whether to store continuous actions as −1..1 of their bounds, which is how the
-            trainer has them under `serve`.
+        rescale: Whether Unity's trainer gets continuous actions as −1..1 of their bounds, which is
+            how it has them under `serve`. `read_demo` gives them as the env took them either way.
 
     Raises:
         FileExistsError: The file exists, and ``overwrite`` is off.
@@ -49,19 +49,20 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         overwrite: bool = False,
         png: bool = True,
         channels_first: bool = True,
-        rescale: bool = False,
+        rescale: bool = True,
     ) -> None:
         options = {"overwrite": overwrite, "png": png, "channels_first": channels_first}
         for field, value in options.items():
             checks.flag(_OWNER, field, value)
-        if checks.flag(_OWNER, "rescale", rescale):  # A stored spec may lack newer options.
-            options["rescale"] = True
+        if not checks.flag(_OWNER, "rescale", rescale):  # A stored spec may lack newer options.
+            options["rescale"] = False
         options["overwrite"] = False  # An env that is rebuilt from the spec must not replace it.
         gym.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), **options)
         observed = _sensor_wrapper(env)
         gym.Wrapper.__init__(self, env)
         self._encoder = SensorsEncoder(observed.specs, observed.sensors, png, channels_first)
-        self._actions, self._rescale = Actions(env.action_space, rescale), rescale
+        self._actions = Actions(env.action_space, rescale)
+        self._masks = Masks(self._actions, observed.specs, observed.sensors)
         known = env.unwrapped.spec
         behavior = known.name if known else type(env.unwrapped).__name__
         self._writer = DemoWriter(path, overwrite, behavior, self._actions)
@@ -88,8 +89,6 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         if not self._running:
             raise RuntimeError(f"{_OWNER}: no episode is running. Call reset() before step().")
         floats, choices = self._actions.split(action)
-        if self._rescale:
-            floats = self._actions.to_unity(floats)
         self._running = False  # A step that fails leaves a gap, so its episode cannot go on.
         obs, reward, terminated, truncated, info = self.env.step(action)
         pair = self._pair(obs, info, floats, choices)
@@ -111,17 +110,25 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         finally:
             super().close()
 
+    def __exit__(self, *error: Any) -> Literal[False]:
+        try:
+            self._writer.close(failed=error[0] is not None)
+        finally:
+            self.close()
+        return False
+
     def _pair(self, obs: Any, info: dict[str, Any], floats: bytes, choices: list[int]) -> Any:
         pair = messages().Pair()
-        pair.action_info.continuous_actions = floats
+        pair.action_info.continuous_actions = scaled = floats and self._actions.to_unity(floats)
+        if scaled != floats:
+            pair.action_info.unscaled_actions = floats
         pair.action_info.discrete_actions.extend(choices)
         pair.agent_info.id = self._episode
         pair.agent_info.observations.extend(self._encoder.encode(obs)[0])
-        if "action_mask" in info:
-            with contextlib.suppress(ValueError):  # The key may mean something else to this env.
-                pair.agent_info.action_mask = (
-                    ~self._actions.allowed(info["action_mask"])
-                ).tobytes()
+        with checks.naming(_OWNER):
+            allowed = self._masks.allowed(info.get(MASK), self._masks.reading(obs))
+        if allowed is not None:
+            pair.agent_info.action_mask = (~allowed).tobytes()
         return pair
 
 

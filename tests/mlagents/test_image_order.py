@@ -1,11 +1,8 @@
 """Uncompressed images that declare their channels first, which Unity has stored in two ways."""
 
-import warnings
-
 import numpy as np
 import pytest
 
-from sensorgym._base.warnings import SensorWarning
 from sensorgym.cli import main
 from sensorgym.mlagents import DemoReader, describe_demo, from_proto, read_demo, to_proto
 from sensorgym.sensors import ObservationSpec
@@ -38,13 +35,7 @@ def test_every_reader_takes_the_order(path, order):
     assert "eye: shape (2, 4, 3)" in describe_demo(path, image_order=order)
 
 
-def test_without_it_the_older_order_is_taken_with_a_warning(path):
-    write(path, "hwc")
-    with pytest.warns(SensorWarning, match=r"run\.demo: .*\['eye'\].*image_order") as caught:
-        np.testing.assert_array_equal(read_demo(path).observations[0][0], PIXELS)
-    assert len(caught) == 1
-    with pytest.warns(SensorWarning, match="image_order"):
-        np.testing.assert_array_equal(from_proto(message("hwc"))[2], PIXELS)
+def test_an_unknown_order_is_refused(path):
     with pytest.raises(ValueError, match="image_order must be one of 'chw', 'hwc'"):
         read_demo(path, image_order="CHW")
 
@@ -65,9 +56,8 @@ def test_the_command_exports_in_that_order(path, monkeypatch, capsys):
     minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(path.parent / "datasets"))
     write(path, "chw")
-    warnings.simplefilter("always", SensorWarning)
     assert main(["demo", str(path), "--minari", "told-v0", "--image-order", "chw"]) == 0
     assert "--image-order" not in capsys.readouterr().err
     np.testing.assert_array_equal(minari.load_dataset("told-v0")[0].observations["eye"][0], PIXELS)
-    assert main(["demo", str(path), "--minari", "guessed-v0"]) == 0
+    assert main(["demo", str(path), "--minari", "guessed-v0"]) == 1
     assert capsys.readouterr().err.count("--image-order") == 1

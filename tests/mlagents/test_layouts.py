@@ -5,16 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 from sensorgym.cli import main
-from sensorgym.mlagents import DemoReader, RecordDemonstration, read_demo
+from sensorgym.mlagents import DemoReader, read_demo
 from sensorgym.mlagents.demo.framing import read_framed
-from sensorgym.sensors import VectorSensor
-from sensorgym.wrappers import SensorObservation
 from tests.compatibility import samples
 from tests.mlagents import wire
-from tests.support import Counter
 
 RELEASED = Path(samples.__file__).with_name("v0_1_0") / "recording.demo"
 FIELDS = ["actions", "action_masks", "rewards", "group_rewards", "dones", "truncations"]
@@ -37,22 +33,21 @@ def test_a_released_file_and_a_new_one_read_alike(path):
         np.testing.assert_allclose(ours, theirs, 1e-6)
     taken = samples.actions(old.action_space, 8).tolist()
     assert stored(RELEASED) == ([], [0, *taken[:4], 0, *taken[4:]])
-    assert stored(path) == ([2], [*taken[:4], taken[3], *taken[4:], taken[7]])
+    assert stored(path) == ([3], [*taken[:4], taken[3], *taken[4:], taken[7]])
 
 
 def test_a_later_version_is_refused(path):
-    path.write_bytes(wire.demo(wire.counting(2), wire.brain() + wire.field(1000, 3)))
-    with pytest.raises(ValueError, match="version 2 or none, found 3. A newer sensorgym"):
+    path.write_bytes(wire.demo(wire.counting(2), wire.brain() + wire.field(1000, 4)))
+    with pytest.raises(ValueError, match="up to version 3, found 4. A newer sensorgym"):
         read_demo(path)
 
 
-def test_actions_may_be_stored_rescaled(path):
-    env = SensorObservation(Counter(), VectorSensor())
-    env.action_space = spaces.Box(np.float32([0, 1]), np.float32([8, np.inf]))
-    with RecordDemonstration(env, path, rescale=True) as env:
-        env.reset()
-        env.step([2, 5])
-    assert read_demo(path).actions.tolist() == [[0, 0], [-0.5, 5]]
+@pytest.mark.parametrize("bounds", [[0], [0, np.nan], [0, np.inf], [1, 0]])
+def test_a_damaged_range_of_actions_is_refused(path, bounds):
+    marks = wire.field(1000, 3) + wire.field(1001, wire.packed(bounds))
+    path.write_bytes(wire.demo(wire.counting(2), wire.brain(1) + marks))
+    with pytest.raises(ValueError, match=r"run\.demo: .* its header is damaged"):
+        read_demo(path)
 
 
 @pytest.fixture

@@ -1,18 +1,20 @@
 """Models with ML-Agents' tensors, whose arithmetic is simple enough to know the right action."""
 
+import functools
 from collections import UserDict, UserList
 
 import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym.mlagents import OnnxPolicy
+from sensorgym import mlagents
 from sensorgym.sensors import ObservationSpec
 from tests.files.foreign import Tensor
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
 
+OnnxPolicy = functools.partial(mlagents.OnnxPolicy, rescale=False)  # The arithmetic shows as it is.
 vector = ObservationSpec.vector
 IMAGE = np.arange(12, dtype=np.uint8).reshape(2, 3, 2)
 PLANES = (IMAGE.transpose(2, 0, 1).ravel() / 255).tolist()

@@ -194,7 +194,7 @@ def test_fuzzed_files_read_or_raise_value_error(path):
         for at in random.integers(0, len(data), random.integers(1, 4)):
             data[at : at + random.choice([1, 1, 1, 0, 3])] = random.bytes(1)
         try:
-            found = read(path, data, partial=bool(random.integers(2)))
+            found = read(path, data, partial=bool(random.integers(2)), image_order="hwc")
         except ValueError as error:
             assert str(error).startswith(str(path))
             refused += 1

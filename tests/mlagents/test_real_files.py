@@ -103,12 +103,13 @@ def test_basic_onnx_scores_as_published(demos, deterministic):
 def test_3dball_onnx_takes_a_recording_as_a_batch(demos):
     pytest.importorskip("onnxruntime")
     (episode,) = read_demo(demos / "Expert3DBall.demo").episodes()
-    policy = OnnxPolicy(demos / "3DBall.onnx", deterministic=True)
+    policy = OnnxPolicy(demos / "3DBall.onnx", deterministic=True, rescale=False)
     actions = policy(episode.observations)
     assert actions.shape == episode.actions.shape
     assert actions[5] in policy.action_space
     np.testing.assert_allclose(policy(episode.observations[0][5]), actions[5], atol=1e-5)
     assert np.corrcoef(actions.ravel(), episode.actions.ravel())[0, 1] > 0.3
-    first, again = (OnnxPolicy(demos / "3DBall.onnx", seed=3)(episode.observations) for _ in "12")
+    drawing = (OnnxPolicy(demos / "3DBall.onnx", seed=3, rescale=False) for _ in "12")
+    first, again = (policy(episode.observations) for policy in drawing)
     assert np.array_equal(first, again)
     assert not np.allclose(first, actions)

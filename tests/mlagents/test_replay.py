@@ -63,7 +63,7 @@ def test_its_curriculum_and_samplers_reach_the_callback(replayed):
 def test_an_exported_model_acts_as_the_trainers_network_did(agent):
     pytest.importorskip("onnxruntime")
     specs, name = zoo().specs[agent], f"{agent}?team=0"
-    policy = OnnxPolicy(CAPTURED / f"{agent}.onnx", specs, deterministic=True)
+    policy = OnnxPolicy(CAPTURED / f"{agent}.onnx", specs, deterministic=True, rescale=False)
     largest = compared = 0
     for ours, theirs in zip(OURS, THEIRS, strict=True):
         if name not in t.actions(theirs):
@@ -90,8 +90,6 @@ def test_playback_rescales_as_serving_does(deterministic):
     pytest.importorskip("onnxruntime")
     obs, path = np.random.default_rng(0).uniform(-40, 40, (50, 3)), CAPTURED / "sac.onnx"
     options = {"deterministic": deterministic, "seed": 0}
-    plain = OnnxPolicy(path, **options)(obs)
-    scaled = OnnxPolicy(path, None, ACTIONS["sac"], rescale=True, **options)(obs)
+    plain = OnnxPolicy(path, rescale=False, **options)(obs)
+    scaled = OnnxPolicy(path, None, ACTIONS["sac"], **options)(obs)
     np.testing.assert_allclose(scaled, [5, 0] + [5, 2] * plain, atol=1e-5)
-    with pytest.raises(ValueError, match="needs the action_space"):
-        OnnxPolicy(path, rescale=True)

@@ -157,8 +157,6 @@ def test_parameters_come_before_the_step_or_reset():
     fixed, both = {"a": 2}, {"a": 2, "b": 5}
     found = [what for what, _ in env.notes[2:-1]]
     assert found == [fixed, "step", "reset", both, "reset", "step", both, "reset"]
-    with pytest.warns(SensorWarning, match="nothing applies them"):
-        play(counter(), answers[0])
 
 
 def test_samplers_have_their_distributions():
@@ -345,17 +343,10 @@ def test_a_mask_may_be_a_sensor(mode, flatten):
     assert found == [[0, 1, 1], [1, 0, 1], [], [0, 1, 1]]
 
 
-@pytest.mark.parametrize(
-    ("sensor", "info", "forbidden"),
-    [
-        (MASK, {"action_mask": (1, 1, 0)}, [0, 0, 1]),
-        (MASK.delay(1), {}, []),
-        (VectorSensor("obs.time", name="action_mask"), {}, []),
-    ],
-)
-def test_sensors_that_are_not_the_mask(sensor, info, forbidden):
-    (rows,) = play(Noting(SensorObservation(Masked(), sensor), **info))[0].values()
-    assert rows[0].forbidden == forbidden
+@pytest.mark.parametrize("sensor", [MASK, MASK.delay(1), VectorSensor("obs.time", name=MASK.name)])
+def test_the_mask_in_info_comes_before_a_sensor(sensor):
+    (rows,) = play(Noting(SensorObservation(Masked(), sensor), action_mask=(1, 1, 0)))[0].values()
+    assert rows[0].forbidden == [0, 0, 1]
 
 
 def test_each_row_of_a_batch_has_its_own_mask():

@@ -54,10 +54,11 @@ class Demonstration:
         behavior: The agent's behaviour name.
         specs: Each sensor's spec, in the file's order, under a name that is unique.
         action_space: A Box, Discrete or MultiDiscrete; for mixed actions, a Dict of
-            ``continuous`` and ``discrete``.
+            ``continuous`` and ``discrete``. The Box is −1..1, unless the file holds its bounds.
         observations: An array for each sensor, with a row for each record. Images are height ×
             width × channels, and uint8 where they were PNG.
-        actions: An array with a row for each record; for mixed actions, a dict of two.
+        actions: An array with a row for each record; for mixed actions, a dict of two. Continuous
+            ones are as the env took them.
         action_masks: For each record, the options of all branches: True where allowed.
         rewards: The reward since the record before.
         group_rewards: The same for the agent's group.

@@ -1,6 +1,5 @@
 """Export to Minari."""
 
-import os
 import re
 import shutil
 import warnings
@@ -10,12 +9,17 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sensorgym._base.arrays import Array
+from sensorgym._base.checks import naming
 from sensorgym._base.extras import require
 from sensorgym._base.safe_writes import FilePath
+from sensorgym.mlagents.demo.demonstration import Episode
 from sensorgym.mlagents.demo.reader import DemoReader
+from sensorgym.mlagents.wire.masks import MASK
 from sensorgym.mlagents.wire.observations import ImageOrder
 
 _ID = re.compile(r"([-\w]{2,}/([-\w]+/)*)?[-\w]+-v\d+")
+_GROUP_REWARD = "group_reward"
 
 
 def export_minari(
@@ -24,7 +28,8 @@ def export_minari(
     """Save a ``.demo`` file's episodes as a local Minari dataset, with lossless images.
 
     Observations are a Dict keyed by sensor. An episode that the recording ends in counts as
-    truncated. One episode is in memory at a time, and a failure leaves no dataset.
+    truncated. The infos hold ``action_mask`` if any option was ever forbidden, and ``group_reward``
+    if there was any. One episode is in memory at a time, and a failure leaves no dataset.
 
     Args:
         path: The ``.demo`` file, or a folder of them.
@@ -43,7 +48,7 @@ def export_minari(
             f"'_', found {dataset_id!r}"
         )
     reader = DemoReader(path, partial=partial, image_order=image_order)
-    action_space = _checked_action_space(path, reader)
+    action_space, infos = _survey(path, reader)
     folder = require("minari.storage", "minari").get_dataset_path(dataset_id)
     if folder.exists():
         raise FileExistsError(f"the Minari dataset {dataset_id!r} exists already, in {folder}")
@@ -60,7 +65,7 @@ def export_minari(
             warnings.filterwarnings("ignore", ".*is (set to )?None", UserWarning)
             return minari.create_dataset_from_buffers(
                 dataset_id,
-                _buffers(reader, keys),
+                _buffers(reader, keys, infos),
                 observation_space=spaces.Dict({k: specs[i].to_space() for k, i in keys.items()}),
                 action_space=action_space,
                 description=f"The ML-Agents recording {reader.name!r} of {reader.behavior!r}.",
@@ -72,23 +77,41 @@ def export_minari(
         raise
 
 
-def _checked_action_space(path: FilePath, reader: DemoReader) -> spaces.Space[Any]:
-    """Read the whole file once. Continuous actions are unbounded if one lies outside −1..1."""
+def _survey(path: FilePath, reader: DemoReader) -> tuple[spaces.Space[Any], set[str]]:
+    """Read the whole file once, for the space of its actions and the infos that say something.
+
+    Continuous actions are unbounded if one lies outside their bounds.
+    """
     space: Any = reader.action_space
     mixed = isinstance(space, spaces.Dict)
-    box, largest = space["continuous"] if mixed else space, None
+    box, steps, inside, infos = space["continuous"] if mixed else space, 0, True, set()
     for episode in reader.episodes():
-        actions = episode.actions["continuous"] if mixed else episode.actions
-        largest = max(largest or 0, np.abs(actions).max(initial=0))
-    if largest is None:
-        raise ValueError(f"{os.fspath(path)}: it holds no step to export")
-    if not isinstance(box, spaces.Box) or largest <= 1:
-        return reader.action_space
-    box = spaces.Box(-np.inf, np.inf, box.shape)
-    return spaces.Dict({**space.spaces, "continuous": box}) if mixed else box
+        steps += len(episode)
+        if isinstance(box, spaces.Box):
+            actions = episode.actions["continuous"] if mixed else episode.actions
+            inside &= bool(((box.low <= actions) & (actions <= box.high)).all())
+        if not episode.action_masks.all():
+            infos.add(MASK)
+        if episode.group_rewards.any():
+            infos.add(_GROUP_REWARD)
+    if not steps:
+        with naming(path):
+            raise ValueError("it holds no step to export")
+    if not inside:
+        box = spaces.Box(-np.inf, np.inf, box.shape)
+        space = spaces.Dict({**space.spaces, "continuous": box}) if mixed else box
+    return space, infos
 
 
-def _buffers(reader: DemoReader, keys: dict[str, int]) -> Iterator[Any]:
+def _infos(episode: Episode) -> dict[str, Array]:
+    """A row for each observation, as an env gives them. The last allows every option."""
+    return {
+        MASK: np.pad(episode.action_masks, [(0, 1), (0, 0)], constant_values=True),
+        _GROUP_REWARD: np.pad(episode.group_rewards, (1, 0)),
+    }
+
+
+def _buffers(reader: DemoReader, keys: dict[str, int], infos: set[str]) -> Iterator[Any]:
     buffer = require("minari.data_collector", "minari").EpisodeBuffer
     for episode in reader.episodes():
         last = np.arange(len(episode)) == len(episode) - 1
@@ -101,5 +124,5 @@ def _buffers(reader: DemoReader, keys: dict[str, int]) -> Iterator[Any]:
             rewards=episode.rewards,
             terminations=last & episode.terminated,
             truncations=last & (not episode.terminated),
-            infos={},
+            infos={key: rows for key, rows in _infos(episode).items() if key in infos},
         )

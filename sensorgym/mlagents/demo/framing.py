@@ -6,10 +6,13 @@ from sensorgym.mlagents.wire import limits
 
 META_BYTES = 32  # The most that Meta takes. It has one more for its length.
 BRAIN_AT = META_BYTES + 1
-# Unity refuses any version in Meta above 1, so ours is an extra field of BrainParameters. In
-# version 2 a record holds the action taken from its observation, which is how Unity's trainer
-# reads every file. Without the field, it holds the action that led to its observation.
-LAYOUT_VERSION = 2
+# Unity refuses any version in Meta above 1, so ours is an extra field of BrainParameters.
+# - Without it, a record holds the action that led to its observation.
+# - From version 2, it holds the action taken from it, which is how Unity's trainer reads it.
+# - From version 3, ``action_range`` has what −1 stands for in each continuous action, and then
+#   what 1 does, as float32. Where that changes an action, ``unscaled_actions`` has the env's own.
+LAYOUT_VERSION = 3
+LAYOUT_VERSIONS = (0, 2, 3)  # those that can be read
 
 
 def framed(message: bytes) -> bytes:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from sensorgym._base import checks
 from sensorgym._base.safe_writes import FilePath
+from sensorgym._base.text import printable
 from sensorgym.mlagents.demo.demonstration import Demonstration, Episode
-from sensorgym.mlagents.demo.file import demo_files
+from sensorgym.mlagents.demo.file import DemoFile
+from sensorgym.mlagents.demo.folder import open_folder
 from sensorgym.mlagents.demo.records import DONE, STOPPED
 from sensorgym.mlagents.wire import limits
-from sensorgym.mlagents.wire.observations import ImageOrder, checked_order, warn_of_order
+from sensorgym.mlagents.wire.observations import ImageOrder, checked_order, unknown_order
 
 
 def read_demo(
@@ -25,11 +27,12 @@ def read_demo(
     Args:
         path: The ``.demo`` file, or a folder of them. Those are joined in the order of their
             names, and an episode that one of them leaves unfinished is marked as truncated.
-        partial: Whether a damaged file gives the whole records before the damage.
+        partial: Whether a damaged file gives the whole records before the damage. In a folder,
+            a file that has none is left out.
         max_bytes: The most that the arrays may take. `DemoReader` streams a larger file.
         image_order: How Unity stored uncompressed images whose shape has the channels first:
             ``"chw"`` for its package 4.0.1 and later, ``"hwc"`` for 3.0 to 4.0.0. Without it,
-            such an image is read as ``"hwc"``, with a warning. No other image depends on it.
+            such an image raises. No other image depends on it.
 
     Raises:
         ValueError: The file is empty, cut, foreign or past a limit. The message names the file
@@ -52,7 +55,7 @@ class DemoReader:
         specs: Each sensor's spec, in the file's order, under a name that is unique.
         sensor_names: The names as recorded, which may be empty or repeated.
         action_space: The space of the actions.
-        damage: With ``partial=True``, why the last iteration ended early; otherwise None.
+        damage: With ``partial=True``, what the last iteration left out, and why; otherwise None.
     """
 
     def __init__(
@@ -66,10 +69,15 @@ class DemoReader:
         self._path, self._partial = os.fspath(path), checks.flag("read_demo", "partial", partial)
         self._max_bytes = checks.count("read_demo", "max_bytes", max_bytes)
         checked_order("read_demo", image_order)
-        self.damage: str | None = None
-        self._files = demo_files(self._path, image_order)
-        if guess := next((file for file in self._files if file.decoder.guessed), None):
-            warn_of_order(guess.path, guess.decoder.guessed)
+        self._files, unopened = (
+            open_folder(self._path, image_order, self._partial)
+            if os.path.isdir(self._path)
+            else ([DemoFile(self._path, image_order)], [])
+        )
+        self.damage = self._unopened = "; ".join(unopened) or None
+        for file in self._files:
+            if file.decoder.unordered:
+                raise unknown_order(file.label, file.decoder.unordered)
         first = self._files[0]
         self._decoder, self._converted = first.decoder, first.converted
         self._count = sum(file.count for file in self._files)
@@ -110,7 +118,7 @@ class DemoReader:
 
     def _rows(self) -> Iterator[list[bytes]]:
         """Each record of each file. No episode runs on from one file into the next."""
-        self.damage = None
+        self.damage = self._unopened
         for file in self._files[:-1]:
             last = None
             for row in self._whole(file.rows()):
@@ -157,6 +165,6 @@ class DemoReader:
         needed = records * self._decoder.row_bytes
         if needed > self._max_bytes:
             raise ValueError(
-                f"{self._path}: {records:,} records need {needed:,} bytes, more than "
+                f"{printable(self._path)}: {records:,} records need {needed:,} bytes, more than "
                 f"max_bytes={self._max_bytes:,}. Stream the file with DemoReader, or raise that."
             )

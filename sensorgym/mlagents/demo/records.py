@@ -29,7 +29,7 @@ class RecordDecoder:
         specs: Their specs, under unique names.
         row_bytes: The size of a row.
         no_action: The columns of an action of zeros.
-        guessed: The unique names of the sensors whose image order is a guess.
+        unordered: The unique names of the sensors that need an image order, and have none.
     """
 
     def __init__(self, brain: Any, first: bytes, image_order: ImageOrder) -> None:
@@ -53,12 +53,13 @@ class RecordDecoder:
             zip(unique_names(self.names), (d.spec() for d in self._decoders), strict=True)
         )
         pairs = zip(self.specs, self._decoders, strict=True)
-        self.guessed = [name for name, decoder in pairs if decoder.order_is_guessed]
+        self.unordered = [name for name, decoder in pairs if decoder.needs_order]
 
     def decode(self, data: bytes) -> list[bytes]:
         pair = parse("Pair", data)
         info, action = pair.agent_info, pair.action_info
-        floats, choices, mask = action.continuous_actions, action.discrete_actions, info.action_mask
+        floats = action.unscaled_actions or action.continuous_actions
+        choices, mask = action.discrete_actions, info.action_mask
         if not floats and not choices:
             floats, choices = self._legacy(action.vector_actions_deprecated)
         if len(floats) != len(self._no_floats) or 8 * len(choices) != self._choices.size:
@@ -124,7 +125,21 @@ def brain_actions(brain: Any) -> Actions:
     """The actions that BrainParameters declare, in the present fields or the deprecated ones."""
     spec, sizes = brain.action_spec, list(brain.vector_action_size_deprecated)
     if spec.num_continuous_actions or spec.num_discrete_actions:
-        return Actions.of_unity(spec.num_continuous_actions, list(spec.discrete_branch_sizes))
+        continuous, branches = spec.num_continuous_actions, list(spec.discrete_branch_sizes)
+        if not brain.action_range:
+            return Actions.of_unity(continuous, branches)
+        return Actions.of_unity(continuous, branches, *_range(brain.action_range, continuous))
     if brain.vector_action_space_type_deprecated == 1:
         return Actions.of_unity(sum(sizes[:1]), ())
     return Actions.of_unity(0, sizes)
+
+
+def _range(data: bytes, continuous: int) -> Array:
+    """The low and the high bounds of the continuous actions."""
+    values = np.frombuffer(data, "<f4")
+    if len(values) != 2 * continuous or not np.isfinite(values).all():
+        raise ValueError(
+            f"expected two finite bounds for each of {continuous} continuous actions, found "
+            f"{checks.show(values.tolist())}"
+        )
+    return values.reshape(2, continuous)

@@ -16,9 +16,9 @@ def describe_demo(path: FilePath, *, partial: bool = False, image_order: ImageOr
     """A ``.demo`` file's records, episodes, rewards, actions and sensors, as text.
 
     It streams the file, or the folder of them, which may be of any size. The options are as for
-    `read_demo`.
+    `read_demo`, but ``image_order`` is never needed: no figure depends on it.
     """
-    reader = DemoReader(path, partial=partial, image_order=image_order)
+    reader = DemoReader(path, partial=partial, image_order=image_order or "hwc")
     ranges = [(np.inf, -np.inf)] * len(reader.specs)
     records = truncated = tail = 0
     running, returns = 0.0, []

@@ -146,6 +146,7 @@ class Model:
 def _session(data: bytes, seed: int | None) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or else it reports to its makers.
     runtime = require("onnxruntime", "onnx")
+    runtime.disable_telemetry_events()  # The variable comes too late if it was imported before.
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # It holds for the process.

@@ -23,6 +23,7 @@ from sensorgym.mlagents.wire.arrays import (
     oriented_shape,
     unity_order,
 )
+from sensorgym.mlagents.wire.masks import MASK, Masks
 from sensorgym.mlagents.wire.specs import plain_spec, unique_names
 from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.splitting import is_array_list, split
@@ -34,18 +35,20 @@ class OnnxPolicy:
     """Runs a model exported by ML-Agents: ``action = policy(obs)``, for one agent or a batch.
 
     Sensors feed the model in Unity's order, which is by name. Images go in as 0..1, with their
-    channels first. Continuous actions are clipped to the action space.
+    channels first. Continuous actions are stretched from −1..1 to their bounds, and a sensor named
+    ``action_mask`` is the mask. Both are as under `serve`.
 
     Args:
         path: The ``.onnx`` file, of model version 2 or 3.
         specs: The wrapper's ``specs``, which are checked against the model at once. Without
             them, the first observation is checked, and its images must have their channels last.
         action_space: One agent's action space. It is checked against the model, and gives the
-            actions its form. A model of version 2 with several branches needs it.
+            actions its form. Continuous actions need it, unless ``rescale`` is off. So does a model
+            of version 2 with several branches.
         deterministic: Whether to take the likeliest action. If not, it is drawn, as in Unity.
         seed: The seed of those draws.
         rescale: Whether the model's −1..1 stands for the bounds of ``action_space``, as it does
-            for a model that was trained through `serve`.
+            under `serve`. If not, its actions are only clipped to them.
 
     Attributes:
         action_space: As given. By default a Box, Discrete or MultiDiscrete; for mixed actions,
@@ -63,10 +66,9 @@ class OnnxPolicy:
         *,
         deterministic: bool = False,
         seed: int | None = None,
-        rescale: bool = False,
+        rescale: bool = True,
     ) -> None:
-        if checks.flag(_OWNER, "rescale", rescale) and action_space is None:
-            raise ValueError(f"{_OWNER}: rescale=True needs the action_space to rescale to")
+        rescale = checks.flag(_OWNER, "rescale", rescale)
         self._path = os.fspath(path)
         self._deterministic = checks.flag(_OWNER, "deterministic", deterministic)
         seed = None if seed is None else _checked_seed(seed)
@@ -95,12 +97,13 @@ class OnnxPolicy:
         Args:
             obs: As the wrapper gives it, or a list with an array for each sensor.
             action_mask: The options of all branches, end to end: 1 where allowed. It may also be
-                a sequence with a part for each branch.
+                a sequence with a part for each branch. By default, the sensor of this name.
         """
         with naming(self._path):
-            inputs, lead = self._observations(obs)
+            readings, lead = self._readings(obs)
+            inputs = self._inputs(readings, lead)
             model, rows = self._model, lead[0] if lead else 1
-            allowed = self._allowed(action_mask, lead).reshape(rows, model.options)
+            allowed = self._allowed(action_mask, readings, lead).reshape(rows, model.options)
             if MASKS in model.inputs:
                 inputs[MASKS] = allowed.astype(np.float32)
             elif not allowed.all() and model.version > 2:
@@ -141,6 +144,11 @@ class OnnxPolicy:
     def _checked_actions(self, space: spaces.Space[Any] | None, rescale: bool) -> Actions:
         model = self._model
         if space is None:
+            if rescale and model.continuous:
+                raise ValueError(
+                    "its continuous actions run from -1 to 1, and the env's may not. Pass "
+                    "action_space=, or rescale=False to get them as they are."
+                )
             if model.branches is None:
                 raise ValueError(
                     f"a model of version 2 does not say how its {model.options} options form "
@@ -209,29 +217,35 @@ class OnnxPolicy:
         ]
         return ValueError("\n".join(map(printable, lines)))
 
-    def _observations(self, obs: Any) -> tuple[dict[str, Array], tuple[int, ...]]:
-        """The model's inputs, and the batch axis of the observation, if it has one."""
+    def _readings(self, obs: Any) -> tuple[dict[str, Array], tuple[int, ...]]:
+        """Each sensor's array, and the batch axis of the observation, if it has one."""
         if is_sequence(obs):
             obs = list(obs)
         if not self._specs:
             self._bind_like(obs)
-        parts, arrays = split(self._specs, obs, convert=as_array)[0], {}
+        readings = split(self._specs, obs, convert=as_array)[0]
         name, spec = next(iter(self._specs.items()))
-        lead = parts[name].shape[: -len(spec.shape)][:1]
+        return readings, readings[name].shape[: -len(spec.shape)][:1]
+
+    def _inputs(self, readings: Mapping[str, Array], lead: tuple[int, ...]) -> dict[str, Array]:
+        """The model's inputs that sensors feed."""
+        arrays = {}
         for name, spec in self._specs.items():
             with naming(f"sensor {name!r}"):
-                array = floats(spec, fitting(spec, parts[name], lead))
+                array = floats(spec, fitting(spec, readings[name], lead))
             arrays[name] = oriented(spec, array if lead else array[None], channels_first=True)
         inputs = {}
         for key, names in self._feeds.items():
             nothing = np.zeros((*(lead or (1,)), 0), np.float32)
             inputs[key] = np.concatenate([arrays[name] for name in names] or [nothing], axis=1)
-        return inputs, lead
+        return inputs
 
-    def _allowed(self, mask: Any, lead: tuple[int, ...]) -> Array:
-        if mask is None:
+    def _allowed(self, mask: Any, readings: Mapping[str, Array], lead: tuple[int, ...]) -> Array:
+        allowed = Masks(self._actions, self._specs).allowed(mask, readings.get(MASK), lead)
+        if allowed is None:
             return np.ones((*lead, self._model.options), bool)
-        allowed = self._actions.allowed(mask, lead)
+        if mask is None:  # An episode's last reading may allow nothing. A batch ignores its action.
+            allowed |= ~allowed.any(axis=-1, keepdims=True)
         self._actions.check_choice(allowed)
         return allowed
 

@@ -10,17 +10,14 @@ from gymnasium.vector import AsyncVectorEnv, VectorEnv
 from sensorgym._base import checks
 from sensorgym._rows.roster import Roster
 from sensorgym.mlagents.wire.actions import Actions
-from sensorgym.mlagents.wire.arrays import as_array
+from sensorgym.mlagents.wire.masks import Masks
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.sensors import ObservationSpec, Sensor
-from sensorgym.sensors.extending.modifier import Modifier
 from sensorgym.sensors.holder import SuiteHolder
-from sensorgym.sensors.splitting import split
 from sensorgym.wrappers.chain import find_layer, find_suites
 
 Names: TypeAlias = str | Mapping[Any, str] | None
 Teams: TypeAlias = Mapping[Any, Hashable] | None
-MASK = "action_mask"  # PettingZoo's key for it, in an info or an observation
 # The trainer parses a behaviour's name as a URL, and makes a folder and a file of it.
 _NAME = re.compile(r"\w([\w .+-]{0,98}\w)?")
 
@@ -34,23 +31,13 @@ class Kind(NamedTuple):
 
 
 class Behavior:
-    """The agents that share a policy.
-
-    Attributes:
-        senses_mask: Whether a sensor reads the action mask, with no modifier that could change it.
-    """
+    """The agents that share a policy."""
 
     def __init__(self, name: str, kind: Kind, png: bool, agents: int) -> None:
         self.name, self.specs = name, kind.specs
         self.actions = Actions(kind.action_space, rescale=True)
         self.encoder = SensorsEncoder(kind.specs, kind.sensors, png, agents=agents)
-        sensor = dict(zip(kind.specs, kind.sensors, strict=True)).get(MASK)
-        fits = sensor is not None and kind.specs[MASK].shape == (sum(self.actions.branches),)
-        self.senses_mask = fits and not isinstance(sensor, Modifier)
-
-    def sensed_mask(self, obs: Any) -> Any:
-        """The mask in an observation, or the masks in a batch."""
-        return split(self.specs, obs, convert=as_array)[0][MASK]
+        self.masks = Masks(self.actions, kind.specs, kind.sensors)
 
 
 class Role(NamedTuple):

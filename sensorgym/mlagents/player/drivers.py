@@ -11,7 +11,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from sensorgym._base.arrays import Array
 from sensorgym._base.foreign import to_array
 from sensorgym._rows.batches import info_rows
-from sensorgym.mlagents.player.cast import MASK, Behavior, Role
+from sensorgym.mlagents.player.cast import Behavior, Role
+from sensorgym.mlagents.wire.masks import MASK
 from sensorgym.wrappers import infos
 from sensorgym.wrappers.chain import holder_of
 
@@ -26,6 +27,7 @@ class Report(NamedTuple):
 
     row: int
     observations: tuple[bytes, ...]
+    sensed_mask: Any
     info: Mapping[str, Any]
     reward: Any = 0.0
     terminated: bool = False
@@ -69,10 +71,9 @@ def driver_of(env: Any, roles: Sequence[Role], between: Callable[[], None]) -> D
     return (_Single if isinstance(env, gym.Env) else _Parallel)(env, roles, between)
 
 
-def _seen(behavior: Behavior, obs: Any, info: Any) -> tuple[tuple[bytes, ...], dict[str, Any]]:
-    """One agent's observations, and a copy of its info, which an env may refill at its reset."""
-    sensed = {MASK: behavior.sensed_mask(obs)} if behavior.senses_mask else {}
-    return behavior.encoder.encode(obs)[0], sensed | dict(info)
+def _seen(behavior: Behavior, obs: Any, info: Any) -> tuple[tuple[bytes, ...], Any, dict[str, Any]]:
+    """One agent's observations and sensed mask, and a copy of its info, which an env may refill."""
+    return behavior.encoder.encode(obs)[0], behavior.masks.reading(obs), dict(info)
 
 
 class _Single(Driver):
@@ -127,18 +128,16 @@ class _Vector(Driver):
                 *infos.final_step(info, done, env.single_observation_space), *outcome
             )
             for row in ended:
-                reports.append(Report(row, reports[row].observations, reports[row].info))
+                first = reports[row]
+                reports.append(Report(row, first.observations, first.sensed_mask, first.info))
                 reports[row] = last[row]
         return reports
 
     def _reports(self, obs: Any, info: Any, *outcome: list[Any]) -> list[Report]:
         behavior, rows = self._behavior, info_rows(info, self._rows)
         observations = behavior.encoder.encode(obs, (self._rows,))
-        if behavior.senses_mask:
-            rows = [
-                {MASK: it} | own for it, own in zip(behavior.sensed_mask(obs), rows, strict=True)
-            ]
-        columns = observations, rows, *outcome
+        masks = behavior.masks.reading(obs)
+        columns = observations, [None] * self._rows if masks is None else masks, rows, *outcome
         return [Report(row, *own) for row, own in enumerate(zip(*columns, strict=True))]
 
 
@@ -177,10 +176,10 @@ class _Parallel(Driver):
             if row not in before and (ended or stopped or agent not in obs):
                 continue
             if agent in obs:
-                seen, own = _seen(behavior, obs[agent], info.get(agent, {}))
+                seen, mask, own = _seen(behavior, obs[agent], info.get(agent, {}))
             else:  # Some envs give no last observation to an agent that leaves.
-                seen, own = before[row], dict(info.get(agent, {}))
-            reports.append(Report(row, seen, own, rewards.get(agent, 0.0), ended, stopped))
+                seen, mask, own = before[row], None, dict(info.get(agent, {}))
+            reports.append(Report(row, seen, mask, own, rewards.get(agent, 0.0), ended, stopped))
             if not (ended or stopped):
                 self._live[row] = seen
         return reports

@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 from sensorgym._base.extras import require
+from sensorgym._base.text import printable
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.messages import messages, parse
 
@@ -114,4 +115,4 @@ class Link:
         if self._met and (code == "CANCELLED" or "Cancelling all calls" in details):
             return TrainingEndedError()
         what = "the trainer has vanished from" if self._met else "expected a trainer at"
-        return ConnectionError(f"{what} {self._place} ({code}: {details})")
+        return ConnectionError(f"{what} {self._place} ({code}: {printable(details)})")

@@ -12,9 +12,10 @@ from sensorgym._base.arrays import FLOAT32_MAX
 from sensorgym._base.foreign import to_array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.mlagents.player import channels
-from sensorgym.mlagents.player.cast import MASK, Role
+from sensorgym.mlagents.player.cast import Role
 from sensorgym.mlagents.player.drivers import TEAM_REWARD, Orders, Report, driver_of
 from sensorgym.mlagents.player.link import RESET, Link, check_size
+from sensorgym.mlagents.wire.masks import MASK
 from sensorgym.mlagents.wire.messages import messages
 
 OnParameters: TypeAlias = Callable[[Any, dict[str, float]], object]
@@ -37,7 +38,7 @@ class Player:
         self._seed: int | None = 0  # until the first reset has used it
         self._declared: set[str] = set()
         self._acting: dict[str, list[int]] = {}  # the rows that await an action, by address
-        self._warned: set[str] = set()
+        self._missed: set[str] = set()  # the keys of stats that an episode has ended without
 
     def rehearse(self) -> None:
         """Reset the env, and refuse it if its messages would be wrong or too large."""
@@ -98,13 +99,13 @@ class Player:
 
     def _apply_parameters(self) -> None:
         values = self._parameters.draw()
-        if self._on_parameters is not None:
-            self._on_parameters(self._env, values)
-        else:
-            self._warn(
+        if self._on_parameters is None:
+            raise ValueError(
                 f"the trainer sends the environment parameters {checks.show(list(values))}, and "
-                "nothing applies them. Pass on_parameters= (on the command line, --on-parameters)."
+                "nothing applies them. Pass on_parameters= (on the command line, --on-parameters), "
+                "or remove environment_parameters from its configuration."
             )
+        self._on_parameters(self._env, values)
 
     def _orders(self, order: Any) -> Orders:
         given, orders = {entry.name: entry.actions.rows for entry in order.behaviors}, []
@@ -156,7 +157,7 @@ class Player:
         return output
 
     def _fill(self, row: Any, role: Role, report: Report) -> None:
-        info, actions = report.info, role.behavior.actions
+        info, behavior = report.info, role.behavior
         reward = _number(report.reward, "the reward")
         if role.group:
             shared = _number(info.get(TEAM_REWARD, 0.0), f"info[{TEAM_REWARD!r}]")
@@ -164,9 +165,8 @@ class Player:
         row.reward = reward
         if report.done:
             row.done, row.max_step_reached = True, not report.terminated
-        elif actions.branches and info.get(MASK) is not None:
-            allowed = actions.allowed(info[MASK])
-            actions.check_choice(allowed)
+        elif (allowed := behavior.masks.allowed(info.get(MASK), report.sensed_mask)) is not None:
+            behavior.actions.check_choice(allowed)
             row.action_mask = (~allowed).tobytes()
 
     def _episode_stats(self, info: Mapping[str, Any]) -> bytes:
@@ -174,16 +174,11 @@ class Player:
         for key in self._stats:
             if key in info:
                 frames += channels.stat(f"Info/{key}", _number(info[key], f"info[{key!r}]"))
-            else:
-                self._warn(
-                    f"stats: an episode ended without info[{key!r}].", checks.closest(key, info)
-                )
+            elif key not in self._missed:
+                self._missed.add(key)
+                message = f"stats: an episode ended without info[{key!r}]."
+                warnings.warn(message + checks.closest(key, info), SensorWarning, stacklevel=2)
         return frames
-
-    def _warn(self, message: str, hint: str = "") -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warnings.warn(message + hint, SensorWarning, stacklevel=2)
 
 
 def _number(value: Any, what: str) -> float:

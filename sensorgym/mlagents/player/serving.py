@@ -43,7 +43,8 @@ def serve(
         teams: A dict with the team of each agent; by default ``env.unwrapped.teams``, if any.
             ``info["team_reward"]`` is the part of an agent's reward that its whole team got.
         on_parameters: Called with the env and a dict of the trainer's environment parameters,
-            when they arrive. If any is sampled, it is also called between episodes.
+            when they arrive. If any is sampled, it is also called between episodes. Without it,
+            a trainer that sends any is an error.
         stats: Keys of ``info``. The trainer averages their values at the ends of episodes.
         encoder: The trainer's ``vis_encode_type``, to check the sizes of images against.
         png: Whether to compress what PNG holds exactly: uint8 images and one-hot grids.

@@ -27,6 +27,7 @@ class Actions:
         space: The space.
         continuous: How many floats an action has.
         branches: How many options each choice has. Unity counts them from 0.
+        range: Two rows: what Unity's −1 stands for in each float, and what its 1 does.
     """
 
     def __init__(self, space: spaces.Space[Any], rescale: bool = False) -> None:
@@ -49,13 +50,16 @@ class Actions:
         # Some envs write the largest float32 for "no bound".
         scaled = rescale & (np.maximum(-self._low, self._high) < FLOAT32_MAX)
         low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
+        self.range = np.stack([low, high])
         self._middle, self._half = (low + high) / 2, (high - low) / 2
 
     @classmethod
-    def of_unity(cls, continuous: int, branches: Sequence[int]) -> "Actions":
+    def of_unity(
+        cls, continuous: int, branches: Sequence[int], low: Any = -1, high: Any = 1
+    ) -> "Actions":
         """A Box, a Discrete or a MultiDiscrete; for mixed actions, a Dict of two of them."""
         _check_sizes(continuous, branches)
-        box = spaces.Box(-1, 1, (continuous,))
+        box = spaces.Box(low, high, (continuous,))
         if not branches:
             return cls(box)
         choices: spaces.Space[Any] = (

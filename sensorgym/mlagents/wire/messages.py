@@ -35,6 +35,7 @@ _SCHEMA = {
         (1, "vector_actions_deprecated", "bytes"),
         (6, "continuous_actions", "bytes"),
         (7, "discrete_actions", "int32[]"),
+        (1000, "unscaled_actions", "bytes"),  # Ours alone: see demo/framing.py.
     ],
     "Pair": [(1, "agent_info", "AgentInfo"), (2, "action_info", "AgentAction")],
     "ActionSpec": [
@@ -50,7 +51,8 @@ _SCHEMA = {
         (7, "brain_name", "string"),
         (8, "is_training", "bool"),
         (9, "action_spec", "ActionSpec"),
-        (1000, "layout_version", "int32"),  # Ours alone: see demo/framing.py.
+        (1000, "layout_version", "int32"),  # These two are ours alone: see demo/framing.py.
+        (1001, "action_range", "bytes"),
     ],
     "Meta": [
         (1, "api_version", "int32"),

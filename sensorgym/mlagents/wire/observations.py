@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.checks import naming
-from sensorgym._base.warnings import SensorWarning
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.arrays import fitting, floats, oriented, oriented_shape
 from sensorgym.mlagents.wire.messages import messages, parse
@@ -59,8 +57,8 @@ def from_proto(
     ``image_order`` is as for `read_demo`.
     """
     decoder = ObservationDecoder(data, checked_order("from_proto", image_order))
-    if decoder.order_is_guessed:
-        warn_of_order("from_proto", [decoder.name])
+    if decoder.needs_order:
+        raise unknown_order("from_proto", [decoder.name])
     spec = decoder.spec()
     values = np.frombuffer(bytearray(decoder.decode(data)), spec.dtype)
     return decoder.name, spec, values.reshape(spec.shape)
@@ -71,15 +69,12 @@ def checked_order(owner: str, image_order: ImageOrder) -> ImageOrder:
     return checks.choice(owner, "image_order", image_order, ("chw", "hwc", None))
 
 
-def warn_of_order(place: str, names: list[str]) -> None:
-    """Warn that these sensors' images are read in an order that may be wrong."""
-    warnings.warn(
-        f"{place}: the uncompressed images of {checks.show(names)} do not say how they are stored. "
-        "They are read as Unity's packages 3.0 to 4.0.0 store them, which scrambles those of 4.0.1 "
-        "and later. Pass image_order='hwc' for the former, or 'chw' for the latter (on the command "
-        "line, --image-order).",
-        SensorWarning,
-        stacklevel=3,
+def unknown_order(place: str, names: list[str]) -> ValueError:
+    """The error for these sensors' images, which cannot be read without ``image_order``."""
+    return ValueError(
+        f"{place}: the uncompressed images of {checks.show(names)} do not say how they are stored, "
+        "and the wrong order scrambles them. Pass image_order='hwc' if they are from Unity's "
+        "package 3.0 to 4.0.0, or 'chw' for 4.0.1 and later (on the command line, --image-order)."
     )
 
 
@@ -149,7 +144,7 @@ class ObservationDecoder:
     Attributes:
         name: The sensor's name, as recorded.
         nbytes: The size of a decoded reading.
-        order_is_guessed: Whether the readings depend on an ``image_order`` that was not given.
+        needs_order: Whether the readings depend on an ``image_order`` that was not given.
     """
 
     def __init__(self, first: bytes, image_order: ImageOrder) -> None:
@@ -168,7 +163,7 @@ class ObservationDecoder:
         self._goal = message.observation_type == ObservationType.GOAL_SIGNAL
         self._png = self._planes = self._head = None
         self._tail, self._length = b"", len(first)
-        self.order_is_guessed = False
+        self.needs_order = False
         if message.compression_type:
             shape, properties = _png_shape(message), CHANNELS_LAST
             stack = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", self.name)
@@ -178,7 +173,7 @@ class ObservationDecoder:
             # Unity's packages 3.0 to 4.0.0 declare channels first, and yet store them last. Later
             # ones store them first, and nothing in the message tells which it is, except in ours.
             order = "chw" if message.floats_follow_shape else image_order
-            self.order_is_guessed = order is None and shape[0] > 1 and shape[1] * shape[2] > 1
+            self.needs_order = order is None and shape[0] > 1 and shape[1] * shape[2] > 1
             self._planes = shape if order == "chw" else None
             shape, properties = (*shape[1:], shape[0]), CHANNELS_LAST
         self._shape, self._properties = shape, properties
