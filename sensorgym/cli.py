@@ -33,8 +33,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    if "" not in sys.path:
-        sys.path.append("")  # so that module:Id finds a module in this folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

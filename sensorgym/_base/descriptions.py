@@ -1,5 +1,6 @@
 """Immutable descriptions (sensors and adapters), and their form as plain dicts."""
 
+import contextlib
 import dataclasses
 import enum
 import importlib
@@ -73,37 +74,56 @@ def import_path(cls: type) -> str | type:
     return f"{cls.__module__}:{cls.__qualname__}" if found is cls else cls
 
 
+class _TrustedPath(str):
+    """A ``module:Class`` whose module the program that made it had imported.
+
+    A pickle keeps this class, so a worker may import that module too. JSON and TOML do not.
+    """
+
+    __slots__ = ()
+
+
 def import_class(owner: str, field: str, path: Any, base: type) -> type:
-    """The subclass of ``base`` that an import path names. It is checked, and never called."""
+    """The subclass of ``base`` that an import path names. It is checked, and never called.
+
+    An import runs any code, so the module must be one of ours, or be imported already.
+    """
     found = path
     if isinstance(path, str):
         module, _, name = path.partition(":")
         if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
             raise ValueError(f"{owner}: {field} must look like 'module:Class', found {path!r}")
+        may_import = module.partition(".")[0] == "sensorgym" or isinstance(path, _TrustedPath)
+        if not (may_import or module in sys.modules):
+            raise ValueError(
+                f"{owner}: {field} {path!r} is in a module that is not imported, and a file or a "
+                f"record may not run code. If you trust it, write 'import {module}' before you "
+                f"load this (on the command line, --import {module})."
+            )
         try:
-            found = importlib.import_module(module)
-            for part in name.split("."):
-                found = _inside(found, part)
-        except (Exception, SystemExit) as error:  # An import runs any code.
-            cause = error if isinstance(error, ImportError | AttributeError) else repr(error)
-            raise ValueError(f"{owner}: {field} {path!r} cannot be imported: {cause}") from error
+            importlib.import_module(module)
+            found = _look_up(path)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"{owner}: {field} {path!r} cannot be imported: {error}") from error
     if not (isinstance(found, type) and issubclass(found, base)):
         kind = "a class" if base is object else f"a subclass of {base.__name__}"
         raise TypeError(f"{owner}: {field} must be {kind}, found {checks.show(path)}")
     return found
 
 
-def _inside(parent: Any, name: str) -> Any:
-    """What a module or a class holds under a name. No property is run."""
-    if isinstance(parent, ModuleType):
-        return getattr(parent, name)  # A module may import its members at their first use.
-    if not isinstance(parent, type):
-        found = type(parent).__name__
-        raise AttributeError(f"expected a module or a class before {name!r}, found a {found}")
-    try:
-        return inspect.getattr_static(parent, name)
-    except AttributeError:
-        raise AttributeError(f"the class {parent.__name__} has no {name!r}") from None
+def _look_up(path: str) -> Any:
+    """What ``module:name`` names in an imported module. No property or lazy import is run."""
+    module, _, name = path.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in name.split("."):
+        if not isinstance(found, ModuleType | type):
+            kind = type(found).__name__
+            raise AttributeError(f"expected a module or a class before {part!r}, found a {kind}")
+        try:
+            found = inspect.getattr_static(found, part)
+        except AttributeError:
+            raise AttributeError(f"{found.__name__} does not define {part!r}") from None
+    return found
 
 
 def to_record(value: Any) -> Any:
@@ -116,7 +136,26 @@ def to_record(value: Any) -> Any:
         return [to_record(item) for item in value]
     if isinstance(value, enum.Enum):
         return {"enum": import_path(type(value)), "member": to_record(value.value)}
+    if isinstance(value, _TrustedPath):
+        return str(value)
     return import_path(value) if isinstance(value, type) else value
+
+
+def to_spec_record(value: Any) -> Any:
+    """Like `to_record`, for an ``EnvSpec``: a worker that unpickles it may import its classes."""
+    return _trusted(to_record(value))
+
+
+def _trusted(record: Any) -> Any:
+    if type(record) is dict:
+        return {key: _trusted(item) for key, item in record.items()}
+    if type(record) is list:
+        return [_trusted(item) for item in record]
+    if isinstance(record, str) and ":" in record:
+        with contextlib.suppress(AttributeError):
+            if isinstance(_look_up(record), type):
+                return _TrustedPath(record)
+    return record
 
 
 def _members(owner: str, field: str, value: Any) -> Any:

@@ -30,6 +30,11 @@ cd {folder} || exit
 export PYTHONPATH={path}
 exec {command} "$@" -- {env}
 """
+_LISTENS = """\
+mlagents-learn listens on every network interface, and anyone who reaches its port can feed it.
+Run it behind a firewall, or in a shell whose network is loopback alone:
+unshare -rn sh -c 'ip link set lo up && exec bash'
+"""
 _MANGLED = re.compile(r"\.app|\.exe|\.x86|[*?[]")  # The trainer cuts or expands these in a path.
 
 
@@ -71,7 +76,8 @@ def run(args: argparse.Namespace) -> None:
             file.write(os.fsencode(text))
     mode = player.stat().st_mode
     player.chmod(mode | (mode & 0o444) >> 2)
-    shared.say(f"Wrote {player} and {config}. In the trainer's Python, run:")
+    shared.say(f"Wrote {player} and {config}.")
+    print(f"\n{_LISTENS}\nThen, in the trainer's Python, run:")
     words = [os.path.join(os.curdir, path) for path in (config, player)]
     shared.say(shlex.join(["mlagents-learn", words[0], "--env", words[1], "--run-id", "first"]))
 
@@ -80,6 +86,7 @@ def _script(args: argparse.Namespace, encoder: str) -> str:
     options = [
         ("rows", args.rows),
         ("encoder", encoder),
+        *(("import", module) for module in args.imports),
         ("sensors", args.sensors),
         ("statistics", args.statistics),
         ("behavior", args.behavior),

@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import enum
-import sys
 from collections import UserDict, UserList
 from types import MappingProxyType
 
@@ -100,17 +99,6 @@ def test_only_modules_and_classes_are_walked(tmp_path, name):
         with_enum(tmp_path, f"{__name__}:{name}")
     assert not RAN
     assert with_enum(tmp_path, f"{__name__}:Holder.Gear") == [EnumSensor("obs", Holder.Gear)]
-
-
-@pytest.mark.parametrize(
-    ("code", "cause"),
-    [("raise SystemExit(3)", "SystemExit"), ("def (", "SyntaxError"), ("1 / 0", "ZeroDivision")],
-)
-def test_a_module_that_fails_on_import(tmp_path, monkeypatch, code, cause):
-    (tmp_path / "failing_game.py").write_text(code)
-    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    with pytest.raises(ValueError, match=rf"s\.toml: sensor 1: .*cannot be imported: {cause}"):
-        with_enum(tmp_path, "failing_game:Gear")
 
 
 @pytest.mark.parametrize("dtype", ["(2,f4", "f4,,"])
