@@ -16,6 +16,7 @@ from sensorgym._base.foreign import is_sequence
 from sensorgym._base.text import printable
 
 MAX_ELEMENTS = 2**28
+_NO_MEMORY = "it needs more memory than there is. Make it smaller."
 _T = TypeVar("_T")
 
 
@@ -119,9 +120,13 @@ def naming(place: str | os.PathLike[str]) -> Iterator[None]:
     except RecursionError:
         raise ValueError(f"{name}: it is nested too deeply") from None
     except MemoryError as error:
-        raise too_large(name) from error
+        raise ValueError(f"{name}: {_NO_MEMORY}") from error
 
 
-def too_large(owner: str) -> ValueError:
-    """The error for something that is within our limits, and yet does not fit in memory."""
-    return ValueError(f"{owner}: it needs more memory than there is. Make it smaller.")
+@contextlib.contextmanager
+def within_memory(owner: str) -> Iterator[None]:
+    """Refuse by name what is within our limits, and yet does not fit in memory."""
+    try:
+        yield
+    except MemoryError as error:
+        raise ValueError(f"{owner}: {_NO_MEMORY}") from error

@@ -113,10 +113,8 @@ def sensed(args: argparse.Namespace, teams: bool = False) -> Any:
     try:
         if args.sensors is not None:
             sensors, scene = load_sensors(args.sensors)
-            try:
+            with checks.within_memory(args.sensors):
                 return wrapper_for(env)(env, sensors, scene=scene)
-            except MemoryError as error:
-                raise checks.too_large(args.sensors) from error
         return team_with_sensors(env) if is_team(env) else with_sensors(env)
     except BaseException:
         env.close()
