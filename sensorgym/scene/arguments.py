@@ -54,6 +54,21 @@ def as_array(owner: str, field: str, value: Any) -> Array:
         ) from None
 
 
+def table_shape(value: Any) -> tuple[int, ...]:
+    """The shape of a value that is numbers along two or more axes. Anything else gives ()."""
+    try:
+        array = to_array(value, "it")
+    except (TypeError, ValueError, RuntimeError, LookupError):
+        return ()
+    return array.shape if array.ndim > 1 and array.dtype.kind in "biuf" else ()
+
+
+def with_shape(value: Any) -> str:
+    """A short form of a value for a message, with its shape if it is a table of numbers."""
+    shape = table_shape(value)
+    return checks.show(value) + (f" of shape {shape}" if shape else "")
+
+
 def scalar(owner: str, field: str, value: Any) -> Any:
     """An array that has no axes, such as one element of a tensor, as the value that it holds."""
     value = to_numpy(value, f"{owner}: {field}")
@@ -72,6 +87,12 @@ def thickness(owner: str, value: Any) -> float:
     if type(value) in _REALS and 0 <= value < _ORDINARY:
         return float(value)
     return checks.number(owner, "radius", scalar(owner, "radius", value), least=0)
+
+
+def refuse_flags(owner: str, angle: Any) -> None:
+    """Raise for True or False as an angle, which would count as 1 or 0 radians."""
+    if as_array(owner, "angle", angle).dtype == bool:
+        raise TypeError(f"{owner}: angle must be in radians, found {checks.show(angle)}")
 
 
 def tag_or_none(owner: str, value: Any) -> str | None:
@@ -115,9 +136,9 @@ def broadcast(owner: str, field: str, value: Any, shape: tuple[int, ...], points
         if array.dtype.kind in "biuf" and (not points or array.shape[-1:] == (2,)):
             out[...] = array
             return out
-        found = checks.show(value)
+        found = with_shape(value)
     except ValueError:
-        found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else checks.show(value)
+        found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else with_shape(value)
     raise ValueError(f"{owner}: {field} must be numbers of shape {out.shape}, found {found}")
 
 
@@ -131,20 +152,17 @@ def finite(
     return array
 
 
-def by_world(
-    owner: str, field: str, points: Array, axes: tuple[int, ...], each: str, depth: int = 4
-) -> Array:
+def by_world(owner: str, field: str, points: Array, axes: tuple[int, ...], each: str) -> Array:
     """Add an axis to points of shape (worlds, 2), so that they broadcast over members or rays.
 
-    ``axes`` is (worlds, members or rays), and ``each`` names the second for a warning. If both are
-    equally long, the points are ambiguous, and are left to broadcast along the second.
+    ``axes`` is (worlds, members or rays), and ``each`` names the second for an error. If both are
+    equally long, points that differ are ambiguous, and are refused.
     """
     if len(axes) != 2 or axes[0] == 1 or points.shape != (axes[0], 2):
         return points
-    if axes[0] != axes[1]:
-        return points[:, None]
-    warn_of_equal_axes(owner, field, points, each, depth)
-    return points
+    if axes[0] == axes[1] and (points != points[0]).any():
+        raise ValueError(_equal_axes(owner, field, points, each, "may be meant for either"))
+    return points[:, None]
 
 
 def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[int, ...]]:
@@ -156,8 +174,8 @@ def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[i
     direction = as_array("raycast", "direction", direction)
     fan = (worlds.size, *max(origin.shape, direction.shape, key=len)[1:-1])
     if worlds.ndim and fan[-1] > 1:  # Beside points[:, None], the other argument is a fan.
-        origin = by_world("raycast", "origin", origin, fan, "ray", depth=5)
-        direction = by_world("raycast", "direction", direction, fan, "ray", depth=5)
+        origin = by_world("raycast", "origin", origin, fan, "ray")
+        direction = by_world("raycast", "direction", direction, fan, "ray")
     axes = np.broadcast_shapes(origin.shape[:-1], direction.shape[:-1]) or worlds.shape
     if worlds.ndim and axes[0] != worlds.size:
         raise ValueError(
@@ -170,14 +188,16 @@ def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[i
     return rays, axes
 
 
-def warn_of_equal_axes(owner: str, field: str, values: Array, each: str, depth: int = 4) -> None:
-    """Warn that values for ``each`` member or ray may be meant for the worlds, if that matters."""
-    if (values == values[0]).all():
-        return
-    warnings.warn(
+def warn_of_equal_axes(field: str, values: Array) -> None:
+    """Warn that values which are assigned to a group's members may be meant for its worlds."""
+    if (values != values[0]).any():
+        message = _equal_axes("Shape", field, values, "member", "is taken as one for each member")
+        warnings.warn(message, SensorWarning, stacklevel=4)
+
+
+def _equal_axes(owner: str, field: str, values: Array, each: str, verdict: str) -> str:
+    return (
         f"{owner}: there are {len(values)} worlds and as many {each}s, so {field} of shape "
-        f"{values.shape} is taken as one for each {each}. Write {field}[:, None] for one for each "
-        f"world, or {field}[None] for one for each {each}.",
-        SensorWarning,
-        stacklevel=depth,
+        f"{values.shape} {verdict}. Write {field}[:, None] for one for each world, or "
+        f"{field}[None] for one for each {each}."
     )

@@ -24,7 +24,7 @@ from sensorgym.scene._queries.rays import cast_fan, fan_variant
 from sensorgym.scene._queries.sight import find_unseen
 from sensorgym.scene._queries.standing import StandingQuery
 from sensorgym.scene._store.store import Store
-from sensorgym.scene._store.tables import Tables
+from sensorgym.scene._store.tables import BOUND, OWNER, Tables
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, write_flat_states
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, VELOCITY, FeatureColumns
 from sensorgym.scene.hits import HitTable
@@ -34,11 +34,12 @@ from sensorgym.scene.tags import TagFilter
 from sensorgym.scene.top_view import TopView
 
 _MOST_WARNINGS = 10  # Further unknown tags share one warning: finding the closest tag is slow.
-_HINTS = {
-    ("feature", VELOCITY): " Declare velocity= for the things.",
-    ("feature", RELATIVE_VELOCITY): " Declare velocity= for the things and for the observer.",
-    ("feature", HEADING): " Declare angle= for the things.",
+_HOW_TO_DECLARE = {
+    VELOCITY: "Declare velocity= for the things.",
+    RELATIVE_VELOCITY: "Declare velocity= for the observer, and for the things that move.",
+    HEADING: "Declare angle= for the things.",
 }
+_LARGEST_BODY = 4  # in shape heights. An observer with a longer radius is measured in pixels.
 
 
 class BoundScene(ABC):
@@ -125,19 +126,27 @@ class BoundScene(ABC):
         self._expected += [(owner, "feature", name) for name in names]
 
     def warn_of_unknown_tags(self) -> None:
-        """Warn, once, of each tag and each feature that a sensor lists and the scene lacks."""
+        """Warn, once, of each tag and each feature that a sensor lists and the scene lacks.
+
+        Things have a velocity and a heading whether or not those are declared, so for them it
+        raises: a reading of 0 would be wrong.
+        """
         if not self._expected:
             return
+        features = set(self.features())
+        for owner, kind, name in self._expected:
+            if kind == "feature" and name in DIRECTED and name not in features:
+                advice = _HOW_TO_DECLARE[name]
+                raise ValueError(f"{owner}: the scene has no feature {name!r}. {advice}")
         expected, self._expected = self._expected, []
         _warn_of_unknown("tag", expected, {tag for tag in self.tags() if tag})
-        _warn_of_unknown("feature", expected, set(self.features()))
+        _warn_of_unknown("feature", expected, features)
 
 
 def _warn_of_unknown(kind: str, expected: list[tuple[str, str, str]], known: set[str]) -> None:
     unknown = [(owner, name) for owner, of, name in expected if of == kind and name not in known]
     for owner, name in unknown[:_MOST_WARNINGS]:
-        hint = _HINTS.get((kind, name)) or checks.closest(name, known)
-        message = f"{owner}: the scene has no {kind} {name!r}.{hint}"
+        message = f"{owner}: the scene has no {kind} {name!r}.{checks.closest(name, known)}"
         warnings.warn(message, NoMatchWarning, stacklevel=3)
     if rest := [name for _, name in unknown[_MOST_WARNINGS:]]:
         message = f"the scene lacks {len(rest):,} more {kind}s that are listed: {checks.show(rest)}"
@@ -238,6 +247,14 @@ class FlatScene(BoundScene):
         """Draws the view from above. See `draw_view`."""
         args = (placement.turn, pixel_size, out)
         return StandingQuery(self, draw_view, tags, placement.mount, args)
+
+    def dwarfs(self, height: float) -> bool:
+        """Whether the world's units may be much too small for shapes this high, as pixels are."""
+        for store, start, stop in self.parts:
+            own = np.isin(store.t.meta[: store.count, OWNER], self.observers[start:stop, 1])
+            if (store.t.form[: store.count, BOUND][own] > _LARGEST_BODY * height).any():
+                return True
+        return False
 
     def looker(
         self, lens: Lens, tags: TagFilter, hits: HitTable, colors: Shaped

@@ -113,7 +113,7 @@ class Handle:
         if len(self._axes) == 2 and self._axes[0] == self._axes[1] and len(self._store.t.pose) > 1:
             given = as_array("Shape", name, value)
             if given.shape == values.shape[1:]:
-                warn_of_equal_axes("Shape", name, given, "member")
+                warn_of_equal_axes(name, given)
         return values.reshape(-1, 2 if pairs else 1)
 
     def _require(self, name: str, rule: str, rows: Array, holds: Array) -> None:

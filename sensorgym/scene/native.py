@@ -1,12 +1,15 @@
 """Binds a `Scene`, which needs no adapter."""
 
+import contextlib
 from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._rows.feed import Feed
+from sensorgym.scene._store.tables import COS, SIN, X, Y
+from sensorgym.scene.adapters.inputs import GoneError
 from sensorgym.scene.bound import FlatScene
 from sensorgym.scene.scene import Scene
-from sensorgym.scene.top_view import TopView
+from sensorgym.scene.top_view import Pose, TopView
 
 
 class NativeScene(FlatScene):
@@ -68,17 +71,24 @@ class NativeScene(FlatScene):
 
     def top_view(self, row: int) -> TopView:
         if self._scene and self._scene._store.observers is not self._bodies:
-            self.read_env()  # Shapes were removed since the last reading.
-        return super().top_view(row)
+            with contextlib.suppress(GoneError):  # Shapes were removed since the last reading.
+                self.read_env()
+        world, observer = self.observers[row].tolist()
+        if observer >= 0 or not (self._scene and self._scene._store.departed):
+            return super().top_view(row)
+        store = self._scene._store  # The last reading of an episode may outlive its observer.
+        poses = store.departed.get(self.feed.roster.agents[row])
+        pose = ([*store.departed.values()][-1] if poses is None else poses)[world]
+        return TopView(store, world, [Pose(pose[[X, Y]], pose[[COS, SIN]], 0.0)])
 
     def _observer(self, agent: Any) -> int:
         if agent is None and len(self._bodies) == 1 and not self._had_unnamed:
             return next(iter(self._bodies.values()))
         return self._bodies.get(agent, -1)
 
-    def _no_observer(self, agent: Any) -> ValueError:
+    def _no_observer(self, agent: Any) -> GoneError:
         call = "shape" if agent is None else f"shape, agent={agent!r}"
-        return ValueError(
+        return GoneError(
             f"{self._owner} needs an observer: call scene.add_observer({call}). "
             f"Found observers for {list(self._bodies)}."
         )

@@ -21,8 +21,10 @@ from sensorgym.scene.arguments import (
     plain_point,
     positive,
     ray_rows,
+    refuse_flags,
     tag_or_none,
     thickness,
+    with_shape,
 )
 from sensorgym.scene.colors import Color
 from sensorgym.scene.polygons import centroid
@@ -135,6 +137,7 @@ class Scene:
         width, height = plain_point(size) or finite("add_box", "size", size)
         half = positive("add_box", "size", width) / 2, positive("add_box", "size", height) / 2
         if plain_number(angle) is None:
+            refuse_flags("add_box", angle)
             angle = finite("add_box", "angle", angle, self._axes, points=False)
         box = self._added(BOX, _look("add_box", tag, color), half, 0.0, point)
         box.angle = angle
@@ -159,7 +162,10 @@ class Scene:
     def add_polygon(self, points: Any, *, tag: str | None = None, color: Any = None) -> Shape:
         """Add a polygon, convex or not, by its corners in either order."""
         if len(points) < 3:
-            raise ValueError(f"add_polygon: points must be at least 3, found {len(points)}")
+            raise ValueError(
+                f"add_polygon: points must be at least 3, as shape (n, 2), found {len(points)}: "
+                f"{with_shape(points)}"
+            )
         corners = finite("add_polygon", "points", points, (len(points),))
         center, look = centroid(corners), _look("add_polygon", tag, color)
         return self._placed(self._store.add_polygon(corners - center, *look), center)

@@ -33,6 +33,7 @@ from sensorgym.scene.arguments import (
     finite,
     plain_number,
     plain_point,
+    refuse_flags,
     tag_or_none,
     world_numbers,
 )
@@ -124,6 +125,7 @@ class Shape(Handle):
         if removals == self._store.removals and (angle := plain_number(value)) is not None:
             turn_one(self._store.t, world, shape, angle)
         else:
+            refuse_flags("Shape", value)
             self._set(ANGLE, "angle", self._rows("angle", value))
 
     @property
@@ -174,7 +176,8 @@ class Shape(Handle):
         """How far a point is from the shape: 0 inside it, and infinity if it is inactive.
 
         A group in a batch takes a point for each world, such as ``me.position``, or for each
-        member. If the worlds are as many as the members, it takes the latter and warns.
+        member. If the worlds are as many as the members, say which with ``point[:, None]`` or
+        ``point[None]``.
         """
         if len(self._axes) == 2 and len(self._store.t.pose) > 1:
             point = as_array("Shape.distance", "point", point)

@@ -53,9 +53,9 @@ class Pose(NamedTuple):
 
 
 class TopView:
-    """The shapes of one world, and its observers."""
+    """The shapes of one world, and its observers. One that was removed is given by its pose."""
 
-    def __init__(self, store: Store, world: int, observers: Sequence[int]) -> None:
+    def __init__(self, store: Store, world: int, observers: Sequence[int | Pose]) -> None:
         self._store, self._world, self._observers = store, world, observers
         self._recolored: dict[tuple[int, int], Color] = {}  # by the tag's number and its default
 
@@ -99,7 +99,10 @@ class TopView:
     def observers(self) -> list[Pose]:
         """The pose of each observer."""
         pose, form = self._store.t.pose[self._world], self._store.form_in(self._world)
-        return [Pose(pose[[X, Y], i], pose[[COS, SIN], i], form[i, BOUND]) for i in self._observers]
+        return [
+            i if isinstance(i, Pose) else Pose(pose[[X, Y], i], pose[[COS, SIN], i], form[i, BOUND])
+            for i in self._observers
+        ]
 
     def tag_colors(self) -> dict[str, Color]:
         """The colour of the first shape of each tag, or else of the outside that has it."""

@@ -24,21 +24,16 @@ def test_a_group_measures_from_each_worlds_own_point(worlds):
 
 
 def test_as_many_worlds_as_members_is_worth_a_warning():
-    _, group, points = row_of_three(3)
-    with pytest.warns(SensorWarning, match=r"point\[:, None\]") as caught:
-        assert group.distance(points).tolist() == [[9, 18, 27]] * 3
-    assert caught[0].filename == __file__
-    assert group.distance(points[:, None])[:, 0].tolist() == [9, 8, 7]
-    with pytest.warns(SensorWarning, match=r"active\[:, None\]"):
+    _, group, _ = row_of_three(3)
+    with pytest.warns(SensorWarning, match=r"active\[:, None\]") as caught:
         group.active = [True, False, True]
+    assert caught[0].filename == __file__
     assert group.active.tolist() == [[True, False, True]] * 3
 
 
 def test_a_fan_of_rays_starts_at_each_worlds_own_point():
     scene, _, points = row_of_three(2)
     assert scene.raycast(points, [[(1, 0)] * 3] * 2).distance.tolist() == [[9] * 3, [8] * 3]
-    with pytest.warns(SensorWarning, match=r"origin\[:, None\]"):
-        assert scene.raycast(points, [[(1, 0)] * 2] * 2).distance.tolist() == [[9, 8]] * 2
 
 
 @pytest.mark.filterwarnings("error")

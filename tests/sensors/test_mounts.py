@@ -7,7 +7,6 @@ import pytest
 import shapely
 
 from sensorgym import sensors as s
-from sensorgym._base.warnings import ClippingWarning
 from sensorgym.scene import Scene
 from sensorgym.wrappers import parallel
 from tests.scene.adapters.stages import Troupe
@@ -169,17 +168,6 @@ def test_an_inactive_thing_keeps_its_row_and_a_removed_one_and_the_observer_have
     things[1].remove()
     scene.add_circle((6, 0), 0.1, tag="a")
     assert ahead() == [[2, 3, 4, 6], [-3, -1, 1, 3]]
-
-
-def test_a_thing_in_sight_without_a_row_warns():
-    scene, _ = scene_with_observer()
-    scene.add_circle((9, 0), 0.1, tag="a")
-    last = scene.add_circle((9, 9), 0.1, tag="a")
-    suite = s.SensorSuite(s.NearestSensor(["a"], 1, 5, order="scene"), scene=scene)
-    suite.reset()
-    last.position = (1, 0)
-    with pytest.warns(ClippingWarning, match="Raise max_entities from 1"):
-        assert not suite.step().any()
 
 
 def test_listed_angles_give_the_rays_of_a_count():

@@ -184,6 +184,11 @@ class Mirror(Store):
         """The angle that the observer was last given."""
         return float(self.t.pose[0, ANGLE, EYE])
 
+    @property
+    def position(self) -> tuple[float, float]:
+        """The x and y that the observer was last given."""
+        return self.t.pose.item(0, X, EYE), self.t.pose.item(0, Y, EYE)
+
     def lay_out(self, tags: Array, **tables: Any) -> None:
         """Start again, with one piece for each of these tag numbers.
 

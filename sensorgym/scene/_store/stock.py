@@ -5,6 +5,8 @@ shapes close up in their order. That changes their numbers, so a handle names a 
 *serial*, which is never used twice.
 """
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -49,7 +51,10 @@ class Stock(Store):
         names: Each tag, by its number.
         removals: How often shapes were removed. While it is 0, a serial is its shape's number.
         observers: The number of each agent's shape. A change replaces the dict.
+        departed: For each agent whose observer was removed, its last pose in each world.
     """
+
+    departed: Mapping[Any, Array] = MappingProxyType({})
 
     def __init__(self, worlds: int, y_down: bool) -> None:
         room = FEW if worlds == 1 else 8
@@ -100,7 +105,10 @@ class Stock(Store):
             self._idle_vertices += count if kind == POLYGON else 0
             self._idle_cells += count * columns if kind == BITMAP else 0
         if not set(shapes).isdisjoint(self.observers.values()):
-            self.observers = {who: it for who, it in self.observers.items() if not self._is_gap[it]}
+            gone = {who: it for who, it in self.observers.items() if self._is_gap[it]}
+            poses = {who: t.pose[:, :, it].copy() for who, it in gone.items()}
+            self.departed = {**self.departed, **poses}
+            self.observers = {who: it for who, it in self.observers.items() if who not in gone}
         self._gaps += len(shapes)
         self.removals += 1
         if (

@@ -1,21 +1,24 @@
 """Reads an adapter's arguments for each row."""
 
 import functools
+import itertools
 from collections.abc import Callable
+from types import GeneratorType
 from typing import Any, TypeAlias
 
-from sensorgym._base import checks
 from sensorgym._base.foreign import to_numpy
 from sensorgym._rows.feed import Feed
 from sensorgym._rows.reader import Reader
 from sensorgym.scene.adapters.arguments import is_constant
+from sensorgym.scene.arguments import with_shape
 from sensorgym.sources import PathError
 
 Input: TypeAlias = Callable[[int], Any]
+_ITERATORS = frozenset({GeneratorType, map, filter, zip, itertools.chain, type(iter([]))})
 
 
 class GoneError(PathError, TypeError):
-    """An observer is missing. It counts as a path that fails, which an agent's last step allows."""
+    """An observer is missing. It counts as a path that fails, which a last step allows."""
 
 
 class UnreadableError(Exception):
@@ -25,7 +28,7 @@ class UnreadableError(Exception):
         self, thing: Any, expected: str, kind: type[Exception] = TypeError, found: str = ""
     ) -> None:
         if thing is not None:
-            found = f"{type(thing).__name__} {checks.show(thing)}"
+            found = f"{type(thing).__name__} {with_shape(thing)}"
         super().__init__(f"expected {expected}, found {found or None}")
         self.kind = kind
 
@@ -50,9 +53,10 @@ class Inputs:
     def __init__(self, feed: Feed, owner: str) -> None:
         self.feed, self.owner = feed, owner
         self.batches: dict[Any, dict[int, Any]] = {}  # Clear it before each update.
+        self._spent: dict[tuple[Input, int], Any] = {}  # the iterator that a source gave a row
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"batches": {}}
+        return vars(self) | {"batches": {}, "_spent": {}}
 
     def bind(self, value: Any) -> Input:
         """The function for a source, a constant or a pair."""
@@ -62,6 +66,10 @@ class Inputs:
             return functools.partial(_constant, value)
         reader = Reader(value, self.feed, self.owner)
         return functools.partial(self._of_batch, reader) if reader.batched else reader.one
+
+    def bind_things(self, source: Any) -> Input:
+        """Like `bind`, but it refuses an iterator that an earlier read has used up."""
+        return functools.partial(self._unspent, self.bind(source))
 
     def bind_once(self, source: Any) -> Input:
         """Like `bind`, but all who bind the same function share one call of it for each row."""
@@ -78,6 +86,15 @@ class Inputs:
         """The error to raise, with the names of the adapter, the source and the row."""
         name = f"the function {source.__name__}" if hasattr(source, "__name__") else repr(source)
         return error.kind(f"{self.owner} cannot read {name}{self.feed.where(row)}: {error}")
+
+    def _unspent(self, read: Input, row: int) -> Any:
+        value = read(row)
+        if type(value) in _ITERATORS:
+            if self._spent.get((read, row)) is value:
+                found = f"a {type(value).__name__} that the last step used up. Keep a list instead."
+                raise UnreadableError(None, "things that can be read at every step", found=found)
+            self._spent[read, row] = value
+        return value
 
     def _once(self, source: Any, read: Input, row: int) -> Any:
         values = self.batches.setdefault(id(source), {})

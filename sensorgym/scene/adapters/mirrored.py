@@ -17,18 +17,20 @@ from sensorgym.scene.lens import Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
 
+_MOST_MOVES = 10  # Another thing may keep an observer company for a few moves, by chance.
+
 
 class MirroredScene(FlatScene):
     """Keeps a `Mirror` for each row.
 
     Attributes:
-        resets: How many updates have reset a row. Pictures are compared only when it changes.
         shared: What the rows of this update have read, so that they read each thing once.
         known: What each row's mirror was last made from, or None. It may hold the engine's
             objects, so a copy of this object starts without it.
         covered: Each row of this update in which another shape sits exactly on the observer, with
-            that shape. `copy` fills it, and the first rays that such a shape blinds warn.
-        advice: What that warning tells the user to do.
+            that shape. `copy` fills it, and the first rays that such a shape blinds warn. They
+            raise once it has gone with the observer from the start, and so must be a copy of it.
+        advice: What that warning and that error tell the user to do.
     """
 
     advice = "If it is the observer's own body, make it a part of the observer."
@@ -38,22 +40,30 @@ class MirroredScene(FlatScene):
         self.inputs = Inputs(feed, owner)
         self.mirrors = [Mirror(y_down, tags) for _ in range(feed.rows)]
         self.parts = [(mirror, row, row + 1) for row, mirror in enumerate(self.mirrors)]
-        self.resets = 0
         self.shared: dict[Any, Any] = {}
         self.known: list[Any] = [None] * feed.rows
         self.covered: dict[int, int] = {}
         self._warned = False
+        # For each row that has been covered at every update, its last place and its moves so far.
+        self._trails: dict[int, tuple[Any, int]] = dict.fromkeys(range(feed.rows), (None, -1))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"shared": {}, "known": [None] * len(self.known)}
 
     def read_env(self) -> None:
-        self.resets += self.feed.resets_any()
         self.inputs.batches.clear()
         self.shared.clear()
         self.covered.clear()
         for row in self.feed.live:
             self.copy(row)
+            if row in self._trails:
+                self._extend_trail(row)
+
+    def _extend_trail(self, row: int) -> None:
+        last, moves = self._trails.pop(row)
+        if row in self.covered:
+            place = self.mirrors[row].position
+            self._trails[row] = place, moves + (place != last)
 
     def caster(self, pattern: RayPattern, tags: TagFilter, hits: HitTable) -> Callable[[], None]:
         cast = super().caster(pattern, tags, hits)
@@ -67,22 +77,25 @@ class MirroredScene(FlatScene):
 
     def _query_and_check(self, query: Callable[[], None], distances: Array) -> None:
         query()
-        if self.covered and not self._warned:
-            self._warn_if_blind(distances)
+        if self.covered and (self._trails or not self._warned):
+            for row, shape in self.covered.items():
+                if not distances[row].any():
+                    self._report_blind(row, shape)
 
-    def _warn_if_blind(self, distances: Array) -> None:
-        for row, shape in self.covered.items():
-            if not distances[row].any():
-                self._warned = True
-                tag = self.mirrors[row].tag_of(shape)
-                warnings.warn(
-                    f"{self.inputs.owner}{self.feed.where(row)}: a shape "
-                    f"{f'tagged {tag!r}' if tag else 'with no tag'} sits exactly on the observer, "
-                    f"so every ray hits it at distance 0. {self.advice}",
-                    SensorWarning,
-                    stacklevel=2,
-                )
-                return
+    def _report_blind(self, row: int, shape: int) -> None:
+        tag = self.mirrors[row].tag_of(shape)
+        is_copy = row in self._trails and self._trails[row][1] >= _MOST_MOVES
+        message = (
+            f"{self.inputs.owner}{self.feed.where(row)}: a shape "
+            f"{f'tagged {tag!r}' if tag else 'with no tag'} sits exactly on the observer"
+            f"{' wherever it goes' if is_copy else ''}, so every ray hits it at distance 0. "
+            f"{self.advice}"
+        )
+        if is_copy:
+            raise ValueError(message)
+        if not self._warned:
+            self._warned = True
+            warnings.warn(message, SensorWarning, stacklevel=2)
 
     @abstractmethod
     def copy(self, row: int) -> None:

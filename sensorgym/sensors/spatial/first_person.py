@@ -16,7 +16,7 @@ from sensorgym._rows.feed import HOLD
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.bound import BoundScene, FlatScene
 from sensorgym.scene.hits import HitTable
-from sensorgym.scene.lens import Lens
+from sensorgym.scene.lens import HEIGHT, Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.solid import Pinhole, SolidScene
 from sensorgym.scene.tags import TagFilter
@@ -29,6 +29,7 @@ from sensorgym.sensors.spec import ObservationSpec
 from sensorgym.sensors.tags import check_listed_and_ignored, check_tags
 
 WIDEST_DEGREES = 179
+_NEAR = 32  # A view of this many shape heights suits its world, however few pixels it has.
 _NO_COLORS = Shaped(np.zeros(0, np.uint8), (0, 0, 0, 3))
 
 
@@ -49,7 +50,9 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
             of ``length``, and 1 beyond it. ``"tags"`` is a channel of 0 or 1 for each tag.
         tags: The tags that ``output="tags"`` marks. Shapes of other tags still hide them.
         eye_height: How far the pinhole is above the floor of a 2-D world.
-        shape_height: How high a shape of a 2-D world rises if it has no height of its own.
+        shape_height: How high a shape of a 2-D world rises if it has no height of its own. In a
+            world that counts pixels, it is refused if a shape at a quarter of ``length`` would be
+            less than one pixel of the picture high.
         offset: Where the pinhole is, as (ahead, left) of the observer, and in 3-D also up.
         direction_degrees: Where it looks; left is positive.
         rotate: Whether it turns with the observer. If not, ahead is +x.
@@ -137,9 +140,33 @@ class _FlatCamera(_Camera):
         picture = ((sensor.width, sensor.height), self.focal, sensor.length)
         heights = (sensor.eye_height, sensor.shape_height)
         self._lens = Lens(scene.feed.rows, placement_of(sensor), *picture, *heights)
+        # A shape at a quarter of the length is one pixel high if it has this height.
+        self._sensor, self._least_height = sensor, sensor.length / 4 / self.focal
+        self._is_doubtful = sensor.shape_height < min(self._least_height, sensor.length / _NEAR)
+        self._check_height()
 
     def looker(self, hits: HitTable, colors: Shaped | None = None) -> Callable[[], None]:
-        return self.scene.looker(self._lens, self.tags, hits, colors or _NO_COLORS)
+        look = self.scene.looker(self._lens, self.tags, hits, colors or _NO_COLORS)
+        return functools.partial(self._check_and_look, look) if self._is_doubtful else look
+
+    def _check_and_look(self, look: Callable[[], None]) -> None:
+        self._check_height()  # Most worlds have no shapes before their first reset.
+        self._is_doubtful = False
+        look()
+
+    def _check_height(self) -> None:
+        sensor, scene = self._sensor, self.scene
+        if (
+            self._is_doubtful
+            and HEIGHT not in scene.features()
+            and scene.dwarfs(sensor.shape_height)
+        ):
+            raise ValueError(
+                f"{sensor._owner}: with shape_height={sensor.shape_height:g}, a shape at a quarter "
+                f"of length={sensor.length:g} would be less than a pixel high, and so not be seen. "
+                f"Give shape_height (here at least {self._least_height:.3g}) and eye_height in the "
+                "world's units: for tiles of 32 pixels, shape_height=32, eye_height=16."
+            )
 
 
 class _SolidCamera(_Camera):

@@ -15,7 +15,7 @@ from sensorgym.scene.hits import HitTable
 from sensorgym.scene.patterns import Ranking, Sector
 from sensorgym.scene.tags import MISSED, TagFilter
 from sensorgym.sensors.binding import Context, RuntimeSensor
-from sensorgym.sensors.runtime import Loss, Runtime
+from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spatial.columns import (
     Column,
     Columns,
@@ -28,7 +28,6 @@ from sensorgym.sensors.spec import ObservationSpec
 from sensorgym.sensors.tags import check_listed_and_ignored, check_tags
 
 _HEAD = (Column("present"), Column("ahead", -1, 1, True), Column("left", -1, 1, True))
-_CROWDED = Loss("present", "an entity in sight had no row")
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +58,8 @@ class NearestSensor(MountedSensor, _Required):
             another shape first.
         ignore: Tags that hide nothing.
         order: ``"distance"``, or ``"scene"``, in which each thing keeps its row: by tag as listed,
-            then in the order of the things. The row of a thing out of sight is zero.
+            then in the order of the things. The row of a thing out of sight is zero. A thing
+            in sight that has no row raises.
         features: More columns: ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name
             of the scene's own.
 
@@ -146,9 +146,9 @@ class _NearestRuntime(ColumnsRuntime):
         if self._features:
             self._scene.write_features(self._features, self._hits.shape, self.out)
         if ranking and (row := ranking.crowded.tobytes().find(1)) >= 0:
-            self.lose(
-                _CROWDED,
+            raise self.error(
                 row,
                 f"with order='scene' every thing of the listed tags keeps a row, and one in sight "
-                f"has none. Raise max_entities from {self.sensor.max_entities}.",
+                f"has none. Raise max_entities from {self.sensor.max_entities}, or use "
+                "order='distance', which keeps the nearest.",
             )

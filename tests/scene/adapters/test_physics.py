@@ -119,7 +119,7 @@ def test_agrees_with_box2d(seed, any_layout):
             Box2D.b2ChainShape(vertices_chain=TRIANGLE),
             Box2D.b2ChainShape(vertices_loop=TRIANGLE),
         ][i % 5]
-        body.CreateFixture(shape=shape, density=1, isSensor=True)
+        body.CreateFixture(shape=shape, density=1, groupIndex=-1)
     lidar = suite(world, me, LidarSensor(180, 20))
     lidar.reset()
     for _ in range(3):

@@ -52,9 +52,9 @@ def test_equal_pictures_are_kept_once_and_freed_with_the_last_suite(wall):
     assert not any(contents[0] == (97, 2) for contents in pictures._originals)
 
 
-def test_each_suite_sees_drawing_at_its_own_next_reset():
-    track = track_with_wall(50)
-    early, late = car_on(track), car_on(track)
+def test_each_suite_sees_a_static_picture_as_it_was_at_its_own_reset():
+    track, wall = track_with_wall(50), Pixels("env.track", "white", static=True)
+    early, late = car_on(track, wall), car_on(track, wall)
     early.reset(), late.reset()
     track.fill("white", (30, 0, 1, 2))
     assert ahead(car_on(track).reset()) == 30

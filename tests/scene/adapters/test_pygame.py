@@ -318,8 +318,7 @@ def test_when_a_picture_is_converted(is_mask, conversions):
     assert env.step({})[0]["c"] == env.reset()[0]["b"] == pytest.approx(0.5)
     assert len(conversions) == 1
     picture.set_at((30, 0), solid)
-    assert env.step({})[0]["c"] == pytest.approx(0.5)
-    assert env.reset()[0]["c"] == pytest.approx(0.3)
+    assert env.step({})[0]["c"] == env.reset()[0]["c"] == pytest.approx(0.3)
     inner.track = picture.copy()
     inner.track.set_at((10, 0), solid)
     assert env.step({})[0]["c"] == pytest.approx(0.1)
@@ -422,8 +421,8 @@ def test_bad_arguments(make, message):
     ("level", "values"),
     [
         (["#..X"], "#X"),
-        ([list("#..X")], "#X"),
-        (np.array([list("#..X")], "c"), "#X"),
+        ([list("#..X")], ["#", "X"]),
+        (np.array([list("#..X")], "c"), ["#", "X"]),
         ([b"#..X"], ["#", "X"]),
         (["1001"], 1),
         (["1001"], [1, 10]),

@@ -464,28 +464,6 @@ def test_other_shapes_at_the_observer_do_not_warn(things, sensor):
     assert suite(PygameScene((0, 0), {"it": things}), sensor, at=[0, 0]).reset().size
 
 
-@pytest.mark.parametrize(
-    ("feature", "declared"),
-    [("velocity", {}), ("heading", {}), ("relative_velocity", {"velocity": (1, 0)})],
-)
-def test_a_feature_that_nothing_declares_warns(feature, declared):
-    with pytest.warns(UserWarning, match=f"no feature '{feature}'"):
-        listing(Circles("env.it", 1, **declared), [(5, 0)], [feature])
-
-
-@pytest.mark.parametrize("name", ["velocity", "angle"])
-def test_an_observer_that_leaves_the_things_that_describe_it_warns_once(name):
-    things = [Thing(x=0, y=0, v=(0, 2)), Thing(x=9, y=0, v=(0, 1))]
-    scene = PygameScene("env.me", {"it": Circles("env.it", 1, **{name: ".v"})})
-    sensor = NearestSensor(["it"], 1, 10, features=["relative_velocity"] * (name == "velocity"))
-    reader = suite(scene, sensor, me=things[0], it=things)
-    reader.reset()
-    things.pop(0)
-    with pytest.warns(UserWarning, match=f"left the things that gave its {name}") as caught:
-        assert reader.step().tolist() == reader.step().tolist()
-    assert len(caught) == 1
-
-
 def test_a_declared_feature_is_known_while_there_are_no_things():
     things = Circles("env.it", 1, features={"hp": ".hp"}, velocity=".vel")
     assert listing(things, [], ["hp", "velocity"]) == []

@@ -47,7 +47,7 @@ class PhysicsScene(SceneAdapter, abstract=True):
 
 @dataclass(frozen=True, repr=False)
 class PymunkScene(PhysicsScene):
-    """Every shape of a pymunk space, tagged or not.
+    """Every shape of a pymunk space. A trigger (``shape.sensor``) is seen only if it has a tag.
 
     Things are bodies, shapes, anything with a ``shape`` or else a ``body``, and lists and dicts of
     them. Velocities are the engine's.
@@ -81,7 +81,7 @@ class PymunkScene(PhysicsScene):
 
 @dataclass(frozen=True, repr=False)
 class Box2DScene(PhysicsScene):
-    """Every fixture of the active bodies of a Box2D world, tagged or not.
+    """Every fixture of the active bodies of a Box2D world, but the triggers that have no tag.
 
     It takes the arguments of `PymunkScene`, with fixtures in place of shapes.
 

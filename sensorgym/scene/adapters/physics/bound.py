@@ -76,7 +76,11 @@ class BoundPhysics(MirroredScene):
         self._observer = (sources.observer, bind(sources.observer))
         # Each source of things with its tag's number, which is -1 for those to exclude.
         numbered = [(-1, sources.exclude), *enumerate(sources.tags.values(), 1)]
-        self._things = [(s, bind(s), tag) for tag, given in numbered for s in listed(given)]
+        self._things = [
+            (source, self.inputs.bind_things(source), tag)
+            for tag, given in numbered
+            for source in listed(given)
+        ]
 
     def copy(self, row: int) -> None:
         known: _Known | None = self.known[row]
@@ -215,7 +219,7 @@ class BoundPhysics(MirroredScene):
         for i, (shape, body) in enumerate(survey.keys):
             of_body = tag_of.get(body, 0)
             tag = tag_of.get(shape, of_body)
-            if min(tag, of_body) >= 0:
+            if min(tag, of_body) >= 0 and (tag or shape not in survey.triggers):
                 kept.append(i)
                 tags.append(tag)
                 carriers.append(survey.bodies[body])

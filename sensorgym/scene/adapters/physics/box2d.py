@@ -25,7 +25,8 @@ from sensorgym.scene.adapters.physics.survey import Survey
 
 _ORIGIN = Box2D.b2Vec2(0, 0)
 _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
-_FIXTURE = 5 * _POINTER + 12  # up to its count of proxies, which is 0 on an inactive body
+# A fixture up to its count of proxies, which is 0 on an inactive body, its filter and its flag.
+_FIXTURE = 5 * _POINTER + 19
 _SHAPE = _POINTER + 8  # what all shapes begin with: class, type and radius
 _TRANSFORM = 16  # x, y, sine and cosine
 _CORNERS = _POINT * Box2D.b2_maxPolygonVertices
@@ -94,6 +95,8 @@ class Box2DSurvey(Survey):
     def _add_body(self, body: Any, fixtures: list[Any]) -> None:
         for fixture in fixtures if body.active else ():
             self._add_shape((self.key(fixture), self.key(body)), fixture.shape)
+            if fixture.sensor:
+                self.triggers.add(self.key(fixture))
 
     def _add_shape(self, keys: tuple[Hashable, Hashable], shape: Any) -> None:
         """Add a fixture's shape, without the thin skin that Box2D's own rays ignore too."""
@@ -178,14 +181,14 @@ def _layout_checks() -> Iterator[bool]:
     polygon = made(Box2D.b2PolygonShape(vertices=points))
     block = bytes(_shape_memory(polygon))
     yield packed(polygon.vertices) in block and block.endswith(struct.pack("i", 3))
-    fixture = body.CreateFixture(shape=Box2D.b2ChainShape(vertices_chain=points))
+    fixture = body.CreateFixture(shape=Box2D.b2ChainShape(vertices_chain=points), isSensor=True)
     chain = fixture.shape
     corner = chain._b2ChainShape__get_vertex(0)
     yield bytes(_shape_memory(chain)).endswith(struct.pack("Pi", int(corner.this), 3))
     yield bytes(_chain_memory(chain)) == packed(points)
     block = bytes(_memory(fixture, _FIXTURE))
     yield struct.pack("PP", int(body.this), int(chain.this)) in block
-    yield block.endswith(struct.pack("i", 2))  # a proxy for each edge
+    yield block.endswith(struct.pack("iHHh?", 2, 1, 0xFFFF, 0, True))  # a proxy for each edge
 
 
 @functools.cache

@@ -11,9 +11,9 @@ from pymunk import batch
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import kernel
+from sensorgym.scene.adapters.physics.pymunk_shapes import watch_class
 from sensorgym.scene.adapters.physics.survey import Survey
 
-_RADIUS = vars(pymunk.Circle)["radius"].fget
 _ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
 _MOTION = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
 
@@ -63,14 +63,15 @@ class PymunkSurvey(Survey):
         super().__init__(world)
         self._pose_columns, self._motion_columns = _columns(_ID_AND_POSE), _columns(_MOTION)
         self._ids: bytes | None = None
-        self._circles = [shape for shape in world.shapes if isinstance(shape, pymunk.Circle)]
-        self._contents = self._list_contents()
+        self._contents, self._watch = self._list_contents(), watch_class()(world.shapes)
         carriers = (shape.body for shape in world.shapes)
         self._bodies: list[Any] = list(dict.fromkeys([*world.bodies, *carriers, world.static_body]))
         self.bodies = {id(body): number for number, body in enumerate(self._bodies)}
         self._poses = np.empty((len(self._bodies), 3))
         for shape in world.shapes:
             keys = (id(shape), id(shape.body))
+            if shape.sensor:
+                self.triggers.add(id(shape))
             if isinstance(shape, pymunk.Circle):
                 self.add_circle(keys, shape.offset, shape.radius)
             elif isinstance(shape, pymunk.Segment):
@@ -79,7 +80,7 @@ class PymunkSurvey(Survey):
                 self.add_polygon(keys, shape.get_vertices(), shape.radius)
 
     def is_current(self) -> bool:
-        return self._list_contents() == self._contents
+        return self._list_contents() == self._contents and self._watch.is_unchanged()
 
     def poses(self) -> Array:
         buffer = _read(self.world, _ID_AND_POSE)
@@ -123,4 +124,4 @@ class PymunkSurvey(Survey):
                 yield other
 
     def _list_contents(self) -> list[Any]:
-        return [*self.world.shapes, *self.world.bodies, *map(_RADIUS, self._circles)]
+        return [*self.world.shapes, *self.world.bodies]

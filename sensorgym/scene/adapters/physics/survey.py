@@ -18,6 +18,7 @@ class Survey(ABC):
     Attributes:
         bodies: The number of each body, by its key.
         keys: For each piece, the keys of its shape and of its body.
+        triggers: The keys of the shapes that report overlaps and stop nothing.
         spans: For each piece, where its vertices start and how many they are.
         listed: For each source of things, the bodies and shapes that it last gave, and their keys.
     """
@@ -29,6 +30,7 @@ class Survey(ABC):
         self.world = world
         self.bodies: dict[Hashable, int] = {}
         self.keys: list[tuple[Hashable, Hashable]] = []
+        self.triggers: set[Hashable] = set()
         self.pieces: list[Piece] = []
         self.spans: list[tuple[int, int]] = []
         self.vertices: list[list[float]] = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
 from typing import Any
 
 from sensorgym._base import checks
@@ -21,7 +20,8 @@ from sensorgym.scene.adapters.arguments import (
 )
 from sensorgym.scene.adapters.pygame.declared import Declared
 from sensorgym.scene.adapters.pygame.headings import Convention
-from sensorgym.scene.adapters.pygame.things import Things
+from sensorgym.scene.adapters.pygame.things import Sprites, Things
+from sensorgym.scene.arguments import with_shape
 from sensorgym.scene.bound import BoundScene
 from sensorgym.sources import Source, check_source
 
@@ -32,13 +32,17 @@ def _check_things(owner: str, field: str, value: Any) -> Any:
     return check_source(owner, field, value)
 
 
+def _may_be_corner(value: Any) -> bool:
+    return isinstance(value, str) or callable(value) or is_pair(value)
+
+
 def _check_corners(owner: str, field: str, value: Any) -> Any:
     if isinstance(value, str) or callable(value):
         return check_source(owner, field, value)
-    if not is_pair(value) or any(isinstance(corner, Real) for corner in value):
+    if not is_pair(value) or not all(map(_may_be_corner, value)):
         raise TypeError(
             f"{owner}: {field} must be two corners, such as ((0, 0), (width, height)), or a "
-            f"source, found {checks.show(value)}"
+            f"source, found {with_shape(value)}"
         )
     return tuple(check_place(owner, field, corner) for corner in value)
 
@@ -49,8 +53,8 @@ class PygameScene(SceneAdapter):
 
     Things are Rects, sprites (anything with a ``rect``; a circle if it has a ``radius``), Masks,
     and lists, dicts and Groups of them. Anything else is declared with `Circles`, `Boxes`,
-    `Polygons`, `Sprites`, `Segments`, `Tiles` or `Pixels`. A source that gives a new Mask is seen
-    at once. A Mask that is changed in place is seen at the next reset.
+    `Polygons`, `Sprites`, `Segments`, `Tiles` or `Pixels`. Every change is seen at once, unless
+    a declaration has ``static=True``.
 
     Args:
         observer: The source of a Rect, a sprite or a point; a pair of sources for x and y; or
@@ -100,6 +104,11 @@ class PygameScene(SceneAdapter):
             raise TypeError(
                 f"{self._owner}: observer must be a source, Circles or Boxes, Polygons or "
                 f"Sprites, found {self.observer}"
+            )
+        if isinstance(self.observer, Sprites) and self.observer.static:
+            raise ValueError(
+                f"{self._owner}: the observer is read at every step, so leave static=True out of "
+                f"{self.observer}"
             )
         self._check(check_tagged, "tags", each=_check_things)
         self._check(check_value, "heading")

@@ -1,24 +1,22 @@
 """Mirrors the world of a pygame game."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import RESET, Feed
 from sensorgym.scene._store.bounds import check_bounds
 from sensorgym.scene._store.mirror import EYE, Mirror, as_pieces
 from sensorgym.scene._store.store import VELOCITY
 from sensorgym.scene.adapters.arguments import is_constant, is_pair, listed
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.inputs import GoneError, UnreadableError, converted
 from sensorgym.scene.adapters.mirrored import MirroredScene
 from sensorgym.scene.adapters.pygame.copies import Copy
 from sensorgym.scene.adapters.pygame.declared import Pixels, Segments, Tiles
 from sensorgym.scene.adapters.pygame.headings import Convention
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, Tools
-from sensorgym.scene.adapters.pygame.maps import PixelsReader, SegmentsReader, TilesReader
+from sensorgym.scene.adapters.pygame.maps import PixelsReader, SegmentsReader
 from sensorgym.scene.adapters.pygame.observer import (
     bind_aliases,
     body_of,
@@ -33,6 +31,7 @@ from sensorgym.scene.adapters.pygame.readers import BoxesReader, CirclesReader
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, RectsReader
 from sensorgym.scene.adapters.pygame.sprites import SpritesReader
 from sensorgym.scene.adapters.pygame.things import Boxes, Circles, Polygons, Sprites, Things
+from sensorgym.scene.adapters.pygame.tiles import TilesReader
 
 _READERS: dict[type, type[LayerReader]] = {
     Circles: CirclesReader,
@@ -83,7 +82,8 @@ class BoundPygame(MirroredScene):
             columns = {name: mirror.column(name) for name in names}
             if is_constant(settings.bounds):
                 mirror.set_bounds(check_bounds(owner, *settings[-3:]))
-        tools = Tools(inputs, Pictures(), convention, columns)
+        self._pictures = Pictures()
+        tools = Tools(inputs, self._pictures, convention, columns)
         self._readers = [_reader(each, tools) for each in tagged]
         self._observer, self._declared = _reader(observer, tools), isinstance(observer, Things)
         # A declared observer is a last layer, which is empty while its thing is a tagged one.
@@ -93,7 +93,7 @@ class BoundPygame(MirroredScene):
         self._bounds = None if is_constant(settings.bounds) else inputs.bind(settings.bounds)
         self._moving = any(each.velocity is not None for each in self._things)
         self._turning = heading is None and any(each.angle is not None for each in self._things)
-        self._observer_moves = self._warned_of_loss = False
+        self._observer_moves = False
 
     def features(self) -> Collection[str]:
         known = set(super().features())
@@ -114,6 +114,13 @@ class BoundPygame(MirroredScene):
             lacking["velocity"] = "a declared observer, such as Circles(..., velocity='.vel')"
         return lacking
 
+    def dwarfs(self, height: float) -> bool:
+        return True  # Its observer may be a point, which says nothing of the units.
+
+    def read_env(self) -> None:
+        self._pictures.update += 1
+        super().read_env()
+
     def copy(self, row: int) -> None:
         mirror, known = self.mirrors[row], self.known[row]
         if known is None:
@@ -122,7 +129,7 @@ class BoundPygame(MirroredScene):
         try:
             thing, body = self._observer.get(row), None
             if self._declared:
-                known.observer = self._observer.read(thing, row, known.observer, self.resets)
+                known.observer = self._observer.read(thing, row, known.observer)
                 thing, rect = only_thing(known.observer, thing)
             else:
                 body, rect = body_of(thing)
@@ -136,8 +143,10 @@ class BoundPygame(MirroredScene):
             found: list[tuple[int, int]] = []  # each layer and piece that is the observer
             for reader, last in zip(self._readers, known.layers):  # noqa: B905 (strict is slow)
                 source = reader.source
-                if self.feed.rows == 1 or not reader.shareable:
-                    layer = reader.read(reader.get(row), row, last, self.resets)
+                if reader.is_static and last is not None and self.feed.mode[row] != RESET:
+                    layer = last
+                elif self.feed.rows == 1 or not reader.shareable:
+                    layer = reader.read(reader.get(row), row, last)
                 else:
                     layer = self._shared_layer(reader, row, last)
                 if len(layer.things):
@@ -183,7 +192,7 @@ class BoundPygame(MirroredScene):
             layer = self.shared[key][0]
             layer.index()
         else:
-            layer = reader.read(value, row, last, self.resets)
+            layer = reader.read(value, row, last)
             self.shared[key] = (layer, value)
         return layer
 
@@ -206,12 +215,13 @@ class BoundPygame(MirroredScene):
         if self.wanted_of_body and self.feed.mode[row] == RESET:
             self._check_followed(row, "velocity", "velocity", velocity is None)
             self._check_followed(row, "orientation", "angle", angle is None and self._turning)
-        had, known.followed = known.followed, (velocity is not None, angle is not None)
+        had = known.followed
         is_read = "relative_velocity" in self.wanted_features or "velocity" in self.wanted_of_body
         if had[0] and velocity is None and is_read:
-            self._warn_of_loss(row, "velocity")
+            raise self._lost(row, "velocity")
         if had[1] and angle is None:
-            self._warn_of_loss(row, "angle")
+            raise self._lost(row, "angle")
+        known.followed = (velocity is not None, angle is not None)
         return angle
 
     def _check_followed(self, row: int, field: str, option: str, is_missing: bool) -> None:
@@ -222,16 +232,12 @@ class BoundPygame(MirroredScene):
                 f"declaration of its own, such as Circles(..., {option}='.{option}')."
             )
 
-    def _warn_of_loss(self, row: int, name: str) -> None:
-        if not self._warned_of_loss:
-            self._warned_of_loss = True
-            warnings.warn(
-                f"{self.inputs.owner}{self.feed.where(row)}: the observer has left the things "
-                f"that gave its {name}, which now reads 0. Give it a declaration of its own, "
-                f"such as Circles(..., {name}='.{name}').",
-                SensorWarning,
-                stacklevel=2,
-            )
+    def _lost(self, row: int, name: str) -> GoneError:
+        return GoneError(
+            f"{self.inputs.owner}{self.feed.where(row)}: the observer has left the things that "
+            f"gave its {name}. Give it a declaration of its own, such as "
+            f"Circles(..., {name}='.{name}')."
+        )
 
     def _copy_bounds(self, mirror: Mirror, known: Copy, value: Any, row: int) -> None:
         if isinstance(value, RECT_TYPES):

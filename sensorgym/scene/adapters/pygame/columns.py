@@ -1,11 +1,8 @@
 """Reads an argument of a declaration, such as ``velocity``, for all of its things at once."""
 
-import enum
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from inspect import isroutine
 from typing import Any
 
 import numpy as np
@@ -13,12 +10,14 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._base.foreign import is_sequence, to_array
 from sensorgym._rows.field import Field, FieldError, is_field
-from sensorgym.scene.adapters.arguments import is_constant, listed
+from sensorgym.scene.adapters.arguments import is_constant
 from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.declared import tile_value
 
-_SIMPLE = frozenset({str, int, bool, float, type(None)})
+_FLAGS = frozenset({bool, np.bool_})
+_MEASURES = ("position", "velocity", "radius", "size")  # True and False cannot stand for these.
+_NO_FLAGS = "numbers (to choose things by a bool, use where=)"
 _SIZES = ("radius", "size")  # A list of one size serves all things, and a mask on it is not read.
 
 
@@ -71,8 +70,8 @@ class Column(ABC):
 
 
 class _OfField(Column):
-    def __init__(self, field: Field) -> None:
-        self._field = field
+    def __init__(self, field: Field, name: str) -> None:
+        self._field, self._is_measure = field, name in _MEASURES
 
     def each(self, chosen: Chosen) -> list[Any]:
         try:
@@ -84,6 +83,8 @@ class _OfField(Column):
 
     def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
         values = self.each(chosen)
+        if self._is_measure and len(values) and type(values[0]) in _FLAGS:
+            raise self.unfit(chosen, 0, _NO_FLAGS)
         array = plain.as_points(values) if out.ndim == 2 else None
         if array is None and (or_number or out.ndim == 1):
             array = plain.as_numbers(values)
@@ -97,6 +98,7 @@ class _OfField(Column):
                 found = _as_number(value)
             if found is None:
                 pair = "a side or (width, height)" if or_number else plain.A_POINT
+                pair += "" if or_number else plain.advice_for_rect(value, self._field.path)
                 raise self.unfit(chosen, i, "a number" if out.ndim == 1 else pair)
             if not math.isfinite(found[0] + found[1]):
                 raise self.unfit(chosen, i, "finite numbers")
@@ -132,6 +134,7 @@ class _OfSource(Column):
     def __init__(self, source: Any, name: str, given: Any, inputs: Inputs, of_lists: bool) -> None:
         self._read, self.common = inputs.bind(source), inputs.is_common(source)
         self._name, self._given, self._of_lists = name, given, of_lists
+        self._path = source if isinstance(source, str) else ""
 
     def each(self, chosen: Chosen) -> list[Any]:
         value, count = converted(self._read(chosen.row)), len(chosen.listed)
@@ -161,7 +164,11 @@ class _OfSource(Column):
             whole[:] = np.multiply(array, 1.0)
         except (TypeError, ValueError):
             pair = "a side or (width, height)" if or_number else "one vector"
+            if self._name == "position":
+                pair += plain.advice_for_rect(value, self._path if hasattr(value, "center") else "")
             raise self._miscounted(chosen, value, "one number" if out.ndim == 1 else pair) from None
+        if array.dtype == bool and self._name in _MEASURES:
+            raise UnreadableError(value, f"{_NO_FLAGS} as the {self._name} of {self._given}")
         if chosen.kept is not None:
             out[:] = whole[chosen.kept]
         if not np.isfinite(out).all():
@@ -207,42 +214,5 @@ def bind_column(
     if isinstance(value, tuple):
         return _OfPair(*(bind_column(part, name, given, inputs) for part in value))
     if is_field(value):
-        return _OfField(Field(value, f"{inputs.owner}: {given}"))
+        return _OfField(Field(value, f"{inputs.owner}: {given}"), name)
     return _OfSource(value, name, given, inputs, of_lists)
-
-
-def narrow(chosen: Chosen, column: Column, wanted: Any) -> Chosen:
-    """Keep the things whose value is ``wanted``, or one of those if that is a tuple."""
-    values, options = column.each(chosen), listed(wanted)
-    if not _SIMPLE.issuperset(map(type, values)):
-        # A colour is one value, though it is written like several.
-        values, options = list(map(_comparable, values)), (*options, options)
-    kept = [i for i, value in enumerate(values) if value in options]
-    if not kept and (i := _unlike(values, listed(wanted))) is not None:
-        raise column.unfit(chosen, i, f"a value that can equal {wanted!r}")
-    kept = kept if chosen.kept is None else [chosen.kept[i] for i in kept]
-    narrowed = Chosen(chosen.row, chosen.listed, None, kept)
-    narrowed.things = narrowed.pick(chosen.listed)
-    return narrowed
-
-
-def _comparable(value: Any) -> Any:
-    if isinstance(value, enum.Enum | bytes):
-        value = tile_value(value)
-    value = converted(value)
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    return tuple(value) if plain.is_collection(value) else value
-
-
-def _unlike(values: Sequence[Any], options: Sequence[Any]) -> int | None:
-    """The place of a value that can never match, such as text against numbers, or a method."""
-    if values and not any(isinstance(option, tuple) for option in options):
-        lengths = {len(value) if isinstance(value, tuple) else len(options) for value in values}
-        if len(options) not in lengths:
-            return 0
-    for ours, theirs in ((str, plain.NUMBER), (plain.NUMBER, str)):
-        all_ours = all(isinstance(option, ours) for option in options)
-        if values and all_ours and all(isinstance(value, theirs) for value in values):
-            return 0
-    return next((i for i, value in enumerate(values) if isroutine(value)), None)

@@ -1,7 +1,7 @@
 """Says what shapes a game's plain data stands for, for `PygameScene`."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -26,9 +26,27 @@ def tile_value(value: Any) -> Any:
 
 def plain_values(values: Any) -> tuple[Any, ...]:
     """A value, or a tuple or set of them, as a tuple of what they are compared by."""
-    if isinstance(values, set | frozenset):
+    if isinstance(values, Set):
         values = tuple(sorted(values, key=repr))
     return tuple(map(tile_value, values if type(values) is tuple else [values]))
+
+
+def is_path(value: Any) -> bool:
+    """Whether something that could be a plain value is a path instead."""
+    return isinstance(value, str) and value.startswith(("env.", "info.", "obs."))
+
+
+def check_values(owner: str, field: str, given: Any) -> tuple[Any, ...]:
+    """One or more values that a tile or a field can equal."""
+    values = plain_values(given)
+    checks.count(owner, f"the number of items in {field}", len(values))
+    for value in values:
+        is_container = isinstance(value, Iterable) and not isinstance(value, str | tuple)
+        if callable(value) or is_container:
+            raise TypeError(
+                f"{owner}: {field} must be a value or a list of them, found {checks.show(given)}"
+            )
+    return values
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +86,9 @@ class Tiles(Declared):
 
     Args:
         read: The source of ``tiles[row][column]``: an array, lists, or lines of text.
-        values: The value, or the values, of the solid cells. In text, each character counts.
+        values: The value, or the values, of the solid cells. A cell of text that spells a number,
+            as from ``csv.reader``, is that number too. In lines of text, each character of a
+            value is a value.
         cell_size: The side of a cell.
         origin: Where the anchor of the first cell is.
         axes: ``"yx"`` for ``tiles[row][column]``, or ``"xy"`` for ``grid[x, y]``.
@@ -85,8 +105,12 @@ class Tiles(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set("values", plain_values(self.values))
-        checks.count(self._owner, "the number of values", len(self.values))
+        self._check(check_values, "values")
+        for path in filter(is_path, self.values):
+            raise TypeError(
+                f"{self._owner}: values must be the tiles' values themselves, such as 1 or '#', "
+                f"found the path {path!r}"
+            )
         self._check(checks.positive, "cell_size")
         self._check(_check_origin, "origin")
         self._check(checks.choice, "axes", options=("yx", "xy"))
@@ -97,20 +121,21 @@ class Tiles(Declared):
 class Pixels(Declared):
     """The pixels of a Surface that have one colour, and are not wholly transparent.
 
-    A source that gives a new Surface is seen at once. Drawing on the same Surface is seen at the
-    next reset.
+    A change is seen at once, because the Surface is compared with a copy at every step.
 
     Args:
         read: The source of the Surface.
         color: Red, green and blue from 0 to 255, ``"#rrggbb"`` or one of pygame's names.
         tolerance: How far each channel may differ, as in a JPEG.
         origin: The Surface's top left corner.
+        static: Whether it is read at reset alone, which spares that comparison.
     """
 
     color: Any
     _: KW_ONLY
     tolerance: int = 0
     origin: Sequence[float] = (0, 0)
+    static: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -121,4 +146,5 @@ class Pixels(Declared):
                 self._set("color", tuple(pygame.Color(self.color)))
         self._check(check_color, "color")
         self._check(checks.count, "tolerance", least=0)
+        self._check(checks.flag, "static")
         self._check(_check_origin, "origin")

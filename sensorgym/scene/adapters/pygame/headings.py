@@ -13,10 +13,17 @@ from sensorgym.scene.adapters.pygame.plain import NUMBER, as_numbers, as_point
 _NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))
 _DIRECTIONS = {name: turns * math.pi / 2 for turns, names in enumerate(_NAMES) for name in names}
 _PLAIN = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
-A_HEADING = (
+_A_HEADING = (
     "an angle, a direction vector, or an Enum or string named up, down, left or right "
     "(or north, south, east or west)"
 )
+
+
+def expected_for(heading: Any) -> str:
+    """What an error says that it expected, in place of a value that is no heading."""
+    if isinstance(heading, bool | np.bool_):
+        return "a heading (a bool is no direction, so give 'right' or 'left' for it)"
+    return _A_HEADING
 
 
 class Convention:
@@ -43,6 +50,8 @@ class Convention:
             heading = converted(heading)
             if type(heading) is np.ndarray and heading.size == 1:
                 heading = heading.item()
+            if isinstance(heading, bool | np.bool_):
+                raise UnreadableError(heading, expected_for(heading))
         if type(heading) is float or (
             isinstance(heading, NUMBER) and not isinstance(heading, enum.Enum)
         ):
@@ -52,7 +61,7 @@ class Convention:
         ):
             return self._down * _DIRECTIONS[name.lower()]
         elif not (vector := as_point(getattr(heading, "value", heading))):
-            raise UnreadableError(heading, A_HEADING)
+            raise UnreadableError(heading, _A_HEADING)
         elif vector != (0, 0):
             angle = math.atan2(vector[1], vector[0])
         else:

@@ -1,6 +1,7 @@
 """A layer is the shapes that one source of a `PygameScene` gives at one step."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene._store.mirror import as_pieces
 from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
-from sensorgym.scene.adapters.pygame.declared import Pixels
+from sensorgym.scene.adapters.pygame.declared import Declared, Pixels
 from sensorgym.scene.adapters.pygame.headings import Convention
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, Pictures
 
@@ -119,20 +121,26 @@ class LayerReader(ABC):
         source: The path or function.
         get: Gives its value for a row.
         shareable: Whether rows that get the same object get the same layer.
+        is_static: Whether a row reads it at reset alone.
     """
 
     def __init__(self, given: Any, tools: Tools) -> None:
-        self.given, self.pictures = given, tools.pictures
+        self.given, self.inputs, self.pictures = given, tools.inputs, tools.pictures
         self.source = getattr(given, "read", given)
-        self.get = tools.inputs.bind(self.source)
+        self.get = tools.inputs.bind_things(self.source)
         self.shareable = isinstance(self.source, str)
+        self.is_static: bool = isinstance(given, Declared) and getattr(given, "static", False)
 
     @abstractmethod
-    def read(self, value: Any, row: int, last: Layer | None, resets: int) -> Layer:
+    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         """The layer for a value. It may be ``last``, the row's previous one."""
 
-    def picture(self, value: Any, pixels: Pixels | None, last: Layer | None, resets: int) -> Layer:
+    def picture(self, value: Any, pixels: Pixels | None, last: Layer | None) -> Layer:
         """The layer for a Mask or a Surface."""
-        if last is not None and last.made_from == (id(value), resets):
-            return last
-        return of_bitmap(self.pictures.bitmap(value, pixels, resets), (id(value), resets))
+        bitmap = self.pictures.bitmap(value, pixels)
+        return last if last is not None and last.made_from is bitmap else of_bitmap(bitmap, bitmap)
+
+    def warn_of_no_match(self, row: int, words: str) -> None:
+        """Warn that the declaration matches no ``words``."""
+        message = f"{self.given}{self.inputs.feed.where(row)} matches no {words}"
+        warnings.warn(message, NoMatchWarning, stacklevel=2)

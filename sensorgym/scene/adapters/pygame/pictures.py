@@ -1,7 +1,6 @@
 """Turns Masks and Surfaces into bitmaps, once for all that look the same."""
 
 import copy
-import warnings
 import weakref
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene._store.clearance import clearance
 from sensorgym.scene._store.mirror import NOTHING, Piece
 from sensorgym.scene._store.tables import BITMAP
@@ -20,20 +18,22 @@ class Bitmap:
     """A grid of solid cells, ready for the tables. Its cells never change.
 
     Attributes:
+        is_blank: Whether it has cells, and none of them is solid.
         contents: All that decided its cells, if it was made from a Mask or Surface.
         original: The bitmap whose cells it shares, if it is one adapter's copy of that.
         picture: The copy's Mask or Surface, which is kept so that no other gets its id.
-        resets: The copy's count of resets when the contents were last compared.
+        update: The copy's `Pictures.update` when the contents were last compared.
     """
 
     contents: tuple[Any, ...] = ()
     original: "Bitmap | None" = None
     picture: Any = None
-    resets = 0
+    update = 0
 
     def __init__(self, solid: Array, cell_size: float = 1, origin: Any = (0, 0)) -> None:
         self.rows, self.columns = solid.shape
         self.cells = clearance(solid).ravel()
+        self.is_blank = bool(solid.size) and not solid.any()
         half_x, half_y = self.columns * cell_size / 2, self.rows * cell_size / 2
         kind = BITMAP if solid.size else NOTHING
         self.piece: Piece = (kind, origin[0] + half_x, origin[1] + half_y, half_x, half_y, 0)
@@ -46,36 +46,28 @@ _joined = weakref.WeakValueDictionary[tuple[Bitmap, ...], Array]()
 
 
 class Pictures:
-    """The bitmaps of the Masks and Surfaces that some row of one adapter still shows."""
+    """The bitmaps of the Masks and Surfaces that some row of one adapter still shows.
+
+    Attributes:
+        update: The number of the adapter's update. A picture is compared once in each.
+    """
 
     def __init__(self) -> None:
+        self.update = 0
         self._bitmaps = weakref.WeakValueDictionary[Any, Bitmap]()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pictures, ()
 
-    def bitmap(self, picture: Any, pixels: Pixels | None, resets: int) -> Bitmap:
-        """The bitmap of a Mask, or of a Surface: its ``pixels``, or else its opaque ones.
-
-        Contents are compared after a reset.
-        """
+    def bitmap(self, picture: Any, pixels: Pixels | None) -> Bitmap:
+        """The bitmap of a Mask, or of a Surface: its ``pixels``, or else its opaque ones."""
         key = (id(picture), pixels)
         bitmap = self._bitmaps.get(key)
-        if bitmap is not None and bitmap.resets == resets:
-            return bitmap
-        contents = _contents(picture, pixels)
-        if bitmap is None or bitmap.contents != contents:
-            original = _original(picture, pixels, contents)
-            if pixels is not None and original.cells.size and original.cells.all():
-                warnings.warn(
-                    f"{pixels} matches no pixel. Check the color, or set tolerance=. "
-                    "Transparent pixels never match.",
-                    NoMatchWarning,
-                    stacklevel=2,
-                )
+        if bitmap is None or not (bitmap.update == self.update or _shows(picture, pixels, bitmap)):
+            original = _original(picture, pixels)
             bitmap = self._bitmaps[key] = copy.copy(original)
             bitmap.original, bitmap.picture = original, picture
-        bitmap.resets = resets
+        bitmap.update = self.update
         return bitmap
 
 
@@ -88,8 +80,9 @@ def join(bitmaps: list[Bitmap]) -> Array:
     return cells
 
 
-def _original(picture: Any, pixels: Pixels | None, contents: tuple[Any, ...]) -> Bitmap:
-    """The one bitmap of all pictures that have these contents."""
+def _original(picture: Any, pixels: Pixels | None) -> Bitmap:
+    """The one bitmap of all pictures that look like this one."""
+    contents = _contents(picture, pixels)
     bitmap = _originals.get(contents)
     if bitmap is None:
         bitmap = _convert(picture, pixels)
@@ -100,17 +93,32 @@ def _original(picture: Any, pixels: Pixels | None, contents: tuple[Any, ...]) ->
 
 
 def _contents(picture: Any, pixels: Pixels | None) -> tuple[Any, ...]:
-    """All that decides a picture's bitmap."""
+    """All that decides a picture's bitmap. The last item is its bytes."""
     if not isinstance(picture, pygame.Surface):
         return picture.get_size(), memoryview(picture).tobytes()
+    return *_format(picture, pixels), picture.get_buffer().raw
+
+
+def _format(surface: pygame.Surface, pixels: Pixels | None) -> tuple[Any, ...]:
+    """All that decides how a Surface's bytes become a bitmap."""
     return (
-        picture.get_size(),
-        (picture.get_bitsize(), picture.get_masks(), picture.get_flags() & pygame.SRCALPHA),
-        tuple(picture.get_colorkey() or ()),
-        tuple(map(tuple, picture.get_palette())) if picture.get_bytesize() == 1 else (),
+        surface.get_size(),
+        (surface.get_bitsize(), surface.get_masks(), surface.get_flags() & pygame.SRCALPHA),
+        tuple(surface.get_colorkey() or ()),
+        tuple(map(tuple, surface.get_palette())) if surface.get_bytesize() == 1 else (),
         pixels and (pixels.color, pixels.tolerance, pixels.origin),
-        picture.get_pitch(),
-        picture.get_buffer().raw,
+        surface.get_pitch(),
+    )
+
+
+def _shows(picture: Any, pixels: Pixels | None, bitmap: Bitmap) -> bool:
+    """Whether a picture still has the contents that a bitmap was made from."""
+    contents = bitmap.contents
+    if not isinstance(picture, pygame.Surface):
+        return contents == _contents(picture, pixels)
+    # Equal formats have equally many bytes, and startswith compares them without a copy.
+    return contents[:-1] == _format(picture, pixels) and bool(
+        contents[-1].startswith(picture.get_buffer())
     )
 
 

@@ -1,4 +1,4 @@
-"""Turns a game's plain data into points, lines and grids."""
+"""Turns a game's plain data into points and lines."""
 
 import marshal
 import struct
@@ -10,11 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import is_sequence
 from sensorgym.scene.adapters.inputs import UnreadableError, converted
-from sensorgym.scene.adapters.pygame.declared import tile_value
 
 A_POINT = "a point (two numbers, a vector, or a dict or object with x and y)"
 NUMBER = (float, int, Real)
@@ -63,6 +60,14 @@ def as_point(value: Any) -> tuple[float, float] | None:
     return float(x), float(y)
 
 
+def advice_for_rect(value: Any, path: str = "") -> str:
+    """What to add to an error, if a value that should be a point is a Rect or a list of them."""
+    first = value[0] if type(value) in _PAIRS and value else value
+    if not hasattr(first, "colliderect"):
+        return ""
+    return f" (for the centre of a Rect, give position='{path}.center')"
+
+
 def as_numbers(values: Sequence[Any]) -> Array | None:
     """Numbers as a float64 array that cannot be written to. None if a value is no number."""
     try:  # This is several times as fast as NumPy, and takes neither text nor None for a number.
@@ -103,11 +108,13 @@ def list_points(value: Any) -> Any:
         return []
     if as_point(value):
         return [value]
-    if is_collection(value):
+    is_table = isinstance(array, np.ndarray) and array.ndim == 2 and array.dtype.kind in "iuf"
+    if is_collection(value) and not (is_table and len(array)):
         things = [thing for thing in members(value) if thing is not None]
         if not (things and isinstance(things[0], NUMBER)):
             return things
-    raise UnreadableError(value, f"{A_POINT}, or a list of points{_OR_FIELD}")
+    advice = advice_for_rect(value) or _OR_FIELD
+    raise UnreadableError(value, f"{A_POINT}, or a list of points{advice}")
 
 
 def read_points(things: Any) -> Array:
@@ -116,7 +123,8 @@ def read_points(things: Any) -> Array:
         return array
     points = list(map(as_point, things))
     if None in points:
-        raise UnreadableError(things[points.index(None)], A_POINT + _OR_FIELD)
+        thing = things[points.index(None)]
+        raise UnreadableError(thing, A_POINT + (advice_for_rect(thing) or _OR_FIELD))
     return np.array(points, np.float64).reshape(-1, 2)
 
 
@@ -139,61 +147,6 @@ def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
         for item in items:
             read_lines(item, closed, ends)
     return ends
-
-
-def tile_rows(value: Any) -> Any:
-    """A copy of a tile map, in a form that ``==`` compares."""
-    value = converted(value)
-    if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
-        return value.shape, value.dtype, value.tobytes()
-    rows = value.tolist() if isinstance(value, np.ndarray) else value
-    rows = tile_value(rows)
-    rows = rows.strip("\r\n").splitlines() if isinstance(rows, str) else rows
-    if is_sequence(rows):
-        try:
-            return [row.copy() if type(row) is list else _row(row) for row in rows]
-        except TypeError:
-            pass
-    raise UnreadableError(value, "a 2-D array, a list of rows, or lines of text")
-
-
-def _row(cells: Any) -> Any:
-    if isinstance(cells, str | bytes):
-        return tile_value(cells)
-    if type(cells) is not tuple and isinstance(cells, Mapping):
-        raise UnreadableError(cells, "a list, an array or text for each row of the map")
-    return list(converted(cells))
-
-
-def solid_tiles(rows: Any, values: tuple[Any, ...]) -> Array:
-    """Which cells of a result of `tile_rows` hold one of the values. Missing cells are empty."""
-    if isinstance(rows, tuple):
-        shape, dtype, cells = rows
-        numbers = [value for value in values if isinstance(value, Real)]
-        if len(numbers) < len(values):
-            raise UnreadableError(None, f"tiles like {values}", found=f"an array of {dtype}")
-        return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(numbers))
-    size = (len(rows), max(map(len, rows), default=0))
-    checks.elements("Tiles", size[0] * size[1], "the map")
-    words = [value for value in values if isinstance(value, str)]
-    # In a map of single characters, each character of a value counts.
-    short = all(
-        len(cell) == 1 for row in rows for cell in map(tile_value, row) if type(cell) is str
-    )
-    wanted = [*values, *("".join(words) if short else ())]
-    solid = np.zeros(size, bool)
-    for out, row in zip(solid, rows, strict=True):
-        cells = list(map(tile_value, row))
-        if cells and hasattr(cells[0], "__array__") and not isinstance(cells[0], np.generic):
-            cells = list(map(unboxed, cells))
-        if cells and isinstance(cells[0], list | np.ndarray):
-            raise UnreadableError(cells[0], "one value in each cell of the map")
-        if isinstance(row, str):  # Digits in text stand for themselves.
-            cells = [int(c) if c.isdecimal() and int(c) in values else c for c in cells]
-        elif len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
-            raise UnreadableError(row, f"tiles like {values}")
-        out[: len(cells)] = [cell in wanted for cell in cells]
-    return solid
 
 
 def frozen(value: Any) -> Any:

@@ -16,6 +16,7 @@ from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Chosen, Column
 from sensorgym.scene.adapters.pygame.layers import Details, Layer, Tools, finite
 from sensorgym.scene.adapters.pygame.readers import PlacedReader
+from sensorgym.scene.arguments import table_shape
 
 _CORNERS = "a list of three or more finite points"
 _OR_FIELD = ", or else a field that holds them, as in position='.corners'"
@@ -110,8 +111,13 @@ def _read_corners(column: Column | None, chosen: Chosen) -> tuple[Array, tuple[i
         if len(corners) < 3 or None in corners or not np.isfinite(np.array(corners)).all():
             if column:
                 hint = " (for corners about a position, give outline=)"
-                raise column.unfit(chosen, i, _CORNERS + (hint if plain.as_point(outline) else ""))
+                hint = hint if plain.as_point(outline) else ""
+                if (shape := table_shape(outline)) and shape[1:] != (2,):
+                    hint = f" (shape (n, 2), and not {shape})"
+                raise column.unfit(chosen, i, _CORNERS + hint)
             expected = f"{_CORNERS} as thing {chosen.place(i)}{_OR_FIELD}"
+            if len(table_shape(chosen.listed)) == 2:  # The corners of one polygon, on their side.
+                outline, expected = chosen.listed, f"{_CORNERS}, as shape (n, 2){_OR_FIELD}"
             raise UnreadableError(outline, expected, ValueError)
         found.append(corners)
     vertices = np.array(list(chain.from_iterable(found)), np.float64).reshape(-1, 2)

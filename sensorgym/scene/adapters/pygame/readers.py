@@ -19,10 +19,11 @@ from sensorgym.scene._store.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import is_constant, listed
 from sensorgym.scene.adapters.inputs import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.columns import Chosen, Column, bind_column, narrow
-from sensorgym.scene.adapters.pygame.headings import A_HEADING
+from sensorgym.scene.adapters.pygame.columns import Chosen, Column, bind_column
+from sensorgym.scene.adapters.pygame.headings import expected_for
 from sensorgym.scene.adapters.pygame.layers import Details, Layer, LayerReader, Tools, finite
 from sensorgym.scene.adapters.pygame.things import Things
+from sensorgym.scene.adapters.pygame.where import Condition
 from sensorgym.scene.arguments import CARRIABLE, MOST_CARRIED
 from sensorgym.sources import as_index
 
@@ -36,7 +37,11 @@ class ThingsReader(LayerReader):
         self.position = None if given.position is None else bind(given.position, "position")
         self._angle = None if given.angle is None else bind(given.angle, "angle")
         self._latest: dict[int, Details] = {}  # by row; it holds none of the game's objects
-        self._where = [(bind(key, "where"), it) for key, it in (given.where or {}).items()]
+        self._where = [
+            Condition(bind(key, "where"), wanted, tools.inputs)
+            for key, wanted in (given.where or {}).items()
+        ]
+        self.shareable &= all(condition.common for condition in self._where)
         self._carried: list[tuple[int | slice, Column]] = [
             (tools.columns[name], bind(value, f"feature {name!r}"))
             for name, value in (given.features or {}).items()
@@ -53,8 +58,8 @@ class ThingsReader(LayerReader):
     def choose(self, things: Any, row: int) -> Chosen:
         """Apply ``where``."""
         chosen = Chosen(row, things, things)
-        for column, wanted in self._where:
-            chosen = narrow(chosen, column, wanted)
+        for condition in self._where:
+            chosen = condition.narrow(chosen)
         return chosen
 
     def describe(self, layer: Layer, chosen: Chosen, last: Layer | None) -> Layer:
@@ -90,7 +95,7 @@ class ThingsReader(LayerReader):
             try:
                 angle = convention.angle(heading)
             except UnreadableError as error:
-                expected = A_HEADING if error.kind is TypeError else "a finite heading"
+                expected = expected_for(heading) if error.kind is TypeError else "a finite heading"
                 raise column.unfit(chosen, i, expected) from None
             if angle is None:  # A zero vector keeps the heading.
                 before = self._last_angles(chosen, last) if before is None else before
@@ -127,7 +132,7 @@ class PlacedReader(ThingsReader):
         self._key = path.split(".")[1] if path else ""
         self._by_index = as_index(self._key) is not None
 
-    def read(self, value: Any, row: int, last: Layer | None, resets: int) -> Layer:
+    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         try:
             chosen = self.choose(self.list_things(value), row)
             layer = self.shapes(chosen)

@@ -61,9 +61,9 @@ def _from_rects(numbers: Array, pieces: Array) -> bool:
 class RectsReader(LayerReader):
     """Reads a source that has no declaration."""
 
-    def read(self, value: Any, row: int, last: Layer | None, resets: int) -> Layer:
+    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         if isinstance(value, pygame.mask.Mask):
-            return self.picture(value, None, last, resets)
+            return self.picture(value, None, last)
         if type(value) is list and RECTS.issuperset(map(type, value)):
             pieces, seen = read_rects(value, [], last)
             return Layer(pieces, (), value, value, seen)
@@ -72,7 +72,7 @@ class RectsReader(LayerReader):
         masks: list[Any] = []
         radii: list[float] = []
         gather([value], things, rects, radii, masks)
-        bitmaps = tuple([self.pictures.bitmap(mask, None, resets) for mask in masks])
+        bitmaps = tuple([self.pictures.bitmap(mask, None) for mask in masks])
         pieces, seen = read_rects(rects, radii, last)
         if bitmaps:
             pieces = np.vstack([pieces, *(bitmap.piece for bitmap in bitmaps)])

@@ -16,7 +16,7 @@ from sensorgym.scene.adapters.pygame.rects import gather, read_rects
 class SpritesReader(ThingsReader):
     """Reads `Sprites`."""
 
-    def read(self, value: Any, row: int, last: Layer | None, resets: int) -> Layer:
+    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         things: list[Any] = []
         rects: list[Any] = []
         radii: list[float] = []
@@ -32,7 +32,7 @@ class SpritesReader(ThingsReader):
             self.position.write(chosen, pieces[:, 1:3])
         bitmaps: tuple[Bitmap, ...] = ()
         if self.given.mask:
-            bitmaps = tuple([self._bitmap(sprite, resets) for sprite in chosen.things])
+            bitmaps = tuple([self._bitmap(sprite) for sprite in chosen.things])
             corners = pieces[:, 1:3] - np.reshape([rect.size for rect in kept], (-1, 2)) / 2
             pieces = as_pieces([bitmap.piece for bitmap in bitmaps])
             pieces[:, 1:3] += corners
@@ -40,10 +40,10 @@ class SpritesReader(ThingsReader):
         layer = Layer(pieces, bitmaps, things, rects, made_from, Details(turned=False))
         return self.describe(layer, chosen, last)
 
-    def _bitmap(self, sprite: Any, resets: int) -> Bitmap:
+    def _bitmap(self, sprite: Any) -> Bitmap:
         picture = getattr(sprite, "mask", None)
         picture = getattr(sprite, "image", None) if picture is None else picture
         if not isinstance(picture, pygame.mask.Mask | pygame.Surface):
             expected = f"a sprite with a mask or an image, for {self.given}"
             raise UnreadableError(sprite, expected)
-        return self.pictures.bitmap(picture, None, resets)
+        return self.pictures.bitmap(picture, None)

@@ -9,7 +9,8 @@ from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym._rows.field import check_field, is_field
 from sensorgym.scene.adapters.arguments import Value, check_place, check_value, is_pair, listed
-from sensorgym.scene.adapters.pygame.declared import Declared, plain_values
+from sensorgym.scene.adapters.pygame.declared import Declared, check_values, is_path
+from sensorgym.scene.arguments import with_shape
 from sensorgym.sources import ROOTS, Source, check_source
 
 _BUILT_IN = {"velocity": "velocity=", "relative_velocity": "velocity=", "heading": "angle="}
@@ -61,13 +62,15 @@ def _check_where(owner: str, field: str, value: Any) -> FrozenDict:
             check_source(owner, f"each key of {field}", key)
         else:
             check_field(owner, f"each key of {field}", key)
-        values = plain_values(wanted)
-        checks.count(owner, f"the number of values of {field}[{key!r}]", len(values))
-        if any(callable(it) or isinstance(it, Mapping) for it in values):
-            raise TypeError(
-                f"{owner}: {field}[{key!r}] must be a value or a list of them, "
-                f"found {checks.show(wanted)}"
-            )
+        values = check_values(owner, f"{field}[{key!r}]", wanted)
+        for text in (it for it in values if isinstance(it, str)):
+            if is_path(text):
+                check_source(owner, f"{field}[{key!r}]", text)
+            elif "{agent}" in text or "{index}" in text:
+                raise ValueError(
+                    f"{owner}: {field}[{key!r}] may name the agent only in a path, such as "
+                    f"'env.teams.{{agent}}', found {text!r}"
+                )
         checked[key] = values[0] if len(values) == 1 and type(values[0]) is not tuple else values
     return FrozenDict(checked)
 
@@ -116,7 +119,8 @@ class Circles(_AtPoints):
         angle: Where it heads, in any form that the adapter's ``heading`` may have.
         velocity: A vector in the world's axes, or a pair for x and y.
         features: For each name, the number that sensors read under it.
-        where: For each field, the value or values of the things to keep.
+        where: For each field, the value or values of the things to keep. Text that starts with
+            ``env.``, ``info.`` or ``obs.`` is a source of those values.
 
     Examples:
         >>> from sensorgym.scene import Circles, PygameScene
@@ -167,7 +171,7 @@ def _check_outline(owner: str, field: str, value: Any) -> Any:
         return _check_column(owner, field, value)
     if not isinstance(value, tuple) or len(value) < 3 or not all(map(is_pair, value)):
         raise TypeError(
-            f"{owner}: {field} must be a path, or three or more points, found {checks.show(value)}"
+            f"{owner}: {field} must be a path, or three or more points, found {with_shape(value)}"
         )
     return tuple(tuple(checks.number(owner, field, part) for part in point) for point in value)
 
@@ -208,10 +212,14 @@ class Sprites(Things):
         read: The source of a sprite, or of a list, dict or Group of them.
         mask: Whether a sprite's shape is its ``mask``, or else the opaque part of its ``image``,
             as in ``pygame.sprite.collide_mask``.
+        static: Whether they are read at reset alone, for sprites that never move, change, come or
+            go within an episode.
     """
 
     mask: bool = False
+    _: KW_ONLY
+    static: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(checks.flag, "mask")
+        self._check(checks.flag, "mask", "static")

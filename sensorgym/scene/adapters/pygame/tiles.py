@@ -1,0 +1,131 @@
+"""Reads `Tiles`."""
+
+import enum
+import re
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.foreign import is_sequence
+from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.pygame.declared import Tiles, tile_value
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, Tools, of_bitmap
+from sensorgym.scene.adapters.pygame.pictures import Bitmap
+from sensorgym.scene.adapters.pygame.plain import unboxed
+
+_IMMUTABLE = (str, bytes, Real, enum.Enum, np.generic, tuple, type(None))
+_NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
+_CSV_LINE = re.compile(rf"{_NUMBER.pattern}(,{_NUMBER.pattern})+,?\s*")
+
+
+class TilesReader(LayerReader):
+    """Reads `Tiles`."""
+
+    def __init__(self, given: Tiles, tools: Tools) -> None:
+        super().__init__(given, tools)
+        self.get = tools.inputs.bind_once(self.source)  # Each tag of a map names the same one.
+        self._is_first = True
+
+    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
+        rows, tiles = _copy_rows(value), self.given
+        if last is not None and last.made_from == rows:
+            return last
+        if isinstance(rows, tuple):
+            solid = _solid_numbers(rows, tiles.values)
+        else:
+            solid = _solid_cells(rows, tiles.values)
+        solid = np.ascontiguousarray(solid.T) if tiles.axes == "xy" else solid
+        shift = tiles.cell_size / 2 if tiles.anchor == "center" else 0.0
+        bitmap = Bitmap(solid, tiles.cell_size, (tiles.origin[0] - shift, tiles.origin[1] - shift))
+        if self._is_first and bitmap.is_blank:
+            self.warn_of_no_match(row, "cell at the first reset. Check the values.")
+        self._is_first = False
+        return of_bitmap(bitmap, rows if _is_frozen(rows) else None)
+
+
+def _copy_rows(value: Any) -> Any:
+    """A copy of a tile map, in a form that ``==`` compares."""
+    value = converted(value)
+    if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
+        return value.shape, value.dtype, value.tobytes()
+    rows = value.tolist() if isinstance(value, np.ndarray) else value
+    rows = tile_value(rows)
+    rows = rows.strip("\r\n").splitlines() if isinstance(rows, str) else rows
+    if is_sequence(rows):
+        try:
+            return [row.copy() if type(row) is list else _copy_row(row) for row in rows]
+        except TypeError:
+            pass
+    raise UnreadableError(value, "a 2-D array, a list of rows, or lines of text")
+
+
+def _copy_row(cells: Any) -> Any:
+    if isinstance(cells, str | bytes):
+        return tile_value(cells)
+    if type(cells) is not tuple and isinstance(cells, Mapping):
+        raise UnreadableError(cells, "a list, an array or text for each row of the map")
+    return list(converted(cells))
+
+
+def _is_frozen(rows: Any) -> bool:
+    """Whether a result of `_copy_rows` shares no cell with the map that could change in place."""
+    if isinstance(rows, tuple):
+        return True
+    kinds = {kind for row in rows if not isinstance(row, str) for kind in set(map(type, row))}
+    return all(issubclass(kind, _IMMUTABLE) for kind in kinds)
+
+
+def _solid_numbers(table: tuple[Any, ...], values: tuple[Any, ...]) -> Array:
+    """Which cells of an array, given by its shape, dtype and bytes, hold one of the values."""
+    shape, dtype, cells = table
+    if not all(isinstance(value, Real) for value in values):
+        raise UnreadableError(None, f"tiles like {values}", found=f"an array of {dtype}")
+    return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(values))
+
+
+def _solid_cells(rows: list[Any], values: tuple[Any, ...]) -> Array:
+    """Which cells of some lists or lines of text hold one of the values. Missing ones are empty."""
+    size = (len(rows), max(map(len, rows), default=0))
+    checks.elements("Tiles", size[0] * size[1], "the map")
+    if rows and all(isinstance(row, str) and _CSV_LINE.fullmatch(row) for row in rows):
+        expected = "a character for each cell (split such lines with list(csv.reader(lines)))"
+        raise UnreadableError(rows[0], expected, ValueError)
+    words = [value for value in values if isinstance(value, str)]
+    in_lines = (*values, *"".join(words))
+    solid, texts = np.zeros(size, bool), set[str]()
+    for out, row in zip(solid, rows, strict=True):
+        cells = list(map(tile_value, row))
+        if cells and hasattr(cells[0], "__array__") and not isinstance(cells[0], np.generic):
+            cells = list(map(unboxed, cells))
+        if cells and isinstance(cells[0], list | np.ndarray):
+            raise UnreadableError(cells[0], "one value in each cell of the map")
+        if len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
+            raise UnreadableError(row, f"tiles like {values}")
+        own = {cell for cell in cells if isinstance(cell, str)}
+        wanted = in_lines if isinstance(row, str) else values
+        wanted = (*wanted, *(text for text in own if _spells(text, wanted)))
+        out[: len(cells)] = [cell in wanted for cell in cells]
+        texts.update(() if isinstance(row, str) else own)
+    _refuse_joined(words, texts)
+    return solid
+
+
+def _spells(text: str, values: tuple[Any, ...]) -> bool:
+    """Whether text is one of the values with spaces around it, or is such a number written out."""
+    return text.strip() in values or bool(_NUMBER.fullmatch(text) and float(text) in values)
+
+
+def _refuse_joined(words: list[str], texts: set[str]) -> None:
+    """Raise for a value such as ``"#X"``, where the cells of lists hold its single characters."""
+    if all(len(text) <= 1 for text in texts):
+        for word in words:
+            if len(word) > 1 and not _NUMBER.fullmatch(word) and not texts.isdisjoint(word):
+                found = (
+                    f"lists of single characters. Only in lines of text is {word!r} several "
+                    f"values, so write {list(word)}."
+                )
+                raise UnreadableError(None, f"tiles like {word!r}", ValueError, found)
