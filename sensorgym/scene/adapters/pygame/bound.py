@@ -21,6 +21,7 @@ from sensorgym.scene.adapters.pygame.observer import (
     bind_aliases,
     body_of,
     eye_at,
+    is_missing,
     only_thing,
     placeless,
 )
@@ -133,6 +134,8 @@ class BoundPygame(MirroredScene):
                 thing, rect = only_thing(known.observer, thing)
             else:
                 body, rect = body_of(thing)
+                if body is None and is_missing(thing):  # Its heading may be gone with it.
+                    raise placeless(thing, True)
             angle: float | None = self._convention.zero
             if self._heading is not None:
                 source = self._settings.heading
@@ -224,8 +227,8 @@ class BoundPygame(MirroredScene):
         known.followed = (velocity is not None, angle is not None)
         return angle
 
-    def _check_followed(self, row: int, field: str, option: str, is_missing: bool) -> None:
-        if is_missing and field in self.wanted_of_body:
+    def _check_followed(self, row: int, field: str, option: str, lacks_it: bool) -> None:
+        if lacks_it and field in self.wanted_of_body:
             raise ValueError(
                 f"{self.inputs.owner}{self.feed.where(row)}: a BodySensor reads the observer's "
                 f"{field}, but it is not among the things that have {option}=. Give it a "

@@ -49,14 +49,18 @@ def only_thing(layer: Layer, value: Any) -> tuple[Any, Any]:
     return layer.things[place], layer.rects[place] if layer.rects else None
 
 
-def placeless(observer: Any, may_be_tagged: bool) -> UnreadableError:
+def is_missing(observer: Any) -> bool:
+    """Whether the source of the observer, or of its x or y, gave None."""
+    return any(part is None for part in listed(observer))
+
+
+def placeless(observer: Any, may_be_gone: bool) -> UnreadableError:
     """The error for an observer that has no place of its own, and is not among the things."""
     expected = (
         f"a Rect, a sprite or {A_POINT}, a thing that is declared under tags, or a declaration "
         "such as Circles(..., position='.pos')"
     )
-    is_gone = observer is None or may_be_tagged
-    return UnreadableError(observer, expected, GoneError if is_gone else TypeError)
+    return UnreadableError(observer, expected, GoneError if may_be_gone else TypeError)
 
 
 def bind_aliases(observer: Any, tagged: list[Any], inputs: Inputs) -> list[Input]:
