@@ -169,7 +169,7 @@ def batch_child(value: Any, part: Any, index: int | None) -> Any:
         if index is not None and value.ndim > 1:
             return child(value.swapaxes(0, 1), part, index)
     elif type(value) is list or _holds_rows(value, part):
-        return objects([child(item, part, index) for item in value])
+        return objects([None if item is None else child(item, part, index) for item in value])
     return child(value, part, index)
 
 

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector import audit
 
     warnings.simplefilter("ignore", ClippingWarning)  # The report has them.
-    with shared.headless(), shared.opened(args, teams=True) as env:
+    with shared.headless(), shared.opened(args, teams=True, only_shown=True) as env:
         policy = shared.policy(args.policy)
         report = audit(
             env, policy, episodes=args.episodes, max_steps=args.max_steps, seed=args.seed

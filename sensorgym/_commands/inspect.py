@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--image-order is for a recording, found an env")
     from sensorgym.inspector import inspect
 
-    with shared.opened(args, teams=True) as env:
+    with shared.opened(args, teams=True, only_shown=True) as env:
         inspect(env, shared.policy(args.policy), seed=args.seed)

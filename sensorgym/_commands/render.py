@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     kind = Path(args.output).suffix.lower()
     if kind not in (".gif", ".png"):
         raise ValueError(f"the output must end in .gif or .png, found {args.output!r}")
-    with shared.headless(), shared.opened(args, teams=True) as env:
+    with shared.headless(), shared.opened(args, teams=True, only_shown=True) as env:
         session = open_session(env, shared.policy(args.policy), args.seed)
         session.check_player()
         session.reset()

@@ -7,7 +7,6 @@ from typing import Any
 
 import gymnasium as gym
 
-from sensorgym._base import checks
 from sensorgym._commands import shared
 
 _ROWS = 64
@@ -94,17 +93,7 @@ def _is_id(word: str) -> bool:
 
 
 def _frozen(env: Any, path: str | None) -> Any:
-    """The env, with the statistics of a file. Any that it learned would be lost when it ends."""
-    from sensorgym.wrappers.chain import find_sensors
-
-    holder = find_sensors(env)
-    statistics = holder.statistics
-    if path is not None:
-        holder.load_statistics(path)
-    elif (names := list(statistics)) and not statistics.frozen:
-        raise ValueError(
-            f"the sensors {checks.show(names)} are normalised, and the model could not be played "
-            "without their statistics. Pass --statistics FILE, or leave normalising to the "
-            "trainer, with normalize: true in its network_settings."
-        )
+    """The env, with the statistics of a file."""
+    advice = " Or leave normalising to the trainer, with normalize: true in its network_settings."
+    shared.give_statistics(env, path, advice=advice)
     return env

@@ -4,13 +4,11 @@ import argparse
 import contextlib
 import os
 import pkgutil
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.text import printable
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._commands.makers import exited, import_module, make, search_this_folder
 from sensorgym._commands.makers import registered as registered
 
@@ -91,14 +89,18 @@ def _whole(word: str, least: int) -> int:
 
 
 @contextlib.contextmanager
-def opened(args: argparse.Namespace, teams: bool = False) -> Iterator[Any]:
+def opened(
+    args: argparse.Namespace, teams: bool = False, only_shown: bool = False
+) -> Iterator[Any]:
     """The env that the arguments name, with its sensors. It renders if it can.
 
-    With ``teams``, it may be a PettingZoo env, or come from a function.
+    With ``teams``, it may be a PettingZoo env, or come from a function. Readings that are
+    ``only_shown`` need no statistics file, unless a policy of the user's acts on them.
     """
     with contextlib.closing(sensed(args, teams)) as env:
         if "statistics" in args:
-            _give_statistics(env, args.statistics)
+            may_learn = only_shown and args.policy in (None, "keyboard", "random", "expert")
+            give_statistics(env, args.statistics, may_learn)
         yield env
 
 
@@ -121,20 +123,19 @@ def sensed(args: argparse.Namespace, teams: bool = False) -> Any:
         raise
 
 
-def _give_statistics(env: Any, path: str | None) -> None:
-    """Load and freeze those of a file. Without one, warn if a normalised sensor has none."""
+def give_statistics(env: Any, path: str | None, may_learn: bool = False, advice: str = "") -> None:
+    """Freeze the statistics of a file, or the env's own. Any that it learnt would be lost."""
+    from sensorgym.sensors.statistics import is_empty
     from sensorgym.wrappers.chain import find_sensors
 
-    holder = find_sensors(env)
-    statistics = holder.statistics
+    statistics = find_sensors(env).statistics
     if path is not None:
-        holder.load_statistics(path)
-    elif empty := [name for name in statistics if not statistics[name].count.any()]:
-        warnings.warn(
-            f"the normalised sensors {checks.show(empty)} have no statistics yet. A trained "
-            "policy needs those of its training: pass --statistics FILE.",
-            SensorWarning,
-            stacklevel=2,
+        statistics.load(path)
+    statistics.frozen = not is_empty(statistics)
+    if is_empty(statistics) and not may_learn:
+        raise ValueError(
+            f"the normalised sensors {checks.show(list(statistics))} have no statistics. Pass "
+            f"--statistics FILE, with those of the policy's training.{advice}"
         )
 
 

@@ -1,12 +1,10 @@
 """FoodCollector with several agents in each arena."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym._base.warnings import SensorWarning
 from sensorgym.envs.food_collector import FoodCollector, FoodCollectorVectorEnv, Meal
 from sensorgym.envs.task import TaskVectorEnv, TeamTask
 from sensorgym.sensors import ObservableSensor, RayPerceptionSensor, observable
@@ -41,14 +39,14 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
 
     @observable
     def last_meal(self) -> Meal | np.ndarray:
-        """What the first agent ate last."""
-        meal: Meal | np.ndarray = self._first_forager().last_meal
+        """What the only agent ate last."""
+        meal: Meal | np.ndarray = self._only_forager().last_meal
         return meal
 
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
-        """The first agent's speed, as a share of its top speed."""
-        speed: float | np.ndarray = self._first_forager().speed
+        """The only agent's speed, as a share of its top speed."""
+        speed: float | np.ndarray = self._only_forager().speed
         return speed
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,13 +59,11 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
     def report(self) -> dict[str, np.ndarray]:
         return {key: counts.reshape(self._leading_axes) for key, counts in super().report().items()}
 
-    def _first_forager(self) -> _Forager:
+    def _only_forager(self) -> _Forager:
         if len(self.foragers) > 1:
-            warnings.warn(
-                "FoodCollector: the env's own speed and last_meal are those of agent_0, whoever "
-                "reads them. For each agent's own, read 'env.foragers.{agent}'.",
-                SensorWarning,
-                stacklevel=1,
+            raise ValueError(
+                "FoodCollector: a team has no one speed or last_meal. For each agent's own, read "
+                "'env.foragers.{agent}'."
             )
         return self.foragers["agent_0"]
 

@@ -109,6 +109,8 @@ def _settings(place: str, saved: Any, now: Any) -> Iterator[str]:
     if isinstance(saved, dict) and isinstance(now, dict):
         for key in saved | now:
             pair = [record.get(key, ...) for record in (saved, now)]
+            if key == "static" and now.get("type") in ("Pixels", "Sprites"):
+                continue  # It says how often a thing that never changes is read.
             if key in _CLASS_FIELDS:
                 pair = [class_name(it) if isinstance(it, str) else it for it in pair]
             if pair[0] is ... and pair[1] in _ONCE_ASSUMED.get(key, ()):

@@ -63,7 +63,7 @@ class Session(Play):
         self._obs, reward, terminated, truncated, _ = self.env.step(action)
         step = self.own.last_step
         for suite in self._others():
-            suite.step(step.obs, step.action, step.reward, step.info)
+            suite.step(step.obs, step.action, step.reward, step.info, terminated or truncated)
         self._count_step({None: reward}, bool(terminated or truncated))
 
     def advance(self) -> None:

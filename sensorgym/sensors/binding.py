@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
+from sensorgym._base import checks
 from sensorgym._base.descriptions import from_record
 from sensorgym._base.random import RowRandom
 from sensorgym._rows.feed import Feed
@@ -55,7 +56,8 @@ class Context:
         runtimes = {}
         for sensor in sensors:
             self._name, self._streams = sensor._name, Counter()
-            runtimes[sensor._name] = self.bind(sensor)
+            with checks.within_memory(sensor._owner):
+                runtimes[sensor._name] = self.bind(sensor)
         return runtimes
 
     def bind(self, sensor: Sensor) -> Runtime:

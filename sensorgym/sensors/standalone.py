@@ -51,15 +51,15 @@ class SingleSuite(Suite):
         self.has_reading[0] = True
         return self._observation()
 
-    def step(self, obs: Any, action: Any, reward: Any, info: Any) -> Any:
-        """Advance time by one step, and return the observation."""
+    def step(self, obs: Any, action: Any, reward: Any, info: Any, done: Any = False) -> Any:
+        """Advance time by one step, which is the last if ``done``, and return the observation."""
         if not self.running:
             raise self.reset_needed("step()")
         step = self.last_step
         try:
             step.obs, step.action, step.reward = obs, action, reward
             step.info = info if type(info) is dict else info or {}
-            self.update()
+            self.update(done)
         except BaseException:
             self.fail()
             raise
@@ -181,8 +181,12 @@ class SensorSuite(OneSuiteHolder):
         info: Any = None,
         *,
         readings: Mapping[str, Any] | None = None,
+        done: bool = False,
     ) -> Any:
         """Advance time by one step, and return the observation.
+
+        ``done`` says that this step ends the episode. The game may then have removed the observer,
+        whose sensors keep their readings.
 
         ``readings`` has the measurement of each supplied sensor, in the shape and units of its
         spec before any modifier. Infinity is the bound, and a value out of range is clipped, with
@@ -191,7 +195,7 @@ class SensorSuite(OneSuiteHolder):
         the episode can go on.
         """
         self._supply.take(readings, began=False)
-        return self._suite.step(obs, action, reward, info)
+        return self._suite.step(obs, action, reward, info, done)
 
     def read(self) -> Any:
         """The last observation again, in fresh arrays. Time does not advance."""

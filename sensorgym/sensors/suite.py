@@ -23,11 +23,13 @@ from sensorgym.scene.top_view import TopView
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.binding import Context, SceneSource
 from sensorgym.sensors.concat import Flattener, check_sensors
+from sensorgym.sensors.last_step import may_keep_reading, update_without_observers
 from sensorgym.sensors.loading import load_sensors
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import ObservationSpec, label_axis
 from sensorgym.sensors.splitting import Form, split
 from sensorgym.sensors.statistics import Statistics
+from sensorgym.sources import PathError
 
 Sensors: TypeAlias = Sensor | Mapping[str, Any] | Sequence[Sensor | Mapping[str, Any]]
 SensorSource: TypeAlias = Sensors | FilePath | None
@@ -91,16 +93,18 @@ class Suite:
         self.statistics = Statistics(self.runtimes)
         self.has_reading = np.zeros(feed.rows, bool)
         self._in_order, self._sorted = list(self.runtimes.values()), sorted(self.runtimes.items())
-        self._flattener = Flattener(owner, self._in_order) if flatten else None
         self._times: dict[str | None, list[float]] | None = None
-        self.observation_space: spaces.Space[Any]
+        with checks.within_memory(f"the observation of {checks.show(list(self.specs))}"):
+            self._flattener = Flattener(owner, self._in_order) if flatten else None
+            self.observation_space = self._space()
+
+    def _space(self) -> spaces.Space[Any]:
         if self._flattener:
-            self.observation_space = self._flattener.spec().to_space()
-        elif alone:
-            self.observation_space = self._in_order[0].spec.to_space()
-        else:
-            self.observation_space = spaces.Dict({n: s.to_space() for n, s in self.specs.items()})
-            _warn_of_misread_names(self.specs)
+            return self._flattener.spec().to_space()
+        if self.form == "box":
+            return self._in_order[0].spec.to_space()
+        _warn_of_misread_names(self.specs)
+        return spaces.Dict({name: spec.to_space() for name, spec in self.specs.items()})
 
     @property
     def given_scene(self) -> SceneAdapter | Scene | None:
@@ -157,15 +161,27 @@ class Suite:
         reason = ": an error cut the last step or reset short, so the sensors are out of step"
         return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
 
-    def update(self) -> None:
-        """Advance, reset or hold each row, as the feed says."""
+    def update(self, done: Any = False) -> None:
+        """Advance, reset or hold each row, as the feed says.
+
+        Args:
+            done: For each row or for all, whether this ends its episode, so that its observer may
+                be gone.
+        """
         self.feed.frame = None
         times = self._times
         if (scene := self._context.scene) is not None:
-            if times is None:
-                scene.refresh()
-            else:
-                times[None].append(_seconds(scene.refresh))
+            is_whole = True
+            try:
+                if times is None:
+                    scene.refresh()
+                else:
+                    times[None].append(_seconds(scene.refresh))
+            except PathError:
+                is_whole = False
+            if not is_whole:
+                update_without_observers(self.runtimes.values(), scene, done)
+                return
         for name, runtime in self.runtimes.items():
             try:
                 if times is None:
@@ -174,6 +190,9 @@ class Suite:
                     times[name].append(_seconds(runtime.update))
             except TooManyCopiesError as error:
                 raise runtime.error(None, error) from None
+            except PathError:
+                if not may_keep_reading(runtime, done):
+                    raise
 
     def refresh_scene(self) -> None:
         """Let the scene catch up with the env, for a caller that updates the runtimes itself."""

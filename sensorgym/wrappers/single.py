@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
-from sensorgym._base.descriptions import to_record
+from sensorgym._base.descriptions import to_spec_record
 from sensorgym._rows.feed import snapshot
 from sensorgym.sensors.binding import SceneSource
 from sensorgym.sensors.standalone import SingleSuite
@@ -79,9 +79,9 @@ class SensorObservation(
         self._autoreset = find_layer(env, gym.wrappers.Autoreset)
         gym.utils.RecordConstructorArgs.__init__(
             self,
-            sensors=to_record(sensors),
+            sensors=to_spec_record(sensors),
             flatten=bool(flatten),
-            scene=to_record(self._suite.given_scene and scene),
+            scene=None if self._suite.given_scene is None else to_spec_record(scene),
             overlay=bool(overlay),
             _disable_deepcopy=True,
         )
@@ -136,7 +136,10 @@ class SensorObservation(
         except BaseException:
             suite.interrupted = True
             raise
-        reading = suite.reset(obs, info) if restarts else suite.step(obs, taken, reward, info)
+        if restarts:
+            reading = suite.reset(obs, info)
+        else:
+            reading = suite.step(obs, taken, reward, info, terminated or truncated)
         if rendering.each_step:
             rendering.show()
         return reading, reward, terminated, truncated, info

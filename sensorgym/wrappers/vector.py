@@ -171,13 +171,13 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             check_declared_mode(self._inner_mode, info)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
-            self._update(mode, obs, info)
+            self._update(mode, obs, info, done=done)
         elif self.autoreset_mode == AutoresetMode.DISABLED or not done.any():
-            self._update(ADVANCE, obs, info)
+            self._update(ADVANCE, obs, info, done=done)
         elif self._inner_mode == AutoresetMode.SAME_STEP:
             info = self._follow_resets(done, obs, info)
         else:
-            self._update(ADVANCE, obs, info)
+            self._update(ADVANCE, obs, info, done=done)
             rewards, terminated, truncated = map(snapshot, (rewards, terminated, truncated))
             info = self._reset_finished(done, info)
         return rewards, terminated, truncated, info
@@ -235,12 +235,12 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
                 raise self._suite.reset_needed("a reset with reset_mask, to reset all rows once")
         return mask
 
-    def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None) -> None:
+    def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None, done: Any = False) -> None:
         feed = self._feed
         feed.set_modes(mode)
         feed.batch.obs, feed.seeds = obs, seeds
         feed.set_info(info, self._casts.find(info, feed.mode == ADVANCE) if self._casts else {})
-        self._suite.update()
+        self._suite.update(done)
 
     def _observe(self) -> Any:
         if self._rendering.each_step:

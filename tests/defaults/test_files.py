@@ -4,6 +4,7 @@ import errno
 import importlib
 import json
 import os
+import pickle
 import stat
 import subprocess
 import sys
@@ -119,6 +120,18 @@ def test_a_spec_in_json_imports_nothing(folder):
     with pytest.raises(ValueError, match="write 'import marker'"):
         gym.make(spec)
     assert "marker" not in sys.modules
+
+
+def test_a_worker_rebuilds_a_pickled_spec_that_has_a_users_sensor(folder):
+    sys.path.insert(0, str(folder))
+    importlib.import_module("marker")
+    env = SensorObservation(gym.make("CartPole-v1"), file(SEVEN))
+    Path("spec.pickle").write_bytes(pickle.dumps(env.spec))
+    code = """if True:
+        import pickle, sys, gymnasium
+        sys.path.append(".")
+        print(gymnasium.make(pickle.load(open("spec.pickle", "rb"))).reset()[0]["seven"])"""
+    assert python(code).stdout == "[7.]\n"
 
 
 def test_a_file_sets_off_no_lazy_import(monkeypatch):
@@ -267,7 +280,7 @@ def test_a_sensor_that_does_not_fit_in_memory_is_refused_by_name():
             main(["describe", "CartPole-v1", "--sensors", name])"""
     loaded, bound = python(code).stderr.splitlines()
     assert "loaded.toml: sensor 1: it needs more memory than there is" in loaded
-    assert "it needs more memory than there is" in bound
+    assert ".stack() of 'state': it needs more memory than there is" in bound
 
 
 def test_an_error_quotes_a_file_as_text(folder):

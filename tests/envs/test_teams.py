@@ -7,7 +7,6 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import VectorEnv
 
-from sensorgym import SensorWarning
 from sensorgym._rows.batches import info_rows, row_of
 from sensorgym.envs import food_collector_parallel, soccer_parallel
 from sensorgym.envs.food_collector import FoodCollector, FoodCollectorVectorEnv, Meal
@@ -144,7 +143,6 @@ def test_worlds_that_end_at_different_times_equal_their_pettingzoo_envs(mode):
 
 
 @catalog.allow_idle_noise
-@pytest.mark.filterwarnings("ignore:FoodCollector. the env's own speed")
 @pytest.mark.parametrize(("mode", "agents"), [*((mode, 3) for mode in MODES), ("NextStep", 1)])
 def test_every_sensor_reads_as_in_pettingzoo(mode, agents):
     options = {"agents": agents, "max_episode_steps": 3}
@@ -153,6 +151,7 @@ def test_every_sensor_reads_as_in_pettingzoo(mode, agents):
     sensors = [
         catalog.replace(catalog.CHAINS[1](sensor.noise(0.1)), name=f"sensor_{i}")
         for i, sensor in enumerate(catalog.SENSORS + own)
+        if agents == 1 or getattr(sensor, "read", None) not in ("env", "env.last_meal")
     ]
     ends = compare(batch, lambda: food_collector_parallel.parallel_env(**options), sensors, mode, 8)
     assert ends == 4
@@ -332,10 +331,10 @@ def test_an_array_of_rows_is_not_taken_for_one_of_worlds():
         env.reset()
 
 
-def test_the_members_of_the_lone_collector_are_not_given_to_a_team_in_silence():
+def test_the_members_of_the_lone_collector_are_not_given_to_a_team():
     for env in (
         vector.SensorObservation(gym.make_vec(FOOD, 4, agents=2), ObservableSensor()),
         parallel.SensorObservation(food_collector_parallel.parallel_env(2), ObservableSensor()),
     ):
-        with pytest.warns(SensorWarning, match="those of agent_0.*env.foragers"):
+        with pytest.raises(ValueError, match="no one speed.*env.foragers"):
             env.reset()

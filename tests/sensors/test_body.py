@@ -7,7 +7,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sensorgym import SensorWarning
 from sensorgym.scene import Circles, PygameScene, Scene
 from sensorgym.sensors import (
     BodySensor,
@@ -71,7 +70,7 @@ def test_a_pygame_scene():
     env, suite = game(POSE, "env.me.pos", velocity=".vel", angle=".angle")
     assert suite.reset() == pytest.approx([1, 2, 0, -1, 3, 0], abs=1e-6)  # It flies up the screen.
     env.ships.clear()
-    with pytest.warns(SensorWarning, match="has left the things that gave its velocity"):
+    with pytest.raises(ValueError, match="has left the things that gave its velocity"):
         suite.step()
 
 

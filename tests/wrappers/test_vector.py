@@ -1,6 +1,5 @@
 import copy
 import multiprocessing
-import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -22,8 +21,11 @@ pytestmark = allow_idle_noise
 
 
 def frozen(env):
-    with warnings.catch_warnings(action="ignore"):  # They have seen nothing, which is meant.
-        env.statistics.frozen = True
+    """The env with statistics of mean 0 and variance 1, so that no row depends on another."""
+    document = env.statistics.state_dict()
+    for entry in document["sensors"].values():
+        entry["count"] = entry["squares"] = [1] * len(entry["count"])
+    env.load_statistics(document)
     return env
 
 

@@ -10,9 +10,10 @@ from sensorgym.inspector.team_session import open_session
 def inspect(env: Any, policy: Policy = None, *, seed: int | None = None) -> None:
     """Open a window that shows an env and what its sensors read, and return when it is closed.
 
-    The env is reset and stepped, and stays open. Editing a sensor in the window changes only
-    what is shown and exported: the env keeps its space, and a policy the observations it expects.
-    For a PettingZoo env the window shows one agent at a time, and the keyboard plays that one.
+    The env is reset and stepped, and stays open, with its statistics as they were. Editing a sensor
+    in the window changes only what is shown and exported: the env keeps its space, and a policy the
+    observations it expects. For a PettingZoo env the window shows one agent at a time, and the
+    keyboard plays that one.
 
     Args:
         env: An env with a `SensorObservation`. Any other gets its ``default_sensors``, or shows
@@ -34,4 +35,5 @@ def inspect(env: Any, policy: Policy = None, *, seed: int | None = None) -> None
             "inspect draws the env in its own window: make the env with "
             "render_mode='rgb_array', found 'human'"
         )
-    LiveWindow(session).run()
+    with session.keeping_statistics():
+        LiveWindow(session).run()

@@ -133,7 +133,7 @@ class Batch:
         """List the tagged things about each observer by their centres, nearest first.
 
         It works in any kind of world. Each solid cell of a bitmap is a thing, and so is each
-        geom in MuJoCo. Nothing hides a thing.
+        geom or flex in MuJoCo. Nothing hides a thing.
 
         Args:
             tags: The tags to list.

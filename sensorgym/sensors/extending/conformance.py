@@ -90,7 +90,7 @@ def _play(suite: SingleSuite, steps: int) -> list[Any]:
     for _ in range(steps):
         action = actions.sample()
         obs, reward, terminated, truncated, info = env.step(action)
-        readings.append(suite.step(obs, action, reward, info))
+        readings.append(suite.step(obs, action, reward, info, terminated or truncated))
         if terminated or truncated:
             readings.append(suite.reset(*env.reset()))
     for runtime in suite.walk():
