@@ -98,7 +98,7 @@ caching._CacheLocator.ensure_cache_path = refuse
 
 
 def test_the_released_readings_without_the_compiler():
-    tests = "tests/compatibility/test_released.py::test_seeded_readings_are_unchanged"
+    tests = "tests/compatibility/test_0_1_0.py::test_seeded_readings_are_unchanged"
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-W", "error::RuntimeWarning", tests],
         cwd=Path(__file__).parents[1],

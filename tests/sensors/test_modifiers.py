@@ -103,9 +103,9 @@ def test_statistics_freeze_save_load_and_merge(tmp_path):
     second.statistics.save(tmp_path / "second.json")
     fresh = SensorSuite(STATE.normalize(), MIXED)
     fresh.statistics.load(tmp_path / "second.json")
-    np.testing.assert_allclose(fresh.reset(([9, 6], 1)), score([9, 6], HISTORY[10:45]), 1e-5)
+    np.testing.assert_allclose(fresh.reset(([999, 6], 1)), score([999, 6], HISTORY[10:45]), 1e-5)
     fresh.statistics.merge(first.statistics, pickle.loads(pickle.dumps(third.statistics)))
-    np.testing.assert_allclose(fresh.step(([9, 6], 1)), score([9, 6], HISTORY), 1e-5)
+    np.testing.assert_allclose(fresh.step(([999, 6], 1)), score([999, 6], HISTORY), 1e-5)
 
 
 @pytest.mark.parametrize(
