@@ -66,6 +66,7 @@ def refusing(info: Any, casts: Mapping[Keys, str]) -> Any:
         if isinstance(value, Mapping):
             guarded[key] = refusing(value, {k[1:]: it for k, it in casts.items() if k[0] == key})
     guarded.refusals = {keys[0]: words for keys, words in casts.items() if len(keys) == 1}
+    guarded.update(dict.fromkeys(guarded.refusals.keys() & info.keys()))  # A copy gets None.
     return guarded
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from sensorgym.sensors.json_form import class_name
 
 _CLASS_FIELDS = ("type", "enum", "cls")
-# Settings that must now be given, with the values that an earlier layout took for granted.
-_ONCE_ASSUMED: dict[str, list[Any]] = {"source_axes": ["hwc"], "source_range": [[0, 1], [0, 255]]}
+# These say how or when the same world is read.
+_NOT_COMPARED = {"Pixels": "static", "Sprites": "static", "MujocoScene": "model"}
 _FORMS = {"flat": "one flat vector", "box": "one sensor's Box", "dict": "a Dict"}
 _SHORT = reprlib.Repr()
 _SHORT.maxlist, _SHORT.maxstring = 12, 60
@@ -109,12 +109,10 @@ def _settings(place: str, saved: Any, now: Any) -> Iterator[str]:
     if isinstance(saved, dict) and isinstance(now, dict):
         for key in saved | now:
             pair = [record.get(key, ...) for record in (saved, now)]
-            if key == "static" and now.get("type") in ("Pixels", "Sprites"):
-                continue  # It says how often a thing that never changes is read.
+            if key == _NOT_COMPARED.get(str(now.get("type"))):
+                continue
             if key in _CLASS_FIELDS:
                 pair = [class_name(it) if isinstance(it, str) else it for it in pair]
-            if pair[0] is ... and pair[1] in _ONCE_ASSUMED.get(key, ()):
-                continue
             yield from _settings(f"{place}.{key}" if place else key, *pair)
         is_reordered = saved.keys() == now.keys() and list(saved) != list(now)
         if is_reordered and any("*" in key for key in saved):  # The first match wins.

@@ -12,12 +12,13 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable
 from sensorgym._base.text_files import MEBIBYTE, check_version, read_text, write_text
 from sensorgym.files.differences import differences
+from sensorgym.files.earlier_layouts import upgrade
 from sensorgym.sensors.holder import state_of, suites_of
 from sensorgym.sensors.json_form import json_form, spec_record
 from sensorgym.sensors.suite import Suite
 from sensorgym.wrappers.chain import find_sensors
 
-FORMAT, VERSION = "sensorgym layout", 1
+FORMAT, VERSION = "sensorgym layout", 2
 MAX_BYTES = 64 * MEBIBYTE
 _MOST_LINES = 20
 
@@ -59,6 +60,8 @@ def check_layout(path: FilePath, env: Any, *, sensors: Sequence[str] | None = No
             raise ValueError(f'expected a file from save_layout, with "format": "{FORMAT}"')
         check_version(document.get("version"), VERSION)
         try:
+            if document["version"] == 1:
+                upgrade(document, now)
             lines = list(map(printable, differences(document, now, sensors)))
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"the layout is damaged ({error!r}). Save it again.") from error

@@ -1,7 +1,7 @@
 """`ConcatSensor`, and the flattening that it shares with ``flatten=True``."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,7 +112,22 @@ class Flattener:
         return out
 
 
+def update_by_part(runtime: Runtime, update: Callable[[Runtime], None]) -> None:
+    """Call ``update`` with a runtime, or with each part of a `ConcatSensor` that is inside it."""
+    joined = next((it for it in runtime.walk() if isinstance(it, _ConcatRuntime)), None)
+    if joined is None:
+        update(runtime)
+        return
+    joined.update_part = update
+    try:
+        runtime.update()
+    finally:
+        joined.update_part = None
+
+
 class _ConcatRuntime(Runtime):
+    update_part: Callable[[Runtime], None] | None = None
+
     def __init__(self, sensor: ConcatSensor, children: list[Runtime]) -> None:
         self._flattener = Flattener(sensor._owner, children)
         super().__init__(sensor, children[0].feed, self._flattener.spec())
@@ -133,7 +148,10 @@ class _ConcatRuntime(Runtime):
 
     def update(self) -> None:
         for child in self.children:
-            child.update()
+            if self.update_part is None:
+                child.update()
+            else:
+                update_by_part(child, self.update_part)
         self._flattener.fill(self.out)
 
     def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:

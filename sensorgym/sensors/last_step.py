@@ -1,12 +1,13 @@
 """An episode's last step, at which a game may have removed the observer."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from sensorgym._rows.feed import ADVANCE, HOLD
+from sensorgym._base.arrays import Array
+from sensorgym._rows.feed import ADVANCE, HOLD, Feed
 from sensorgym.scene.bound import BoundScene
+from sensorgym.sensors.concat import update_by_part
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sources import PathError
 
@@ -16,46 +17,53 @@ _NOTE = (
 )
 
 
-def update_without_observers(runtimes: Iterable[Runtime], scene: BoundScene, done: Any) -> None:
-    """Update the runtimes after a path of the scene has failed, or raise that failure again.
+def is_last_for_all(feed: Feed, done: Any) -> bool:
+    """Whether this update ends the episode of every row that it reads."""
+    return bool(np.logical_and(done, feed.mode == ADVANCE)[feed.mode != HOLD].all())
 
-    In a row whose episode ends and whose scene cannot be read, the sensors that use the scene keep
-    their readings. If all rows end, so does any other whose path into the env fails.
 
-    Args:
-        done: For each row or for all, whether this update ends its episode.
+def rows_with_observers(scene: BoundScene, done: Any) -> Array:
+    """After a path of the scene has failed, read it without the rows that end and have no observer.
+
+    Returns a mask of the other rows. If the scene fails in one of those, it raises.
     """
     feed = scene.feed
-    present = feed.mode.copy()
+    present: Array = feed.mode != HOLD
     for row in np.flatnonzero(np.logical_and(done, feed.mode == ADVANCE)).tolist():
-        if not _can_read(scene, row):
-            present[row] = HOLD
+        present[row] = _can_read(scene, row)
     if present.any():
-        with feed.narrowed(present):
+        with feed.narrowed(np.where(present, feed.mode, HOLD)):
             try:
                 scene.refresh()
             except PathError as error:
                 if not feed.resets_any():
                     error.add_note(_NOTE)
                 raise
-    for runtime in runtimes:
-        if not any(part.uses_scene for part in runtime.walk()):
-            try:
-                runtime.update()
-            except PathError:
-                if not may_keep_reading(runtime, done):
-                    raise
-        elif present.any():
-            with feed.narrowed(present):
-                runtime.update()
+    return present
 
 
-def may_keep_reading(runtime: Runtime, done: Any) -> bool:
-    """Whether a runtime reads a path into the env, and every row that it reads ends its episode."""
-    mode = runtime.feed.mode
-    sources = (getattr(part.sensor, "read", None) for part in runtime.walk())
-    reads_env = any(isinstance(it, str) and it.split(".")[0] == "env" for it in sources)
-    return reads_env and bool(np.logical_and(done, mode == ADVANCE)[mode != HOLD].all())
+def update_at_last_step(runtime: Runtime, present: Array, done: Any) -> None:
+    """Update a runtime, but let what has lost its observer keep its reading.
+
+    A sensor of the scene keeps it in the rows that are not ``present``. If all rows end, so does a
+    sensor whose path into the env fails.
+    """
+    feed = runtime.feed
+
+    def update(part: Runtime) -> None:
+        if any(it.uses_scene for it in part.walk()):
+            with feed.narrowed(np.where(present, feed.mode, HOLD)):
+                if feed.live:
+                    part.update()
+            return
+        try:
+            part.update()
+        except PathError:
+            sources = (str(getattr(it.sensor, "read", "")) for it in part.walk())
+            if "env" not in (it.split(".")[0] for it in sources) or not is_last_for_all(feed, done):
+                raise
+
+    update_by_part(runtime, update)
 
 
 def _can_read(scene: BoundScene, row: int) -> bool:

@@ -1,20 +1,22 @@
 """`Moments`: the running mean and variance of one normalised sensor."""
 
 import hashlib
-import secrets
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Iterable, Sequence
+from typing import Any, Final
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+
+_REMEMBERED = 128  # digests of each kind. A table from longer ago than these counts as another's.
 
 
 class Moments:
     """Running moments, by Welford's method.
 
     Workers usually start from the same statistics. To count those readings once when the workers
-    are merged, each remembers what it loaded, and where that came from.
+    are merged, each keeps the table that it loaded, and digests of the earlier tables that its own
+    includes.
 
     Attributes:
         table: For each group of elements: the count, the mean, and the sum of squared deviations.
@@ -26,41 +28,44 @@ class Moments:
     # Pickles of earlier releases lack some of these.
     groups: Array | None = None
     loaded: Array | None = None
-    _identity = ""  # A pickled copy has the same one.
-    _loaded_from: str | None = None  # the identity of the moments that were last loaded
-    _included: frozenset[bytes] = frozenset()  # digests of tables whose readings are all in ours
-    _saved = b""  # the digest of the table that was last saved
+    _before_load: tuple[bytes, ...] = ()  # digests of the tables that `loaded` includes
+    _since_load: tuple[bytes, ...] = ()  # digests of the other tables that `table` includes
 
     def __init__(
         self, table: Array, groups: Array | None = None, loaded: Array | None = None
     ) -> None:
         self.table: Final = table
         self.groups, self.loaded, self.frozen = groups, loaded, False
-        self._identity = secrets.token_hex(8)
+        self._before_load = () if loaded is None else (_digest(loaded),)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.note_shared()
+        return vars(self)
+
+    def note_shared(self) -> None:
+        """Remember the table as it is now, since others may load it."""
+        self._include([_digest(self.table)])
 
     def load(self, source: "Moments") -> None:
         """Take the readings of other moments in place of these."""
-        tables = [table for table in (source.table, source.loaded) if table is not None]
-        self._included, self._saved = frozenset(map(_digest, tables)), b""
+        source.note_shared()
+        self._before_load, self._since_load = _latest(source._digests()), ()
         self.table[:] = self.loaded = source.table.copy()
-        self._loaded_from = source._identity
-
-    def note_saved(self) -> None:
-        """Remember that others may load the table as it is now."""
-        self._saved = _digest(self.table)
 
     def merge(self, sources: Sequence["Moments"], only_new: bool) -> None:
         """Add what each source has gathered, and once what any of them loaded from elsewhere."""
-        identities = {self._identity, *(source._identity for source in sources)}
-        known = {self._saved, _digest(self.table), *self._included}
         tables = [source.since_loading() for source in sources]
-        for source in () if only_new else sources:
-            if source.loaded is None or source._loaded_from in identities:
-                continue
-            if (digest := _digest(source.loaded)) not in known:
-                known.add(digest)
-                self._included |= {digest}
-                tables.append(source.loaded)
+        for moments in (self, *sources):
+            moments.note_shared()
+        if not only_new:
+            known = {*self._digests(), *(it for source in sources for it in source._since_load)}
+            loads = [(it.loaded, it._before_load) for it in sources if it.loaded is not None]
+            # A later table may include an earlier one, so those with most readings go first.
+            for loaded, included in sorted(loads, key=lambda load: -load[0][0].sum()):
+                if (digest := _digest(loaded)) not in known:
+                    known.update(included, [digest])
+                    tables.append(loaded)
+            self._include(digest for source in sources for digest in source._digests())
         for table in tables:
             self._add(table)
 
@@ -74,6 +79,13 @@ class Moments:
         between = gap**2 * old[0] * (count / np.maximum(total, 1))
         return np.array([count, old[1] + gap, np.maximum(squares - old[2] - between, 0)])
 
+    def _digests(self) -> tuple[bytes, ...]:
+        return self._before_load + self._since_load
+
+    def _include(self, digests: Iterable[bytes]) -> None:
+        known = set(self._digests())
+        self._since_load = _latest([*self._since_load, *(it for it in digests if it not in known)])
+
     def _add(self, table: Array) -> None:
         """Merge another table into this one, as if its readings had been taken here."""
         ours, (count, mean, squares) = self.table, table
@@ -83,4 +95,8 @@ class Moments:
 
 
 def _digest(table: Array) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(table).data).digest()
+    return hashlib.sha256(np.ascontiguousarray(table).data).digest()[:12]
+
+
+def _latest(digests: Iterable[bytes]) -> tuple[bytes, ...]:
+    return tuple(dict.fromkeys(digests))[-_REMEMBERED:]

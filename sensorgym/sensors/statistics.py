@@ -107,11 +107,11 @@ class Statistics:
                 "first."
             )
         statistics_file.write(path, self._layouts, self._moments)
-        self._note_saved()
+        self._note_shared()
 
     def state_dict(self) -> dict[str, Any]:
         """What `save` writes, as dicts, lists and numbers for a checkpoint. `load` takes it."""
-        self._note_saved()
+        self._note_shared()
         return statistics_file.to_document(self._layouts, self._moments)
 
     def load(self, source: "StatisticsSource", *, agent: Any = None) -> None:
@@ -160,9 +160,9 @@ class Statistics:
         for key, moments in self._moments.items():
             moments.merge([each[key] for each in found], only_new)
 
-    def _note_saved(self) -> None:
+    def _note_shared(self) -> None:
         for moments in self._moments.values():
-            moments.note_saved()
+            moments.note_shared()
 
     def _fitting(self, source: "StatisticsSource", agent: Any) -> dict[str, Moments]:
         """The source's moments for each of our keys."""

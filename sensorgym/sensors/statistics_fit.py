@@ -55,9 +55,11 @@ def matching_keys(
         teams = [""]
     problems = {team: next(_differences(ours, sensors, theirs, team), None) for team in teams}
     fitting = [team for team, problem in problems.items() if problem is None]
+    if not ours and not all(key.startswith(OF_STATE) for key in theirs):
+        raise ValueError(f"expected the normalised sensors [], found {list(theirs)}")
     if not fitting:
         raise ValueError("; ".join(dict.fromkeys(filter(None, problems.values()))))
-    if len(fitting) > 1 and ours:
+    if len(fitting) > 1:
         raise ValueError(
             f"the statistics of each of {[team.removesuffix('/') for team in fitting]} fit. Say "
             f"whose to take, as in load_statistics(source, agent={fitting[0][:-1]!r})."

@@ -15,7 +15,7 @@ from gymnasium.error import ResetNeeded
 from sensorgym._base import checks
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
-from sensorgym._rows.feed import Feed
+from sensorgym._rows.feed import HOLD, Feed
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.hits import TooManyCopiesError
 from sensorgym.scene.scene import Scene
@@ -23,7 +23,7 @@ from sensorgym.scene.top_view import TopView
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.binding import Context, SceneSource
 from sensorgym.sensors.concat import Flattener, check_sensors
-from sensorgym.sensors.last_step import may_keep_reading, update_without_observers
+from sensorgym.sensors.last_step import is_last_for_all, rows_with_observers, update_at_last_step
 from sensorgym.sensors.loading import load_sensors
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import ObservationSpec, label_axis
@@ -168,31 +168,31 @@ class Suite:
             done: For each row or for all, whether this ends its episode, so that its observer may
                 be gone.
         """
-        self.feed.frame = None
-        times = self._times
+        feed, times = self.feed, self._times
+        feed.frame = None
+        # At a last step, the rows that still have their observers
+        present = feed.mode != HOLD if done is not False and is_last_for_all(feed, done) else None
         if (scene := self._context.scene) is not None:
-            is_whole = True
+            has_failed = False
             try:
                 if times is None:
                     scene.refresh()
                 else:
                     times[None].append(_seconds(scene.refresh))
             except PathError:
-                is_whole = False
-            if not is_whole:
-                update_without_observers(self.runtimes.values(), scene, done)
-                return
+                has_failed = True
+            if has_failed:
+                present = rows_with_observers(scene, done)
         for name, runtime in self.runtimes.items():
             try:
-                if times is None:
+                if present is not None:
+                    update_at_last_step(runtime, present, done)
+                elif times is None:
                     runtime.update()
                 else:
                     times[name].append(_seconds(runtime.update))
             except TooManyCopiesError as error:
                 raise runtime.error(None, error) from None
-            except PathError:
-                if not may_keep_reading(runtime, done):
-                    raise
 
     def refresh_scene(self) -> None:
         """Let the scene catch up with the env, for a caller that updates the runtimes itself."""

@@ -1,7 +1,7 @@
 """The last step of agents, at which their paths and their bodies may be gone already."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._rows.feed import HOLD
 from sensorgym._rows.reader import Reader
+from sensorgym.sensors.concat import update_by_part
 from sensorgym.sensors.custom import CustomRuntime
 from sensorgym.sensors.extending.sensor import BatchRuntime
 from sensorgym.sensors.modifiers.normalize import NormalizeRuntime
@@ -38,32 +39,42 @@ def update_leaving(suite: Suite, rows: list[int], mode: Array, readers: dict[str
             suite.refresh_scene()
             refreshed.update(chosen)
 
-    in_scene = rows if _resolves(refresh, rows) else [r for r in rows if _resolves(refresh, [r])]
-    for runtime in suite.runtimes.values():
-        spatial = any(part.uses_scene for part in runtime.walk())
-        found, prepare = (in_scene, refresh) if spatial else (rows, select)
-        if any(isinstance(part, BatchRuntime) for part in runtime.walk()):  # Its paths are unknown.
+    in_scene = {*rows} if _resolves(refresh, rows) else {r for r in rows if _resolves(refresh, [r])}
+
+    def update(part: Runtime) -> None:
+        live = list(feed.live)  # An ``every`` around a ConcatSensor may have put rows on hold.
+        spatial = any(it.uses_scene for it in part.walk())
+        found = [row for row in live if row in in_scene] if spatial else live
+        prepare = refresh if spatial else select
+        if any(isinstance(it, BatchRuntime) for it in part.walk()):  # Its paths are unknown.
             for row in found:
                 prepare([row])
                 with contextlib.suppress(PathError):
-                    runtime.update()
-            continue
-        for path in _paths(runtime):
-            if path not in readers:
-                readers[path] = Reader(path, feed, "")
-            found = [row for row in found if _resolves(readers[path].one, row)]
-        if found:
-            prepare(found)
-            _update_together(runtime)
+                    part.update()
+        else:
+            for path in _paths(part):
+                if path not in readers:
+                    readers[path] = Reader(path, feed, "")
+                found = [row for row in found if _resolves(readers[path].one, row)]
+            if found:
+                prepare(found)
+                part.update()
+        select(live)
+
+    select(rows)
+    with _counted_in_turn(suite):
+        for runtime in suite.runtimes.values():
+            update_by_part(runtime, update)
 
 
-def _update_together(runtime: Runtime) -> None:
-    """Update the rows at once, but add them to running statistics one by one, in row order."""
-    normalized = [part for part in runtime.walk() if isinstance(part, NormalizeRuntime)]
+@contextlib.contextmanager
+def _counted_in_turn(suite: Suite) -> Iterator[None]:
+    """Let rows that are updated at once join running statistics one by one, in row order."""
+    normalized = [part for part in suite.walk() if isinstance(part, NormalizeRuntime)]
     for part in normalized:
         part.in_turn = True
     try:
-        runtime.update()
+        yield
     finally:
         for part in normalized:
             part.in_turn = False

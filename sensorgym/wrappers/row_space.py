@@ -1,9 +1,22 @@
-"""The space that holds every row of a vector env whose sub-envs have different bounds."""
+"""The space of one row of a vector env."""
 
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+
+def with_single_spaces(env: Any) -> Any:
+    """The env with Gymnasium's four spaces. SuperSuit's envs have only those of one row."""
+    if hasattr(env, "single_observation_space"):
+        return env
+    wrapped: Any = VectorWrapper(env)
+    for name in ("observation_space", "action_space"):
+        setattr(wrapped, f"single_{name}", getattr(env, name))
+        setattr(wrapped, name, batch_space(getattr(env, name), env.num_envs))
+    return wrapped
 
 
 def row_space(single: spaces.Space[Any], batched: Any) -> spaces.Space[Any]:

@@ -50,6 +50,7 @@ class SyncStatistics(BaseCallback):
         super().__init__()
         self._eval_env, self._path = eval_env, None if path is None else Path(path)
         self._keeps_file = False  # whether the file at `path` is still an earlier model's
+        self._updates = 0  # of the model, at the start
         self._best: dict[Any, float] = {}  # each EvalCallback's best return at the start
         if isinstance(eval_env, gym.Env):
             self._eval_env = find_layer(eval_env, SuiteHolder) or eval_env
@@ -84,17 +85,21 @@ class SyncStatistics(BaseCallback):
             self._keeps_file = self._path.exists()
 
     def _on_training_start(self) -> None:
+        self._updates = self.model._n_updates
         savers = (it for it in _callbacks(self.locals.get("callback")) if _saves_best(it))
         self._best = {saver: saver.best_mean_reward for saver in savers}
         self._sync()
 
     def _on_step(self) -> bool:
         if self.parent is not None or self._has_saved_model():
-            self._on_training_end()
+            self._keeps_file, self._best = False, {}
+            self._sync()
         return True
 
     def _on_training_end(self) -> None:
-        self._keeps_file, self._best = False, {}
+        model = self.model  # A run that is stopped before its first update has no new policy.
+        if model._n_updates > self._updates or model.num_timesteps >= model._total_timesteps:
+            self._keeps_file = False
         self._sync()
 
     def _has_saved_model(self) -> bool:

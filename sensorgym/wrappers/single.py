@@ -139,7 +139,7 @@ class SensorObservation(
         if restarts:
             reading = suite.reset(obs, info)
         else:
-            reading = suite.step(obs, taken, reward, info, terminated or truncated)
+            reading = suite.step(obs, taken, reward, info, bool(terminated or truncated))
         if rendering.each_step:
             rendering.show()
         return reading, reward, terminated, truncated, info

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
@@ -28,7 +29,7 @@ from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.members import SuiteMembers
 from sensorgym.wrappers.rendering import Rendering
-from sensorgym.wrappers.row_space import row_space
+from sensorgym.wrappers.row_space import row_space, with_single_spaces
 from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 
@@ -92,6 +93,7 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         learn_statistics: bool = False,
     ) -> None:
         check_kind(env, VectorEnv)
+        env = with_single_spaces(env)
         super().__init__(env)
         self._inner_mode, self.autoreset_mode = modes_of(env, autoreset_mode)
         is_native = self._is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
@@ -165,15 +167,16 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         obs, rewards, terminated, truncated, info = self._rendering.muted(self.env.step)(actions)
         self._feed.batch.reward = to_numpy(rewards, "the rewards")
         done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
-        if self._has_teams and done.any():
+        any_done = bool(done.any())
+        if self._has_teams and any_done:
             self._feed.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
-        if self._is_native and done.any():
+        if self._is_native and any_done:
             check_declared_mode(self._inner_mode, info)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             mode, self._due = self._due.view(np.int8) + np.int8(ADVANCE), done
-            self._update(mode, obs, info, done=done)
-        elif self.autoreset_mode == AutoresetMode.DISABLED or not done.any():
-            self._update(ADVANCE, obs, info, done=done)
+            self._update(mode, obs, info, done=any_done and done)
+        elif self.autoreset_mode == AutoresetMode.DISABLED or not any_done:
+            self._update(ADVANCE, obs, info, done=any_done and done)
         elif self._inner_mode == AutoresetMode.SAME_STEP:
             info = self._follow_resets(done, obs, info)
         else:
@@ -187,6 +190,8 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
 
         Returns the rows that the env did reset, then its observation and its info.
         """
+        # Gymnasium's CartPole ignores the mask, so only its rows can show that a subclass does not.
+        is_cartpole = isinstance(self.unwrapped, CartPoleVectorEnv)
         is_watched = not (rows.all() or self._reads_mask)
         others = self._others(self._feed.batch.obs, rows) if is_watched else None
         if options is not None:
@@ -201,7 +206,7 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             for name in names
         ]
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
-        if isinstance(options, WatchedOptions) and options.mask_was_read:
+        if isinstance(options, WatchedOptions) and options.mask_was_read and not is_cartpole:
             self._reads_mask = True
         elif is_watched and not equal(others, self._others(result[0], rows)):
             problem = f"{type(self.unwrapped).__name__} ignores reset_mask: all rows reset"

@@ -1,6 +1,7 @@
 """What 0.2.0 stored still opens, and gives the readings that it gave then."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -8,9 +9,11 @@ import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from sensorgym.files import check_layout, load_sensors
+from sensorgym.files import check_layout, load_sensors, save_layout
 from sensorgym.mlagents import read_demo
+from sensorgym.sensors import SensorSuite
 from tests.compatibility import samples_0_2 as samples
+from tests.compatibility import upgraded
 from tests.compatibility.samples import actions, play
 
 RELEASE = Path(__file__).parent / "v0_2_0"
@@ -88,3 +91,21 @@ def test_a_saved_model():
     model = sb3.PPO.load(RELEASE / "model.zip", env, device="cpu")
     expected = np.load(RELEASE / "model_values.npy")
     np.testing.assert_allclose(samples.model_values(model, env), expected, 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("program", upgraded.PROGRAMS)
+def test_a_layout_passes_after_the_upgrade_steps_that_keep_its_readings(program):
+    check_layout(RELEASE / f"{program.__name__}_layout.json", program(True))
+
+
+def test_those_steps_count_as_changes_for_a_layout_of_today(tmp_path):
+    save_layout(tmp_path / "layout.json", upgraded.trigger(False))
+    with pytest.raises(ValueError, match="scene.tags"):
+        check_layout(tmp_path / "layout.json", upgraded.trigger(True))
+
+
+def test_other_changes_to_an_earlier_layout_are_still_found():
+    sensors = [*upgraded.values(True).sensors]
+    sensors[0], sensors[-1] = replace(sensors[0], low=0), replace(sensors[-1], source_range=(0, 9))
+    with pytest.raises(ValueError, match="(?s)'box': low was.*source_range was the default"):
+        check_layout(RELEASE / "values_layout.json", SensorSuite(sensors, upgraded.SPACE))

@@ -10,7 +10,6 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym import ClippingWarning, SensorWarning
-from sensorgym.files import check_layout, save_layout
 from sensorgym.inspector import audit
 from sensorgym.sensors import (
     BatchSensor,
@@ -183,23 +182,14 @@ def test_an_env_without_sensors_can_be_audited_whatever_its_axes():
     assert audit(Playback(space, [space.low]), episodes=1, max_steps=2).steps == 2
 
 
-@pytest.mark.parametrize("kept", [{"source_axes": "hwc"}, {"source_range": (0, 255)}])
-def test_a_layout_passes_after_an_upgrade_step_that_keeps_the_readings(kept, tmp_path):
-    def suite(**settings):
-        return SensorSuite(ImageSensor("obs", **settings), spaces.Box(0, 255, (9, 9, 3), np.uint8))
-
-    save_layout(tmp_path / "layout.json", suite())
-    check_layout(tmp_path / "layout.json", suite(**kept))
-    with pytest.raises(ValueError, match="source_range was the default"):
-        check_layout(tmp_path / "layout.json", suite(source_range=(0, 100)))
-
-
 def test_a_function_gets_floats_in_place_of_bytes():
     byte = RawSensor(space=spaces.Box(0, 255, (1,), np.uint8))
     assert read(byte.map(lambda rows: rows - 128), [10]) == [-118]
     with pytest.raises(TypeError, match="pass spec="):
         read(byte.map(lambda rows: rows & 3), [10])
     assert read(byte.map(lambda rows: rows & 3, RANGE), [10]) == [2]
+    with pytest.raises(ValueError, match="cannot hold 1700000007.*pass spec="):
+        read(RawSensor().map(lambda rows: rows % 10), 1700000007, spaces.Discrete(2**31))
 
 
 def test_text_names_a_member():

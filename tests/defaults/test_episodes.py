@@ -77,6 +77,15 @@ def test_other_libraries_final_observations_are_read(key):
         assert (info[1][name] if isinstance(info, list) else info[name][1]).tolist() == [2, 3]
 
 
+def test_an_env_with_the_spaces_of_one_row_alone_as_supersuit_makes():
+    inner = type("Markov", (VectorEnv,), {"reset": Undeclared.reset, "step": Undeclared.step})()
+    inner.num_envs, inner.last_info = 2, FINALS["terminal_observation"]
+    inner.observation_space, inner.action_space = COUNT, spaces.Discrete(2)
+    env = vector.SensorObservation(inner, STACK, autoreset_mode=SAME)
+    assert two_steps(env)[4][0]["terminal_observation"].tolist() == [2, 3]
+    assert env.action_space == Undeclared.action_space
+
+
 def test_a_final_observation_shows_that_the_declared_mode_is_wrong():
     env = Undeclared(FINALS["final_observation"], autoreset_mode=NEXT)
     with pytest.raises(ValueError, match="'final_observation'.*SAME_STEP"):
@@ -106,6 +115,8 @@ def test_an_info_that_gymnasium_has_cast_is_refused(source, mode, as_list):
 
     with pytest.raises(ValueError, match=r"\['speed'\] held floats, and now holds ints in row 1"):
         play(source, 3, 99)
+    with pytest.raises(ValueError, match="found NoneType"):
+        play(lambda step: dict(step.info)["speed"], 3, 99)
     assert play(source, 99, 3)[0] == 0.75
     assert play("info.gear", 3, 99)[1] == 2
 
@@ -230,7 +241,8 @@ def test_off_its_turn_an_agent_reads_what_its_turn_would_give():
 
 
 class OwnPole(CartPoleVectorEnv):
-    pass
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed, options={"low": -0.01, **(options or {})})
 
 
 def test_the_sensors_follow_an_env_that_ignores_reset_mask():

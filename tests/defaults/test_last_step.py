@@ -16,7 +16,7 @@ from pettingzoo.utils import parallel_to_aec
 
 from sensorgym.files import check_layout, save_layout
 from sensorgym.scene import Box2DScene, Circles, Pixels, PygameScene, PymunkScene, Scene, Sprites
-from sensorgym.sensors import LidarSensor, SensorSuite, VectorSensor
+from sensorgym.sensors import ConcatSensor, LidarSensor, SensorSuite, VectorSensor
 from sensorgym.wrappers import SensorObservation, aec, parallel, vector
 
 SENSORS = [LidarSensor(1, 100), VectorSensor("obs")]
@@ -283,3 +283,14 @@ def test_a_value_of_a_player_who_is_gone_keeps_its_reading_only_at_the_last_step
     assert ends.step(0)[0] == 10
     with pytest.raises(ValueError, match="cannot read 'env.game.me.pos.0'"):
         goes_on.step(0)
+
+
+@pytest.mark.parametrize("lost", [LidarSensor(1, 100), VectorSensor("env.game.me.pos.0", size=1)])
+def test_the_other_parts_of_a_concat_are_read_as_usual(lost):
+    sensor, scene = ConcatSensor([lost, VectorSensor("obs")]).stack(2), Plain.adapter
+    env = SensorObservation(Single(Plain), sensor, scene=scene)
+    team = parallel.SensorObservation(Team(Plain), sensor, scene=scene)
+    env.reset(), team.reset()
+    last = env.step(0)[0][-2]
+    team.step({"a": 0})
+    assert env.step(0)[0].tolist() == team.step({"a": 0})[0]["a"].tolist() == [last, 1, last, 2]

@@ -133,8 +133,11 @@ def test_an_actor_takes_its_part_of_the_statistics_and_the_layout(tmp_path):
 
 
 def test_a_sensor_that_lost_its_normalize_is_refused():
-    with pytest.raises(ValueError, match=r"expected the normalised sensors \[\], found \['x'\]"):
-        SensorSuite(X, statistics=gathered(X.normalize(), 1, 2).statistics)
+    other = VectorSensor(size=1, name="y")
+    source = gathered([X.normalize(), other.normalize()], 1, 2).statistics
+    for sensors in X, [X, other.normalize()], VectorSensor(size=1, name="renamed"):
+        with pytest.raises(ValueError, match=r"expected the normalised .* found \['x', 'y'\]"):
+            SensorSuite(sensors, statistics=source)
 
 
 def test_one_agent_takes_its_statistics_from_a_team():
@@ -252,6 +255,36 @@ def test_merging_keeps_what_a_source_loaded_from_elsewhere():
     assert (total["x"].count, total["x"].mean) == (4, 3)
 
 
+def test_merging_workers_that_loaded_from_each_other():
+    first = gathered(X.normalize(), 1, 2)
+    second = gathered(X.normalize(), 3, statistics=first.statistics)
+    first.load_statistics(first.statistics, frozen=False)
+    first.reset([4])
+    for order in [first, second], [second, first]:
+        total = gathered(X.normalize()).statistics
+        total.merge(*(it.statistics for it in order))
+        assert (total["x"].count, total["x"].mean) == (4, 2.5)
+
+
+def test_merging_one_by_one_between_checkpoints(tmp_path):
+    total, path = gathered(X.normalize(), 1, 2), tmp_path / "s.json"
+    total.statistics.save(path)
+    workers = [gathered(X.normalize(), value, statistics=path) for value in (4, 5)]
+    total.reset([3])
+    for worker in workers:
+        total.statistics.save(path)
+        total.statistics.merge(worker.statistics)
+    assert (total.statistics["x"].count, total.statistics["x"].mean) == (5, 3)
+
+
+def test_a_sensor_that_was_never_read_in_training_is_refused():
+    both = [X.normalize(), VectorSensor(size=1, name="y").normalize()]
+    document = gathered(both, 1, 2).statistics.state_dict()
+    document["sensors"]["y"] |= {"count": [0], "mean": [0], "squares": [0]}
+    with pytest.raises(ValueError, match="'y': its statistics have seen no reading"):
+        SensorSuite(both, statistics=document).reset([1])
+
+
 class TestWithSB3:
     @pytest.fixture
     def sb3(self):
@@ -282,6 +315,8 @@ class TestWithSB3:
         path, beside = tmp_path / "s.json", tmp_path / "s.running.json"
         self.model(sb3, 0).learn(16, SyncStatistics(path=path))
         first = path.read_bytes()
+        stop = sb3.common.callbacks.ConvertCallback(lambda *_: False)
+        self.model(sb3, 1).learn(99, [SyncStatistics(path=path), stop])
         with pytest.raises(KeyboardInterrupt):
             self.model(sb3, 1).learn(99, [SyncStatistics(path=path), self.stop_at(sb3, step)])
         assert path.read_bytes() == first

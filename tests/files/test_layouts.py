@@ -35,7 +35,7 @@ def test_the_file_is_strict_versioned_json(path):
     save_layout(path, SensorObservation(gym.make("CartPole-v1"), STATE))
     document = json.loads(path.read_text(), parse_constant=pytest.fail)
     (sensor,) = document["observers"][0]["sensors"]
-    assert document["version"] == 1
+    assert document["version"] == 2
     assert sensor["settings"] == {"type": "VectorSensor"}
     assert (sensor["spec"]["shape"], sensor["spec"]["high"][1]) == ([4], "inf")
 
@@ -126,7 +126,7 @@ def test_agents(path):
     [
         ("", "line 1"),
         ("[]", "expected a file from save_layout"),
-        ('{"format": "sensorgym layout", "version": 2}', "found version 2"),
+        ('{"format": "sensorgym layout", "version": 3}', "found version 3"),
         ('{"format": "sensorgym layout", "version": 1, "observers": []}', "damaged"),
         ('{"format": "sensorgym layout", "version": 1, "observers": [{}]}', "damaged"),
     ],

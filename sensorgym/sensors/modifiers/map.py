@@ -47,8 +47,14 @@ class Map(Modifier):
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         # Arithmetic on bytes would wrap around. With a spec, the function may need whole numbers.
         as_floats = self.spec is None and values.dtype.kind != "f"
+        given = values.astype(np.float32 if as_floats else values.dtype)
+        if as_floats and values.itemsize > 2 and (given != values).any():
+            raise ValueError(
+                f"{self._owner}: the function gets float32, which cannot hold "
+                f"{values[given != values][0]}. For {values.dtype}, pass spec=."
+            )
         try:
-            returned = self.function(values.astype(np.float32 if as_floats else values.dtype))
+            returned = self.function(given)
         except (TypeError, IndexError) as error:
             if as_floats:
                 error.add_note(f"The function gets float32. For {values.dtype}, pass spec=.")

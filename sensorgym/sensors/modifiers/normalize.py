@@ -83,6 +83,8 @@ class NormalizeRuntime(ElementwiseRuntime):
         by_element = np.full(spec.shape, -1, np.int32)
         by_element.flat[elements] = groups
         self.moments: Final = Moments(np.zeros((3, groups.max(initial=-1) + 1)), by_element)
+        # The group of an element that every reading has. An entity may rightly never have come.
+        self._witness = next(iter(groups[plan[:, 1] == plan[:, 2]][:1].tolist()), None)
         arguments = (self.feed.mode, inner.out, self._plan, self.moments.table)
         self._learning, self._frozen = (
             Call(_normalize, (*arguments, frozen, self.out)) for frozen in (False, True)
@@ -92,6 +94,12 @@ class NormalizeRuntime(ElementwiseRuntime):
         inner, moments = self.inner, self.moments
         inner.update()
         if moments.frozen:
+            if self._witness is not None and not moments.table[0, self._witness]:
+                raise self.error(
+                    self.feed.live[0],
+                    "its statistics have seen no reading. Load those of a training in which it was "
+                    "read, or pass learn_statistics=True.",
+                )
             self._frozen.run()
         elif self.in_turn:
             mode, plan = self.feed.mode, self._plan
