@@ -223,7 +223,6 @@ def test_only_a_plane_that_collides_is_endless(options, head, far):
     [
         'type="box" size="1 1 1" pos="0 0 -.998"',
         'type="hfield" hfield="hills" pos="0 0 -.998"',
-        'type="mesh" mesh="cube" pos="0 0 -.998"',
     ],
 )
 def test_a_ray_that_starts_2_mm_inside_hits_at_0(solid):
@@ -235,17 +234,27 @@ def test_a_ray_that_starts_2_mm_inside_hits_at_0(solid):
     assert 10 * read(env, outside) == pytest.approx(0.002, abs=1e-6)
 
 
-def test_a_ray_that_has_sunk_into_the_floor_hits_it_only_on_its_way_down():
-    env = world(f'<geom type="plane" size="1 1 1" pos="0 0 .002"/>{WALL}{CART}')
-    assert 10 * read(env, LidarSensor(1, 10, pitch_degrees=[-90, -5, 0])) == pytest.approx(
-        [0, 0, 3.9]
-    )
-    assert read(env, HeightScanSensor(1, 1, 1, 0.001)) == pytest.approx(0.001)
+BITS = ["", GHOST, 'contype="2" conaffinity="2"']
 
 
-def test_what_is_not_solid_from_behind():
-    assert ahead(world(f'<geom type="mesh" mesh="cube" {GHOST}/>{CART}')) == 1
-    assert ahead(world('<geom type="mesh" mesh="cube"/><camera name="a" zaxis="-1 0 0"/>')) == 1
+@pytest.mark.parametrize("bits", BITS)
+@pytest.mark.parametrize("observer", [CART, '<body name="a" mocap="true"/>'])
+def test_a_mesh_may_be_a_room(bits, observer):
+    env = world(f'<geom type="mesh" mesh="cube" {bits}/>{observer}')
+    assert 10 * read(env, LidarSensor(4, 10)) == pytest.approx([1] * 4)
+    assert ahead(env) == 1
+
+
+@pytest.mark.parametrize("bits", BITS)
+def test_a_plane_is_not_seen_from_behind(bits):
+    env = world(f'<geom type="plane" size="1 1 1" pos="0 0 1" {bits}/>{WALL}{CART}')
+    far = 10 * read(env, LidarSensor(1, 10, pitch_degrees=-10))
+    assert far == pytest.approx(3.9 / np.cos(np.radians(10)))
+    view = FirstPersonSensor(10, width=3, height=3, output="depth")
+    np.testing.assert_allclose(10 * read(env, view), 3.9, 1e-6)
+
+
+def test_a_ceiling_does_not_hide_the_floor_from_a_scan():
     floor = '<geom type="plane" size="9 9 1" pos="0 0 -1"/>'
     ceiling = '<geom type="plane" size="9 9 1" pos="0 0 2" zaxis="0 0 -1"/>'
     assert below(world(floor + ceiling + CART)) == 1
@@ -396,12 +405,55 @@ def test_an_env_replaces_its_model_and_keeps_its_data():
 
 def test_the_model_beside_data_that_lies_deeper():
     env = pickled(Holder(sim=world(WALL + CART)))
+    suite = SensorSuite(LIDAR, env=env, scene=MujocoScene("a", data="env.sim.data"))
     env.sim.model.geom_size[0, 0] = 1
-    assert ahead(env, MujocoScene("a", data="env.sim.data")) == 3
+    assert 10 * suite.reset() == pytest.approx(3)
     env.sim.model, env.model = None, "a policy"
     assert ahead(env, MujocoScene("a", data="env.sim.data")) == 3.9
 
 
+def resized_data(model):
+    model = copy.copy(model)
+    model.geom_size[0, 0] = 1
+    return mujoco.MjData(model)
+
+
+def test_models_that_differ_from_the_start_are_refused():
+    env = world(WALL + CART)
+    env.data = resized_data(env.model)
+    with pytest.raises(ValueError, match=r"cannot tell which MjModel.*model="):
+        read(env, LIDAR)
+    assert ahead(env, MujocoScene("a", model="env.data.model")) == 3
+    assert ahead(env, MujocoScene("a", model="env.model")) == 3.9
+
+
+@pytest.mark.parametrize("clone", [lambda it: it, pickled])
+def test_new_data_from_a_resized_copy_is_refused(clone):
+    env = clone(SensorObservation(world(WALL + CART), LIDAR, scene=SCENE))
+    env.unwrapped.data = resized_data(env.unwrapped.model)
+    with pytest.raises(ValueError, match=r"cannot tell which MjModel.*model="):
+        env.reset()
+
+
+def test_an_edit_of_the_datas_copy_is_refused():
+    suite = SensorSuite(LIDAR, env=(env := pickled(world(WALL + CART))), scene=SCENE)
+    env.data.model.geom_friction[:] = 2
+    assert 10 * suite.reset() == pytest.approx(3.9)
+    env.data.model.geom_size[0, 0] = 1
+    with pytest.raises(ValueError, match=r"cannot tell which MjModel.*model="):
+        suite.reset()
+
+
+def test_a_wrapped_env_is_resized_and_copied_in_turns():
+    env = SensorObservation(world(WALL + CART), LIDAR, scene=SCENE)
+    for size in (1, 2, 3):
+        env.unwrapped.model.geom_size[0, 0] = size / 2
+        env = pickled(env)
+        env.unwrapped.model.geom_size[0, 0] = size
+        assert 10 * env.reset()[0] == pytest.approx(4 - size)
+
+
+@pytest.mark.skipif(mujoco.__version__ == "3.2.0", reason="it crashes when it pickles two MjData")
 def test_a_pickled_batch_that_shares_a_model():
     model = world(WALL + CART).model
     batch = Batch(2, model=model, data=[mujoco.MjData(model) for _ in range(2)])

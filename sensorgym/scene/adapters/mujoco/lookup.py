@@ -1,15 +1,18 @@
 """Finds each row's ``MjData`` in the env, and the ``MjModel`` with which the env steps it.
 
 ``data.model`` may be another: pickling an env gives its ``MjData`` a copy of the model, and an env
-may replace its model and keep the data. So the model that the env holds itself goes first.
+may replace its model and keep the data. So the model that the env holds itself goes first, if
+the data's own is a copy of it that nobody has edited.
 """
 
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 from weakref import WeakValueDictionary
 
 import mujoco
 
+from sensorgym._rows.feed import RESET
 from sensorgym._rows.reader import Reader
 from sensorgym.scene.adapters.inputs import GoneError, Inputs, UnreadableError
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
@@ -18,6 +21,13 @@ from sensorgym.sources import Source
 # An attribute's name, and the index or key in it if it is a list or a dict.
 _Place = tuple[str, Any]
 _SIZES = ("nq", "nv", "nmocap", "nbody", "ngeom", "names")
+# The arrays of a model that readings depend on.
+_SENSED = (
+    *("geom_type", "geom_size", "geom_pos", "geom_quat", "geom_dataid", "geom_group", "geom_rgba"),
+    *("geom_matid", "mat_rgba", "geom_contype", "geom_conaffinity", "body_pos", "body_quat"),
+    *("jnt_pos", "jnt_axis", "qpos0", "site_pos", "site_quat", "cam_pos", "cam_quat"),
+    *("hfield_size", "hfield_data", "mesh_vert", "flex_vert", "flex_radius"),
+)
 
 
 class SimulationLookup:
@@ -34,10 +44,14 @@ class SimulationLookup:
         held_as: set[str] = set()
         self._finders = [_ModelFinder(held_as) for _ in range(inputs.feed.rows)]
         self._last: dict[int, tuple[Any, Any]] = {}  # each row's model and data
+        self._copies: dict[int, int] = {}  # the digest of a row's data.model, while it was in step
         self._simulations: WeakValueDictionary[tuple[int, int], Simulation] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_last": {}, "_simulations": None}
+        copies = self._copies | {
+            row: _digest(model) for row, (model, data) in self._last.items() if model is data.model
+        }
+        return vars(self) | {"_last": {}, "_copies": copies, "_simulations": None}
 
     def has_data(self, row: int) -> bool:
         """Whether the env has made its data yet."""
@@ -56,14 +70,16 @@ class SimulationLookup:
             model = self._finders[row].current(data)
         else:
             model = self._given_model(self._model, row)
-        if model is not last_model or data is not last_data:
-            if not _fits(model, data):
-                raise ValueError(
-                    f"{self._inputs.owner}{self._inputs.feed.where(row)}: the env's MjData was "
-                    "made for a model with other sizes or names than its MjModel. Make a new "
-                    "MjData with each new model, or pass the right one as model=."
-                )
-            self._last[row] = (model, data)
+        is_new = data is not last_data
+        if (is_new or model is not last_model) and not _fits(model, data):
+            raise ValueError(
+                f"{self._inputs.owner}{self._inputs.feed.where(row)}: the env's MjData was "
+                "made for a model with other sizes or names than its MjModel. Make a new "
+                "MjData with each new model, or pass the right one as model=."
+            )
+        if self._model is None and (is_new or self._inputs.feed.mode[row] == RESET):
+            self._check_in_step(row, model, data, is_new)
+        self._last[row] = (model, data)
         return model, data
 
     def simulation(self, model: Any, data: Any) -> Simulation:
@@ -83,15 +99,36 @@ class SimulationLookup:
             raise self._inputs.failure(reader.source, row, UnreadableError(given, "an MjModel"))
         return model
 
+    def _check_in_step(self, row: int, model: Any, data: Any, is_new: bool) -> None:
+        """Raise if the data's own model differs from the env's, and is no idle copy of it."""
+        if model is data.model and not is_new:
+            return
+        own = _digest(data.model)
+        if model is data.model or own in self._copies.values() or own == _digest(model):
+            self._copies[row] = own
+        else:
+            raise self._unclear(row, "which differs from the one that the env holds")
+
+    def _unclear(self, row: int, why: str) -> ValueError:
+        return ValueError(
+            f"{self._inputs.owner}{self._inputs.feed.where(row)} cannot tell which MjModel the env "
+            f"steps: the MjData has one of its own, {why}. Pass its source as model=, such as "
+            "model='env.model' or model='env.data.model'."
+        )
+
     def _search(self, row: int, data: Any) -> None:
         feed = self._inputs.feed
         holders = [self._parent(row), feed.unwrapped] if self._parent else [feed.unwrapped]
         if names := self._finders[row].search(data, holders):
-            raise ValueError(
-                f"{self._inputs.owner}{feed.where(row)} cannot tell which MjModel the env steps: "
-                f"the MjData has one of its own, and the env holds others as {names}. Pass its "
-                "source as model=, such as model='env.model' or model='env.data.model'."
-            )
+            raise self._unclear(row, f"and the env holds others as {names}")
+
+
+def _digest(model: Any) -> int:
+    """A number that tells apart models that give other readings."""
+    digest = 0
+    for name in _SENSED:
+        digest = zlib.crc32(getattr(model, name).ravel(), digest)
+    return digest
 
 
 def _unwrapped(value: Any, kind: type) -> Any:

@@ -27,12 +27,10 @@ class Sight(NamedTuple):
         slots: Its slot, which is IGNORED if it is not seen. MISSED comes last, where NO_SHAPE
             finds it.
         collides: Whether it can take part in a contact. Such a plane is endless.
-        solid: For a plane or a mesh, whether a ray that starts behind its surface can hit it at 0.
     """
 
     slots: Array
     collides: Array
-    solid: Array
 
 
 def _own_bodies(model: Any, body: int, is_mounted: bool) -> Array:
@@ -80,7 +78,6 @@ class Observer:
         own = _own_bodies(model, self.body, self.kind != "body")
         flexes = [own[bodies].any() for bodies in simulation.flexes.bodies]
         self._own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
-        self._has_body = bool(own.any())
         self._tagged = np.array([tag is not None for tag in simulation.tags], bool)
         self._sights: dict[tuple[TagFilter, bool], Sight] = {}
         self._version = 0
@@ -98,9 +95,7 @@ class Observer:
         if (sight := self._sights.get((tags, in_color))) is None:
             seen = self.shown(in_color) & ~self._own_shapes
             slots = np.append(np.where(seen, tags.slots(self.simulation.tags), IGNORED), MISSED)
-            # A camera on the scenery may look into a room from behind its walls.
-            solid = appearance.collides & self._has_body
-            sight = self._sights[tags, in_color] = Sight(slots, appearance.collides, solid)
+            sight = self._sights[tags, in_color] = Sight(slots, appearance.collides)
         return sight
 
     def axes(self, rotate: Rotate) -> Axes:

@@ -1,7 +1,7 @@
 """Casts rays from one point at the shapes that a sensor sees.
 
 MuJoCo's own casts can leave out one body, or whole groups, but no other set of geoms. They also
-miss flexes, end a plane where its drawing does, and go on from inside a solid.
+miss flexes, end a plane where its drawing does, and go on from inside a primitive.
 """
 
 import math
@@ -29,7 +29,7 @@ from sensorgym.scene.adapters.mujoco.solids import (
     size_of,
     vector_at,
 )
-from sensorgym.scene.adapters.mujoco.surfaces import DEEPEST, is_in_mesh, to_field, to_mesh
+from sensorgym.scene.adapters.mujoco.surfaces import DEEPEST, to_field, to_mesh
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import IGNORED
 
@@ -44,12 +44,12 @@ def cast(
     shapes, distances = np.empty(len(rays), np.int32), np.empty(len(rays))
     geoms = simulation.geom_arrays
     fan: tuple[Any, ...] = (sight.slots, origin, rays, length, shapes, distances)
-    if not _cast_at_primitives(*geoms, sight.collides, sight.solid, *fan):
+    if not _cast_at_primitives(*geoms, sight.collides, *fan):
         return None
     if simulation.has_fields:
         _cast_at_fields(*geoms, *simulation.field_arrays, *fan)
     if simulation.has_meshes:
-        _cast_at_meshes(*geoms, *simulation.mesh_arrays, sight.solid, *fan)
+        _cast_at_meshes(*geoms, *simulation.mesh_arrays, *fan)
     if simulation.flexes.bodies:
         cast_rays_at_flexes(*simulation.flexes.arrays, *fan)
     for geom in simulation.sdfs:
@@ -82,7 +82,6 @@ def _cast_at_primitives(
     centers: Array,
     axes: Array,
     collides: Array,
-    solid: Array,
     slots: Array,
     origin: Array,
     rays: Array,
@@ -102,7 +101,7 @@ def _cast_at_primitives(
             return False
         if kind == HEIGHT_FIELD or kind >= MESH:
             continue
-        size = size_of(kinds, sizes, collides, solid, i)
+        size = size_of(kinds, sizes, collides, i)
         toward = (
             -math.inf if kind == PLANE else least_toward(offset, box_around(kind, size), length)
         )
@@ -161,7 +160,6 @@ def _cast_at_meshes(
     faces: Array,
     first_vertices: Array,
     vertices: Array,
-    solid: Array,
     slots: Array,
     origin: Array,
     rays: Array,
@@ -169,10 +167,9 @@ def _cast_at_meshes(
     shapes: Array,
     distances: Array,
 ) -> None:
-    """Write the hits on meshes. Of an SDF, its mesh only tells whether the origin is inside."""
     stack = np.empty(DEEPEST, np.int64)
     for i in range(len(kinds)):
-        if kinds[i] < MESH or slots[i] == IGNORED:
+        if kinds[i] != MESH or slots[i] == IGNORED:
             continue
         n, offset = assets[i], along(vector_at(centers, i), -1.0, (origin[0], origin[1], origin[2]))
         toward = least_toward(offset, vector_at(sizes, i), length)
@@ -181,11 +178,8 @@ def _cast_at_meshes(
         tree = (boxes[roots[n] :], children[roots[n] :], leaves[roots[n] :])
         mesh = (*tree, faces[first_faces[n] :], vertices[first_vertices[n] :])
         start = in_frame(axes, i, -offset[0], -offset[1], -offset[2])
-        inside = solid[i] and is_in_mesh(mesh, stack, start)
         for ray in range(len(rays)):
             way = vector_at(rays, ray)
-            if inside:
-                keep_nearer(0.0, i, ray, slots, shapes, distances)
-            elif kinds[i] == MESH and dot(offset, way) >= toward:
+            if dot(offset, way) >= toward:
                 far = to_mesh(mesh, stack, start, in_frame(axes, i, *way), distances[ray])[0]
                 keep_nearer(far, i, ray, slots, shapes, distances)

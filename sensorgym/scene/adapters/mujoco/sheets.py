@@ -103,7 +103,7 @@ class Sheet:
         if fields < 0:
             return False
         if meshes:
-            cast_at_meshes(*simulation.mesh_arrays, sight.solid, fans, jobs[-meshes:], *hits)
+            cast_at_meshes(*simulation.mesh_arrays, fans, jobs[-meshes:], *hits)
         if fields:
             cast_at_fields(*simulation.field_arrays, jobs[:fields], *hits)
         if simulation.flexes.bodies:
@@ -135,7 +135,6 @@ def _cast_at_primitives(
     height_range: Array,
     slots: Array,
     collides: Array,
-    solid: Array,
     position: Array,
     axes: Axes,
     basis: Array,
@@ -167,7 +166,7 @@ def _cast_at_primitives(
     for i in range(len(kinds)):
         if slots[i] == IGNORED:
             continue
-        kind, size = int(kinds[i]), size_of(kinds, sizes, collides, solid, i)
+        kind, size = int(kinds[i]), size_of(kinds, sizes, collides, i)
         half = (1e30, 1e30, 1e30) if kind == PLANE else box_around(kind, size)
         if kind == HEIGHT_FIELD:
             field = field_sizes[assets[i]]

@@ -49,10 +49,8 @@ def distance_to(kind: int, size: Vector, p: Vector, v: Vector) -> float:
     """How far a ray goes to a primitive, in its frame. ``size`` is from `size_of`."""
     a, b, c = size
     if kind == PLANE:  # It is seen from above only, and a size of 0 has no end.
-        if v[2] > -1e-15:
+        if v[2] > -1e-15 or p[2] < 0:
             return math.inf
-        if p[2] < 0:  # The ray has sunk into it, and heads deeper.
-            return 0.0 if c else math.inf
         far = -p[2] / v[2]
         within = (a <= 0 or abs(p[0] + far * v[0]) <= a) and (b <= 0 or abs(p[1] + far * v[1]) <= b)
         return far if within else math.inf
@@ -100,13 +98,9 @@ def vector_at(table: Array, i: int, start: int = 0) -> Vector:
 
 
 @helper
-def size_of(kinds: Array, sizes: Array, collides: Array, solid: Array, i: int) -> Vector:
-    """The size of the geom i. A plane's third number says whether it is solid underneath."""
-    if kinds[i] != PLANE:
-        return vector_at(sizes, i)
-    if collides[i]:  # MuJoCo's contacts take no notice of how large it is drawn.
-        return 0.0, 0.0, 1.0 if solid[i] else 0.0
-    return sizes[i, 0], sizes[i, 1], 0.0
+def size_of(kinds: Array, sizes: Array, collides: Array, i: int) -> Vector:
+    """The size of the geom i. MuJoCo's contacts take no notice of how large a plane is drawn."""
+    return (0.0, 0.0, 0.0) if kinds[i] == PLANE and collides[i] else vector_at(sizes, i)
 
 
 @helper

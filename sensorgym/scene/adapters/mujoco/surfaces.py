@@ -197,16 +197,6 @@ def to_mesh(
 
 
 @kernel
-def is_in_mesh(mesh: tuple[Array, ...], stack: Array, p: Vector) -> bool:
-    """Whether a point is inside a mesh: a line through it meets the back of a face both ways."""
-    for sign in (1.0, -1.0):
-        way = (0.36 * sign, 0.48 * sign, 0.8 * sign)
-        if dot(to_mesh(mesh, stack, p, way, math.inf)[1], way) <= 0:
-            return False
-    return True
-
-
-@kernel
 def cast_at_meshes(
     assets: Array,
     roots: Array,
@@ -217,29 +207,23 @@ def cast_at_meshes(
     faces: Array,
     first_vertices: Array,
     vertices: Array,
-    solid: Array,
     fans: bool,
     jobs: Array,
     far: Array,
     geoms: Array,
     normals: Array,
 ) -> None:
-    """Do the jobs of meshes. An eye inside a solid one hits it at 0, and so does a scan in any."""
+    """Do the jobs of meshes. A ray of a scan that starts inside one hits it at 0."""
     stack = np.empty(DEEPEST, np.int64)
     for job in jobs:
         geom, (top, bottom, left, right), rays = int(job[GEOM]), *plan(job)
         i = assets[geom]
         tree = (boxes[roots[i] :], children[roots[i] :], leaves[roots[i] :])
         mesh = (*tree, faces[first_faces[i] :], vertices[first_vertices[i] :])
-        holds_eye = fans and solid[geom] and is_in_mesh(mesh, stack, rays[0])
         for v in range(top, bottom):
             for u in range(left, right):
                 start, way = ray_at(rays, v, u)
-                found, normal = 0.0, way
-                if not holds_eye:
-                    found, normal = to_mesh(
-                        mesh, stack, start, way, far[v, u] if fans else math.inf
-                    )
+                found, normal = to_mesh(mesh, stack, start, way, far[v, u] if fans else math.inf)
                 if not fans and dot(normal, way) > 0:  # It leaves the mesh, or sees a bare back.
                     back = (-way[0], -way[1], -way[2])
                     if dot(to_mesh(mesh, stack, start, back, math.inf)[1], back) > 0:
