@@ -70,9 +70,30 @@ def test_joined_characters_for_a_map_of_lists_are_refused():
     assert solid([list("#..X.")], ["#", "X"]) == [1, 0, 0, 1, 0]
 
 
-def test_lines_of_a_csv_file_that_were_not_split_are_refused():
-    with pytest.raises(ValueError, match="'env.level'.*csv.reader"):
-        solid(["0,1,0\n", "1,1,1\n"], 1)
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "lines", [["0,1,0\n", "1,1,1\n"], ["0,1,0", ""], ["0,1,0,", " ", "1, 1, 1"]]
+)
+def test_lines_of_a_csv_file_that_were_not_split_are_refused(lines, separator):
+    lines = [line.replace(",", separator) for line in lines]
+    with pytest.raises(ValueError, match="'env.level'.*csv.reader") as caught:
+        solid(lines, 1)
+    assert separator == "," or f"delimiter={separator!r}" in str(caught.value)
+    assert solid(list(csv.reader(lines, delimiter=separator)), 1) == [0, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("level", [[[".", "g", "w"]], [".gw"]])
+def test_a_word_in_a_list_of_values_is_never_split(level):
+    assert solid(level, ["w", "gate"]) == [0, 0, 1, 0, 0]
+    assert solid(["#.Xo."], ["#X", "o"]) == [1, 0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("values", "distance"), [(["w", "gate"], 20), (["gate"], 100)])
+def test_the_next_level_may_lack_a_word(values, distance):
+    env, sensors = suite(Tiles("env.level", values, 10), RAY, (0, 5), level=[[".", "gate", "w"]])
+    assert ahead(sensors.reset()) == 10
+    env.level = [[".", "g", "w"]]
+    assert ahead(sensors.step()) == distance
 
 
 @pytest.mark.parametrize(
@@ -153,6 +174,9 @@ def test_a_value_of_where_may_be_a_source(names):
         ("info.nobody", 100),
         ([3, "obs.1"], 30),
         (["obs.1", 0], 10),
+        (["info.allies", 7], 20),
+        (["info.nobody", "info.allies"], 20),
+        (["info.nobody", 2], 30),
     ],
 )
 def test_each_kind_of_source_in_where(wanted, distance):
@@ -161,15 +185,32 @@ def test_each_kind_of_source_in_where(wanted, distance):
     assert ahead(sensors.reset(np.array([0, 2]), info)) == distance
 
 
+def test_sources_in_a_list_may_each_give_a_colour():
+    red, green, blue = np.eye(3, dtype=int).tolist()
+    env, sensors = suite(of_team(["env.a", "env.b"]), it=teams(red, blue), a=green, b=blue)
+    assert ahead(sensors.reset()) == 20
+    env.b = green
+    assert ahead(sensors.step()) == 100
+
+
 @pytest.mark.parametrize("name", ["agent", "env", "environment.x", ".png", "action.jump"])
 def test_other_text_in_where_is_a_value(name):
     assert ahead(suite(of_team(name), it=teams("other", name))[1].reset()) == 20
 
 
-def test_each_agent_has_its_own_value_of_where():
+@pytest.mark.parametrize(
+    ("wanted", "names"),
+    [
+        ("env.sides.{agent}", ["red", "blue"]),
+        ("{agent}", "ba"),
+        ("{index}", [1, 0]),
+        (["{agent}'s {index}", "c"], ["b's 1", "a's 0"]),
+    ],
+)
+def test_each_agent_has_its_own_value_of_where(wanted, names):
     class Match(ParallelEnv):
         possible_agents = agents = ["a", "b"]
-        it, sides = teams("red", "blue"), {"a": "blue", "b": "red"}
+        it, sides = teams(*names), {"a": "blue", "b": "red"}
 
         def observation_space(self, agent):
             return spaces.Discrete(1)
@@ -179,7 +220,7 @@ def test_each_agent_has_its_own_value_of_where():
         def reset(self, seed=None, options=None):
             return {"a": 0, "b": 0}, {"a": {}, "b": {}}
 
-    scene = PygameScene((0, 0), {"it": of_team("env.sides.{agent}")})
+    scene = PygameScene((0, 0), {"it": of_team(wanted)})
     obs, _ = parallel.SensorObservation(Match(), RAY, scene=scene).reset()
     assert (ahead(obs["a"]), ahead(obs["b"])) == (20, 10)
 
@@ -187,7 +228,7 @@ def test_each_agent_has_its_own_value_of_where():
 @pytest.mark.parametrize(
     ("wanted", "message"),
     [
-        ("{agent}", "may name the agent only in a path"),
+        ("{agent}", "only a PettingZoo env has agents"),
         (".pos", "compares no two fields"),
         ("RED", "give Team.RED"),
         ("env.it.pop", "no function"),
@@ -263,6 +304,12 @@ def test_a_rect_as_a_position_is_told_of_its_center(declared, advice):
 def test_corners_on_their_side_are_refused_with_their_shape(use, form):
     with pytest.raises((TypeError, ValueError), match=r"\(2, 4\)"):
         use(form(SIDEWAYS))
+
+
+def test_a_sensor_file_that_names_the_agent_in_where_loads(tmp_path):
+    scene = PygameScene((0, 0), {"it": of_team("{agent}")})
+    save_sensors(tmp_path / "sensors.toml", [RAY], scene)
+    assert load_sensors(tmp_path / "sensors.toml")[1] == scene
 
 
 def test_the_new_settings_are_stored(tmp_path):

@@ -88,7 +88,7 @@ class Tiles(Declared):
         read: The source of ``tiles[row][column]``: an array, lists, or lines of text.
         values: The value, or the values, of the solid cells. A cell of text that spells a number,
             as from ``csv.reader``, is that number too. In lines of text, each character of a
-            value is a value.
+            value is a value, but a word in a list of values is never split.
         cell_size: The side of a cell.
         origin: Where the anchor of the first cell is.
         axes: ``"yx"`` for ``tiles[row][column]``, or ``"xy"`` for ``grid[x, y]``.

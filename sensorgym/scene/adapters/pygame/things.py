@@ -63,14 +63,8 @@ def _check_where(owner: str, field: str, value: Any) -> FrozenDict:
         else:
             check_field(owner, f"each key of {field}", key)
         values = check_values(owner, f"{field}[{key!r}]", wanted)
-        for text in (it for it in values if isinstance(it, str)):
-            if is_path(text):
-                check_source(owner, f"{field}[{key!r}]", text)
-            elif "{agent}" in text or "{index}" in text:
-                raise ValueError(
-                    f"{owner}: {field}[{key!r}] may name the agent only in a path, such as "
-                    f"'env.teams.{{agent}}', found {text!r}"
-                )
+        for path in filter(is_path, values):
+            check_source(owner, f"{field}[{key!r}]", path)
         checked[key] = values[0] if len(values) == 1 and type(values[0]) is not tuple else values
     return FrozenDict(checked)
 
@@ -120,7 +114,8 @@ class Circles(_AtPoints):
         velocity: A vector in the world's axes, or a pair for x and y.
         features: For each name, the number that sensors read under it.
         where: For each field, the value or values of the things to keep. Text that starts with
-            ``env.``, ``info.`` or ``obs.`` is a source of those values.
+            ``env.``, ``info.`` or ``obs.`` is a source of those values. In other text,
+            ``{agent}`` and ``{index}`` stand for the agent's name and place.
 
     Examples:
         >>> from sensorgym.scene import Circles, PygameScene

@@ -19,7 +19,7 @@ from sensorgym.scene.adapters.pygame.plain import unboxed
 
 _IMMUTABLE = (str, bytes, Real, enum.Enum, np.generic, tuple, type(None))
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
-_CSV_LINE = re.compile(rf"{_NUMBER.pattern}(,{_NUMBER.pattern})+,?\s*")
+_SEPARATOR = re.compile(r"[,;\t]")
 
 
 class TilesReader(LayerReader):
@@ -29,6 +29,7 @@ class TilesReader(LayerReader):
         super().__init__(given, tools)
         self.get = tools.inputs.bind_once(self.source)  # Each tag of a map names the same one.
         self._is_first = True
+        self._texts: set[str] = set()  # what the cells of lists have held, in any level
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         rows, tiles = _copy_rows(value), self.given
@@ -37,7 +38,7 @@ class TilesReader(LayerReader):
         if isinstance(rows, tuple):
             solid = _solid_numbers(rows, tiles.values)
         else:
-            solid = _solid_cells(rows, tiles.values)
+            solid = _solid_cells(rows, tiles.values, self._texts)
         solid = np.ascontiguousarray(solid.T) if tiles.axes == "xy" else solid
         shift = tiles.cell_size / 2 if tiles.anchor == "center" else 0.0
         bitmap = Bitmap(solid, tiles.cell_size, (tiles.origin[0] - shift, tiles.origin[1] - shift))
@@ -87,16 +88,18 @@ def _solid_numbers(table: tuple[Any, ...], values: tuple[Any, ...]) -> Array:
     return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(values))
 
 
-def _solid_cells(rows: list[Any], values: tuple[Any, ...]) -> Array:
-    """Which cells of some lists or lines of text hold one of the values. Missing ones are empty."""
+def _solid_cells(rows: list[Any], values: tuple[Any, ...], texts: set[str]) -> Array:
+    """Which cells of some lists or lines of text hold one of the values. Missing ones are empty.
+
+    The text in the cells of lists is added to ``texts``.
+    """
     size = (len(rows), max(map(len, rows), default=0))
     checks.elements("Tiles", size[0] * size[1], "the map")
-    if rows and all(isinstance(row, str) and _CSV_LINE.fullmatch(row) for row in rows):
-        expected = "a character for each cell (split such lines with list(csv.reader(lines)))"
-        raise UnreadableError(rows[0], expected, ValueError)
+    _refuse_unsplit(rows)
     words = [value for value in values if isinstance(value, str)]
-    in_lines = (*values, *"".join(words))
-    solid, texts = np.zeros(size, bool), set[str]()
+    joined = [text for text in words if len(values) == 1 or not text[:2].isalpha()]
+    in_lines = (*values, *"".join(joined))
+    solid = np.zeros(size, bool)
     for out, row in zip(solid, rows, strict=True):
         cells = list(map(tile_value, row))
         if cells and hasattr(cells[0], "__array__") and not isinstance(cells[0], np.generic):
@@ -110,8 +113,24 @@ def _solid_cells(rows: list[Any], values: tuple[Any, ...]) -> Array:
         wanted = (*wanted, *(text for text in own if _spells(text, wanted)))
         out[: len(cells)] = [cell in wanted for cell in cells]
         texts.update(() if isinstance(row, str) else own)
-    _refuse_joined(words, texts)
+    _refuse_joined(joined, texts)
     return solid
+
+
+def _refuse_unsplit(rows: list[Any]) -> None:
+    """Raise if every line that is not blank is numbers with separators between them."""
+    lines = [row for row in rows if not isinstance(row, str) or row.strip()]
+    if lines and all(map(_is_unsplit, lines)):
+        separator = _SEPARATOR.findall(lines[0].strip())[0]
+        option = "" if separator == "," else f", delimiter={separator!r}"
+        split = f"list(csv.reader(lines{option}))"
+        expected = f"a character for each cell (split such lines with {split})"
+        raise UnreadableError(lines[0], expected, ValueError)
+
+
+def _is_unsplit(row: Any) -> bool:
+    cells = _SEPARATOR.split(row.strip().rstrip(",;")) if isinstance(row, str) else []
+    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
 
 
 def _spells(text: str, values: tuple[Any, ...]) -> bool:
@@ -119,10 +138,10 @@ def _spells(text: str, values: tuple[Any, ...]) -> bool:
     return text.strip() in values or bool(_NUMBER.fullmatch(text) and float(text) in values)
 
 
-def _refuse_joined(words: list[str], texts: set[str]) -> None:
+def _refuse_joined(joined: list[str], texts: set[str]) -> None:
     """Raise for a value such as ``"#X"``, where the cells of lists hold its single characters."""
     if all(len(text) <= 1 for text in texts):
-        for word in words:
+        for word in joined:
             if len(word) > 1 and not _NUMBER.fullmatch(word) and not texts.isdisjoint(word):
                 found = (
                     f"lists of single characters. Only in lines of text is {word!r} several "

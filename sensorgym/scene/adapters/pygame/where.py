@@ -1,6 +1,7 @@
 """Applies a declaration's ``where``, which chooses among its things."""
 
 import enum
+import functools
 from collections.abc import Sequence
 from inspect import isroutine
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from sensorgym._rows.field import Field, is_field
 from sensorgym.scene.adapters.arguments import listed
-from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
+from sensorgym.scene.adapters.inputs import Input, Inputs, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Chosen, Column
 from sensorgym.scene.adapters.pygame.declared import is_path, tile_value
@@ -26,21 +27,24 @@ class Condition:
 
     def __init__(self, column: Column, wanted: Any, inputs: Inputs) -> None:
         paths = list(filter(is_path, listed(wanted)))
+        texts = [it for it in listed(wanted) if _names_agent(it) and not is_path(it)]
         self._column, self._wanted = column, wanted
         self._sources = {path: inputs.bind(path) for path in paths}
-        self.common = all(map(inputs.is_common, paths))
+        self._sources |= {text: _bind_text(text, inputs) for text in texts}
+        self.common = all(map(inputs.is_common, paths)) and not texts
 
     def narrow(self, chosen: Chosen) -> Chosen:
         """Keep the things that have one of the values."""
-        wanted = self._read(chosen.row) if self._sources else self._wanted
+        wanted, lists = self._read(chosen.row) if self._sources else (self._wanted, ())
         found = values = self._column.each(chosen)
         options = listed(wanted)
         if not _SIMPLE.issuperset(map(type, values)):
             # A colour is one value, though it is written like several.
-            values, options = list(map(_comparable, values)), (*options, options)
+            values, options = list(map(_comparable, values)), (*options, options, *lists)
         kept = [i for i, value in enumerate(values) if value in options]
         if not kept and values and listed(wanted):
-            if (i := _unlike(values, listed(wanted))) is not None:
+            is_whole = any(len(it) == len(values[0]) for it in lists if type(values[0]) is tuple)
+            if not is_whole and (i := _unlike(values, listed(wanted))) is not None:
                 raise self._column.unfit(chosen, i, f"a value that can equal {wanted!r}")
             self._refuse_names(chosen, found[0], listed(self._wanted))
         kept = kept if chosen.kept is None else [chosen.kept[i] for i in kept]
@@ -48,18 +52,21 @@ class Condition:
         narrowed.things = narrowed.pick(chosen.listed)
         return narrowed
 
-    def _read(self, row: int) -> Any:
-        """What is wanted, with the value of each source in place of its path."""
-        values = []
+    def _read(self, row: int) -> tuple[Any, tuple[Any, ...]]:
+        """What is wanted, with the values of each source in its place; and the sources' lists."""
+        values, lists = [], []
         for item in listed(self._wanted):
-            if is_path(item):
-                path, item = item, _comparable(self._sources[item](row))
-                if isroutine(item):
-                    raise UnreadableError(item, f"a value from {path!r}, and no function")
-            values.append(item)
-        if isinstance(self._wanted, tuple):
-            return tuple(values)
-        return tuple(map(_comparable, values[0])) if type(values[0]) is tuple else values[0]
+            if not (isinstance(item, str) and item in self._sources):
+                values.append(item)
+                continue
+            given = _comparable(self._sources[item](row))
+            if isroutine(given):
+                raise UnreadableError(given, f"a value from {item!r}, and no function")
+            if type(given) is tuple:
+                lists.append(given := tuple(map(_comparable, given)))
+            values += listed(given)
+        is_one = not (lists or isinstance(self._wanted, tuple))
+        return values[0] if is_one else tuple(values), tuple(lists)
 
     def _refuse_names(self, chosen: Chosen, value: Any, options: Sequence[Any]) -> None:
         """Raise for text that matched nothing and is the name of a field or of an Enum member."""
@@ -74,6 +81,27 @@ class Condition:
                 member = f"{type(value).__name__}.{text}"
                 expected = f"a value that can equal {text!r} (give {member}, or its value)"
                 raise self._column.unfit(chosen, 0, expected)
+
+
+def _names_agent(value: Any) -> bool:
+    return isinstance(value, str) and ("{agent}" in value or "{index}" in value)
+
+
+def _bind_text(text: str, inputs: Inputs) -> Input:
+    """A function of the row that gives the text with the agent's name and place filled in."""
+    if not inputs.feed.roster.has_names:
+        raise ValueError(
+            f"{inputs.owner}: where cannot fill in {text!r}: only a PettingZoo env has agents, or "
+            "a batch of teams. Give the value itself, or a path such as 'env.player.name'."
+        )
+    return functools.partial(_filled_in, text, inputs.feed.roster.agents, inputs.bind("agent"))
+
+
+def _filled_in(text: str, agents: Sequence[Any], place_of: Input, row: int) -> Any:
+    agent, place = agents[row], int(place_of(row))
+    if text in ("{agent}", "{index}"):  # These need not be text.
+        return agent if text == "{agent}" else place
+    return text.replace("{index}", str(place)).replace("{agent}", str(agent))
 
 
 def _comparable(value: Any) -> Any:
