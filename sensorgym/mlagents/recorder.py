@@ -1,7 +1,7 @@
 """`RecordDemonstration`."""
 
 import os
-from typing import Any, Literal, SupportsFloat
+from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
@@ -24,8 +24,9 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
 
     Sensors are recorded in Unity's order, which is by name. After Ctrl-C or a killed process,
     every finished episode still reads; `close` also keeps an unfinished one. A reset during an
-    episode marks it as truncated. The mask in ``info["action_mask"]`` is recorded, or else that
-    in a sensor of that name. The file is made, or replaced, when the first episode ends.
+    episode marks it as truncated. ``info["action_mask"]`` is recorded where it has a flag for
+    each discrete option, or else a sensor of that name. A file that exists is replaced only once
+    an episode has ended. If none does, a warning says where the steps are kept.
 
     Args:
         env: An env that is wrapped in `SensorObservation`.
@@ -110,13 +111,6 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         finally:
             super().close()
 
-    def __exit__(self, *error: Any) -> Literal[False]:
-        try:
-            self._writer.close(failed=error[0] is not None)
-        finally:
-            self.close()
-        return False
-
     def _pair(self, obs: Any, info: dict[str, Any], floats: bytes, choices: list[int]) -> Any:
         pair = messages().Pair()
         pair.action_info.continuous_actions = scaled = floats and self._actions.to_unity(floats)
@@ -126,10 +120,16 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         pair.agent_info.id = self._episode
         pair.agent_info.observations.extend(self._encoder.encode(obs)[0])
         with checks.naming(_OWNER):
-            allowed = self._masks.allowed(info.get(MASK), self._masks.reading(obs))
+            allowed = self._masks.allowed(self._mask_in(info), self._masks.reading(obs))
         if allowed is not None:
             pair.agent_info.action_mask = (~allowed).tobytes()
         return pair
+
+    def _mask_in(self, info: dict[str, Any]) -> Any:
+        try:
+            return self._actions.allowed(info[MASK]) if MASK in info else None
+        except (TypeError, ValueError):  # The key may mean something else to this env.
+            return None
 
 
 def _sensor_wrapper(env: Any) -> SensorObservation:

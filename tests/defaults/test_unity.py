@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from sensorgym import SensorWarning
 from sensorgym.cli import main
 from sensorgym.mlagents import (
     DemoReader,
@@ -145,13 +146,36 @@ def test_earlier_recordings_read_as_they_did():
     assert read_demo(VERSION_1).actions.tolist() == [0, 2, 1, 0, 0, 0, 3, 3, 2, 2]
 
 
-def test_a_folder_does_not_mix_actions_whose_units_may_differ(folder):
+@pytest.mark.parametrize("rescale", [True, False])
+@pytest.mark.parametrize("name", ["a.demo", "c.demo"])
+@pytest.mark.parametrize("partial", [True, False])
+def test_a_folder_does_not_mix_actions_whose_units_may_differ(folder, rescale, name, partial):
+    shutil.copy(VERSION_2, "b.demo")
+    record(pendulum(), name, np.float32(TORQUES), rescale=rescale)
+    with pytest.raises(ValueError, match=r"b\.demo.*keep them in separate folders\.$"):
+        read_demo(folder, partial=partial)
+
+
+@pytest.mark.parametrize("rescale", [True, False])
+def test_a_folder_joins_actions_that_rescaling_leaves_alone(folder, rescale):
     shutil.copy(VERSION_2, "a.demo")
-    record(pendulum(), "b.demo", np.float32(TORQUES), rescale=False)
-    assert [it.actions.tolist() for it in read_demo(folder).episodes()] == [TORQUES] * 2
-    record(pendulum(), "c.demo", np.float32(TORQUES))
-    with pytest.raises(ValueError, match=r"c\.demo: .*range of actions of a\.demo.*rescale=False"):
+    shutil.copy(VERSION_2, "b.demo")
+    env = gym.wrappers.RescaleAction(pendulum(), np.float32(-1), np.float32(1))
+    record(env, "c.demo", np.float32([[1]]), rescale=rescale)
+    assert [it.actions.tolist() for it in read_demo(folder).episodes()] == [TORQUES, TORQUES, [[1]]]
+
+
+@pytest.mark.parametrize("rescale", [True, False])
+@pytest.mark.parametrize("name", ["a.demo", "c.demo"])
+def test_what_a_killed_recorder_of_0_2_left_does_not_block_its_folder(folder, rescale, name):
+    uncounted = b"\2\x08\1".ljust(33, b"\0")  # a header that has only its version
+    Path(name).write_bytes(uncounted + VERSION_2.read_bytes()[33:-9])
+    record(pendulum(), "b.demo", np.float32(TORQUES), rescale=rescale)
+    with pytest.raises(ValueError, match="separate folders. partial=True"):
         read_demo(folder)
+    demo = read_demo(folder, partial=True)
+    assert [it.actions.tolist() for it in demo.episodes()] == [TORQUES]
+    assert name in demo.damage
 
 
 def test_minari_gets_the_envs_own_actions():
@@ -238,7 +262,6 @@ def test_minari_keeps_the_groups_reward():
     [
         (MASK.delay(1), {}, "sensor 'action_mask' .*rename it: a modifier"),
         (VectorSensor("obs.action_mask", indices=[0]), {}, r"rename it: .*shape \(3,\)"),
-        (MASK, {"action_mask": [1, 1]}, r"an action mask .*shape \(3,\)"),
     ],
 )
 def test_a_mask_that_cannot_be_used_is_not_dropped(sensor, info, message):
@@ -246,6 +269,20 @@ def test_a_mask_that_cannot_be_used_is_not_dropped(sensor, info, message):
         record(SensorObservation(Turns(**info), [sensor]), "a.demo", [0])
     with t.trainer([t.hello()]) as trainer, pytest.raises(ValueError, match=message):
         serve(SensorObservation(Turns(**info), [sensor]), port=trainer.port)
+
+
+@pytest.mark.parametrize("entry", [[0, 2], [0, 1, 2], {"left": True}, "all", None])
+def test_the_recorder_ignores_an_info_entry_that_is_no_mask(entry):
+    for name, masks in ("other", np.ones((3, 3))), ("action_mask", np.eye(3)):
+        env = SensorObservation(Turns(action_mask=entry), [RawSensor("obs.action_mask", name=name)])
+        record(env, f"{name}.demo", [0, 1, 2])
+        np.testing.assert_array_equal(read_demo(f"{name}.demo").episodes()[0].action_masks, masks)
+
+
+def test_serve_refuses_an_info_entry_that_is_no_mask():
+    env = SensorObservation(Turns(action_mask=[1, 1]), [MASK])
+    with t.trainer([t.hello()]) as trainer, pytest.raises(ValueError, match=r"shape \(3,\)"):
+        serve(env, port=trainer.port)
 
 
 def test_a_curriculum_that_nothing_applies_is_refused():
@@ -305,10 +342,32 @@ def test_ctrl_c_in_the_first_episode_replaces_no_recording(folder, capsys):
     shutil.copy(VERSION_2, "old.demo")
     line = f"record Pendulum-v1 --overwrite --policy {__name__}:interrupt -o"
     assert main(f"{line} old.demo".split()) == 130
-    assert "old.demo stays as it was" in capsys.readouterr().out
-    assert [path.read_bytes() for path in folder.iterdir()] == [VERSION_2.read_bytes()]
+    said, (draft,) = capsys.readouterr(), folder.glob(".*.part")
+    assert "old.demo stays as it was" in said.out and draft.name in said.err
+    assert Path("old.demo").read_bytes() == VERSION_2.read_bytes()
     assert main(f"{line} new.demo".split()) == 130
     assert len(read_demo("new.demo")) == 3
+
+
+def test_close_replaces_a_recording_only_once_an_episode_has_ended(folder):
+    shutil.copy(VERSION_2, "old.demo")
+    env = RecordDemonstration(pendulum(), "old.demo", overwrite=True)
+    env.reset(), env.step([1])
+    with pytest.warns(SensorWarning, match=r"old\.demo stays as it was") as caught:
+        env.close()
+    (draft,) = folder.glob(".*.part")
+    assert str(draft) in str(caught[0].message)
+    assert read_demo(draft).episodes()[0].actions.tolist() == [[1]]
+    assert Path("old.demo").read_bytes() == VERSION_2.read_bytes()
+    with RecordDemonstration(pendulum(), "old.demo", overwrite=True) as env:
+        env.reset(), env.step([2]), env.reset()
+    assert read_demo("old.demo").episodes()[0].actions.tolist() == [[2]]
+
+
+def test_an_unfinished_episode_fills_an_empty_file():
+    Path("a.demo").touch()
+    record(pendulum(), "a.demo", [[1]], overwrite=True)
+    assert len(read_demo("a.demo")) == 2
 
 
 def test_two_recorders_that_begin_together_lose_neither_episode(folder):

@@ -204,8 +204,8 @@ def test_nothing_is_overwritten_unasked(path):
         env.reset()
     assert path.read_text() == "mine"
     with recorder(path, overwrite=True) as env:
-        play(env, 1)
-    assert len(read_demo(path)) == 2
+        play(env, 3)
+    assert len(read_demo(path)) == 4
 
 
 @pytest.mark.parametrize("action", [2, -1, 0.5, [0, 1], None, "left", np.nan])

@@ -35,6 +35,9 @@ class DemoFile:
         behavior: The agent's behaviour name.
         count: How many records the header gives; 0 if the recording was never closed.
         converted: Whether it is one of the old files that Unity converted.
+        may_be_rescaled: Whether it has continuous actions from 0.2.0, which did not mark whether
+            it rescaled them.
+        is_unscaled: Whether it is marked as holding continuous actions that rescaling would change.
         decoder: The decoder of its records.
     """
 
@@ -72,6 +75,9 @@ class DemoFile:
         self.converted = bool(
             brain.vector_observation_size_retired or brain.num_stacked_vector_observations_retired
         )
+        has_floats = bool(self.decoder.actions.continuous)
+        self.may_be_rescaled: bool = has_floats and brain.layout_version == 2
+        self.is_unscaled: bool = has_floats and brain.layout_version > 2 and not brain.action_range
         self._actions_follow = bool(brain.layout_version)
 
     def rows(self) -> Iterator[list[bytes]]:

@@ -6,6 +6,8 @@ from sensorgym._base.text import printable
 from sensorgym.mlagents.demo.file import DemoFile, NoRecordsError
 from sensorgym.mlagents.wire.observations import ImageOrder
 
+_APART = "Their actions may be in different units: keep them in separate folders."
+
 
 def open_folder(
     path: str, image_order: ImageOrder, partial: bool
@@ -13,7 +15,8 @@ def open_folder(
     """The recordings in a folder by name, which must be of one agent.
 
     Returns:
-        The files, and with ``partial``, the reason for each other one that cannot be opened.
+        The files, and with ``partial``, the reason for each other one: it cannot be opened, or
+        it was never closed and does not go with the rest.
     """
     # A hidden file is no recording: macOS leaves ._name.demo beside each on some disks.
     names = [n for n in sorted(os.listdir(path)) if n.lower().endswith(".demo") and n[0] != "."]
@@ -30,11 +33,31 @@ def open_folder(
             f"{printable(path)}: expected a folder with .demo files that hold records, found none"
         )
         raise ValueError(damage[0] if damage else none)
+    joined: list[DemoFile] = []
+    for file in sorted(files, key=lambda it: not it.count):  # Those that were never closed go last.
+        try:
+            if joined:
+                _check_alike(joined[0], file)
+                _check_units(joined, file)
+            joined.append(file)
+        except ValueError as error:
+            if file.count:
+                raise
+            damage.append(str(error))
     if damage and not partial:
         raise ValueError(f"{damage[0].rstrip('.')}. partial=True reads the folder's other files.")
-    for file in files[1:]:
-        _check_alike(files[0], file)
-    return files, damage
+    kept = set(joined)
+    return [file for file in files if file in kept], damage
+
+
+def _check_units(others: list[DemoFile], file: DemoFile) -> None:
+    for other in others if file.may_be_rescaled or file.is_unscaled else ():
+        for old, new in (other, file), (file, other):
+            if old.may_be_rescaled and new.is_unscaled:
+                raise ValueError(
+                    f"{old.label}: sensorgym 0.2.0 did not mark whether it rescaled the actions, "
+                    f"and those of {os.path.basename(new.label)} are not rescaled. {_APART}"
+                )
 
 
 def _check_alike(first: DemoFile, file: DemoFile) -> None:
@@ -53,8 +76,7 @@ def _check_alike(first: DemoFile, file: DemoFile) -> None:
     if found != expected:
         raise ValueError(
             f"{file.label}: expected the range of actions of {name}, {expected}, found {found}. "
-            "Their actions may be in different units: keep them in separate folders. To add to "
-            "recordings that hold no range, record with rescale=False."
+            + _APART
         )
 
 

@@ -11,6 +11,7 @@ BRAIN_AT = META_BYTES + 1
 # - From version 2, it holds the action taken from it, which is how Unity's trainer reads it.
 # - From version 3, ``action_range`` has what −1 stands for in each continuous action, and then
 #   what 1 does, as float32. Where that changes an action, ``unscaled_actions`` has the env's own.
+#   It is left out where ``rescale=False`` kept actions whose bounds are not ±1 as they were.
 LAYOUT_VERSION = 3
 LAYOUT_VERSIONS = (0, 2, 3)  # those that can be read
 

@@ -1,9 +1,9 @@
 """Writing a ``.demo`` file so that, whenever the process stops, its finished episodes read."""
 
-import contextlib
 import errno
 import os
 import re
+import warnings
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,6 +15,7 @@ from sensorgym._base.safe_writes import (
     naming_file,
     put_in_place,
 )
+from sensorgym._base.warnings import SensorWarning
 from sensorgym.mlagents.demo.framing import BRAIN_AT, LAYOUT_VERSION, META_BYTES, framed
 from sensorgym.mlagents.wire.actions import Actions
 from sensorgym.mlagents.wire.messages import messages
@@ -63,7 +64,8 @@ class DemoWriter:
         self._name = re.sub(r"[^A-Za-z0-9 -]", "", Path(path).stem)[:16]
         brain = actions.declared(f"{behavior}?team=0")
         brain.layout_version = LAYOUT_VERSION
-        brain.action_range = actions.range.astype("<f4").tobytes()
+        if (actions.range == Actions(actions.space, rescale=True).range).all():
+            brain.action_range = actions.range.astype("<f4").tobytes()
         self._brain = framed(brain.SerializeToString())
         self._file: BinaryIO | None = None
         self._closed = False
@@ -87,27 +89,40 @@ class DemoWriter:
             pair.agent_info.done = pair.agent_info.max_step_reached = True
             self._append([pair])
 
-    def close(self, failed: bool = False) -> None:
+    def close(self) -> None:
         """Count the records of an unfinished episode too, and close the file.
 
-        Args:
-            failed: Whether an error ends the run. An unfinished episode then replaces no file.
+        An unfinished episode alone replaces no recording: it stays in the draft, with a warning.
         """
         if self._file is None or self._closed:
             return
         self._closed = True
-        if failed and self._replaces and not self._progress.dones:
-            with contextlib.suppress(OSError):  # The error may be that it cannot be written.
-                self._file.close()
-            self._draft.unlink(missing_ok=True)
-            return
+        has_old = self._replaces and self._path.exists() and self._path.stat().st_size
+        keeps_old = has_old and not self._progress.dones
         with naming_file(self._path, self._draft):
-            with self._opened() as file:
-                if self._progress.waiting is not None:
-                    self._append([self._progress.waiting])
-                file.truncate(self._progress.end)
-                self._write_header(file)
-            self._publish()
+            try:
+                self._finish()
+            except OSError:
+                if keeps_old:
+                    self._draft.unlink(missing_ok=True)
+                raise
+            if not keeps_old:
+                self._publish()
+                return
+        warnings.warn(
+            f"RecordDemonstration: no episode ended, so {self._path} stays as it was. The "
+            f"unfinished one is kept as {self._draft}: rename that file or delete it. A reset() "
+            "before close() ends an episode.",
+            SensorWarning,
+            stacklevel=3,
+        )
+
+    def _finish(self) -> None:
+        with self._opened() as file:
+            if self._progress.waiting is not None:
+                self._append([self._progress.waiting])
+            file.truncate(self._progress.end)
+            self._write_header(file)
 
     def _append(self, pairs: list[Any], waiting: Any = None) -> None:
         data = b"".join(framed(pair.SerializeToString()) for pair in pairs)
