@@ -24,7 +24,7 @@ from sensorgym.scene._queries.rays import cast_fan, fan_variant
 from sensorgym.scene._queries.sight import find_unseen
 from sensorgym.scene._queries.standing import StandingQuery
 from sensorgym.scene._store.store import Store
-from sensorgym.scene._store.tables import BOUND, OWNER, Tables
+from sensorgym.scene._store.tables import OWNER, Tables, width_of
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, write_flat_states
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, VELOCITY, FeatureColumns
 from sensorgym.scene.hits import HitTable
@@ -39,7 +39,6 @@ _HOW_TO_DECLARE = {
     RELATIVE_VELOCITY: "Declare velocity= for the observer, and for the things that move.",
     HEADING: "Declare angle= for the things.",
 }
-_LARGEST_BODY = 4  # in shape heights. An observer with a longer radius is measured in pixels.
 
 
 class BoundScene(ABC):
@@ -248,13 +247,13 @@ class FlatScene(BoundScene):
         args = (placement.turn, pixel_size, out)
         return StandingQuery(self, draw_view, tags, placement.mount, args)
 
-    def dwarfs(self, height: float) -> bool:
-        """Whether the world's units may be much too small for shapes this high, as pixels are."""
+    def body_width(self) -> float:
+        """How wide the widest shape of any observer's own body is; 0 if they are all points."""
+        widths = [0.0]
         for store, start, stop in self.parts:
             own = np.isin(store.t.meta[: store.count, OWNER], self.observers[start:stop, 1])
-            if (store.t.form[: store.count, BOUND][own] > _LARGEST_BODY * height).any():
-                return True
-        return False
+            widths += [width_of(store.t, shape) for shape in np.flatnonzero(own).tolist()]
+        return max(widths)
 
     def looker(
         self, lens: Lens, tags: TagFilter, hits: HitTable, colors: Shaped

@@ -1,6 +1,8 @@
 """Under default settings, a 2-D world neither blinds its sensors nor goes stale."""
 
+import dataclasses
 import math
+import pickle
 from types import SimpleNamespace
 
 import Box2D
@@ -11,6 +13,7 @@ import pymunk
 import pytest
 
 from sensorgym import SensorWarning
+from sensorgym.files import check_layout, load_sensors, save_layout, save_sensors
 from sensorgym.scene import (
     Box2DScene,
     Boxes,
@@ -267,7 +270,9 @@ def world_in(kind, unit):
     """An observer of radius ``unit / 2``, and a wall ``10 * unit`` ahead."""
     wall = [(10 * unit, -99 * unit), (10 * unit, 99 * unit)]
     if kind is PygameScene:
-        return PygameScene((0, 0), {"wall": Segments("env.wall")}), {"wall": wall}
+        return PygameScene(Circles((0, 0), unit / 2), {"wall": Segments("env.wall")}), {
+            "wall": wall
+        }
     if kind is PymunkScene:
         space, me = pymunk.Space(), pymunk.Body(1, 1)
         space.add(me, pymunk.Circle(me, unit / 2), pymunk.Segment(space.static_body, *wall, 0))
@@ -291,6 +296,8 @@ def rows_of_wall(kind, unit, length, **options):
 def test_a_view_in_a_world_of_pixels_needs_a_shape_height(kind):
     with pytest.raises(ValueError, match="FirstPersonSensor 'view'.* shape_height"):
         rows_of_wall(kind, 10, 300)
+    with pytest.raises(ValueError, match="shape_height"):
+        rows_of_wall(kind, 8, 400)
     # 32 high, at 100 ahead, with the picture 32 pixels from the pinhole: 10.24 pixels.
     assert rows_of_wall(kind, 10, 300, shape_height=32, eye_height=16) == 10
 
@@ -299,8 +306,42 @@ def test_a_view_in_a_world_of_pixels_needs_a_shape_height(kind):
 def test_a_view_in_metres_or_cells_needs_none(kind):
     assert rows_of_wall(kind, 1, 128) == 4
     assert rows_of_wall(kind, 0.1, 20, width=4, height=4) == 2
-    if kind is not PygameScene:
-        assert rows_of_wall(kind, 1, 300) == 4
+    assert rows_of_wall(kind, 1, 300) == 4
+
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_a_bus_is_in_metres(turn):
+    scene, things = world_in(PymunkScene, 1)
+    corners = [pymunk.Vec2d(x, y).rotated(turn) for x in (-5, 5) for y in (-1.5, 1.5)]
+    things["space"].add(pymunk.Poly(things["me"], corners))
+    view = FirstPersonSensor(150, output="tags", tags=["wall"])
+    assert suite(scene, view, **things)[1].reset().any(axis=1).sum() == 4
+
+
+@pytest.mark.parametrize("me", [(0, 0), pygame.Rect(-8, -8, 16, 16)])
+def test_a_shape_height_of_1_is_a_way_out_that_is_stored(me, tmp_path):
+    def rows(view):
+        scene = PygameScene("env.me", {"wall": "env.wall"})
+        sensors = suite(scene, view, me=me, wall=pygame.Rect(10, -99, 1, 198))[1]
+        return sensors.reset().any(axis=1).sum()
+
+    def copies(view):
+        save_sensors(tmp_path / "view.toml", [view])
+        loaded = load_sensors(tmp_path / "view.toml")[0][0]
+        return view, loaded, pickle.loads(pickle.dumps(view)), dataclasses.replace(view)
+
+    assumed = FirstPersonSensor(300, output="tags", tags=["wall"])
+    for view in copies(assumed):
+        with pytest.raises(ValueError, match="shape_height=1 keeps the picture"):
+            rows(view)
+    for view in copies(dataclasses.replace(assumed, shape_height=1)):
+        assert (view, rows(view)) == (assumed, 4)
+
+
+def test_an_earlier_layout_passes_with_a_shape_height_of_1(tmp_path):
+    scene, path = PygameScene((0, 0)), tmp_path / "layout.json"
+    save_layout(path, suite(scene, FirstPersonSensor(300))[1])
+    check_layout(path, suite(scene, FirstPersonSensor(300, shape_height=1))[1])
 
 
 def test_shapes_with_heights_of_their_own_need_no_shape_height():

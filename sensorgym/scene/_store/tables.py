@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from sensorgym._base.arrays import Array
 from sensorgym._base.compiling import helper
 
@@ -35,6 +37,19 @@ class Tables(NamedTuple):
     members: Array  # (world, shape in the broad phase)
     cell_size: float  # of the broad phase; 0 without one
     stride: int  # buckets from one row of its cells to the next
+
+
+def width_of(t: Tables, shape: int) -> float:
+    """How wide a shape is where it is narrowest, whichever way it is turned."""
+    kind, core = t.meta[shape, KIND], 0.0
+    if kind == POLYGON:
+        points = t.vertices[t.meta[shape, START] :][: t.meta[shape, COUNT]]
+        x, y = (np.roll(points, 1, axis=0) - points).T
+        turns = np.arctan2(y, x)
+        core = np.ptp(points @ [-np.sin(turns), np.cos(turns)], axis=0).min()
+    elif kind >= BOX:
+        core = 2 * min(t.form[shape, HALF_X], t.form[shape, HALF_Y])
+    return float(core + 2 * t.form[shape, RADIUS])
 
 
 @helper

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,8 +29,15 @@ from sensorgym.sensors.spec import ObservationSpec
 from sensorgym.sensors.tags import check_listed_and_ignored, check_tags
 
 WIDEST_DEGREES = 179
-_NEAR = 32  # A view of this many shape heights suits its world, however few pixels it has.
+_NEAR = 32  # A view no longer than this is one of metres or cells, however few pixels it has.
+_WIDEST_BODY = 4  # So is the view of a body no wider than this.
 _NO_COLORS = Shaped(np.zeros(0, np.uint8), (0, 0, 0, 3))
+
+
+class _Assumed(float):
+    """A default that equals its number, and yet can be told from one that the user gave."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +57,9 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
             of ``length``, and 1 beyond it. ``"tags"`` is a channel of 0 or 1 for each tag.
         tags: The tags that ``output="tags"`` marks. Shapes of other tags still hide them.
         eye_height: How far the pinhole is above the floor of a 2-D world.
-        shape_height: How high a shape of a 2-D world rises if it has no height of its own. In a
-            world that counts pixels, it is refused if a shape at a quarter of ``length`` would be
-            less than one pixel of the picture high.
+        shape_height: How high a shape of a 2-D world rises if it has no height of its own. It
+            must be given, if only as 1, where a shape of height 1 at a quarter of ``length`` would
+            be under a pixel high, unless the observer's body shows that the units are large.
         offset: Where the pinhole is, as (ahead, left) of the observer, and in 3-D also up.
         direction_degrees: Where it looks; left is positive.
         rotate: Whether it turns with the observer. If not, ahead is +x.
@@ -81,14 +88,18 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
     output: str = "color"
     tags: Sequence[str] = ()
     eye_height: float = 0.5
-    shape_height: float = 1.0
+    shape_height: float = _Assumed(1)
 
     _offset_sizes: ClassVar[tuple[int, ...]] = (2, 3)
+    _has_shape_height = False  # whether it was given. A pickle of 0.2.0 does not say.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         owner = self._owner
-        self._check(check_reach, "length", "eye_height", "shape_height")
+        self._check(check_reach, "length", "eye_height")
+        if not isinstance(self.shape_height, _Assumed):
+            self._check(check_reach, "shape_height")
+            self._set("_has_shape_height", True)
         self._check(checks.number, "fov_degrees", least=0.01, most=WIDEST_DEGREES)
         self._check(checks.choice, "output", options=("color", "depth", "tags"))
         self._check(check_tags, "tags")
@@ -100,6 +111,10 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
                 raise ValueError(f"{owner}: {field} needs output={output!r}, found {self.output!r}")
         checks.elements(owner, self.width * self.height * 3, "its RGB picture")
         self._check_size(self.width * self.height * max(len(self.tags), 1))
+
+    def _settings(self) -> dict[str, Any]:
+        given = {"shape_height": self.shape_height} if self._has_shape_height else {}
+        return super()._settings() | given
 
     def _default_name(self) -> str:
         return "view"
@@ -138,34 +153,32 @@ class _FlatCamera(_Camera):
         axis = RayPattern.of(np.array([sensor.offset]), np.eye(1, 2), sensor.length, 0, True)
         scene.check_rays(sensor._owner, axis)
         picture = ((sensor.width, sensor.height), self.focal, sensor.length)
-        heights = (sensor.eye_height, sensor.shape_height)
+        heights = (sensor.eye_height, float(sensor.shape_height))
         self._lens = Lens(scene.feed.rows, placement_of(sensor), *picture, *heights)
         # A shape at a quarter of the length is one pixel high if it has this height.
         self._sensor, self._least_height = sensor, sensor.length / 4 / self.focal
-        self._is_doubtful = sensor.shape_height < min(self._least_height, sensor.length / _NEAR)
-        self._check_height()
+        is_too_low = sensor.shape_height < self._least_height and sensor.length > _NEAR
+        self._is_doubtful = is_too_low and not sensor._has_shape_height
 
     def looker(self, hits: HitTable, colors: Shaped | None = None) -> Callable[[], None]:
         look = self.scene.looker(self._lens, self.tags, hits, colors or _NO_COLORS)
         return functools.partial(self._check_and_look, look) if self._is_doubtful else look
 
     def _check_and_look(self, look: Callable[[], None]) -> None:
-        self._check_height()  # Most worlds have no shapes before their first reset.
-        self._is_doubtful = False
+        if self._is_doubtful and len(self.scene.feed.live):  # Shapes may come with a reset.
+            self._check_height()
+            self._is_doubtful = False
         look()
 
     def _check_height(self) -> None:
         sensor, scene = self._sensor, self.scene
-        if (
-            self._is_doubtful
-            and HEIGHT not in scene.features()
-            and scene.dwarfs(sensor.shape_height)
-        ):
+        if HEIGHT not in scene.features() and not 0 < scene.body_width() <= _WIDEST_BODY:
             raise ValueError(
-                f"{sensor._owner}: with shape_height={sensor.shape_height:g}, a shape at a quarter "
-                f"of length={sensor.length:g} would be less than a pixel high, and so not be seen. "
+                f"{sensor._owner}: shapes are 1 high by default, so one at a quarter of "
+                f"length={sensor.length:g} would be less than a pixel high, and not be seen. "
                 f"Give shape_height (here at least {self._least_height:.3g}) and eye_height in the "
-                "world's units: for tiles of 32 pixels, shape_height=32, eye_height=16."
+                "world's units: for tiles of 32 pixels, shape_height=32, eye_height=16. If the "
+                "units are metres or cells, shape_height=1 keeps the picture as it is."
             )
 
 
@@ -174,11 +187,12 @@ class _SolidCamera(_Camera):
 
     def __init__(self, sensor: FirstPersonSensor, scene: SolidScene) -> None:
         super().__init__(sensor, scene)
-        for field in sorted(sensor._settings().keys() & {"eye_height", "shape_height"}):
-            raise ValueError(
-                f"{sensor._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms have "
-                "their own heights, and offset=(ahead, left, up) places the eye."
-            )
+        for field in ("eye_height", "shape_height"):
+            if getattr(sensor, field) != getattr(FirstPersonSensor, field):
+                raise ValueError(
+                    f"{sensor._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms "
+                    "have their own heights, and offset=(ahead, left, up) places the eye."
+                )
         ahead, left, up, *_ = (*map(float, sensor.offset), 0.0)
         picture = (sensor.width, sensor.height, self.focal, sensor.length)
         self._eye = Pinhole((ahead, left, up), placement_of(sensor).turn, sensor.rotate, *picture)

@@ -115,9 +115,6 @@ class BoundPygame(MirroredScene):
             lacking["velocity"] = "a declared observer, such as Circles(..., velocity='.vel')"
         return lacking
 
-    def dwarfs(self, height: float) -> bool:
-        return True  # Its observer may be a point, which says nothing of the units.
-
     def read_env(self) -> None:
         self._pictures.update += 1
         super().read_env()
