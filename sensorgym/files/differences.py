@@ -10,6 +10,8 @@ from sensorgym.sensors.json_form import class_name
 _CLASS_FIELDS = ("type", "enum", "cls")
 # These say how or when the same world is read.
 _NOT_COMPARED = {"Pixels": "static", "Sprites": "static", "MujocoScene": "model"}
+# A record leaves out defaults, but for this one where the user gave it.
+_DEFAULTS = {"shape_height": 1.0}
 _FORMS = {"flat": "one flat vector", "box": "one sensor's Box", "dict": "a Dict"}
 _SHORT = reprlib.Repr()
 _SHORT.maxlist, _SHORT.maxstring = 12, 60
@@ -108,7 +110,7 @@ def _sensor(saved: Any, now: Any) -> Iterator[str]:
 def _settings(place: str, saved: Any, now: Any) -> Iterator[str]:
     if isinstance(saved, dict) and isinstance(now, dict):
         for key in saved | now:
-            pair = [record.get(key, ...) for record in (saved, now)]
+            pair = [record.get(key, _DEFAULTS.get(key, ...)) for record in (saved, now)]
             if key == _NOT_COMPARED.get(str(now.get("type"))):
                 continue
             if key in _CLASS_FIELDS:

@@ -15,7 +15,6 @@ _ONCE_ASSUMED: dict[str, list[Any]] = {
     "groups": [[0, 1, 2, 3, 4, 5]],
     "velocity": [[0, 0]],
     "angle": [0],
-    "shape_height": [1],
 }
 
 

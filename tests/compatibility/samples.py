@@ -227,7 +227,7 @@ def recorded(path):
 
 def _parameters(function):
     def default(value):
-        plain = value is None or type(value) in (bool, int, float, str, tuple)
+        plain = value is None or isinstance(value, float) or type(value) in (bool, int, str, tuple)
         return "required" if value is inspect.Parameter.empty else repr(value) if plain else "..."
 
     parameters = inspect.signature(function).parameters.values()
