@@ -5,18 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym._base.compiling import kernel
 from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import Feed
 from sensorgym.sensors.checked import CheckedRuntime
 from sensorgym.sensors.gates import clear_by_flag, in_entity
 from sensorgym.sensors.modifiers.elementwise import label_of
 from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.spec import continuous_flags, per_element, range_of
+from sensorgym.sensors.spec import continuous_flags, per_element
 from sensorgym.sensors.writer import WriteError, numbers
 
 _LONGEST_GAP = 5  # steps in a row at which NaN may keep an element's last value
+
+
+@kernel
+def _bound_infinities(values: Array, low: Array, high: Array, largest: float, whole: bool) -> int:
+    """Replace infinity by a bound. Returns the index of a value that cannot be held, or -1."""
+    for i in range(len(values)):
+        if math.isinf(values[i]):
+            values[i] = high[i] if values[i] > 0 else low[i]
+        if not abs(values[i]) <= largest or (whole and values[i] != np.floor(values[i])):
+            return i
+    return -1
 
 
 class SuppliedRuntime(CheckedRuntime):
@@ -35,8 +46,9 @@ class SuppliedRuntime(CheckedRuntime):
         self.gates, self._name, self._missing = own.gates, name, missing
         if isinstance(own, CheckedRuntime):
             self.saturates = own.saturates
-        self._range = self.range()
+        self._range = [end.astype(np.float64) for end in self.range()]
         self._whole = self.spec.dtype.kind != "f"
+        self._largest = float(np.finfo(np.float64 if self._whole else self.spec.dtype).max)
         self._next = self.out[0].copy()
         # For each element, at how many steps in a row it was NaN. None is for zeros.
         self._gaps: Array | None = None
@@ -53,10 +65,11 @@ class SuppliedRuntime(CheckedRuntime):
         self._next_gaps = None
         if values.dtype.kind == "f":
             values = values.astype(np.float64)
-            if not np.isfinite(values).all():
+            rules = (*self._range, self._largest, self._whole)
+            if _bound_infinities(values, *rules) >= 0:
                 self._fill_gaps(values, began)
-                np.clip(values, *self._range, out=values, where=np.isinf(values))
-            self._check_numbers(values)
+                if (wrong := _bound_infinities(values, *rules)) >= 0:
+                    raise self._refusal(wrong, values[wrong])
         self._next = values
 
     def update(self) -> None:
@@ -131,16 +144,10 @@ class SuppliedRuntime(CheckedRuntime):
         present: Array = nonzero[self.gates[:, 1]] > nonzero[self.gates[:, 0]]
         return present | ~in_entity(self.gates)
 
-    def _check_numbers(self, values: Array) -> None:
-        """Refuse what the spec's dtype cannot hold."""
+    def _refusal(self, element: int, found: float) -> ValueError:
         dtype = self.spec.dtype
-        wrong = abs(values) > range_of(np.dtype(np.float64) if self._whole else dtype)[1]
-        if self._whole:
-            wrong |= values != np.floor(values)
-        if wrong.any():
-            i = int(wrong.argmax())
-            expected = f"a whole number ({dtype})" if self._whole else f"a {dtype}"
-            if math.isinf(values[i]):
-                expected = "finite, as it has no bound of its own to take its place"
-            label = label_of(self.spec, i)
-            raise self.error(None, f"{label!r} must be {expected}, found {checks.show(values[i])}")
+        expected = f"a whole number ({dtype})" if self._whole else f"a {dtype}"
+        if math.isinf(found):
+            expected = "finite, as it has no bound of its own to take its place"
+        label = label_of(self.spec, element)
+        return self.error(None, f"{label!r} must be {expected}, found {found}")
