@@ -46,7 +46,8 @@ class SuppliedRuntime(CheckedRuntime):
         self.gates, self._name, self._missing = own.gates, name, missing
         if isinstance(own, CheckedRuntime):
             self.saturates = own.saturates
-        self._range = [end.astype(np.float64) for end in self.range()]
+        low, high = self.range()
+        self._range = low.astype(np.float64), high.astype(np.float64)
         self._whole = self.spec.dtype.kind != "f"
         self._largest = float(np.finfo(np.float64 if self._whole else self.spec.dtype).max)
         self._next = self.out[0].copy()
