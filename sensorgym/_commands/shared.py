@@ -132,7 +132,7 @@ def give_statistics(env: Any, path: str | None, may_learn: bool = False, advice:
     if path is not None:
         statistics.load(path)
     statistics.frozen = not is_empty(statistics)
-    if is_empty(statistics) and not may_learn:
+    if not (statistics.frozen or may_learn):
         raise ValueError(
             f"the normalised sensors {checks.show(list(statistics))} have no statistics. Pass "
             f"--statistics FILE, with those of the policy's training.{advice}"

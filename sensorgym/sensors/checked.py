@@ -12,6 +12,7 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym._rows.feed import Feed
 from sensorgym.sensors.base import Sensor
 from sensorgym.sensors.labels import label_at
+from sensorgym.sensors.modifiers.elementwise import label_of
 from sensorgym.sensors.runtime import Runtime
 from sensorgym.sensors.spec import (
     ObservationSpec,
@@ -94,7 +95,8 @@ class CheckedRuntime(Runtime):
         if self.saturates[1]:
             kept = np.minimum(kept, spec.high.ravel())
         for row, i in np.argwhere(~np.isfinite(kept))[:1]:
-            raise self.error(rows[row], f"{self._label(i)!r} must be finite, found {found[row, i]}")
+            label = label_of(spec, i)
+            raise self.error(rows[row], f"{label!r} must be finite, found {found[row, i]}")
         outside = np.isfinite(found) & ((found < self._low) | (found > self._high))
         self.outside += np.bincount(self._labels()[outside.nonzero()[1]], None, len(self.outside))
         for clipped in {True, False} - self._has_warned:
@@ -107,7 +109,7 @@ class CheckedRuntime(Runtime):
     def outside_bounds(self, i: int, value: float) -> str:
         """Words that say which element was out of its bounds."""
         low, high = self.spec.low.flat[i], self.spec.high.flat[i]
-        return f"{self._label(i)!r} must be from {low:g} to {high:g}, found {value:g}"
+        return f"{label_of(self.spec, i)!r} must be from {low:g} to {high:g}, found {value:g}"
 
     def _fit_out(self) -> None:
         found = self.out.copy()
@@ -131,6 +133,3 @@ class CheckedRuntime(Runtime):
     def _labels(self) -> Array:
         """For each element, the index of its label."""
         return per_element(self.spec, np.arange(len(self.outside)))
-
-    def _label(self, element: int) -> str:
-        return label_at(structure_of(self.spec), self._labels()[element])

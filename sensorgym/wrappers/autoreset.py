@@ -54,8 +54,18 @@ def check_declared_mode(mode: AutoresetMode, info: Any) -> None:
 
 def is_ale(env: Any) -> bool:
     """Whether it is ALE's vector env, which gives no ``final_info`` and takes seeds as an array."""
-    module = sys.modules.get("ale_py.vector_env")
-    return module is not None and isinstance(env.unwrapped, module.AtariVectorEnv)
+    return _is_instance(env.unwrapped, "ale_py.vector_env", "AtariVectorEnv")
+
+
+def is_cartpole(env: Any) -> bool:
+    """Whether it is Gymnasium's native CartPole, which ignores ``reset_mask``, or a subclass."""
+    module = "gymnasium.envs.classic_control.cartpole"
+    return _is_instance(env.unwrapped, module, "CartPoleVectorEnv")
+
+
+def _is_instance(env: Any, module: str, name: str) -> bool:
+    """``isinstance`` without an import: a class whose module is not imported has no instances."""
+    return module in sys.modules and isinstance(env, getattr(sys.modules[module], name))
 
 
 class WatchedOptions(dict[str, Any]):

@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
@@ -24,7 +23,13 @@ from sensorgym.sensors.statistics import StatisticsSource
 from sensorgym.sensors.suite import SensorSource, Suite
 from sensorgym.sources import PathError
 from sensorgym.wrappers import infos
-from sensorgym.wrappers.autoreset import WatchedOptions, check_declared_mode, is_ale, modes_of
+from sensorgym.wrappers.autoreset import (
+    WatchedOptions,
+    check_declared_mode,
+    is_ale,
+    is_cartpole,
+    modes_of,
+)
 from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.members import SuiteMembers
@@ -190,8 +195,6 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
 
         Returns the rows that the env did reset, then its observation and its info.
         """
-        # Gymnasium's CartPole ignores the mask, so only its rows can show that a subclass does not.
-        is_cartpole = isinstance(self.unwrapped, CartPoleVectorEnv)
         is_watched = not (rows.all() or self._reads_mask)
         others = self._others(self._feed.batch.obs, rows) if is_watched else None
         if options is not None:
@@ -206,7 +209,8 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             for name in names
         ]
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
-        if isinstance(options, WatchedOptions) and options.mask_was_read and not is_cartpole:
+        was_read = isinstance(options, WatchedOptions) and options.mask_was_read
+        if was_read and not is_cartpole(self.env):  # Its subclasses may only pass the mask on.
             self._reads_mask = True
         elif is_watched and not equal(others, self._others(result[0], rows)):
             problem = f"{type(self.unwrapped).__name__} ignores reset_mask: all rows reset"
