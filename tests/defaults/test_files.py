@@ -292,3 +292,14 @@ def test_an_error_quotes_a_file_as_text(folder):
     os.truncate("a\x1b.demo", os.path.getsize("a\x1b.demo") - 1)
     with pytest.raises(ValueError, match=r"a\\x1b\.demo: record 2"):
         read_demo(folder)
+
+
+def test_the_deploy_example_turns_telemetry_off_before_it_imports_onnxruntime(tmp_path):
+    stand_in = "import os; raise SystemExit(f\"off: {os.environ.get('ORT_DISABLE_TELEMETRY')}\")"
+    (tmp_path / "onnxruntime.py").write_text(stand_in)
+    script = Path(__file__).parents[2] / "examples" / "deploy.py"
+    variables = os.environ | {"PYTHONPATH": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}
+    done = subprocess.run(
+        [sys.executable, script, "drive"], env=variables, capture_output=True, text=True
+    )
+    assert done.stderr.splitlines()[-1] == "off: 1"
