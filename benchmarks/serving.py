@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import gymnasium as gym
 
 from benchmarks.harness import Row, duration, faster, race
-from sensorgym.mlagents.player.cast import cast
+from sensorgym.mlagents.player.behaviors import cast
 from sensorgym.mlagents.player.player import Player
 from sensorgym.mlagents.wire.messages import messages
 from sensorgym.sensors import CameraSensor

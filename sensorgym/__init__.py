@@ -1,6 +1,6 @@
 """Sensors for Gymnasium. Importing this package registers the example scenes."""
 
-from sensorgym import _moved as _moved
+from sensorgym import _old_pickles as _old_pickles
 from sensorgym import envs as envs
 from sensorgym._base.public import publish
 from sensorgym._base.warnings import (

@@ -11,8 +11,8 @@ import pytest
 
 from sensorgym._base.arrays import Shaped
 from sensorgym._base.calls import Call
-from sensorgym._base.compiling import kernel
 from sensorgym._base.threads import runner
+from sensorgym._numba import kernel
 
 
 @kernel

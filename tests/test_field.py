@@ -8,8 +8,8 @@ from types import MappingProxyType, SimpleNamespace
 import numpy as np
 import pytest
 
-from sensorgym._rows.field import Field, FieldError, check_field
 from sensorgym.sensors import SensorSuite, VectorSensor
+from sensorgym.sources.fields import Field, FieldError, check_field
 
 Pair = namedtuple("Pair", "items other")
 

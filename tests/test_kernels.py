@@ -9,10 +9,10 @@ from pathlib import Path
 import numba
 import pytest
 
-from sensorgym._base.compiling import kernel
+from sensorgym._numba import kernel
 
 PARTS = """
-from sensorgym._base.compiling import helper
+from sensorgym._numba import helper
 GAIN = {gain}
 @helper
 def inner(x):
@@ -25,7 +25,7 @@ MAIN = """
 import sys
 import numpy as np
 from parts import outer
-from sensorgym._base.compiling import kernel
+from sensorgym._numba import kernel
 @kernel
 def total(values):
     return outer(values[0])

@@ -19,7 +19,7 @@ import numpy as np
 from numba.core import cgutils
 
 from sensorgym._base.arrays import Shaped
-from sensorgym._base.compiling import kernel
+from sensorgym._numba import kernel
 
 _types: Any = numba.types  # whose stubs lack some names in some releases
 _WORD = 8  # bytes for each of a compiled kernel's parameters, whatever its type

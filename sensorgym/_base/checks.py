@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sensorgym._base.foreign import is_sequence
+from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.text import printable
 
 MAX_ELEMENTS = 2**28

@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import Space
 
 from sensorgym._base import checks
-from sensorgym._base.foreign import is_sequence, to_numpy
+from sensorgym._base.array_conversion import is_sequence, to_numpy
 
 _D = TypeVar("_D", bound="Description")
 

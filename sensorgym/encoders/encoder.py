@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from sensorgym._base import checks
-from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
-from sensorgym.sensors.spec import (
+from sensorgym.core.spec import (
     DimensionProperty,
     ObservationSpec,
     ObservationType,
     has_bytes,
     is_image,
 )
-from sensorgym.sensors.splitting import split
+from sensorgym.core.splitting import split
+from sensorgym.encoders.layers import CONVOLUTIONS, HEADS, Attention, Convolution
 
 _OWNER = "SpecEncoder"
 _SPATIAL, _VARIABLE = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE, DimensionProperty.VARIABLE_SIZE

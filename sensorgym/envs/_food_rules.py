@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import helper, kernel
-from sensorgym._base.random import next_uniform
+from sensorgym._numba import helper, kernel
+from sensorgym.core.random import next_uniform
 from sensorgym.scene.rules import Extras, Tables, move, turn
 
 WAIT, FORWARD, LEFT, RIGHT = range(4)

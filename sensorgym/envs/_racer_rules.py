@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
+from sensorgym._numba import kernel
 from sensorgym.scene.rules import ANGLE, COS, SIN, Extras, Tables, X, Y, is_within, move, turn
 
 HALF_WIDTH, HALF_HEIGHT = 14.5, 11.5  # of the bitmap, whose centre is the origin

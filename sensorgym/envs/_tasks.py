@@ -10,9 +10,9 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_numpy
-from sensorgym._base.random import RowRandom
+from sensorgym.core.random import RowRandom
 from sensorgym.scene import Scene
 from sensorgym.scene.rosters import observer_names
 from sensorgym.sensors import Sensor

@@ -12,11 +12,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_numpy
 from sensorgym._base.public import publish
-from sensorgym._rows.roster import Roster
 from sensorgym.envs._tasks import METADATA, Task, TeamTask, step_limit
+from sensorgym.sources.roster import Roster
 from sensorgym.wrappers.autoreset import check_mode
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
 from sensorgym._base.extras import require
-from sensorgym._base.foreign import to_numpy
 from sensorgym.envs._tasks import METADATA, Task, TeamTask, fits, step_limit
 
 __all__ = ["TaskParallelEnv"]

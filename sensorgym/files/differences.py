@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sensorgym.sensors.json_form import class_name
+from sensorgym.core.json_form import class_name
 
 _CLASS_FIELDS = ("type", "enum", "cls")
 # These say how or when the same world is read.

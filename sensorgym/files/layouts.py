@@ -11,11 +11,11 @@ from sensorgym._base.descriptions import to_record
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable
 from sensorgym._base.text_files import MEBIBYTE, check_version, read_text, write_text
+from sensorgym.core.json_form import json_form, spec_record
+from sensorgym.core.sensor_api import state_of, suites_of
+from sensorgym.core.suite import Suite
 from sensorgym.files.differences import differences
 from sensorgym.files.earlier_layouts import upgrade
-from sensorgym.sensors.holder import state_of, suites_of
-from sensorgym.sensors.json_form import json_form, spec_record
-from sensorgym.sensors.suite import Suite
 from sensorgym.wrappers.chain import find_sensors
 
 FORMAT, VERSION = "sensorgym layout", 2
@@ -94,7 +94,7 @@ def _layouts(env: Any) -> Any:
 
 def _layout(suite: Suite) -> dict[str, Any]:
     return {
-        "agents": [str(agent) for agent in suite.feed.roster.names if agent is not None],
+        "agents": [str(agent) for agent in suite.inputs.roster.names if agent is not None],
         "observation": suite.form,
         "scene": to_record(suite.adapter),
         "sensors": [

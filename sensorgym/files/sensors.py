@@ -10,11 +10,11 @@ from sensorgym._base.checks import naming
 from sensorgym._base.descriptions import from_record, owner_of, to_record
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text_files import write_text
+from sensorgym.core.concat import check_sensors
+from sensorgym.core.sensor_file import MAX_BYTES, VERSION, parse
+from sensorgym.core.suite import Sensors
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.sensors import Sensor
-from sensorgym.sensors.concat import check_sensors
-from sensorgym.sensors.loading import MAX_BYTES, VERSION, parse
-from sensorgym.sensors.suite import Sensors
 
 
 def save_sensors(

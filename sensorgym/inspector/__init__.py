@@ -4,7 +4,7 @@ from sensorgym._base.public import publish
 from sensorgym.inspector.reports.auditing import Report, audit
 from sensorgym.inspector.reports.findings import Finding
 from sensorgym.inspector.reports.importance import ImportanceReport, ImportanceRow, importance
-from sensorgym.inspector.window.opening import inspect
+from sensorgym.inspector.window.launch import inspect
 
 __all__ = [
     "Finding",

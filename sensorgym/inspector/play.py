@@ -12,10 +12,10 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym.core.statistics import left_unchanged
+from sensorgym.core.suite import Suite
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import Sensor
-from sensorgym.sensors.statistics import left_unchanged
-from sensorgym.sensors.suite import Suite
 from sensorgym.viewer import Viewer
 from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.rendering import Rendering
@@ -164,7 +164,7 @@ class Play(ABC):
         return self.picture()
 
     def _picture(self, suites: Sequence[Suite]) -> Array | None:
-        frame = Rendering(self.own.feed.env, suites, True).picture()
+        frame = Rendering(self.own.inputs.env, suites, True).picture()
         return None if frame is None else frame[..., :3]
 
     def _take_policy(self, policy: Policy) -> None:
@@ -198,7 +198,7 @@ class Play(ABC):
 
     def _inherit(self, edited: Suite) -> None:
         """Give edited sensors the corruption of the env's own, and any frozen statistics."""
-        edited.feed.corruption = self.own.feed.corruption
+        edited.inputs.corruption = self.own.inputs.corruption
         if find_sensors(self.env).statistics.frozen:
             with contextlib.suppress(ValueError):  # They fit unless the edit changed a layout.
                 edited.statistics.load(self.own.statistics)

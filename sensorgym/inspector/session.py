@@ -6,10 +6,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from sensorgym.core.sensor_suite import SingleSuite
 from sensorgym.inspector.play import Play, Policy, checked_action
 from sensorgym.inspector.wrapping import with_sensors
 from sensorgym.sensors import Sensor
-from sensorgym.sensors.standalone import SingleSuite
 from sensorgym.wrappers.chain import find_suites
 
 
@@ -31,7 +31,7 @@ class Session(Play):
         self.players["random"] = actions.sample
         if (expert := self._expert()) and self._has_own_actions():
             if not self.suits_expert(own):
-                self._expert_suite = SingleSuite(None, own.feed.env)
+                self._expert_suite = SingleSuite(None, own.inputs.env)
             self.players["expert"] = lambda: expert(self.alter(self._expert_suite.current()))
         if callable(policy):
             # A policy for an env that came without sensors takes that env's own observation.
@@ -75,7 +75,7 @@ class Session(Play):
     def edit(self, sensors: Sequence[Sensor]) -> None:
         suite = own = self.own
         if tuple(sensors) != own.sensors:
-            suite = SingleSuite(list(sensors), own.feed.env, scene=own.given_scene)
+            suite = SingleSuite(list(sensors), own.inputs.env, scene=own.given_scene)
             self._inherit(suite)
             suite.reset(own.last_step.obs, own.last_step.info)
         self.suite = suite

@@ -8,16 +8,16 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_array
-from sensorgym._rows.agents import Moment
 from sensorgym.inspector.play import Play, Policy, checked_action
 from sensorgym.inspector.session import Session
 from sensorgym.inspector.wrapping import is_team, team_with_sensors
 from sensorgym.sensors import Sensor
-from sensorgym.sources import PathError
+from sensorgym.sources.agent_inputs import AgentStep
+from sensorgym.sources.paths import PathError
 from sensorgym.wrappers.chain import find_layer
-from sensorgym.wrappers.crew import Crew, moments_of, place_of
+from sensorgym.wrappers.pettingzoo_base import PettingZooBase, moments_of, place_of
 from sensorgym.wrappers.team import TeamSuite, follow
 
 _MASK = "action_mask"  # PettingZoo's key for it, in an observation or an info
@@ -39,7 +39,7 @@ class TeamSession(Play):
 
     def __init__(self, env: Any, policy: Policy, seed: int | None) -> None:
         self.env = team_with_sensors(env)
-        crew = find_layer(self.env, Crew)
+        crew = find_layer(self.env, PettingZooBase)
         assert crew is not None
         super().__init__(seed)
         self._crew, self._is_wrapped = crew, self.env is env
@@ -78,7 +78,7 @@ class TeamSession(Play):
         env = self.env
         if self.agent not in env.agents:
             return "not in play"
-        return f"turn of {env.agent_selection}" if self.own.feed.in_turns else ""
+        return f"turn of {env.agent_selection}" if self.own.inputs.in_turns else ""
 
     def choose(self, agent: Any) -> None:
         self.own, self.row = place_of(self._crew, agent)
@@ -87,7 +87,7 @@ class TeamSession(Play):
     def reset(self) -> None:
         seed, self._seed = self._seed, None
         result = self.env.reset(seed=seed)
-        self._obs, self._inner_obs = {} if self.own.feed.in_turns else result[0], {}
+        self._obs, self._inner_obs = {} if self.own.inputs.in_turns else result[0], {}
         for suite in self._others():
             suite.begin(seed)
         self._catch_up()
@@ -118,7 +118,7 @@ class TeamSession(Play):
             now = {agent for moment in last for agent in moment.obs}
             waiting = (it for it in self.env.agents if it in self._inner_obs and it not in now)
             obs = {agent: self._inner_obs[agent] for agent in waiting}
-            for moment in (Moment(obs, {}, {}, self._infos, provisional=True), *last):
+            for moment in (AgentStep(obs, {}, {}, self._infos, provisional=True), *last):
                 _replay([suite], moment)
         self.suite = self._shown[self.own] = suite
 
@@ -136,7 +136,9 @@ class TeamSession(Play):
         suite = self.suite
         marks, suite.has_reading = suite.has_reading, np.zeros_like(suite.has_reading)
         suite.has_reading[self.row] = marks[self.row] or (
-            self.agent in self.env.agents and suite.feed.in_turns and self.agent in self._inner_obs
+            self.agent in self.env.agents
+            and suite.inputs.in_turns
+            and self.agent in self._inner_obs
         )
         try:
             return self._picture([suite])
@@ -150,7 +152,7 @@ class TeamSession(Play):
             self._others_player = self.player
         act = self.players[self._others_player]
         actions = {it: given[it] if it in given else act(it) for it in self._acting()}
-        if self.own.feed.in_turns:
+        if self.own.inputs.in_turns:
             env.step(actions.get(env.agent_selection))
             rewards = env.rewards
         else:
@@ -161,7 +163,7 @@ class TeamSession(Play):
     def _acting(self) -> Sequence[Any]:
         """The agents that act in the next step."""
         env = self.env
-        if not (self.own.feed.in_turns and env.agents):
+        if not (self.own.inputs.in_turns and env.agents):
             return list(env.agents)
         agent = env.agent_selection
         return [] if env.terminations[agent] or env.truncations[agent] else [agent]
@@ -207,7 +209,7 @@ class TeamSession(Play):
         if not self._is_wrapped:  # It is a policy for the env as it came.
             obs = self._inner_obs[agent]
         else:
-            obs = self.env.observe(agent) if self.own.feed.in_turns else self._obs[agent]
+            obs = self.env.observe(agent) if self.own.inputs.in_turns else self._obs[agent]
         return checked_action(self.env.action_space(agent), policy(self._altered(agent, obs)))
 
     def _altered(self, agent: Any, obs: Any) -> Any:
@@ -227,7 +229,7 @@ class TeamSession(Play):
         return policy
 
 
-def _replay(suites: Sequence[TeamSuite], moment: Moment) -> None:
+def _replay(suites: Sequence[TeamSuite], moment: AgentStep) -> None:
     try:
         follow(suites, moment)
     except PathError:

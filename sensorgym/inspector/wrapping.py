@@ -11,13 +11,13 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
+from sensorgym.core.sensor_api import SuiteHolder
+from sensorgym.core.spec import is_ambiguous_picture
 from sensorgym.sensors import RawSensor, Sensor, VectorSensor
-from sensorgym.sensors.holder import SuiteHolder
-from sensorgym.sensors.spec import is_ambiguous_picture
-from sensorgym.sensors.values.raw import is_picture
+from sensorgym.sensors.raw import is_picture
 from sensorgym.wrappers import SensorObservation
 from sensorgym.wrappers.chain import find_layer
-from sensorgym.wrappers.crew import Crew
+from sensorgym.wrappers.pettingzoo_base import PettingZooBase
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -34,7 +34,7 @@ def with_sensors(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
 
 def team_with_sensors(env: Any) -> Any:
     """Like `with_sensors`, for a PettingZoo env."""
-    if find_layer(env, Crew):
+    if find_layer(env, PettingZooBase):
         return env
     if getattr(env.unwrapped, "default_sensors", None) is not None:
         return wrapper_for(env)(env)

@@ -3,25 +3,25 @@
 from dataclasses import dataclass
 
 from sensorgym._base.descriptions import Description
-from sensorgym._rows.feed import Feed
-from sensorgym.scene.bound import BoundScene
-from sensorgym.scene.native import NativeScene
 from sensorgym.scene.scene import Scene
+from sensorgym.scene.scene_world import SceneWorld
+from sensorgym.scene.world import World
+from sensorgym.sources.step_inputs import StepInputs
 
 
 @dataclass(frozen=True, repr=False)
 class SceneAdapter(Description, abstract=True):
     """Describes how to read the world of another engine."""
 
-    def _bind(self, feed: Feed) -> BoundScene:
+    def _bind(self, inputs: StepInputs) -> World:
         """The scene that this adapter finds in the feed's env."""
         raise NotImplementedError
 
 
-def bind_scene(given: SceneAdapter | Scene | None, feed: Feed, owner: str) -> BoundScene:
+def bind_world(given: SceneAdapter | Scene | None, inputs: StepInputs, owner: str) -> World:
     """Bind an adapter, a scene, or else the env's own scene. ``owner`` is the sensor that asks."""
     if isinstance(given, SceneAdapter):
-        return given._bind(feed)
-    if given is None and "env" in feed.refusals:
-        raise ValueError(f"{owner} needs a scene, but {feed.refusals['env']}")
-    return NativeScene(feed, owner, given)
+        return given._bind(inputs)
+    if given is None and "env" in inputs.refusals:
+        raise ValueError(f"{owner} needs a scene, but {inputs.refusals['env']}")
+    return SceneWorld(inputs, owner, given)

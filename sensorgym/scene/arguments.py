@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_array, to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_array, to_numpy
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.scene.colors import Color, check_color
 from sensorgym.scene.snapshot import Snapshot

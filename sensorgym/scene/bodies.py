@@ -1,9 +1,9 @@
 """The state of a body, as scenes give it to `BodySensor`."""
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym._rows.feed import HOLD
-from sensorgym.scene._store.tables import COS, SIN, X, Y
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.tables import COS, SIN, X, Y
+from sensorgym.sources.step_inputs import HOLD
 
 POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY = FIELDS = (
     "position",

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._queries.features import DIRECTED as DIRECTED
-from sensorgym.scene._queries.features import HEADING as HEADING
-from sensorgym.scene._queries.features import RELATIVE_VELOCITY as RELATIVE_VELOCITY
-from sensorgym.scene._queries.features import VELOCITY as VELOCITY
-from sensorgym.scene._queries.features import make_plan
-from sensorgym.scene.patterns import Placement, Rotate
+from sensorgym.scene._geometry.queries.features import DIRECTED as DIRECTED
+from sensorgym.scene._geometry.queries.features import HEADING as HEADING
+from sensorgym.scene._geometry.queries.features import RELATIVE_VELOCITY as RELATIVE_VELOCITY
+from sensorgym.scene._geometry.queries.features import VELOCITY as VELOCITY
+from sensorgym.scene._geometry.queries.features import make_plan
+from sensorgym.scene.patterns import Mount, Rotate
 
 
 class FeatureColumns:
@@ -25,7 +25,7 @@ class FeatureColumns:
         self,
         starts: Mapping[str, int],
         stride: int,
-        placement: Placement,
+        placement: Mount,
         screen_up: bool,
         rotate: Rotate,
     ) -> None:

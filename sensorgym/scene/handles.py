@@ -4,10 +4,10 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_numpy
-from sensorgym.scene._store.stock import Stock
-from sensorgym.scene._store.tables import TAG
+from sensorgym.scene._geometry.storage.editable_store import EditableStore
+from sensorgym.scene._geometry.storage.tables import TAG
 from sensorgym.scene.arguments import as_array, broadcast, warn_of_equal_axes
 
 _ONLY_WORLD = np.zeros(1, np.int64)
@@ -18,7 +18,7 @@ class Handle:
 
     __slots__ = ("_axes", "_ids", "_lone", "_removals", "_shapes", "_store", "_worlds")
 
-    def __init__(self, store: Stock, worlds: Array, serials: Array) -> None:
+    def __init__(self, store: EditableStore, worlds: Array, serials: Array) -> None:
         self._store = store
         self._axes = serials.shape
         self._worlds = worlds.ravel()
@@ -29,7 +29,7 @@ class Handle:
         self._lone = (-1, 0, 0)
 
     @classmethod
-    def _alone(cls, store: Stock, serial: int, number: int) -> Self:
+    def _alone(cls, store: EditableStore, serial: int, number: int) -> Self:
         """A handle on one shape of a scene that is no batch."""
         self = cls.__new__(cls)
         self._store, self._axes, self._worlds = store, (), _ONLY_WORLD

@@ -15,7 +15,7 @@ class TooManyCopiesError(ValueError):
     """A query spans a world that wraps round too many times."""
 
 
-class HitTable(NamedTuple):
+class QueryResults(NamedTuple):
     """One hit for each row and each ray, cell or place in a list.
 
     Attributes:

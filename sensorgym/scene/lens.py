@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sensorgym.scene._queries.perspective import empty_view
-from sensorgym.scene._queries.prisms import Optics
-from sensorgym.scene.patterns import Placement
+from sensorgym.scene._geometry.queries.perspective import empty_view
+from sensorgym.scene._geometry.queries.prisms import Optics
+from sensorgym.scene.patterns import Mount
 
 HEIGHT = "height"
 """The feature that says how high a shape rises."""
@@ -27,7 +27,7 @@ class Lens:
     def __init__(
         self,
         rows: int,
-        placement: Placement,
+        placement: Mount,
         size: tuple[int, int],
         focal: float,
         length: float,

@@ -10,9 +10,9 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.scene._queries.cells import COUNTS, INDEX, ONE_HOT
-from sensorgym.scene._queries.opening import Mount
-from sensorgym.scene._queries.rays import sort_rays
+from sensorgym.scene._geometry.queries.cells import COUNTS, INDEX, ONE_HOT
+from sensorgym.scene._geometry.queries.query_context import MountPoint
+from sensorgym.scene._geometry.queries.rays import sort_rays
 
 ENCODINGS = {"one_hot": ONE_HOT, "count": COUNTS, "index": INDEX}
 YAW: Final = "yaw"
@@ -31,10 +31,10 @@ def check_rotate(owner: str, field: str, value: Any) -> Rotate:
     return YAW
 
 
-class Placement(NamedTuple):
+class Mount(NamedTuple):
     """Where a sensor sits on its observer, and the cos and sin of its turn to the left."""
 
-    mount: Mount = (0.0, 0.0, True)
+    mount: MountPoint = (0.0, 0.0, True)
     turn: tuple[float, float] = (1.0, 0.0)
 
     @classmethod
@@ -50,7 +50,7 @@ class Placement(NamedTuple):
 class CellPattern(NamedTuple):
     """A grid. Its cells are ``size`` from ahead to behind, and ``aspect`` times that across."""
 
-    placement: Placement
+    placement: Mount
     size: float
     aspect: float = 1.0
     occlusion: bool = False
@@ -60,7 +60,7 @@ class CellPattern(NamedTuple):
 class Sector(NamedTuple):
     """Where entities are listed. ``least_cos`` is the cosine of half the field of view."""
 
-    placement: Placement
+    placement: Mount
     reach: float
     least_cos: float = -1.0
     occlusion: bool = False

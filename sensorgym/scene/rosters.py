@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from sensorgym._rows.roster import Roster
 from sensorgym.scene.scene import Scene
+from sensorgym.sources.roster import Roster
 
 
 def observer_names(scene: Scene) -> list[Any]:

@@ -9,17 +9,17 @@ from typing import Any
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.calls import Call
-from sensorgym.scene._queries.copies import Extras as Extras
-from sensorgym.scene._queries.copies import pack_extras
-from sensorgym.scene._queries.measures import is_within as is_within
-from sensorgym.scene._store.poses import move as move
-from sensorgym.scene._store.poses import turn as turn
-from sensorgym.scene._store.tables import ANGLE as ANGLE
-from sensorgym.scene._store.tables import COS as COS
-from sensorgym.scene._store.tables import SIN as SIN
-from sensorgym.scene._store.tables import Tables as Tables
-from sensorgym.scene._store.tables import X as X
-from sensorgym.scene._store.tables import Y as Y
+from sensorgym.scene._geometry.queries.direct_queries import is_within as is_within
+from sensorgym.scene._geometry.queries.temporary_shapes import Extras as Extras
+from sensorgym.scene._geometry.queries.temporary_shapes import pack_extras
+from sensorgym.scene._geometry.storage.poses import move as move
+from sensorgym.scene._geometry.storage.poses import turn as turn
+from sensorgym.scene._geometry.storage.tables import ANGLE as ANGLE
+from sensorgym.scene._geometry.storage.tables import COS as COS
+from sensorgym.scene._geometry.storage.tables import SIN as SIN
+from sensorgym.scene._geometry.storage.tables import Tables as Tables
+from sensorgym.scene._geometry.storage.tables import X as X
+from sensorgym.scene._geometry.storage.tables import Y as Y
 from sensorgym.scene.shapes import Shape
 
 _PATIENCE = 100  # Binding costs what it saves in so many runs, and tables may soon change again.

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.scene._queries.measures import cast_rays
-from sensorgym.scene._store.bounds import check_bounds
-from sensorgym.scene._store.stock import Stock
-from sensorgym.scene._store.tables import BOX, CIRCLE, OUTSIDE, SEGMENT, TAG
+from sensorgym.scene._geometry.queries.direct_queries import cast_rays
+from sensorgym.scene._geometry.storage.bounds import check_bounds
+from sensorgym.scene._geometry.storage.editable_store import EditableStore
+from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE, OUTSIDE, SEGMENT, TAG
 from sensorgym.scene.arguments import (
     as_array,
     color_or_none,
@@ -29,7 +29,7 @@ from sensorgym.scene.arguments import (
 from sensorgym.scene.colors import Color
 from sensorgym.scene.polygons import centroid
 from sensorgym.scene.shapes import Shape
-from sensorgym.sources import objects
+from sensorgym.sources.paths import objects
 
 _Look: TypeAlias = tuple[str | None, Color | None]
 _NONE = ()
@@ -99,7 +99,7 @@ class Scene:
     ) -> None:
         self._axes = () if worlds is None else (checks.count("Scene", "worlds", worlds),)
         checks.elements("Scene", 48 * self.worlds, "the table of poses")
-        self._store = Stock(self.worlds, checks.flag("Scene", "y_down", y_down))
+        self._store = EditableStore(self.worlds, checks.flag("Scene", "y_down", y_down))
         for tag in checks.items("Scene", "tags", tags, "tags"):
             self._store.tag_number(tag_or_none("Scene", tag))
         self._store.set_bounds(check_bounds("Scene", bounds, edge, wrap))

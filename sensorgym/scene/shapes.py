@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.scene._queries.measures import find_overlaps, measure_distances
-from sensorgym.scene._store.poses import move_one, turn_one
-from sensorgym.scene._store.store import VELOCITY
-from sensorgym.scene._store.tables import (
+from sensorgym.scene._geometry.queries.direct_queries import find_overlaps, measure_distances
+from sensorgym.scene._geometry.storage.poses import move_one, turn_one
+from sensorgym.scene._geometry.storage.store import VELOCITY
+from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     ANGLE,
     BOX,

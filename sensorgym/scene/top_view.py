@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._store.bounds import Bounds
-from sensorgym.scene._store.store import Store
-from sensorgym.scene._store.tables import (
+from sensorgym.scene._geometry.storage.bounds import Bounds
+from sensorgym.scene._geometry.storage.store import Store
+from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BITMAP,
     BOUND,

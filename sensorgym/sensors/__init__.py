@@ -1,14 +1,19 @@
 """Sensors, and what is needed to write one."""
 
 from sensorgym._base.public import publish
-from sensorgym.sensors.base import Sensor
-from sensorgym.sensors.concat import ConcatSensor
-from sensorgym.sensors.extending.batch import Batch
-from sensorgym.sensors.extending.conformance import check_sensor
-from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.extending.queries import Hits
-from sensorgym.sensors.extending.sensor import BatchSensor
-from sensorgym.sensors.modifiers import (  # noqa: F401  They register themselves.
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.concat import ConcatSensor
+from sensorgym.core.conformance import check_sensor
+from sensorgym.core.modifier import Modifier
+from sensorgym.core.overlay import Overlay
+from sensorgym.core.queries import Hits
+from sensorgym.core.sensor import Sensor
+from sensorgym.core.sensor_suite import SensorSuite
+from sensorgym.core.spec import DimensionProperty, ObservationSpec, ObservationType
+from sensorgym.core.statistics import Statistics
+from sensorgym.core.writer import ObservationWriter
+from sensorgym.modifiers import (  # noqa: F401  They register themselves.
     bias,
     clip,
     delay,
@@ -19,29 +24,24 @@ from sensorgym.sensors.modifiers import (  # noqa: F401  They register themselve
     scale,
     select,
 )
-from sensorgym.sensors.modifiers.stack import StackingSensor
-from sensorgym.sensors.overlay import Overlay
-from sensorgym.sensors.spatial.body import BodySensor
-from sensorgym.sensors.spatial.camera import CameraSensor
-from sensorgym.sensors.spatial.first_person import FirstPersonSensor
-from sensorgym.sensors.spatial.grid import GridSensor
-from sensorgym.sensors.spatial.heights import HeightScanSensor
-from sensorgym.sensors.spatial.joints import JointSensor
-from sensorgym.sensors.spatial.lidar import LidarSensor
-from sensorgym.sensors.spatial.nearest import NearestSensor
-from sensorgym.sensors.spatial.rays import RayPerceptionSensor
-from sensorgym.sensors.spec import DimensionProperty, ObservationSpec, ObservationType
-from sensorgym.sensors.standalone import SensorSuite
-from sensorgym.sensors.statistics import Statistics
-from sensorgym.sensors.values.buffer import BufferSensor
-from sensorgym.sensors.values.enums import EnumSensor
-from sensorgym.sensors.values.image import ImageSensor
-from sensorgym.sensors.values.members import Observable, observable
-from sensorgym.sensors.values.observables import ObservableSensor
-from sensorgym.sensors.values.raw import RawSensor
-from sensorgym.sensors.values.vector import VectorSensor
-from sensorgym.sensors.writer import ObservationWriter
-from sensorgym.sources import Step
+from sensorgym.modifiers.stack import StackingSensor
+from sensorgym.sensors._members import Observable, observable
+from sensorgym.sensors.body import BodySensor
+from sensorgym.sensors.buffer import BufferSensor
+from sensorgym.sensors.camera import CameraSensor
+from sensorgym.sensors.enums import EnumSensor
+from sensorgym.sensors.first_person import FirstPersonSensor
+from sensorgym.sensors.grid import GridSensor
+from sensorgym.sensors.heights import HeightScanSensor
+from sensorgym.sensors.image import ImageSensor
+from sensorgym.sensors.joints import JointSensor
+from sensorgym.sensors.lidar import LidarSensor
+from sensorgym.sensors.nearest import NearestSensor
+from sensorgym.sensors.observables import ObservableSensor
+from sensorgym.sensors.raw import RawSensor
+from sensorgym.sensors.rays import RayPerceptionSensor
+from sensorgym.sensors.vector import VectorSensor
+from sensorgym.sources.paths import Step
 
 __all__ = [
     "Batch",

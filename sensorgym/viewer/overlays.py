@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.overlay import Mark
+from sensorgym.core.sensor import has_overlay, name_of
+from sensorgym.core.suite import Suite
 from sensorgym.scene.colors import Color, tag_color
 from sensorgym.sensors import (
     BodySensor,
@@ -21,11 +24,8 @@ from sensorgym.sensors import (
     RayPerceptionSensor,
     Sensor,
 )
-from sensorgym.sensors.base import has_overlay, name_of
-from sensorgym.sensors.overlay import Mark
-from sensorgym.sensors.pixels import PixelSensor
-from sensorgym.sensors.spatial.mounted import sides_of
-from sensorgym.sensors.suite import Suite
+from sensorgym.sensors._mounted import sides_of
+from sensorgym.sensors._pixels import PixelSensor
 from sensorgym.viewer.arrows import draw_features
 from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
 from sensorgym.viewer.readings import Reading, readings

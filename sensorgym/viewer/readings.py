@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.overlay import Mark, record_marks
+from sensorgym.core.suite import Suite
 from sensorgym.scene import MujocoScene
 from sensorgym.scene.colors import Color, tag_color
 from sensorgym.scene.top_view import TopView
 from sensorgym.sensors import FirstPersonSensor, LidarSensor, NearestSensor, RayPerceptionSensor
-from sensorgym.sensors.overlay import Mark, record_marks
-from sensorgym.sensors.spatial.mounted import placement_of
-from sensorgym.sensors.suite import Suite
+from sensorgym.sensors._mounted import mount_of
 
 
 class Reading(NamedTuple):
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 
     def mount(self, heading: tuple[float, float] = (1, 0)) -> tuple[Array, Array, Array]:
         """Where a spatial sensor sits, and its own directions ahead and left. See `axes`."""
-        (forward, aside, rotate), (cos, sin) = placement_of(self.runtime.sensor)
+        (forward, aside, rotate), (cos, sin) = mount_of(self.runtime.sensor)
         position, ahead, left = self.axes(rotate, heading)
         position = position + forward * ahead + aside * left
         return position, cos * ahead + sin * left, cos * left - sin * ahead
@@ -86,7 +86,7 @@ class Reading(NamedTuple):
 def readings(suites: Sequence[Suite], world: int) -> Iterator[Reading]:
     """The readings of all observers in one world."""
     for suite in suites:
-        for row in suite.feed.roster.rows_of(world):
+        for row in suite.inputs.roster.rows_of(world):
             if suite.has_reading[row]:
                 view, is_3d = suite.top_view(row), isinstance(suite.adapter, MujocoScene)
                 for outer in suite.runtimes.values():

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.sensor import name_of
 from sensorgym.scene.bodies import POSITION, VELOCITY
-from sensorgym.sensors.base import name_of
 from sensorgym.viewer.arrows import MOVING, draw_arrow
 from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
 from sensorgym.viewer.readings import Reading

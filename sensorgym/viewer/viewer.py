@@ -5,11 +5,11 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_numpy
-from sensorgym.scene.native import top_view_of
+from sensorgym.core.suite import Suite
 from sensorgym.scene.scene import Scene
-from sensorgym.sensors.suite import Suite
+from sensorgym.scene.scene_world import top_view_of
 from sensorgym.viewer.window import Window
 
 

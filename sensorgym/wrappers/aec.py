@@ -5,11 +5,11 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from sensorgym._base.extras import require
-from sensorgym._rows.agents import Moment
-from sensorgym._rows.feed import snapshot
-from sensorgym.sensors.statistics import left_unchanged
-from sensorgym.sources import PathError
-from sensorgym.wrappers.crew import Crew
+from sensorgym.core.statistics import left_unchanged
+from sensorgym.sources.agent_inputs import AgentStep
+from sensorgym.sources.paths import PathError
+from sensorgym.sources.step_inputs import snapshot
+from sensorgym.wrappers.pettingzoo_base import PettingZooBase
 
 __all__ = ["SensorObservation"]
 
@@ -20,7 +20,7 @@ else:
     from pettingzoo.utils import BaseWrapper
 
 
-class SensorObservation(Crew, BaseWrapper):
+class SensorObservation(PettingZooBase, BaseWrapper):
     """Gives each agent of a turn-based (AEC) env its own readings and its own history.
 
     An agent's history begins at its first turn, and advances each time that its turn comes. The
@@ -103,7 +103,7 @@ class SensorObservation(Crew, BaseWrapper):
         if not env.agents:
             return
         if gone:
-            self._follow(Moment({}, {}, {}, {}, gone=gone))
+            self._follow(AgentStep({}, {}, {}, {}, gone=gone))
         agent = env.agent_selection
         self._greet([other for other in new if other != agent])
         self._check_agent(agent)
@@ -111,10 +111,10 @@ class SensorObservation(Crew, BaseWrapper):
         self._follow(self._turn(agent, obs, reward, terminated or truncated, info))
         self._joined.add(agent)
 
-    def _turn(self, agent: Any, obs: Any, reward: Any, is_last: bool, info: Any) -> Moment:
+    def _turn(self, agent: Any, obs: Any, reward: Any, is_last: bool, info: Any) -> AgentStep:
         actions = {agent: self._actions[agent]} if agent in self._actions else {}
         leaving = {agent} if is_last else ()
-        return Moment({agent: obs}, actions, {agent: reward}, {agent: info}, leaving)
+        return AgentStep({agent: obs}, actions, {agent: reward}, {agent: info}, leaving)
 
     def _greet(self, agents: list[Any]) -> None:
         """Read the agents that have just joined, so that they can be shown before their turns."""
@@ -123,5 +123,5 @@ class SensorObservation(Crew, BaseWrapper):
         obs = {agent: own for agent in agents if (own := self.env.observe(agent)) is not None}
         if obs:
             with contextlib.suppress(PathError):  # Some envs have values only for one agent.
-                self._follow(Moment(obs, {}, {}, self.env.infos, provisional=True))
+                self._follow(AgentStep(obs, {}, {}, self.env.infos, provisional=True))
                 self._joined.update(obs)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from sensorgym.sensors.holder import SuiteHolder, suites_of
-from sensorgym.sensors.suite import Suite
+from sensorgym.core.sensor_api import SuiteHolder, suites_of
+from sensorgym.core.suite import Suite
 
 _T = TypeVar("_T")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._base.foreign import is_sequence, to_numpy
+from sensorgym._base.array_conversion import is_sequence, to_numpy
 
 
 def equal(first: Any, second: Any) -> bool:

@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import is_sequence, to_numpy
 
 # The key of an episode's last observation in Gymnasium, before its 1.0, and in SuperSuit
 FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._rows.feed import HOLD
-from sensorgym._rows.reader import Reader
-from sensorgym.sensors.concat import update_by_part
-from sensorgym.sensors.custom import CustomRuntime
-from sensorgym.sensors.extending.sensor import BatchRuntime
-from sensorgym.sensors.modifiers.normalize import NormalizeRuntime
-from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.suite import Suite
-from sensorgym.sources import AGENT, PathError
+from sensorgym.core.batch_sensor import BatchRuntime
+from sensorgym.core.concat import update_by_part
+from sensorgym.core.custom import CustomRuntime
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.suite import Suite
+from sensorgym.modifiers.normalize import NormalizeRuntime
+from sensorgym.sources.paths import AGENT, PathError
+from sensorgym.sources.reader import Reader
+from sensorgym.sources.step_inputs import HOLD
 
 
 def update_leaving(suite: Suite, rows: list[int], mode: Array, readers: dict[str, Reader]) -> None:
@@ -24,14 +24,14 @@ def update_leaving(suite: Suite, rows: list[int], mode: Array, readers: dict[str
     An update that fails cannot be repeated, so the paths are tried first, and the rows in which
     they resolve are then updated together. ``readers`` keeps each path's reader for the next call.
     """
-    feed = suite.feed
-    feed.frame = None
+    inputs = suite.inputs
+    inputs.frame = None
     refreshed: set[int] = set()
 
     def select(chosen: list[int]) -> None:
-        own = np.full(feed.rows, HOLD, np.int8)
+        own = np.full(inputs.rows, HOLD, np.int8)
         own[chosen] = mode[chosen]
-        feed.set_modes(own)
+        inputs.set_modes(own)
 
     def refresh(chosen: list[int]) -> None:
         select(chosen)
@@ -42,7 +42,7 @@ def update_leaving(suite: Suite, rows: list[int], mode: Array, readers: dict[str
     in_scene = {*rows} if _resolves(refresh, rows) else {r for r in rows if _resolves(refresh, [r])}
 
     def update(part: Runtime) -> None:
-        live = list(feed.live)  # An ``every`` around a ConcatSensor may have put rows on hold.
+        live = list(inputs.live)  # An ``every`` around a ConcatSensor may have put rows on hold.
         spatial = any(it.uses_scene for it in part.walk())
         found = [row for row in live if row in in_scene] if spatial else live
         prepare = refresh if spatial else select
@@ -54,7 +54,7 @@ def update_leaving(suite: Suite, rows: list[int], mode: Array, readers: dict[str
         else:
             for path in _paths(part):
                 if path not in readers:
-                    readers[path] = Reader(path, feed, "")
+                    readers[path] = Reader(path, inputs, "")
                 found = [row for row in found if _resolves(readers[path].one, row)]
             if found:
                 prepare(found)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from sensorgym.core.sensor_api import OneSuiteHolder
+from sensorgym.core.suite import Suite
 from sensorgym.sensors import ObservationSpec, Sensor
-from sensorgym.sensors.holder import OneSuiteHolder
-from sensorgym.sensors.suite import Suite
 from sensorgym.wrappers.rendering import Rendering
 
 

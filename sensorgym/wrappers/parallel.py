@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sensorgym._base.extras import require
-from sensorgym._rows.agents import Moment
-from sensorgym._rows.feed import snapshot
-from sensorgym.wrappers.crew import Crew
+from sensorgym.sources.agent_inputs import AgentStep
+from sensorgym.sources.step_inputs import snapshot
+from sensorgym.wrappers.pettingzoo_base import PettingZooBase
 
 __all__ = ["SensorObservation"]
 
@@ -21,7 +21,7 @@ else:
 _IMMUTABLE = {int, np.int32, np.int64}
 
 
-class SensorObservation(Crew, BaseParallelWrapper):
+class SensorObservation(PettingZooBase, BaseParallelWrapper):
     """Gives each agent of a parallel env its own readings and its own history.
 
     An agent's history begins when it joins. In a path, ``{agent}`` stands for its name. If an
@@ -54,7 +54,7 @@ class SensorObservation(Crew, BaseParallelWrapper):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         obs, infos = self._reset_env(seed, options)
         self._changes_of_agents()
-        readings = self._observe(Moment(obs, {}, {}, infos))
+        readings = self._observe(AgentStep(obs, {}, {}, infos))
         self._start(seed)
         return readings, infos
 
@@ -69,7 +69,7 @@ class SensorObservation(Crew, BaseParallelWrapper):
             if any(terminated.values()) or any(truncated.values()):
                 ended = {it for flags in (terminated, truncated) for it in flags if flags[it]}
                 leaving, gone = ended.intersection(obs), gone | ended
-            readings = self._observe(Moment(obs, taken, rewards, infos, leaving, gone=gone))
+            readings = self._observe(AgentStep(obs, taken, rewards, infos, leaving, gone=gone))
             self._advance_state()
         except BaseException:
             self._fail()
@@ -77,7 +77,7 @@ class SensorObservation(Crew, BaseParallelWrapper):
         self._show()
         return readings, rewards, terminated, truncated, infos
 
-    def _observe(self, moment: Moment) -> dict[Any, Any]:
+    def _observe(self, moment: AgentStep) -> dict[Any, Any]:
         """Advance time, and return the env's observation with the readings in it."""
         self._follow(moment)
         found, count = dict(moment.obs), 0

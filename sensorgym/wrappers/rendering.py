@@ -11,8 +11,8 @@ from gymnasium.wrappers import RenderCollection
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.suite import Suite
 from sensorgym.scene.scene import Scene
-from sensorgym.sensors.suite import Suite
 from sensorgym.viewer.viewer import Request, Viewer
 from sensorgym.viewer.window import Window
 from sensorgym.wrappers.chain import find_layer
@@ -70,9 +70,11 @@ class Rendering:
         if viewer := self._viewer():
             return Request(viewer, self._suites).during(self._env.render)
         frames = self._env.render()
-        feed = self._suites[0].feed
-        if isinstance(frames, list | tuple) and feed.batch is not None:
-            worlds = feed.roster.worlds.tolist() if len(frames) == feed.rows else range(len(frames))
+        inputs = self._suites[0].inputs
+        if isinstance(frames, list | tuple) and inputs.batch is not None:
+            worlds = (
+                inputs.roster.worlds.tolist() if len(frames) == inputs.rows else range(len(frames))
+            )
             return tuple(map(self._with_panel, frames, worlds))
         return self._with_panel(frames, 0)
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.extras import require
-from sensorgym._base.foreign import to_numpy
-from sensorgym._rows.batches import info_rows, row_of
-from sensorgym.sensors.statistics import Statistics, StatisticsSource
+from sensorgym.core.statistics import Statistics, StatisticsSource
+from sensorgym.sources.vector_rows import info_rows, row_of
 from sensorgym.wrappers import vector
 from sensorgym.wrappers.chain import find_suites, holder_of
 from sensorgym.wrappers.equality import equal

@@ -11,8 +11,8 @@ import gymnasium as gym
 from sensorgym._base.extras import require
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import NoMatchWarning
+from sensorgym.core.sensor_api import SuiteHolder
 from sensorgym.sensors import Statistics
-from sensorgym.sensors.holder import SuiteHolder
 from sensorgym.wrappers.chain import find_layer
 
 require("stable_baselines3", "sb3")

@@ -8,11 +8,11 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from sensorgym._base.descriptions import to_spec_record
-from sensorgym._rows.feed import snapshot
-from sensorgym.sensors.binding import SceneSource
-from sensorgym.sensors.standalone import SingleSuite
-from sensorgym.sensors.statistics import StatisticsSource, was_set
-from sensorgym.sensors.suite import SensorSource, resolve
+from sensorgym.core.binding import SceneSource
+from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.statistics import StatisticsSource, was_set
+from sensorgym.core.suite import SensorSource, resolve
+from sensorgym.sources.step_inputs import snapshot
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.members import SuiteMembers

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Any, NoReturn, cast
 
-from sensorgym._rows.agents import STEP_FIELDS
-from sensorgym._rows.feed import Feed
-from sensorgym.sensors.binding import Context, SceneSource
-from sensorgym.sensors.standalone import SingleSuite
-from sensorgym.sensors.suite import SensorSource
-from sensorgym.sources import AGENT, Step
+from sensorgym.core.binding import Context, SceneSource
+from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.suite import SensorSource
+from sensorgym.sources.agent_inputs import STEP_FIELDS
+from sensorgym.sources.paths import AGENT, Step
+from sensorgym.sources.step_inputs import StepInputs
 
 _ADVICE = (
     "state= belongs to no agent, so it has no observer. Its sensors read 'render' or a path into "
@@ -32,10 +32,10 @@ class _EnvOnly:
 
 
 class _NoObserver(Context):
-    def __init__(self, feed: Feed, scene: SceneSource) -> None:
-        super().__init__(feed, None)
-        feed.refusals |= dict.fromkeys(_OF_AGENTS, _ADVICE)
-        feed.steps[0] = cast(Step, _EnvOnly(feed.unwrapped))
+    def __init__(self, inputs: StepInputs, scene: SceneSource) -> None:
+        super().__init__(inputs, None)
+        inputs.refusals |= dict.fromkeys(_OF_AGENTS, _ADVICE)
+        inputs.steps[0] = cast(Step, _EnvOnly(inputs.unwrapped))
 
     def use_scene(self, owner: str, tags: Collection[str] = ()) -> NoReturn:
         raise ValueError(f"{owner} looks from an observer, but {_ADVICE}")

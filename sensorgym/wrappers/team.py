@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._rows.agents import AgentFeed, Moment, SharedValues
-from sensorgym._rows.feed import ADVANCE, HOLD
-from sensorgym._rows.reader import Reader
-from sensorgym.sensors.binding import SceneSource
-from sensorgym.sensors.suite import SensorSource, Suite
+from sensorgym.core.binding import SceneSource
+from sensorgym.core.suite import SensorSource, Suite
+from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
+from sensorgym.sources.reader import Reader
+from sensorgym.sources.step_inputs import ADVANCE, HOLD
 from sensorgym.wrappers.leaving import update_leaving
 
 
@@ -21,23 +21,23 @@ class TeamSuite(Suite):
     ``has_reading`` marks the agents that the last moment was for.
     """
 
-    feed: AgentFeed
+    inputs: AgentInputs
 
     def __init__(
-        self, feed: AgentFeed, sensors: SensorSource, flatten: bool, scene: SceneSource
+        self, inputs: AgentInputs, sensors: SensorSource, flatten: bool, scene: SceneSource
     ) -> None:
-        super().__init__(feed, sensors, flatten, scene)
-        self._present = np.zeros(feed.rows, bool)  # whose episode is running
-        self._unseeded = np.zeros(feed.rows, bool)  # who has not joined since the seed
+        super().__init__(inputs, sensors, flatten, scene)
+        self._present = np.zeros(inputs.rows, bool)  # whose episode is running
+        self._unseeded = np.zeros(inputs.rows, bool)  # who has not joined since the seed
         self._steady = False  # whether every row advanced at the last moment, and none left
         self._seed: int | None = None
         self._readers: dict[str, Reader] = {}
 
     def beside(self, sensors: SensorSource, scene: SceneSource) -> "TeamSuite":
         """A suite of other sensors for the same agents."""
-        own = self.feed
-        feed = AgentFeed(own.env, own.roster.agents, own.places, SharedValues(), own.in_turns)
-        return TeamSuite(feed, sensors, False, scene)
+        own = self.inputs
+        inputs = AgentInputs(own.env, own.roster.agents, own.places, SharedValues(), own.in_turns)
+        return TeamSuite(inputs, sensors, False, scene)
 
     def begin(self, seed: int | None) -> None:
         """Let every agent begin an episode when it next appears."""
@@ -45,20 +45,20 @@ class TeamSuite(Suite):
         if seed is not None:
             self._seed, self._unseeded[:] = seed, True
 
-    def follow(self, moment: Moment) -> None:
+    def follow(self, moment: AgentStep) -> None:
         """Update the agents that a moment is for."""
-        feed = self.feed
-        if self._steady and not (moment.leaving or moment.gone) and feed.take_again(moment):
+        inputs = self.inputs
+        if self._steady and not (moment.leaving or moment.gone) and inputs.take_again(moment):
             self.update()
             return
-        mode = feed.take(moment, self._present)
+        mode = inputs.take(moment, self._present)
         seen = mode != HOLD
-        feed.seeds = None
+        inputs.seeds = None
         if (seeded := self._unseeded & seen).any():
-            feed.seeds = [self._seed if it else None for it in seeded.tolist()]
-        last = feed.among(moment.leaving) if moment.leaving else None
-        feed.set_modes(mode if last is None else np.where(last, HOLD, mode))
-        if feed.live:
+            inputs.seeds = [self._seed if it else None for it in seeded.tolist()]
+        last = inputs.among(moment.leaving) if moment.leaving else None
+        inputs.set_modes(mode if last is None else np.where(last, HOLD, mode))
+        if inputs.live:
             self.update()
         if not moment.provisional:
             self._present |= seen
@@ -67,15 +67,15 @@ class TeamSuite(Suite):
             update_leaving(self, np.flatnonzero(last).tolist(), mode, self._readers)
             self._present &= ~last
         if moment.gone:
-            self._present &= ~feed.among(moment.gone)
+            self._present &= ~inputs.among(moment.gone)
         self.has_reading[:] = seen
         self._steady = last is None and not moment.gone and bool((mode == ADVANCE).all())
 
-    def preview(self, moment: Moment, row: int) -> Any:
+    def preview(self, moment: AgentStep, row: int) -> Any:
         """The observation that a moment for one agent would give it. Time does not advance."""
         flags = (self._present, self._unseeded, self.has_reading)
         before = [it.copy() for it in flags]
-        self.feed.shared.clear()
+        self.inputs.shared.clear()
         self._steady = False
         try:
             with contextlib.ExitStack() as stack:
@@ -93,7 +93,7 @@ class TeamSuite(Suite):
 
         One fresh array is made for each sensor, and each agent gets a row of it.
         """
-        agents: Iterable[Any] = self.feed.roster.agents
+        agents: Iterable[Any] = self.inputs.roster.agents
         if self._steady:
             batch = self.read(slice(None))
         else:
@@ -105,9 +105,9 @@ class TeamSuite(Suite):
         return zip(agents, batch, strict=False)
 
 
-def follow(suites: Sequence[TeamSuite], moment: Moment) -> None:
+def follow(suites: Sequence[TeamSuite], moment: AgentStep) -> None:
     """Update some suites. What they share of the env is read once."""
     for suite in suites:
-        suite.feed.shared.clear()
+        suite.inputs.shared.clear()
     for suite in suites:
         suite.follow(moment)

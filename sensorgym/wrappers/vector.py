@@ -9,19 +9,19 @@ from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_numpy
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
-from sensorgym._rows.batches import row_of
-from sensorgym._rows.feed import ADVANCE, HOLD, RESET, VectorFeed, snapshot
-from sensorgym._rows.info_casts import InfoCasts
-from sensorgym._rows.roster import Roster
+from sensorgym.core.binding import SceneSource
+from sensorgym.core.statistics import StatisticsSource
+from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.scene.rosters import roster_of
-from sensorgym.sensors.binding import SceneSource
-from sensorgym.sensors.statistics import StatisticsSource
-from sensorgym.sensors.suite import SensorSource, Suite
-from sensorgym.sources import PathError
+from sensorgym.sources.info_casts import InfoCasts
+from sensorgym.sources.paths import PathError
+from sensorgym.sources.roster import Roster
+from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, VectorInputs, snapshot
+from sensorgym.sources.vector_rows import row_of
 from sensorgym.wrappers import infos
 from sensorgym.wrappers.autoreset import (
     WatchedOptions,
@@ -103,19 +103,19 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         self._inner_mode, self.autoreset_mode = modes_of(env, autoreset_mode)
         is_native = self._is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
         roster = roster_of(env.unwrapped, scene) if is_native else Roster(env.num_envs)
-        feed = self._feed = VectorFeed(env, roster)
+        inputs = self._inputs = VectorInputs(env, roster)
         self._has_teams = len(roster.names) > 1
-        feed.spaces["obs"] = row_space(env.single_observation_space, env.observation_space)
-        feed.run = runner(checks.count(_OWNER, "threads", threads))
+        inputs.spaces["obs"] = row_space(env.single_observation_space, env.observation_space)
+        inputs.run = runner(checks.count(_OWNER, "threads", threads))
         if self._inner_mode == AutoresetMode.SAME_STEP:
             roots = ("env", "render", "info") if is_ale(env) else ("env", "render")
-            feed.refusals |= dict.fromkeys(roots, _ALREADY_RESET)
+            inputs.refusals |= dict.fromkeys(roots, _ALREADY_RESET)
         if not is_native:
-            feed.refusals["env"] = (
+            inputs.refusals["env"] = (
                 f"{type(env.unwrapped).__name__} is not a native vector env. "
                 "Wrap each sub-env in sensorgym.wrappers.SensorObservation instead."
             )
-        self._suite = Suite(feed, sensors, flatten, scene)
+        self._suite = Suite(inputs, sensors, flatten, scene)
         if self._inner_mode == AutoresetMode.SAME_STEP:
             for runtime in (it for it in self._suite.walk() if it.uses_scene):
                 raise runtime.error(None, f"it reads a scene, but {_ALREADY_RESET}")
@@ -131,7 +131,7 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         rows = self._rows_to_reset(options)
-        roster = self._feed.roster
+        roster = self._inputs.roster
         seeds = [own for own in roster.world_seeds(seed) for _ in roster.names]
         if seed is not None and is_ale(self.env):  # It takes an array, for the rows that reset.
             seed = np.array([-1 if own is None else own for own in seeds])[rows]
@@ -148,7 +148,7 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
     def step(self, actions: Any) -> Any:
         if not self._suite.running:
             raise self._suite.reset_needed("step()")
-        self._feed.batch.action = (
+        self._inputs.batch.action = (
             snapshot(actions)
             if self._composite_actions
             else np.array(to_numpy(actions, "the actions"))
@@ -170,11 +170,11 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
     def _step(self, actions: Any) -> tuple[Any, Any, Any, Any]:
         """Step the env and the sensors, and return all that `step` does but the observation."""
         obs, rewards, terminated, truncated, info = self._rendering.muted(self.env.step)(actions)
-        self._feed.batch.reward = to_numpy(rewards, "the rewards")
+        self._inputs.batch.reward = to_numpy(rewards, "the rewards")
         done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
         any_done = bool(done.any())
         if self._has_teams and any_done:
-            self._feed.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
+            self._inputs.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
         if self._is_native and any_done:
             check_declared_mode(self._inner_mode, info)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
@@ -196,7 +196,7 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
         Returns the rows that the env did reset, then its observation and its info.
         """
         is_watched = not (rows.all() or self._reads_mask)
-        others = self._others(self._feed.batch.obs, rows) if is_watched else None
+        others = self._others(self._inputs.batch.obs, rows) if is_watched else None
         if options is not None:
             options = WatchedOptions(options) if is_watched else dict(options)  # An env may pop.
             if "reset_mask" in options and (not self._is_native or is_ale(self.env)):
@@ -239,16 +239,16 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
                 f"found shape {mask.shape} and dtype {mask.dtype}"
             )
         if not mask.all():
-            self._feed.roster.whole_worlds(mask, f"{_OWNER}: reset_mask")
+            self._inputs.roster.whole_worlds(mask, f"{_OWNER}: reset_mask")
             if not self._suite.running:
                 raise self._suite.reset_needed("a reset with reset_mask, to reset all rows once")
         return mask
 
     def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None, done: Any = False) -> None:
-        feed = self._feed
-        feed.set_modes(mode)
-        feed.batch.obs, feed.seeds = obs, seeds
-        feed.set_info(info, self._casts.find(info, feed.mode == ADVANCE) if self._casts else {})
+        inputs = self._inputs
+        inputs.set_modes(mode)
+        inputs.batch.obs, inputs.seeds = obs, seeds
+        inputs.set_info(info, self._casts.find(info, inputs.mode == ADVANCE) if self._casts else {})
         self._suite.update(done)
 
     def _observe(self) -> Any:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorgym import wrappers as single
+from sensorgym.core.spec import CHANNELS_FIRST
 from sensorgym.scene import MujocoScene
 from sensorgym.sensors import (
     DimensionProperty,
@@ -16,7 +17,6 @@ from sensorgym.sensors import (
     ObservationSpec,
     ObservationType,
 )
-from sensorgym.sensors.spec import CHANNELS_FIRST
 from sensorgym.wrappers.vector import SensorObservation
 from tests.integration.kinds import ENV_ID, KINDS, MIXED
 

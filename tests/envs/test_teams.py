@@ -7,7 +7,6 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import VectorEnv
 
-from sensorgym._rows.batches import info_rows, row_of
 from sensorgym.envs import food_collector_parallel, soccer_parallel
 from sensorgym.envs.food_collector import FoodCollector, FoodCollectorVectorEnv, Meal
 from sensorgym.envs.task import TaskEnv, TaskParallelEnv, TaskVectorEnv, TeamTask
@@ -20,6 +19,7 @@ from sensorgym.sensors import (
     RawSensor,
     VectorSensor,
 )
+from sensorgym.sources.vector_rows import info_rows, row_of
 from sensorgym.viewer import Viewer
 from sensorgym.wrappers import parallel, vector
 from tests import catalog

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym.sensors import SensorSuite, VectorSensor, statistics_file
+from sensorgym.core import statistics_file
+from sensorgym.sensors import SensorSuite, VectorSensor
 
 pytestmark = pytest.mark.filterwarnings("error::sensorgym._base.warnings.SensorWarning")
 

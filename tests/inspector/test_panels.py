@@ -6,9 +6,9 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym import sensors as s
+from sensorgym.core.labels import Table, split_frames
+from sensorgym.core.spec import structure_of
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.labels import Table, split_frames
-from sensorgym.sensors.spec import structure_of
 from tests.support import scene_with_observer
 
 pytest.importorskip("pygame_gui")

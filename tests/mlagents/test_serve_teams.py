@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym.mlagents import serve
-from sensorgym.mlagents.player.cast import cast
+from sensorgym.mlagents.player.behaviors import cast
 from sensorgym.mlagents.player.config import trainer_config
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import vector

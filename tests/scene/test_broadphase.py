@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sensorgym.scene import Scene
-from sensorgym.scene._store.store import Store
+from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.sensors import (
     CameraSensor,
     LidarSensor,

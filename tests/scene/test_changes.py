@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pytest
 
+from sensorgym.core.sensor_api import suites_of
 from sensorgym.scene import Scene
 from sensorgym.sensors import (
     CameraSensor,
@@ -18,7 +19,6 @@ from sensorgym.sensors import (
     SensorSuite,
     VectorSensor,
 )
-from sensorgym.sensors.holder import suites_of
 from sensorgym.wrappers import SensorObservation
 from tests.support import numbers, scene_with_observer, sense, traced_memory
 

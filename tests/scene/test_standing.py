@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sensorgym.scene import PygameScene, Scene
-from sensorgym.scene._queries import standing
+from sensorgym.scene._geometry.queries import standing
 from sensorgym.sensors import (
     CameraSensor,
     FirstPersonSensor,

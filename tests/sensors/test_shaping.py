@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from sensorgym import NoMatchWarning
 from sensorgym import sensors as s
 from sensorgym.files import check_layout, load_sensors, save_layout, save_sensors
-from sensorgym.scene._queries.standing import StandingQuery
+from sensorgym.scene._geometry.queries.standing import StandingQuery
 from sensorgym.sensors import ObservationSpec, SensorSuite
 from sensorgym.wrappers import SensorObservation, vector
 

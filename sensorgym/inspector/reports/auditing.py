@@ -10,11 +10,11 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.text import printable
+from sensorgym.core.sensor_api import named_suites
+from sensorgym.core.suite import Suite
 from sensorgym.inspector.play import Policy
 from sensorgym.inspector.reports.findings import KINDS, Finding, Watch, find, watches
 from sensorgym.inspector.team_session import open_session
-from sensorgym.sensors.holder import named_suites
-from sensorgym.sensors.suite import Suite
 from sensorgym.wrappers.chain import find_sensors
 
 _MOST_LINES = 8  # for one sensor and kind

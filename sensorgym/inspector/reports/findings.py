@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sensorgym.core.bounds import CheckedRuntime
+from sensorgym.core.modifier import TransformRuntime, method_of
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.sensor import name_of
+from sensorgym.core.spec import ENTITIES, has_bytes, label_axis
+from sensorgym.core.suite import Suite
+from sensorgym.modifiers._elementwise import ShapingRuntime
 from sensorgym.sensors import ConcatSensor
-from sensorgym.sensors.base import name_of
-from sensorgym.sensors.checked import CheckedRuntime
-from sensorgym.sensors.extending.modifier import TransformRuntime, method_of
-from sensorgym.sensors.modifiers.elementwise import ShapingRuntime
-from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.spatial.columns import ColumnsRuntime
-from sensorgym.sensors.spec import ENTITIES, has_bytes, label_axis
-from sensorgym.sensors.suite import Suite
+from sensorgym.sensors._columns import ColumnsRuntime
 
 KINDS = {
     "unseen": "tags and features that were never seen",
@@ -63,7 +63,7 @@ class Watch:
         self._scaled_later = normalized or has_bytes(spec)
         self._gated = spec.dimension_properties == ENTITIES
         self._clipped_before = self._clipped().copy()
-        self._losses_before = runtime.losses.copy()
+        self._losses_before = runtime.clip_events.copy()
         self._columns = runtime.columns if isinstance(runtime, ColumnsRuntime) else None
         self._codes: set[float] = set()
 
@@ -95,7 +95,7 @@ class Watch:
         for name, labels in self._unseen_features():
             judged[labels] = False
             yield Finding(self.sensor, self._prefix + name, "unseen", "0 in every reading")
-        for loss in self.runtime.losses - self._losses_before:
+        for loss in self.runtime.clip_events - self._losses_before:
             yield Finding(self.sensor, self._prefix + loss.label, "clipped", loss.detail)
         for i, label in enumerate(self.labels):
             if not judged[i]:

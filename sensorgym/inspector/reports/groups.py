@@ -9,15 +9,15 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.flat import flat_labels, slices
+from sensorgym.core.labels import Frames, Joined, Labels
+from sensorgym.core.modifier import method_of
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.spec import ENTITIES, label_axis, per_element, structure_of
+from sensorgym.core.suite import Suite
+from sensorgym.modifiers._amounts import check_pattern, matching
 from sensorgym.sensors import ConcatSensor, Modifier, StackingSensor
-from sensorgym.sensors.amounts import check_pattern, matching
-from sensorgym.sensors.extending.modifier import method_of
-from sensorgym.sensors.flat import flat_labels, slices
-from sensorgym.sensors.labels import Frames, Joined, Labels
-from sensorgym.sensors.runtime import Runtime
-from sensorgym.sensors.spatial.columns import ColumnsRuntime
-from sensorgym.sensors.spec import ENTITIES, label_axis, per_element, structure_of
-from sensorgym.sensors.suite import Suite
+from sensorgym.sensors._columns import ColumnsRuntime
 
 WAYS = ("sensor", "tag", "frame")
 _OWNER = "importance"

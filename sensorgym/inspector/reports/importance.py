@@ -142,9 +142,11 @@ def importance(
         first, again = run(replayer.gather), run(replayer.play)
         returns, repeatable = [episode.total for episode in first], first == again
         for name, elements in chosen.items():
-            losses = [a - b for a, b in zip(returns, run(replayer.disturb, elements), strict=True)]
-            error = statistics.stdev(losses) / math.sqrt(episodes)
-            rows.append(ImportanceRow(name, statistics.fmean(losses), error))
+            clip_events = [
+                a - b for a, b in zip(returns, run(replayer.disturb, elements), strict=True)
+            ]
+            error = statistics.stdev(clip_events) / math.sqrt(episodes)
+            rows.append(ImportanceRow(name, statistics.fmean(clip_events), error))
     if not repeatable:
         i = next(i for i in range(episodes) if first[i] != again[i])
         warnings.warn(

@@ -14,10 +14,10 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym.core.flat import slices
+from sensorgym.core.statistics import left_unchanged
 from sensorgym.inspector.play import Play, Policy
 from sensorgym.inspector.team_session import open_session
-from sensorgym.sensors.flat import slices
-from sensorgym.sensors.statistics import left_unchanged
 from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.equality import equal
 

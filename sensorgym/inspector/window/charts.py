@@ -6,12 +6,12 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.labels import Choices, Table, split_frames
+from sensorgym.core.spec import continuous_flags, per_element, structure_of
 from sensorgym.inspector.window.figure import Figure, series_color
 from sensorgym.inspector.window.style import BACK, DIM, WELL, put, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.labels import Choices, Table, split_frames
-from sensorgym.sensors.spec import continuous_flags, per_element, structure_of
 from sensorgym.viewer.canvas import ACCENT, NEGATIVE, TEXT
 
 MOST_ELEMENTS = 30_000

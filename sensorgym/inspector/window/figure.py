@@ -10,7 +10,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.inspector.window.style import DIM, SERIES, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.spatial.rays import MISSED_LABEL
+from sensorgym.sensors.rays import MISSED_LABEL
 
 _MISSED = (214, 220, 230)
 

@@ -7,13 +7,13 @@ from pygame_gui import UIManager
 from pygame_gui.elements import UIVerticalScrollBar
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.spec import CHANNELS_LAST, is_image
 from sensorgym.inspector.window.charts import MOST_ELEMENTS, Chart
 from sensorgym.inspector.window.figure import Figure
 from sensorgym.inspector.window.pictures import Pictures
 from sensorgym.inspector.window.style import BACK, DIM, GAP, card, put, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec, ObservationType
-from sensorgym.sensors.spec import CHANNELS_LAST, is_image
 
 _HEAD = 38
 _WHEEL = 60  # pixels a notch

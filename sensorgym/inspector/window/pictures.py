@@ -8,12 +8,12 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
+from sensorgym.core.labels import RGB, Named, Numbered, split_frames
+from sensorgym.core.spec import compact, is_image, label_axis, structure_of
 from sensorgym.inspector.window.figure import Figure, series_color
 from sensorgym.inspector.window.style import CARD, DIM, SERIES, WELL, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.labels import RGB, Named, Numbered, split_frames
-from sensorgym.sensors.spec import compact, is_image, label_axis, structure_of
 from sensorgym.viewer.canvas import ACCENT, NEGATIVE, to_surface
 
 _MOST_TILES = 200

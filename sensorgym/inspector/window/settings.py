@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from sensorgym._base.descriptions import is_built_in
+from sensorgym.core.modifier import Modifier, method_of
+from sensorgym.core.sensor import name_of
 from sensorgym.sensors import (
     ConcatSensor,
     FirstPersonSensor,
@@ -15,9 +17,7 @@ from sensorgym.sensors import (
     Sensor,
     StackingSensor,
 )
-from sensorgym.sensors.base import name_of
-from sensorgym.sensors.extending.modifier import Modifier, method_of
-from sensorgym.sensors.spatial.first_person import WIDEST_DEGREES
+from sensorgym.sensors.first_person import WIDEST_DEGREES
 
 Place: TypeAlias = tuple[str, ...]
 """A sensor's name, after those of the `ConcatSensor`s that it is in."""

@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import Array
 from sensorgym._base.checks import naming
-from sensorgym._base.foreign import is_sequence
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable
+from sensorgym.core.splitting import is_array_list, split
 from sensorgym.mlagents.onnx.model import MASKS, MEMORY_IN, MEMORY_OUT, Model
 from sensorgym.mlagents.wire.actions import Actions
 from sensorgym.mlagents.wire.arrays import (
@@ -26,7 +27,6 @@ from sensorgym.mlagents.wire.arrays import (
 from sensorgym.mlagents.wire.masks import MASK, Masks
 from sensorgym.mlagents.wire.specs import plain_spec, unique_names
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.splitting import is_array_list, split
 
 _OWNER = "OnnxPolicy"
 

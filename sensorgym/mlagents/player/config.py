@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sensorgym.mlagents.player.cast import Behavior, Role
+from sensorgym.mlagents.player.behaviors import Behavior, Role
 
 _BEHAVIOR = """\
   {name}:

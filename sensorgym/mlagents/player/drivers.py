@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import to_array
-from sensorgym._rows.batches import info_rows
-from sensorgym.mlagents.player.cast import Behavior, Role
+from sensorgym.mlagents.player.behaviors import Behavior, Role
 from sensorgym.mlagents.wire.masks import MASK
+from sensorgym.sources.vector_rows import info_rows
 from sensorgym.wrappers import infos
 from sensorgym.wrappers.chain import holder_of
 

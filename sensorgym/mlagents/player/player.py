@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import FLOAT32_MAX
-from sensorgym._base.foreign import to_array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.mlagents.player import channels
-from sensorgym.mlagents.player.cast import Role
+from sensorgym.mlagents.player.behaviors import Role
 from sensorgym.mlagents.player.drivers import TEAM_REWARD, Orders, Report, driver_of
 from sensorgym.mlagents.player.link import RESET, Link, check_size
 from sensorgym.mlagents.wire.masks import MASK

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from sensorgym.core.spec import ENTITIES, is_image
 from sensorgym.mlagents.wire.arrays import oriented_shape
 from sensorgym.sensors import ObservationSpec
-from sensorgym.sensors.spec import ENTITIES, is_image
 
 # The trainer's encoders for images, with the shortest side that each takes.
 LEAST_SIDE = {"nature_cnn": 36, "simple": 20, "resnet": 15, "match3": 5, "fully_connected": 1}

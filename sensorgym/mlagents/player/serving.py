@@ -6,7 +6,7 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.extras import require
-from sensorgym.mlagents.player.cast import Names, Role, Teams, cast
+from sensorgym.mlagents.player.behaviors import Names, Role, Teams, cast
 from sensorgym.mlagents.player.link import Link, TrainingEndedError
 from sensorgym.mlagents.player.player import OnParameters, Player
 from sensorgym.mlagents.player.refusals import LEAST_SIDE, check_specs

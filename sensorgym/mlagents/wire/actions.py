@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import FLOAT32_MAX, Array
-from sensorgym._base.foreign import is_sequence
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.arrays import as_array
 from sensorgym.mlagents.wire.messages import messages

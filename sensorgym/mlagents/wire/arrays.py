@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import is_sequence, to_numpy
-from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec, is_image
+from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, is_image
 
 _LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l"})
 

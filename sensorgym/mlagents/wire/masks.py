@@ -5,11 +5,11 @@ from typing import Any
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.checks import naming
+from sensorgym.core.modifier import Modifier
+from sensorgym.core.splitting import split
 from sensorgym.mlagents.wire.actions import Actions
 from sensorgym.mlagents.wire.arrays import as_array
 from sensorgym.sensors import ObservationSpec, Sensor
-from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.splitting import split
 
 MASK = "action_mask"  # PettingZoo's key for it, in an info or an observation
 

@@ -9,18 +9,18 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.checks import naming
-from sensorgym.mlagents.wire import limits
-from sensorgym.mlagents.wire.arrays import fitting, floats, oriented, oriented_shape
-from sensorgym.mlagents.wire.messages import messages, parse
-from sensorgym.mlagents.wire.png import PngDecoder, PngEncoder, png_size
-from sensorgym.mlagents.wire.specs import plain_spec
-from sensorgym.sensors.spec import (
+from sensorgym.core.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     ObservationSpec,
     ObservationType,
     is_image,
 )
+from sensorgym.mlagents.wire import limits
+from sensorgym.mlagents.wire.arrays import fitting, floats, oriented, oriented_shape
+from sensorgym.mlagents.wire.messages import messages, parse
+from sensorgym.mlagents.wire.png import PngDecoder, PngEncoder, png_size
+from sensorgym.mlagents.wire.specs import plain_spec
 
 ImageOrder: TypeAlias = Literal["chw", "hwc"] | None
 

@@ -12,9 +12,9 @@ from PIL import Image
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, is_image
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.arrays import fitting, oriented, oriented_shape
-from sensorgym.sensors.spec import CHANNELS_FIRST, ObservationSpec, is_image
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 

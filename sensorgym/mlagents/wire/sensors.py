@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sensorgym.core.modifier import Modifier
+from sensorgym.core.spec import continuous_flags, is_image
+from sensorgym.core.splitting import split
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.arrays import as_array, unity_order
 from sensorgym.mlagents.wire.observations import ObservationEncoder
 from sensorgym.sensors import ObservationSpec, Sensor, StackingSensor
-from sensorgym.sensors.extending.modifier import Modifier
-from sensorgym.sensors.spec import continuous_flags, is_image
-from sensorgym.sensors.splitting import split
 
 
 class SensorsEncoder:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sensorgym.sensors.labels import Numbered
-from sensorgym.sensors.spec import (
+from sensorgym.core.labels import Numbered
+from sensorgym.core.spec import (
     CHANNELS_LAST,
     DimensionProperty,
     ObservationSpec,

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
-from sensorgym.sources import Source, check_source
+from sensorgym.sources.paths import Source, check_source
 
 Value: TypeAlias = Source | float | tuple[Source | float, Source | float] | list[Any]
 NO_TAGS = FrozenDict({})

@@ -8,14 +8,14 @@ import mujoco
 import numpy as np
 import pytest
 
-from sensorgym._rows.feed import Feed
-from sensorgym._rows.roster import Roster
 from sensorgym.scene import MujocoScene
-from sensorgym.scene.hits import HitTable
+from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.lighting import SKY
-from sensorgym.scene.solid import Pinhole
 from sensorgym.scene.tags import MISSED, UNLISTED, TagFilter
+from sensorgym.scene.world3d import Pinhole
 from sensorgym.sensors import BodySensor, HeightScanSensor, LidarSensor, SensorSuite
+from sensorgym.sources.roster import Roster
+from sensorgym.sources.step_inputs import StepInputs
 from tests.scene.adapters.test_mujoco_rays import KINDS, VISUAL, load
 
 # A prism with a notch, so that it differs from its convex hull.
@@ -36,9 +36,9 @@ def suite(data, sensor, observer="a", tags=None, **options):
 
 def look(data, eye, observer="a", tags=None, listed=(), ignored=()):
     """The depth, geom, slot and colour of each pixel."""
-    feed = Feed(SimpleNamespace(data=data), None, None, Roster(1))
-    scene, shape = MujocoScene(observer, tags or {})._bind(feed), (eye.height, eye.width)
-    hits, colors = HitTable.empty(1, math.prod(shape)), np.zeros((1, *shape, 3), np.uint8)
+    inputs = StepInputs(SimpleNamespace(data=data), None, None, Roster(1))
+    scene, shape = MujocoScene(observer, tags or {})._bind(inputs), (eye.height, eye.width)
+    hits, colors = QueryResults.empty(1, math.prod(shape)), np.zeros((1, *shape, 3), np.uint8)
     scene.refresh()
     scene.look(eye, TagFilter(listed, ignored), hits, colors)
     return *(field.reshape(shape) for field in hits), colors[0]

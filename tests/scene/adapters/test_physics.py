@@ -87,7 +87,7 @@ def any_layout(request, monkeypatch, unchecked):
 
 
 def test_this_build_of_box2d_is_read_the_quick_way():
-    assert box2d.survey_class() is box2d.WatchingSurvey
+    assert box2d.survey_class() is box2d.WatchingBox2DReader
 
 
 @pytest.mark.parametrize("shift", [-4, 4])
@@ -103,7 +103,7 @@ def test_each_box2d_structure_is_checked(kind, shift, monkeypatch, unchecked):
         return memory(moved if isinstance(thing, getattr(Box2D, f"b2{kind}")) else thing, size)
 
     monkeypatch.setattr(box2d, "_memory", shifted)
-    assert box2d.survey_class() is box2d.Box2DSurvey
+    assert box2d.survey_class() is box2d.Box2DReader
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -324,6 +324,6 @@ def test_box2d_observer_without_fixtures_is_replaced(any_layout):
     me, _ = engine.world.CreateStaticBody(), engine.ball(5)
     lidar = suite(engine.world, me, LidarSensor(1, 10))
     assert lidar.reset() == pytest.approx(0.45)
-    lidar._suite.feed.env.me = engine.world.CreateStaticBody(position=(2, 0))
+    lidar._suite.inputs.env.me = engine.world.CreateStaticBody(position=(2, 0))
     engine.destroy(me)
     assert lidar.step() == pytest.approx(0.25)

@@ -12,7 +12,7 @@ import pytest
 
 from sensorgym import SensorWarning
 from sensorgym.scene import Box2DScene, PymunkScene
-from sensorgym.scene.adapters.physics.pymunk import PymunkSurvey
+from sensorgym.scene.adapters.physics.pymunk import PymunkReader
 from sensorgym.sensors import BodySensor, LidarSensor, NearestSensor, SensorSuite
 from sensorgym.wrappers import SensorObservation, parallel
 from tests.scene.adapters.test_physics import TRIANGLE, poses
@@ -157,7 +157,7 @@ def test_the_moon_moves_against_the_lander():
 
 
 def test_velocities_are_read_only_for_a_sensor_that_has_them(monkeypatch):
-    monkeypatch.setattr(PymunkSurvey, "motions", lambda self: pytest.fail("they were read"))
+    monkeypatch.setattr(PymunkReader, "motions", lambda self: pytest.fail("they were read"))
     sensor = NearestSensor(["thing"], 1, 50, features=["heading"])
     assert suite(crowded(Pymunk), sensor).reset()[0, 0] == 1
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.extras import require
-from sensorgym._rows.feed import Feed
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import NO_TAGS, check_tagged
-from sensorgym.scene.bound import BoundScene
-from sensorgym.sources import Source, check_source
+from sensorgym.scene.world import World
+from sensorgym.sources.paths import Source, check_source
+from sensorgym.sources.step_inputs import StepInputs
 
 
 def _check_name(owner: str, field: str, value: Any) -> str:
@@ -75,9 +75,9 @@ class MujocoScene(SceneAdapter):
         self._check(check_source, "data", "model")
         self._check(_check_groups, "groups")
 
-    def _bind(self, feed: Feed) -> BoundScene:
+    def _bind(self, inputs: StepInputs) -> World:
         require("mujoco", "mujoco")
-        from sensorgym.scene.adapters.mujoco.bound import BoundMujoco
+        from sensorgym.scene.adapters.mujoco.mujoco_world import MujocoWorld
 
         sources = (self.data, self.model)
-        return BoundMujoco(feed, self._owner, self.observer, self.tags, *sources, self.groups)
+        return MujocoWorld(inputs, self._owner, self.observer, self.tags, *sources, self.groups)

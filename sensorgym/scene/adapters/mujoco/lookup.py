@@ -12,11 +12,11 @@ from weakref import WeakValueDictionary
 
 import mujoco
 
-from sensorgym._rows.feed import RESET
-from sensorgym._rows.reader import Reader
-from sensorgym.scene.adapters.inputs import GoneError, Inputs, UnreadableError
+from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, UnreadableError
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.sources import Source
+from sensorgym.sources.paths import Source
+from sensorgym.sources.reader import Reader
+from sensorgym.sources.step_inputs import RESET
 
 # An attribute's name, and the index or key in it if it is a list or a dict.
 _Place = tuple[str, Any]
@@ -34,15 +34,17 @@ class SimulationLookup:
     """Reads a `MujocoScene`'s ``data`` and ``model`` for each row."""
 
     def __init__(
-        self, inputs: Inputs, data: Source, model: Source | None, tags: Mapping[str, Any]
+        self, env_reader: EnvReader, data: Source, model: Source | None, tags: Mapping[str, Any]
     ) -> None:
-        self._inputs, self._data_source = inputs, data
-        self._data, self._tags = inputs.bind(data), tags
-        self._model = None if model is None else Reader(model, inputs.feed, inputs.owner)
+        self._env_reader, self._data_source = env_reader, data
+        self._data, self._tags = env_reader.bind(data), tags
+        self._model = None if model is None else Reader(model, env_reader.inputs, env_reader.owner)
         parent = data.rpartition(".")[0] if isinstance(data, str) else ""
-        self._parent = inputs.bind(parent) if parent and inputs.feed.batch is None else None
+        self._parent = (
+            env_reader.bind(parent) if parent and env_reader.inputs.batch is None else None
+        )
         held_as: set[str] = set()
-        self._finders = [_ModelFinder(held_as) for _ in range(inputs.feed.rows)]
+        self._finders = [_ModelFinder(held_as) for _ in range(env_reader.inputs.rows)]
         self._last: dict[int, tuple[Any, Any]] = {}  # each row's model and data
         self._copies: dict[int, int] = {}  # the digest of a row's data.model, while it was in step
         self._simulations: WeakValueDictionary[tuple[int, int], Simulation] | None = None
@@ -63,7 +65,7 @@ class SimulationLookup:
         if (data := _unwrapped(given, mujoco.MjData)) is None:
             kind = GoneError if given is None and last_data is not None else TypeError
             error = UnreadableError(given, "an MjData", kind)
-            raise self._inputs.failure(self._data_source, row, error)
+            raise self._env_reader.failure(self._data_source, row, error)
         if self._model is None:
             if data is not last_data:
                 self._search(row, data)
@@ -73,11 +75,11 @@ class SimulationLookup:
         is_new = data is not last_data
         if (is_new or model is not last_model) and not _fits(model, data):
             raise ValueError(
-                f"{self._inputs.owner}{self._inputs.feed.where(row)}: the env's MjData was "
+                f"{self._env_reader.owner}{self._env_reader.inputs.where(row)}: the env's MjData was "
                 "made for a model with other sizes or names than its MjModel. Make a new "
                 "MjData with each new model, or pass the right one as model=."
             )
-        if self._model is None and (is_new or self._inputs.feed.mode[row] == RESET):
+        if self._model is None and (is_new or self._env_reader.inputs.mode[row] == RESET):
             self._check_in_step(row, model, data, is_new)
         self._last[row] = (model, data)
         return model, data
@@ -96,7 +98,7 @@ class SimulationLookup:
         if reader.batched and _unwrapped(given, mujoco.MjModel) is None:  # Rows may share one.
             given = reader.split(given)[row]
         if (model := _unwrapped(given, mujoco.MjModel)) is None:
-            raise self._inputs.failure(reader.source, row, UnreadableError(given, "an MjModel"))
+            raise self._env_reader.failure(reader.source, row, UnreadableError(given, "an MjModel"))
         return model
 
     def _check_in_step(self, row: int, model: Any, data: Any, is_new: bool) -> None:
@@ -111,14 +113,14 @@ class SimulationLookup:
 
     def _unclear(self, row: int, why: str) -> ValueError:
         return ValueError(
-            f"{self._inputs.owner}{self._inputs.feed.where(row)} cannot tell which MjModel the env "
+            f"{self._env_reader.owner}{self._env_reader.inputs.where(row)} cannot tell which MjModel the env "
             f"steps: the MjData has one of its own, {why}. Pass its source as model=, such as "
             "model='env.model' or model='env.data.model'."
         )
 
     def _search(self, row: int, data: Any) -> None:
-        feed = self._inputs.feed
-        holders = [self._parent(row), feed.unwrapped] if self._parent else [feed.unwrapped]
+        inputs = self._env_reader.inputs
+        holders = [self._parent(row), inputs.unwrapped] if self._parent else [inputs.unwrapped]
         if names := self._finders[row].search(data, holders):
             raise self._unclear(row, f"and the env holds others as {names}")
 

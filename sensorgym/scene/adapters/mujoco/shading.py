@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import helper, kernel
-from sensorgym.scene.adapters.mujoco.sheets import Sheet
+from sensorgym._numba import helper, kernel
+from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.adapters.mujoco.solids import (
     BOX,
@@ -27,7 +27,7 @@ from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.lighting import SKY, SUN, brightness
 
 
-def paint(simulation: Simulation, sheet: Sheet, colors: Array) -> None:
+def paint(simulation: Simulation, sheet: RayGrid, colors: Array) -> None:
     """Fill (height, width, RGB) from a sheet that was just cast."""
     hits = (sheet.far, sheet.geoms, sheet.normals)
     shapes = (*simulation.geom_arrays, simulation.appearance.colors)

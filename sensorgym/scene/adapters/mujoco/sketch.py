@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from sensorgym.scene._store.store import Store
-from sensorgym.scene._store.tables import CIRCLE, SEGMENT
+from sensorgym.scene._geometry.storage.store import Store
+from sensorgym.scene._geometry.storage.tables import CIRCLE, SEGMENT
 from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.solids import (
     BOX,

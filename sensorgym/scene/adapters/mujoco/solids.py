@@ -3,7 +3,7 @@
 import math
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import helper
+from sensorgym._numba import helper
 
 PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = range(8)  # mjtGeom
 Span = tuple[float, float]  # where a line enters and leaves a solid; backwards if it misses

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import helper, kernel
+from sensorgym._numba import helper, kernel
 from sensorgym.scene.adapters.mujoco.solids import Vector, along, both, dot, in_slab, vector_at
 from sensorgym.scene.adapters.mujoco.windows import GEOM, plan, ray_at
 

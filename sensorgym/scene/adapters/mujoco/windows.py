@@ -8,7 +8,7 @@ for its direction.
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._base.compiling import helper
+from sensorgym._numba import helper
 from sensorgym.scene.adapters.mujoco.solids import Vector, along, dot
 
 GEOM, _WINDOW, _RAYS, JOB = 0, 1, 5, 23

@@ -6,14 +6,14 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.extras import require
-from sensorgym._rows.feed import Feed
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import NO_TAGS, check_each, check_tagged
-from sensorgym.scene.adapters.physics.bound import BoundPhysics, Sources
 from sensorgym.scene.adapters.physics.carrying import NOSES
-from sensorgym.scene.adapters.physics.survey import Survey
-from sensorgym.scene.bound import BoundScene
-from sensorgym.sources import Source, check_source
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader
+from sensorgym.scene.adapters.physics.physics_world import PhysicsWorld, Sources
+from sensorgym.scene.world import World
+from sensorgym.sources.paths import Source, check_source
+from sensorgym.sources.step_inputs import StepInputs
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,14 +35,14 @@ class PhysicsScene(SceneAdapter, abstract=True):
 
     def _bound(
         self,
-        feed: Feed,
-        engine: type[Survey],
+        inputs: StepInputs,
+        engine: type[EngineReader],
         world: Source,
         observer: Source,
         tags: Mapping[str, Any],
-    ) -> BoundScene:
+    ) -> World:
         sources = Sources(world, observer, tags, self.exclude)
-        return BoundPhysics(feed, self._owner, engine, sources, self.y_down, self.zero)
+        return PhysicsWorld(inputs, self._owner, engine, sources, self.y_down, self.zero)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,11 +72,11 @@ class PymunkScene(PhysicsScene):
         super().__post_init__()
         self._check(check_source, "space")
 
-    def _bind(self, feed: Feed) -> BoundScene:
+    def _bind(self, inputs: StepInputs) -> World:
         require("pymunk", "pymunk")
-        from sensorgym.scene.adapters.physics.pymunk import PymunkSurvey
+        from sensorgym.scene.adapters.physics.pymunk import PymunkReader
 
-        return self._bound(feed, PymunkSurvey, self.space, self.observer, self.tags)
+        return self._bound(inputs, PymunkReader, self.space, self.observer, self.tags)
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,8 +97,8 @@ class Box2DScene(PhysicsScene):
         super().__post_init__()
         self._check(check_source, "world")
 
-    def _bind(self, feed: Feed) -> BoundScene:
+    def _bind(self, inputs: StepInputs) -> World:
         require("Box2D", "box2d")
         from sensorgym.scene.adapters.physics.box2d import survey_class
 
-        return self._bound(feed, survey_class(), self.world, self.observer, self.tags)
+        return self._bound(inputs, survey_class(), self.world, self.observer, self.tags)

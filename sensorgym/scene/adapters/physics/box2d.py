@@ -21,7 +21,7 @@ import Box2D
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.physics.survey import Survey
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 
 _ORIGIN = Box2D.b2Vec2(0, 0)
 _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
@@ -51,7 +51,7 @@ def _chain_memory(shape: Any) -> memoryview:
     return _memory(shape._b2ChainShape__get_vertex(0), _POINT * shape.vertexCount)
 
 
-class Box2DSurvey(Survey):
+class Box2DReader(EngineReader):
     """The fixtures of a world, read through the bindings, and so afresh at every step."""
 
     types = (Box2D.b2World, Box2D.b2Body, Box2D.b2Fixture)
@@ -109,7 +109,7 @@ class Box2DSurvey(Survey):
                 self.add_segment(keys, a, b, 0)
 
 
-class WatchingSurvey(Box2DSurvey):
+class WatchingBox2DReader(Box2DReader):
     """A survey that watches Box2D's memory, and lasts until that changes."""
 
     def __init__(self, world: Any) -> None:
@@ -192,9 +192,9 @@ def _layout_checks() -> Iterator[bool]:
 
 
 @functools.cache
-def survey_class() -> type[Box2DSurvey]:
+def survey_class() -> type[Box2DReader]:
     """The quickest survey that is right for this build of Box2D."""
     try:
-        return WatchingSurvey if all(_layout_checks()) else Box2DSurvey
+        return WatchingBox2DReader if all(_layout_checks()) else Box2DReader
     except (AttributeError, TypeError):  # Other bindings may not give addresses.
-        return Box2DSurvey
+        return Box2DReader

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym.scene._store.tables import SEGMENT
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.tables import SEGMENT
 from sensorgym.scene.arguments import MOST_CARRIED
 
 NOSES = {"right": (1, 0), "up": (0, 1), "left": (-1, 0), "down": (0, -1)}  # with y up

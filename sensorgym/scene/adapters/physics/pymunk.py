@@ -10,9 +10,9 @@ import pymunk
 from pymunk import batch
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
+from sensorgym._numba import kernel
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 from sensorgym.scene.adapters.physics.pymunk_shapes import watch_class
-from sensorgym.scene.adapters.physics.survey import Survey
 
 _ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
 _MOTION = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
@@ -53,7 +53,7 @@ def _unpack(numbers: Array, order: Array, columns: Array, out: Array) -> None:
             out[body, columns[j]] = numbers[3 * i + j]
 
 
-class PymunkSurvey(Survey):
+class PymunkReader(EngineReader):
     """The shapes of a space. It keeps them and their bodies alive, so that no id is used again."""
 
     types = (pymunk.Space, pymunk.Body, pymunk.Shape)

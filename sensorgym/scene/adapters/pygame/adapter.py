@@ -6,8 +6,7 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import from_record
-from sensorgym._rows.feed import Feed
-from sensorgym.scene._store.bounds import check_bounds, check_edges
+from sensorgym.scene._geometry.storage.bounds import check_bounds, check_edges
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import (
     NO_TAGS,
@@ -22,8 +21,9 @@ from sensorgym.scene.adapters.pygame.declared import Declared
 from sensorgym.scene.adapters.pygame.headings import Convention
 from sensorgym.scene.adapters.pygame.things import Sprites, Things
 from sensorgym.scene.arguments import with_shape
-from sensorgym.scene.bound import BoundScene
-from sensorgym.sources import Source, check_source
+from sensorgym.scene.world import World
+from sensorgym.sources.paths import Source, check_source
+from sensorgym.sources.step_inputs import StepInputs
 
 
 def _check_things(owner: str, field: str, value: Any) -> Any:
@@ -118,11 +118,11 @@ class PygameScene(SceneAdapter):
         check = check_bounds if is_constant(self.bounds) else check_edges
         check(self._owner, self.bounds, self.edge, self.wrap)
 
-    def _bind(self, feed: Feed) -> BoundScene:
-        from sensorgym.scene.adapters.pygame.bound import BoundPygame, Settings
+    def _bind(self, inputs: StepInputs) -> World:
+        from sensorgym.scene.adapters.pygame.pygame_world import PygameWorld, Settings
 
         convention = Convention(self.zero, self.clockwise, self.radians, self.y_down)
         settings = Settings(
             self.observer, self.tags, self.heading, self.y_down, self.bounds, self.edge, self.wrap
         )
-        return BoundPygame(feed, self._owner, settings, convention)
+        return PygameWorld(inputs, self._owner, settings, convention)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sensorgym._base.array_conversion import is_sequence, to_array
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import is_sequence, to_array
-from sensorgym._rows.field import Field, FieldError, is_field
 from sensorgym.scene.adapters.arguments import is_constant
-from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import EnvReader, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.declared import tile_value
+from sensorgym.sources.fields import Field, FieldError, is_field
 
 _FLAGS = frozenset({bool, np.bool_})
 _MEASURES = ("position", "velocity", "radius", "size")  # True and False cannot stand for these.
@@ -131,8 +131,10 @@ class _OfConstant(Column):
 
 
 class _OfSource(Column):
-    def __init__(self, source: Any, name: str, given: Any, inputs: Inputs, of_lists: bool) -> None:
-        self._read, self.common = inputs.bind(source), inputs.is_common(source)
+    def __init__(
+        self, source: Any, name: str, given: Any, env_reader: EnvReader, of_lists: bool
+    ) -> None:
+        self._read, self.common = env_reader.bind(source), env_reader.is_common(source)
         self._name, self._given, self._of_lists = name, given, of_lists
         self._path = source if isinstance(source, str) else ""
 
@@ -203,7 +205,7 @@ class _OfPair(Column):
 
 
 def bind_column(
-    value: Any, name: str, given: Any, inputs: Inputs, of_lists: bool = False
+    value: Any, name: str, given: Any, env_reader: EnvReader, of_lists: bool = False
 ) -> Column:
     """The column for the argument ``name`` of a declaration.
 
@@ -212,7 +214,7 @@ def bind_column(
     if is_constant(value):
         return _OfConstant(value)
     if isinstance(value, tuple):
-        return _OfPair(*(bind_column(part, name, given, inputs) for part in value))
+        return _OfPair(*(bind_column(part, name, given, env_reader) for part in value))
     if is_field(value):
-        return _OfField(Field(value, f"{inputs.owner}: {given}"), name)
-    return _OfSource(value, name, given, inputs, of_lists)
+        return _OfField(Field(value, f"{env_reader.owner}: {given}"), name)
+    return _OfSource(value, name, given, env_reader, of_lists)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._store.mirror import Mirror
+from sensorgym.scene._geometry.storage.mirror import Mirror
 from sensorgym.scene.adapters.pygame.layers import Details, Layer
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, join
 

@@ -9,7 +9,7 @@ from sensorgym._base import checks
 from sensorgym._base.descriptions import Description
 from sensorgym.scene.adapters.arguments import is_pair
 from sensorgym.scene.colors import check_color
-from sensorgym.sources import check_source
+from sensorgym.sources.paths import check_source
 
 
 def _check_origin(owner: str, field: str, value: Any) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame.plain import NUMBER, as_numbers, as_point
 
 _NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))

@@ -11,8 +11,8 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import NoMatchWarning
-from sensorgym.scene._store.mirror import as_pieces
-from sensorgym.scene.adapters.inputs import Inputs, UnreadableError, converted
+from sensorgym.scene._geometry.storage.mirror import as_pieces
+from sensorgym.scene.adapters.env_reader import EnvReader, UnreadableError, converted
 from sensorgym.scene.adapters.pygame.declared import Declared, Pixels
 from sensorgym.scene.adapters.pygame.headings import Convention
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, Pictures
@@ -108,7 +108,7 @@ def finite(pieces: Array) -> Array:
 class Tools(NamedTuple):
     """What all readers of one adapter share. ``columns`` has the store's column of each feature."""
 
-    inputs: Inputs
+    env_reader: EnvReader
     pictures: Pictures
     convention: Convention
     columns: dict[str, int]
@@ -125,9 +125,9 @@ class LayerReader(ABC):
     """
 
     def __init__(self, given: Any, tools: Tools) -> None:
-        self.given, self.inputs, self.pictures = given, tools.inputs, tools.pictures
+        self.given, self.env_reader, self.pictures = given, tools.env_reader, tools.pictures
         self.source = getattr(given, "read", given)
-        self.get = tools.inputs.bind_things(self.source)
+        self.get = tools.env_reader.bind_things(self.source)
         self.shareable = isinstance(self.source, str)
         self.is_static: bool = isinstance(given, Declared) and getattr(given, "static", False)
 
@@ -142,5 +142,5 @@ class LayerReader(ABC):
 
     def warn_of_no_match(self, row: int, words: str) -> None:
         """Warn that the declaration matches no ``words``."""
-        message = f"{self.given}{self.inputs.feed.where(row)} matches no {words}"
+        message = f"{self.given}{self.env_reader.inputs.where(row)} matches no {words}"
         warnings.warn(message, NoMatchWarning, stacklevel=2)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pygame
 
-from sensorgym._rows.feed import RESET
-from sensorgym.scene._store.tables import SEGMENT
-from sensorgym.scene.adapters.inputs import UnreadableError
+from sensorgym.scene._geometry.storage.tables import SEGMENT
+from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, finite
+from sensorgym.sources.step_inputs import RESET
 
 
 class SegmentsReader(LayerReader):
@@ -35,7 +35,11 @@ class PixelsReader(LayerReader):
         if not isinstance(value, pygame.Surface):
             raise UnreadableError(value, "a Surface")
         layer = self.picture(value, self.given, last)
-        if layer.bitmaps[0].is_blank and not self._warned and self.inputs.feed.mode[row] == RESET:
+        if (
+            layer.bitmaps[0].is_blank
+            and not self._warned
+            and self.env_reader.inputs.mode[row] == RESET
+        ):
             self._warned = True
             self.warn_of_no_match(
                 row, "pixel. Check the color, or set tolerance=. Transparent pixels never match."

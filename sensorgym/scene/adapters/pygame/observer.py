@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-from sensorgym._rows.field import Field, is_field
-from sensorgym.scene._store.mirror import NOTHING, Piece
-from sensorgym.scene._store.tables import BOX, CIRCLE
+from sensorgym.scene._geometry.storage.mirror import NOTHING, Piece
+from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import listed
-from sensorgym.scene.adapters.inputs import GoneError, Input, Inputs, UnreadableError
+from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, Input, UnreadableError
 from sensorgym.scene.adapters.pygame.layers import Layer
 from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, radius_of
 from sensorgym.scene.adapters.pygame.things import Things
+from sensorgym.sources.fields import Field, is_field
 
 _BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a piece holds them
 
@@ -63,7 +63,7 @@ def placeless(observer: Any, may_be_gone: bool) -> UnreadableError:
     return UnreadableError(observer, expected, GoneError if may_be_gone else TypeError)
 
 
-def bind_aliases(observer: Any, tagged: list[Any], inputs: Inputs) -> list[Input]:
+def bind_aliases(observer: Any, tagged: list[Any], env_reader: EnvReader) -> list[Input]:
     """Readers of the other objects that the observer may be known by among the tagged things.
 
     ``"env.me.pos"`` is known as ``env.me`` among things whose position is ``".pos"``. And
@@ -72,8 +72,8 @@ def bind_aliases(observer: Any, tagged: list[Any], inputs: Inputs) -> list[Input
     positions = [listed(it.position) for it in tagged if isinstance(it, Things)]
     if isinstance(observer, Things) and observer.position is not None:
         if (None,) in positions and is_field(observer.position) and observer.where is None:
-            field = Field(observer.position, f"{inputs.owner}: {observer}")
-            return [_PositionOf(inputs.bind(observer.read), field)]
+            field = Field(observer.position, f"{env_reader.owner}: {observer}")
+            return [_PositionOf(env_reader.bind(observer.read), field)]
         return []
     paths = listed(observer.read if isinstance(observer, Things) else observer)
     holders: dict[str, None] = {}
@@ -81,7 +81,7 @@ def bind_aliases(observer: Any, tagged: list[Any], inputs: Inputs) -> list[Input
         if len(fields) == len(paths) and all(map(_ends_in, paths, fields)):
             heads = {path.removesuffix(end) for path, end in zip(paths, fields, strict=True)}
             holders |= dict.fromkeys(heads if len(heads) == 1 else ())
-    return [inputs.bind(holder) for holder in holders]
+    return [env_reader.bind(holder) for holder in holders]
 
 
 def _ends_in(path: Any, field: Any) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._store.clearance import clearance
-from sensorgym.scene._store.mirror import NOTHING, Piece
-from sensorgym.scene._store.tables import BITMAP
+from sensorgym.scene._geometry.storage.clearance import clearance
+from sensorgym.scene._geometry.storage.mirror import NOTHING, Piece
+from sensorgym.scene._geometry.storage.tables import BITMAP
 from sensorgym.scene.adapters.pygame.declared import Pixels
 
 

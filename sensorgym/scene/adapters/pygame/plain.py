@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 
 A_POINT = "a point (two numbers, a vector, or a dict or object with x and y)"
 NUMBER = (float, int, Real)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym.scene._store.tables import POLYGON
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.tables import POLYGON
 from sensorgym.scene.adapters.arguments import is_constant
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Chosen, Column
 from sensorgym.scene.adapters.pygame.layers import Details, Layer, Tools, finite

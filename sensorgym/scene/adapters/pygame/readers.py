@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym._rows.feed import RESET
-from sensorgym._rows.field import Field, FieldError, is_field
-from sensorgym.scene._store.mirror import NOTHING
-from sensorgym.scene._store.store import VELOCITY
-from sensorgym.scene._store.tables import BOX, CIRCLE
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.mirror import NOTHING
+from sensorgym.scene._geometry.storage.store import VELOCITY
+from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import is_constant, listed
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Chosen, Column, bind_column
 from sensorgym.scene.adapters.pygame.headings import expected_for
@@ -25,7 +23,9 @@ from sensorgym.scene.adapters.pygame.layers import Details, Layer, LayerReader, 
 from sensorgym.scene.adapters.pygame.things import Things
 from sensorgym.scene.adapters.pygame.where import Condition
 from sensorgym.scene.arguments import CARRIABLE, MOST_CARRIED
-from sensorgym.sources import as_index
+from sensorgym.sources.fields import Field, FieldError, is_field
+from sensorgym.sources.paths import as_index
+from sensorgym.sources.step_inputs import RESET
 
 
 class ThingsReader(LayerReader):
@@ -38,7 +38,7 @@ class ThingsReader(LayerReader):
         self._angle = None if given.angle is None else bind(given.angle, "angle")
         self._latest: dict[int, Details] = {}  # by row; it holds none of the game's objects
         self._where = [
-            Condition(bind(key, "where"), wanted, tools.inputs)
+            Condition(bind(key, "where"), wanted, tools.env_reader)
             for key, wanted in (given.where or {}).items()
         ]
         self.shareable &= all(condition.common for condition in self._where)
@@ -51,7 +51,7 @@ class ThingsReader(LayerReader):
 
     def bind(self, value: Any, name: str, of_lists: bool = False) -> Column:
         """The column for one of the declaration's arguments."""
-        column = bind_column(value, name, self.given, self._tools.inputs, of_lists)
+        column = bind_column(value, name, self.given, self._tools.env_reader, of_lists)
         self.shareable &= column.common
         return column
 
@@ -105,7 +105,7 @@ class ThingsReader(LayerReader):
 
     def _last_angles(self, chosen: Chosen, last: Layer | None) -> dict[int, float]:
         """The last step's heading of each thing, by its present place."""
-        if self._tools.inputs.feed.mode[chosen.row] == RESET:
+        if self._tools.env_reader.inputs.mode[chosen.row] == RESET:
             return {}
         details = last.details if last else self._latest.get(chosen.row)
         if details is None or details.angles is None:
@@ -128,7 +128,7 @@ class PlacedReader(ThingsReader):
     def __init__(self, given: Things, tools: Tools) -> None:
         super().__init__(given, tools)
         path = next(filter(is_field, listed(given.position)), None)
-        self._place = Field(path, f"{tools.inputs.owner}: {given}") if path else None
+        self._place = Field(path, f"{tools.env_reader.owner}: {given}") if path else None
         self._key = path.split(".")[1] if path else ""
         self._by_index = as_index(self._key) is not None
 

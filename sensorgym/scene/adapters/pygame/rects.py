@@ -11,10 +11,10 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.compiling import kernel
-from sensorgym.scene._store.mirror import NOTHING
-from sensorgym.scene._store.tables import BOX, CIRCLE
-from sensorgym.scene.adapters.inputs import UnreadableError
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.mirror import NOTHING
+from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
+from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, finite
 

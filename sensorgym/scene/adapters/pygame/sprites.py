@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pygame
 
-from sensorgym.scene._store.mirror import as_pieces
-from sensorgym.scene.adapters.inputs import UnreadableError
+from sensorgym.scene._geometry.storage.mirror import as_pieces
+from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame.layers import Details, Layer
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.readers import ThingsReader

@@ -7,11 +7,11 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
-from sensorgym._rows.field import check_field, is_field
 from sensorgym.scene.adapters.arguments import Value, check_place, check_value, is_pair, listed
 from sensorgym.scene.adapters.pygame.declared import Declared, check_values, is_path
 from sensorgym.scene.arguments import with_shape
-from sensorgym.sources import ROOTS, Source, check_source
+from sensorgym.sources.fields import check_field, is_field
+from sensorgym.sources.paths import ROOTS, Source, check_source
 
 _BUILT_IN = {"velocity": "velocity=", "relative_velocity": "velocity=", "heading": "angle="}
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import Array
-from sensorgym._base.foreign import is_sequence
-from sensorgym.scene.adapters.inputs import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame.declared import Tiles, tile_value
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, Tools, of_bitmap
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
@@ -27,7 +27,7 @@ class TilesReader(LayerReader):
 
     def __init__(self, given: Tiles, tools: Tools) -> None:
         super().__init__(given, tools)
-        self.get = tools.inputs.bind_once(self.source)  # Each tag of a map names the same one.
+        self.get = tools.env_reader.bind_once(self.source)  # Each tag of a map names the same one.
         self._is_first = True
         self._texts: set[str] = set()  # what the cells of lists have held, in any level
 

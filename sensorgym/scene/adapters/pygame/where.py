@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._rows.field import Field, is_field
 from sensorgym.scene.adapters.arguments import listed
-from sensorgym.scene.adapters.inputs import Input, Inputs, UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import EnvReader, Input, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Chosen, Column
 from sensorgym.scene.adapters.pygame.declared import is_path, tile_value
+from sensorgym.sources.fields import Field, is_field
 
 _SIMPLE = frozenset({str, int, bool, float, type(None)})
 
@@ -25,13 +25,13 @@ class Condition:
         common: Whether all rows want the same values.
     """
 
-    def __init__(self, column: Column, wanted: Any, inputs: Inputs) -> None:
+    def __init__(self, column: Column, wanted: Any, env_reader: EnvReader) -> None:
         paths = list(filter(is_path, listed(wanted)))
         texts = [it for it in listed(wanted) if _names_agent(it) and not is_path(it)]
         self._column, self._wanted = column, wanted
-        self._sources = {path: inputs.bind(path) for path in paths}
-        self._sources |= {text: _bind_text(text, inputs) for text in texts}
-        self.common = all(map(inputs.is_common, paths)) and not texts
+        self._sources = {path: env_reader.bind(path) for path in paths}
+        self._sources |= {text: _bind_text(text, env_reader) for text in texts}
+        self.common = all(map(env_reader.is_common, paths)) and not texts
 
     def narrow(self, chosen: Chosen) -> Chosen:
         """Keep the things that have one of the values."""
@@ -87,14 +87,16 @@ def _names_agent(value: Any) -> bool:
     return isinstance(value, str) and ("{agent}" in value or "{index}" in value)
 
 
-def _bind_text(text: str, inputs: Inputs) -> Input:
+def _bind_text(text: str, env_reader: EnvReader) -> Input:
     """A function of the row that gives the text with the agent's name and place filled in."""
-    if not inputs.feed.roster.has_names:
+    if not env_reader.inputs.roster.has_names:
         raise ValueError(
-            f"{inputs.owner}: where cannot fill in {text!r}: only a PettingZoo env has agents, or "
+            f"{env_reader.owner}: where cannot fill in {text!r}: only a PettingZoo env has agents, or "
             "a batch of teams. Give the value itself, or a path such as 'env.player.name'."
         )
-    return functools.partial(_filled_in, text, inputs.feed.roster.agents, inputs.bind("agent"))
+    return functools.partial(
+        _filled_in, text, env_reader.inputs.roster.agents, env_reader.bind("agent")
+    )
 
 
 def _filled_in(text: str, agents: Sequence[Any], place_of: Input, row: int) -> Any:

@@ -1,0 +1,37 @@
+"""Print each sensor's shape, bounds and structure."""
+
+import argparse
+from collections.abc import Mapping
+
+from sensorgym.cli import shared
+from sensorgym.core.describe import describe
+from sensorgym.sensors import ObservationSpec
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_env(parser, shared.OR_TEAM)
+    parser.add_argument("--labels", action="store_true", help="list every label")
+
+
+def run(args: argparse.Namespace) -> None:
+    from sensorgym.core.sensor_api import state_of, suites_of
+    from sensorgym.inspector.wrapping import is_team
+    from sensorgym.wrappers.chain import find_sensors
+
+    with shared.headless(), shared.opened(args, teams=True) as env:
+        holder = find_sensors(env)
+        for suite in suites_of(holder):
+            agents, space = suite.inputs.roster.agents, env.action_space
+            if is_team(env):
+                shared.say(", ".join(map(str, agents)))
+                space = space(agents[0])
+            _describe("observation", suite.specs, args.labels)
+            shared.say(f"action space: {space}")
+        if (state := state_of(holder)) is not None:
+            print("state()")
+            _describe("state", state.specs, args.labels)
+
+
+def _describe(what: str, specs: Mapping[str, ObservationSpec], labels: bool) -> None:
+    print(describe(specs, labels))
+    print(f"{what} size: {sum(spec.size for spec in specs.values()):,}")

@@ -1,0 +1,67 @@
+"""Measure how much return a policy loses without each group of its inputs.
+
+One group at a time is replaced by readings from other moments. All runs share their seeds, so an
+input that the policy ignores loses exactly 0.
+"""
+
+import argparse
+import dataclasses
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from sensorgym._base.text import printable
+from sensorgym.cli import shared
+from sensorgym.cli.models import add_model_options, model_players
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_env(parser, shared.OR_TEAM)
+    shared.add_policy(parser, "expert", "a Unity model FILE.onnx")
+    parser.add_argument(
+        "--by",
+        nargs="+",
+        default=["sensor"],
+        metavar="GROUP",
+        help="sensor, tag, frame, or patterns of labels such as 'rays.*.food*' (default: sensor)",
+    )
+    parser.add_argument(
+        "--episodes", type=shared.count, default=20, metavar="N", help="a group (default: 20)"
+    )
+    shared.add_max_steps(parser, 1000)
+    parser.add_argument("--agent", help="in a team, whose inputs to replace (default: the first)")
+    add_model_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("-o", "--output", metavar="FILE", help="also save a chart, as a .png file")
+
+
+def run(args: argparse.Namespace) -> None:
+    from sensorgym.inspector import importance
+    from sensorgym.inspector.reports.bars import check_png
+    from sensorgym.inspector.reports.groups import WAYS
+
+    if args.output is not None:  # Fail before the long part.
+        check_png(args.output)
+        if not (folder := Path(args.output).parent).is_dir():
+            raise FileNotFoundError(f"there is no folder {str(folder)!r} to save the chart in")
+    with shared.headless(), shared.opened(args, teams=True) as env:
+        report = importance(
+            env,
+            model_players(args, env) or shared.policy(args.policy or "expert"),
+            by=args.by[0] if len(args.by) == 1 and args.by[0] in WAYS else args.by,
+            episodes=args.episodes,
+            seed=args.seed,
+            max_steps=args.max_steps,
+            agent=_agent(env, args.agent),
+            progress=True,
+        )
+    print(json.dumps(dataclasses.asdict(report), indent=2) if args.json else report)
+    if args.output is not None:
+        report.save_chart(args.output)
+        print(printable(f"Saved {args.output}"), file=sys.stderr if args.json else sys.stdout)
+
+
+def _agent(env: Any, word: str | None) -> Any:
+    """The agent of this name. Its id may be a number."""
+    return next((it for it in getattr(env, "possible_agents", ()) if str(it) == word), word)

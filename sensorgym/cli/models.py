@@ -1,0 +1,64 @@
+"""A Unity model as the ``--policy`` of a command."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+from sensorgym.cli import shared
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `OnnxPolicy`."""
+    parser.add_argument(
+        "--deterministic", action="store_true", help="a model takes its likeliest action"
+    )
+    shared.add_rescale(parser, "a model's -1..1 stands for the bounds of the actions")
+
+
+def model_players(args: argparse.Namespace, env: Any) -> Any:
+    """The policy for ``--policy FILE.onnx``, by agent for a team. None for any other policy."""
+    from sensorgym.inspector.wrapping import is_team
+
+    if not (args.policy or "").lower().endswith(".onnx"):
+        if args.deterministic or args.rescale is not None:
+            raise ValueError("--deterministic and --rescale are for --policy FILE.onnx")
+        return None
+    if is_team(env):
+        return {agent: _Player(args, env, agent) for agent in env.possible_agents}
+    return _Player(args, env, None)
+
+
+class _Player:
+    """Plays one agent, with a memory of its own, and keeps to its action mask."""
+
+    def __init__(self, args: argparse.Namespace, env: Any, agent: Any) -> None:
+        from sensorgym.mlagents import OnnxPolicy
+        from sensorgym.wrappers.chain import find_sensors, find_suites
+        from sensorgym.wrappers.pettingzoo_base import PettingZooBase, place_of
+
+        holder, space = find_sensors(env), env.action_space
+        self._suite, self._row = find_suites(env)[0], 0
+        if isinstance(holder, PettingZooBase):
+            (self._suite, self._row), space = place_of(holder, agent), space(agent)
+        self._policy = OnnxPolicy(
+            args.policy,
+            self._suite.specs,
+            space,
+            deterministic=args.deterministic,
+            rescale=args.rescale is not False,
+        )
+
+    def reset(self, seed: int) -> None:
+        self._policy.reset(seed=seed)
+
+    def __call__(self, obs: Any) -> Any:
+        return self._policy(obs, self._mask())
+
+    def _mask(self) -> Any:
+        """The env's own mask. The one in the observation may be replaced, to measure its worth."""
+        from sensorgym.mlagents.wire.masks import MASK
+
+        info, sensor = self._suite.inputs.step(self._row).info, self._suite.runtimes.get(MASK)
+        if isinstance(info, Mapping) and info.get(MASK) is not None:
+            return info[MASK]
+        return None if sensor is None else sensor.out[self._row]

@@ -1,0 +1,103 @@
+"""Record episodes as an ML-Agents .demo file, by keyboard or with the scene's expert.
+
+Ctrl-C, or closing the window, keeps every finished episode.
+"""
+
+import argparse
+import contextlib
+import math
+import os
+import statistics
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sensorgym._base.extras import require_widgets
+from sensorgym._base.progress import progress_bar
+from sensorgym.cli import shared
+
+if TYPE_CHECKING:
+    from sensorgym.inspector.session import Session
+
+_EPISODES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_env(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .demo file")
+    parser.add_argument(
+        "--episodes",
+        type=shared.count,
+        metavar="N",
+        help=f"default: {_EPISODES}; by keyboard, until the window is closed",
+    )
+    shared.add_max_steps(parser, 10_000, " under a --policy")
+    shared.add_policy(parser, "keyboard", "keyboard")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    shared.add_rescale(parser, "give Unity continuous actions as -1..1 of their bounds")
+
+
+def run(args: argparse.Namespace) -> None:
+    from sensorgym.inspector.session import Session
+    from sensorgym.mlagents import RecordDemonstration
+    from sensorgym.mlagents.demo.writer import stamp
+
+    if Path(args.output).suffix.lower() != ".demo":
+        raise ValueError(f"the output must end in .demo, found {args.output!r}")
+    if os.path.lexists(args.output) and not args.overwrite:
+        raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
+    before = stamp(args.output)
+    by_keyboard = args.policy in (None, "keyboard")
+    with contextlib.nullcontext() if by_keyboard else shared.headless(), shared.opened(args) as env:
+        recorder = RecordDemonstration(
+            env, args.output, overwrite=args.overwrite, rescale=args.rescale is not False
+        )
+        session = Session(recorder, shared.policy(args.policy) or "keyboard", args.seed)
+        try:
+            with recorder:
+                if by_keyboard:
+                    _by_keyboard(session, args.episodes or math.inf)
+                else:
+                    _by_script(session, args.episodes or _EPISODES, args.max_steps, args.output)
+        except KeyboardInterrupt:
+            _report(session, args.output, saved=stamp(args.output) != before)
+            raise
+        _report(session, args.output, saved=stamp(args.output) != before)
+
+
+def _by_keyboard(session: "Session", episodes: float) -> None:
+    require_widgets()
+    from sensorgym.inspector.window.base import NoDisplayError
+    from sensorgym.inspector.window.live import LiveWindow
+
+    try:
+        window = LiveWindow(session, episodes)
+    except NoDisplayError:
+        raise NoDisplayError(
+            "there is no display to play by keyboard on. To record without one, pass "
+            "--policy. To see the sensors, use: sensorgym render ENV -o out.gif"
+        ) from None
+    window.run()
+
+
+def _by_script(session: "Session", episodes: int, max_steps: int, title: str) -> None:
+    session.check_player("keyboard")
+    with progress_bar(episodes, title, "episodes") as bar:
+        for _ in range(episodes):
+            session.reset()
+            while not session.done and session.steps < max_steps:
+                session.advance()
+            bar.update()
+
+
+def _report(session: "Session", path: str, saved: bool) -> None:
+    if returns := session.returns:
+        mean = statistics.fmean(returns)
+        shared.say(
+            f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}."
+        )
+    elif saved:
+        shared.say(f"Saved {path}. No episode was finished.")
+    elif session.played:
+        shared.say(f"No episode was finished, so {path} stays as it was.")
+    else:
+        print("Nothing was played, so nothing was saved.")

@@ -1,0 +1,1 @@
+"""What every step is made of: specs, sensors, modifiers, batches and the suite."""

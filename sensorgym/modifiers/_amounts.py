@@ -1,0 +1,121 @@
+"""The modifiers' arguments: patterns that match labels, and amounts such as ``{"x*": 0.1}``."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import FrozenDict
+from sensorgym._base.warnings import NoMatchWarning
+from sensorgym._base.wildcards import compile_pattern
+from sensorgym.core.spec import ObservationSpec, structure_of
+
+Amount: TypeAlias = float | Mapping[str, float]
+
+_MOST_COMPARED = 5000  # labels, in the search for the closest
+
+
+def check_pattern(owner: str, field: str, value: Any) -> str:
+    """Check that a pattern is a string, and return it."""
+    if not isinstance(value, str):
+        raise TypeError(
+            f"{owner}: {field} must be labels or patterns, such as '0' or 'left*', "
+            f"found {checks.show(value)}"
+        )
+    return str(value)
+
+
+def check_amount(
+    owner: str,
+    field: str,
+    value: Any,
+    least: float = -math.inf,
+    most: float = math.inf,
+    infinity: float | None = None,
+) -> Amount:
+    """Check a number, or a dict from pattern to number.
+
+    Each number must be finite, or else equal ``infinity``, which is how `clip` leaves a side open.
+    """
+
+    def number(name: str, item: Any) -> float:
+        if isinstance(item, float) and item == infinity:
+            return item
+        return checks.number(owner, name, item, least, most)
+
+    if isinstance(value, tuple) or value == {}:
+        raise TypeError(
+            f"{owner}: {field} must be a number, or a dict from pattern to number, "
+            f"found {checks.show(value)}"
+        )
+    if not isinstance(value, Mapping):
+        return number(field, value)
+    checked = {}
+    for key, item in value.items():
+        pattern = check_pattern(owner, f"the keys of {field}", key)
+        if isinstance(item, Mapping):
+            raise TypeError(
+                f"{owner}: {field}[{pattern!r}] must be a number, found {checks.show(item)}. "
+                "In a sensor file, put quotes about a pattern that holds a dot."
+            )
+        checked[pattern] = number(f"{field}[{pattern!r}]", item)
+    return FrozenDict(checked)
+
+
+def matching(pattern: str, labels: Iterable[str]) -> Array:
+    """For each label, whether the pattern matches it. Only ``*`` is special."""
+    match = compile_pattern(pattern).match
+    return np.fromiter((match(label) is not None for label in labels), bool)
+
+
+def matches(owner: str, pattern: str, spec: ObservationSpec) -> Array:
+    """For each of a spec's labels, whether the pattern matches it.
+
+    Raises:
+        ValueError: It matches none.
+    """
+    labels = structure_of(spec)
+    found = matching(pattern, labels)
+    if not found.any():
+        raise ValueError(f"{owner}: {pattern!r} matches no label.{_closest(pattern, labels)}")
+    return found
+
+
+def amounts(
+    owner: str, field: str, amount: Amount, spec: ObservationSpec, free: Array, idle: float
+) -> Array:
+    """An amount's number for each label, and NaN for the labels that it leaves alone.
+
+    Args:
+        free: For each label, whether an amount may change it.
+        idle: The number that changes nothing. Any label may be given that.
+    """
+    if not isinstance(amount, Mapping):
+        return np.where(free, amount, np.nan)
+    numbers = np.full(len(free), np.nan)
+    for pattern, number in amount.items():
+        own = matches(owner, pattern, spec) & free
+        if not own.any() and number != idle:
+            others = itertools.compress(structure_of(spec), free)
+            raise ValueError(
+                f"{owner}: {field} applies to continuous elements, found that {pattern!r} matches "
+                f"only one-hots, flags or codes.{_closest(pattern, others)}"
+            )
+        if own.any() and not np.isnan(numbers[own]).any():
+            warnings.warn(
+                f"{owner}: {field}[{pattern!r}] does nothing, because earlier patterns match all "
+                "its labels and the first match wins. List it before them.",
+                NoMatchWarning,
+                stacklevel=2,
+            )
+        numbers[own & np.isnan(numbers)] = number
+    return numbers
+
+
+def _closest(pattern: str, labels: Iterable[str]) -> str:
+    return checks.closest(pattern[:200], itertools.islice(labels, _MOST_COMPARED))

@@ -1,0 +1,103 @@
+"""The shapes that a query must test. Every query gets them from here, by way of `collect`."""
+
+import numpy as np
+
+from sensorgym._base.arrays import Array, Index
+from sensorgym._numba import helper
+from sensorgym.scene._geometry.storage.broadphase import cell_of, wrapped_cell_of
+from sensorgym.scene._geometry.storage.tables import ACTIVE, BOUND, LOOSE, OWNER, TAG, Tables, X, Y
+from sensorgym.scene.tags import IGNORED
+
+
+@helper
+def is_candidate(
+    t: Tables, slots: Array, world: int, shape: Index, body: int, x: float, y: float, reach: float
+) -> bool:
+    """Whether a shape is active, may be within reach, and is neither ignored nor the observer's."""
+    w, s = np.uint64(world), np.uint64(shape)  # Unsigned indices need no test for wrapping.
+    dx, dy, limit = t.pose[w, X, s] - x, t.pose[w, Y, s] - y, reach + t.form[s, BOUND]
+    near = dx * dx + dy * dy <= limit * limit * 1.000001
+    seen = (t.meta[s, OWNER] != body) & (slots[np.uint64(t.meta[s, TAG])] != IGNORED)
+    return bool(near & seen & (t.pose[w, ACTIVE, s] != 0))
+
+
+@helper
+def nearby(
+    t: Tables, slots: Array, world: int, body: int, x: float, y: float, reach: float, found: Array
+) -> int:
+    """List in ``found`` the shapes that may lie within reach of a point, and return how many.
+
+    It leaves out inactive shapes, ignored tags, and the shapes of the observer ``body``.
+    """
+    n = 0
+    for i in range(t.loose[0]):
+        shape = t.loose[i + 1]
+        found[np.uint64(n)] = shape
+        n += is_candidate(t, slots, world, shape, body, x, y, reach)
+    if t.cell_size == 0:
+        return n
+    margin, buckets = reach + 1.001 * t.cell_size, t.starts.shape[1] - 1
+    left, bottom = cell_of(t, x - margin), cell_of(t, y - margin)
+    columns, rows = cell_of(t, x + margin) - left + 1, cell_of(t, y + margin) - bottom + 1
+    if columns * rows >= buckets:
+        columns, rows = buckets, 1
+    # Where rows of cells may share buckets, each row takes only its own shapes.
+    is_shared = rows > 1 and (columns > t.stride or rows * t.stride > buckets)
+    starts, members = t.starts[world], t.members[world]
+    first, step = (bottom * t.stride + left) % buckets, t.stride % buckets
+    for row in range(bottom, bottom + rows):
+        begin, last = first, first + columns
+        while last > 0:  # twice, if the row runs past the last bucket
+            for i in range(np.uint64(starts[begin]), np.uint64(starts[min(last, buckets)])):
+                shape = np.uint32(members[i])
+                if is_shared and cell_of(t, t.pose[world, Y, shape]) != row:
+                    continue
+                found[np.uint64(n)] = shape
+                is_still = t.meta[shape, LOOSE] == 0
+                n += is_still & is_candidate(t, slots, world, shape, body, x, y, reach)
+            begin, last = 0, last - buckets
+        first += step - (buckets if first + step >= buckets else 0)
+    return n
+
+
+@helper
+def nearby_wrapped(
+    t: Tables,
+    slots: Array,
+    world: int,
+    body: int,
+    x: float,
+    y: float,
+    reach: float,
+    width: float,
+    height: float,
+    found: Array,
+) -> int:
+    """Like `nearby`, for the broad phase of a world that wraps round. It lists each shape once."""
+    listed = t.loose[0]
+    for i in range(listed):
+        found[i] = t.loose[i + 1]
+    margin, columns = reach + 1.001 * t.cell_size, t.stride
+    rows = (t.starts.shape[1] - 1) // columns
+    left = wrapped_cell_of(x - margin, width, columns)
+    right = left + int(min(2 * margin / width * columns + 2, columns))
+    bottom = wrapped_cell_of(y - margin, height, rows)
+    for row in range(bottom, bottom + int(min(2 * margin / height * rows + 2, rows))):
+        starts = t.starts[world, row % rows * columns :]
+        for first, stop in ((left, min(right, columns)), (0, max(right - columns, 0))):
+            for i in range(starts[first], starts[stop]):
+                found[listed] = shape = t.members[world, i]
+                listed += not t.meta[shape, LOOSE]
+    n, w = 0, np.uint64(world)
+    for i in range(listed):
+        found[np.uint64(n)] = shape = found[i]
+        near_x = x + width * np.rint((t.pose[w, X, np.uint64(shape)] - x) * (1 / width))
+        near_y = y + height * np.rint((t.pose[w, Y, np.uint64(shape)] - y) * (1 / height))
+        n += is_candidate(t, slots, world, shape, body, near_x, near_y, reach)
+    return n
+
+
+@helper
+def in_place(t: Tables) -> int:
+    """How many shapes a kernel may sift where they lie: all, or none with a broad phase."""
+    return 0 if t.cell_size else int(t.loose[0])

@@ -1,0 +1,154 @@
+"""Lines of sight from an observer, for the sensors that take ``occlusion``."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._numba import helper, kernel
+from sensorgym.scene._geometry.queries.bitmaps import to_cells
+from sensorgym.scene._geometry.queries.primitives import INF, Ray, box_span
+from sensorgym.scene._geometry.queries.query_context import (
+    Eye,
+    eye_of,
+    find_candidates,
+    is_live,
+    may_hide,
+    open_query,
+)
+from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, ray_into_shape
+from sensorgym.scene._geometry.queries.tolerances import TOUCH, blur_at
+from sensorgym.scene._geometry.queries.views import (
+    View,
+    cell_center,
+    depth_of,
+    from_view,
+    to_view,
+    view_of,
+    view_reach,
+)
+from sensorgym.scene._geometry.storage.tables import BOUND, Tables, X, Y
+from sensorgym.scene.hits import NO_SHAPE
+
+_SIGHT = 0.499  # Lines of sight go to a cell's centre and to points this far toward its corners.
+_LEVEL = 1e-6  # A shape that is nearer than an entity by only this share does not hide it.
+
+
+@helper
+def sight_reach(packed: tuple[Any, ...], reach: float) -> float:
+    """How far from the mount a shape can be that hides something within ``reach`` of it."""
+    ahead, left, _ = packed[5]
+    return max(reach, math.hypot(ahead, left))
+
+
+@helper
+def _is_clear(t: Tables, world: int, ray: Ray, limit: float, others: Array, target: int) -> bool:
+    """Whether a line meets none of ``others`` before ``limit``, but those that it starts in."""
+    x, y, dx, dy = ray
+    for other in others:
+        cx, cy = t.pose[world, X, other] - x, t.pose[world, Y, other] - y
+        bound, along = t.form[other, BOUND] * 1.001, cx * dx + cy * dy
+        near = (abs(cx * dy - cy * dx) <= bound) & (along >= -bound) & (along <= limit + bound)
+        if near and (target == NO_SHAPE or may_hide(t, other, target)):
+            hit = cast_shape(t, world, other, ray, 0.0, limit)
+            if 0 < hit < limit:
+                return False
+    return True
+
+
+@helper
+def _sample(view: View, u: int, v: int, sample: int) -> tuple[float, float]:
+    """A cell's centre, or for the samples 1 to 4 a point near a corner, in the world."""
+    sight = min(_SIGHT, 0.5 - depth_of(view)) if sample else 0.0
+    x, y = cell_center(view, u, v)
+    across, down = sight * (2 * (sample & 1) - 1), sight * ((sample & 2) - 1)
+    return from_view(view, x + across * view.aspect, y + down)
+
+
+@helper
+def _entry(view: View, ray: Ray, u: int, v: int) -> float:
+    """How far a line goes to enter a cell, in world units; infinity if it misses."""
+    (x, y), (center_x, center_y) = to_view(view, ray[0], ray[1]), cell_center(view, u, v)
+    right = (ray[2] * view.up_y - ray[3] * view.up_x) * view.mirror
+    down = -ray[2] * view.up_x - ray[3] * view.up_y
+    enter, _ = box_span(x - center_x, y - center_y, right, down, 0.5 * view.aspect, 0.5, TOUCH)
+    return enter * view.size
+
+
+@kernel
+def sees_cell(t: Tables, eye: Eye, view: View, u: int, v: int, shape: int, others: Array) -> bool:
+    """Whether a line of sight reaches a shape's part in a cell, or for NO_SHAPE the cell itself.
+
+    A shape does not hide itself, except that the cells of a bitmap hide each other.
+    """
+    world, slack = eye.world, depth_of(view) * view.size
+    for sample in range(5):
+        x, y = _sample(view, u, v, sample)
+        if shape != NO_SHAPE:
+            _, x, y = closest(t, world, shape, x, y)
+        distance = math.hypot(x - eye.body_x, y - eye.body_y)
+        if distance < slack:
+            return True
+        ray = (eye.body_x, eye.body_y, (x - eye.body_x) / distance, (y - eye.body_y) / distance)
+        limit = _entry(view, ray, u, v)
+        if limit == INF:
+            continue
+        if shape != NO_SHAPE:  # Where the line is first in both the cell and the shape.
+            limit = max(limit, min(cast_shape(t, world, shape, ray, 0.0, distance), distance))
+        if _is_clear(t, world, ray, limit - slack, others, shape):
+            return True
+    return False
+
+
+@kernel
+def sees_entity(
+    t: Tables, eye: Eye, x: float, y: float, shape: int, is_cell: bool, others: Array
+) -> bool:
+    """Whether the line to an entity's centre reaches the entity before any other shape.
+
+    The entity is a shape, or with ``is_cell`` the cell of that bitmap whose centre is given.
+    """
+    world, distance = eye.world, math.hypot(x - eye.body_x, y - eye.body_y)
+    if distance == 0:
+        return True
+    ray = (eye.body_x, eye.body_y, (x - eye.body_x) / distance, (y - eye.body_y) / distance)
+    if is_cell:
+        _, _, dx, dy = ray_into_shape(t, world, shape, ray)
+        limit = distance - 0.5 / (to_cells(t, shape, 0.0, 0.0)[2] * max(abs(dx), abs(dy)))
+    else:
+        limit = min(cast_shape(t, world, shape, ray, 0.0, distance), distance)
+    limit -= _LEVEL * distance + 2 * blur_at(x, y)
+    return _is_clear(t, world, ray, limit, others, shape)
+
+
+@kernel
+def find_unseen(
+    start: int,
+    stop: int,
+    packed: tuple[Any, ...],
+    turn: tuple[float, float],
+    cell_size: float,
+    aspect: float,
+    shapes: Array,
+    out: Array,
+) -> None:
+    """Set the last channel of ``out`` to 1 in each cell that no line of sight reaches.
+
+    ``shapes`` is what `find_in_cells` found. A cell in which it saw something is not hidden.
+    """
+    rows, columns = shapes.shape[1:]
+    reach = sight_reach(packed, view_reach(cell_size, aspect, columns, rows))
+    q = open_query(packed, reach)
+    for row in range(start, stop):
+        if not is_live(q, row):
+            continue
+        eye = eye_of(q, row, True)
+        view = view_of(eye, turn, q.mirror, cell_size, aspect, columns, rows)
+        near = q.found[: find_candidates(q, eye, reach, False)]
+        for v in range(rows):
+            for u in range(columns):
+                shape = int(np.int64(shapes[row, v, u]))
+                out[row, v, u, -1] = shape == NO_SHAPE and not sees_cell(
+                    q.t, eye, view, u, v, shape, near
+                )

@@ -1,0 +1,92 @@
+"""Gives each entity its own row of a list: by tag, and then in the order of the things."""
+
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._numba import helper, kernel
+from sensorgym.scene._geometry.queries.bitmaps import clearance_at
+from sensorgym.scene._geometry.storage.mirror import WHOLE
+from sensorgym.scene._geometry.storage.tables import (
+    ACTIVE,
+    BITMAP,
+    COLUMNS,
+    COUNT,
+    KIND,
+    OWNER,
+    TAG,
+    Tables,
+)
+from sensorgym.scene.tags import UNLISTED
+
+_NOBODY = -1
+
+
+@helper
+def has_cells(t: Tables, world: int, shape: int) -> bool:
+    """Whether each solid cell of a shape is an entity, in place of the shape."""
+    return bool(t.meta[shape, KIND] == BITMAP and t.pose[world, ACTIVE, shape] != WHOLE)
+
+
+@helper
+def entity_key(shape: int, cell: int) -> int:
+    """One number for a shape and, if it `has_cells`, the number of a cell; else 0."""
+    return shape << 32 | cell
+
+
+@helper
+def find_rank(ranks: Array, key: int, last: int) -> int:
+    """An entity's row, or -1. It is looked for from the row ``last`` on, where it mostly is."""
+    for step in range(len(ranks)):
+        at = last + step - (len(ranks) if last + step >= len(ranks) else 0)
+        if ranks[at] == key:
+            return at
+    return -1
+
+
+@helper
+def _append(t: Tables, world: int, shape: int, ranks: Array, count: int) -> int:
+    if not has_cells(t, world, shape):
+        ranks[count] = entity_key(shape, 0)
+        return count + 1
+    columns = t.meta[shape, COLUMNS]
+    for line in range(t.meta[shape, COUNT]):
+        column = 0
+        while column < columns and count < len(ranks):
+            free = clearance_at(t, shape, column, line)
+            if free == 0:
+                ranks[count] = entity_key(shape, line * columns + column)
+                count += 1
+            column += max(free, 1)
+    return count
+
+
+@kernel
+def rank_entities(
+    start: int,
+    stop: int,
+    tables: tuple[Any, ...],
+    shapes: Array,
+    slots: Array,
+    observers: Array,
+    ranks: Array,
+) -> None:
+    """Fill ``ranks``, which is (row, entity), with the keys of ``shapes``, active or not."""
+    t, listed = Tables(*tables), 0
+    for slot in slots:
+        listed = max(listed, slot + 1 if slot < UNLISTED else 0)
+    things, total = np.empty(len(shapes), np.int64), 0
+    for slot in range(listed):
+        for shape in shapes:
+            if slots[t.meta[shape, TAG]] == slot:
+                things[total] = shape
+                total += 1
+    for row in range(start, stop):
+        count = 0
+        for shape in things[:total]:
+            if count == ranks.shape[1]:
+                break
+            if t.meta[shape, OWNER] != observers[row, 1]:
+                count = _append(t, observers[row, 0], shape, ranks[row], count)
+        ranks[row, count:] = _NOBODY

@@ -1,0 +1,334 @@
+"""Many rays from one point.
+
+The kernel goes through the shapes, not the rays. It finds the interval of directions that each
+shape covers, in a float32 pass that the compiler vectorises, and tests only the rays inside that
+interval, in float64. Directions are compared by a pseudo-angle, which needs no trigonometry.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base.arrays import Array, Index
+from sensorgym._numba import helper, kernel, prefetch
+from sensorgym.scene._geometry.queries.bitmap_raymarch import (
+    AT,
+    DX,
+    DY,
+    LANE_FIELDS,
+    RAY_WIDTH,
+    cast_together,
+)
+from sensorgym.scene._geometry.queries.primitives import cast_circle, cast_line
+from sensorgym.scene._geometry.queries.query_context import (
+    Eye,
+    Query,
+    eye_of,
+    find_candidates,
+    is_live,
+    open_query,
+    shape_of,
+    slot_of,
+)
+from sensorgym.scene._geometry.queries.shapes import cast_local, ray_into_shape, shape_blur
+from sensorgym.scene._geometry.queries.temporary_shapes import fill, pack_extras, shared_shapes
+from sensorgym.scene._geometry.queries.tolerances import blur_of, touch_of
+from sensorgym.scene._geometry.storage.store import FEW, Store
+from sensorgym.scene._geometry.storage.tables import (
+    ACTIVE,
+    BITMAP,
+    BOUND,
+    CIRCLE,
+    COS,
+    HALF_X,
+    HALF_Y,
+    KIND,
+    OWNER,
+    RADIUS,
+    SEGMENT,
+    SIN,
+    TAG,
+    Tables,
+    X,
+    Y,
+    into_shape,
+)
+from sensorgym.scene.hits import NO_SHAPE
+from sensorgym.scene.tags import IGNORED
+
+_BINS = 1024  # to a full turn
+_MARGIN = 0.25  # of a bin, on each side of an interval: far more than float32 can be wrong by
+
+# Shapes are taken a chunk at a time. Scratch arrays are flat, with their fields at constant
+# offsets, because the compiler vectorises only what it can prove not to overlap.
+_CHUNK = 64
+_AX, _AY, _BX, _BY, _R, _TOUCH = (np.uint64(_CHUNK * i) for i in range(6))
+_HALF_X, _HALF_Y, _GIRTH, _RANGE, _OWNER, _BOUND = _AX, _AY, _BX, _BY, _R, _TOUCH
+_LOW, _HIGH = _AX, _AY
+_FIELDS = 6 * _CHUNK
+_MISS = int(np.float32(1).view(np.int32)) << 32 | NO_SHAPE & 0xFFFFFFFF  # See `_key`.
+
+
+def sort_rays(directions: Array) -> tuple[Array, Array, Array]:
+    """Index a fan's rays by direction.
+
+    Returns:
+        The directions, the rays' numbers in order of direction, and where each bin starts in that
+        order. The last two run three times round, so that an interval may cross the first ray.
+    """
+    x, y = directions.T
+    slope = y / (abs(x) + abs(y))
+    bins = (np.where(x >= 0, slope + 1, 3 - slope) * (_BINS / 4)).astype(np.int64) % _BINS
+    order = np.argsort(bins, kind="stable")
+    turns = np.concatenate([bins[order] + turn * _BINS for turn in range(3)])
+    first = np.searchsorted(turns, np.arange(3 * _BINS + 1)).astype(np.uint32)
+    return np.array(directions, order="C"), np.tile(order, 3).astype(np.uint32), first
+
+
+@helper
+def _describe(
+    t: Tables, slots: Array, shape: int, length: float, radius: float, traits: Array, j: int
+) -> None:
+    """Note in ``traits`` the size and the owner of a shape, which are the same in every world.
+
+    A thin segment covers the directions between its ends, and any other shape those of the
+    circle that bounds it.
+    """
+    at = np.uint64(j // _CHUNK * _FIELDS + j % _CHUNK)
+    thin = t.meta[shape, KIND] == SEGMENT and t.form[shape, RADIUS] + radius == 0
+    bound = t.form[shape, BOUND] + radius
+    traits[at + _HALF_X] = t.form[shape, HALF_X] if thin else 0.0
+    traits[at + _HALF_Y] = t.form[shape, HALF_Y] if thin else 0.0
+    traits[at + _GIRTH] = 0.0 if thin else bound
+    ignored = slots[t.meta[shape, TAG]] == IGNORED
+    traits[at + _RANGE] = -1.0 if ignored else 1.000001 * (length + bound) ** 2
+    traits[at + _OWNER] = t.meta[shape, OWNER]
+    traits[at + _BOUND] = bound
+
+
+@helper
+def _localize(
+    pose: Array,
+    base: Any,
+    n: Any,
+    traits: Array,
+    eye: Eye,
+    ends: Array,
+) -> None:
+    """Put each shape's right and left end in the eye's frame. An unseen shape gets girth -1."""
+    _, body, x, y, cos, sin, left_x, left_y = eye[:8]
+    observer = float(body)
+    for j in range(n):
+        px, py, bound = pose[X, base + j], pose[Y, base + j], traits[_BOUND + j]
+        dx, dy, touch = px - x, py - y, touch_of(bound, blur_of(px, py, bound, x, y))
+        cx, cy = dx * cos + dy * sin, dx * left_x + dy * left_y
+        counts = (dx * dx + dy * dy <= traits[_RANGE + j]) & (traits[_OWNER + j] != observer)
+        counts &= pose[ACTIVE, base + j] != 0
+        half_x, half_y, girth = traits[_HALF_X + j], traits[_HALF_Y + j], traits[_GIRTH + j]
+        dx = half_x * pose[COS, base + j] - half_y * pose[SIN, base + j]
+        dy = half_x * pose[SIN, base + j] + half_y * pose[COS, base + j]
+        ex, ey = dx * cos + dy * sin, dx * left_x + dy * left_y
+        side = math.copysign(1.0, cx * ey - cy * ex)
+        ends[_AX + j], ends[_AY + j] = cx - side * ex, cy - side * ey
+        ends[_BX + j], ends[_BY + j] = cx + side * ex, cy + side * ey
+        ends[_R + j], ends[_TOUCH + j] = girth if counts else -1.0, touch
+
+
+@helper
+def _pseudo_angle(x: Any, y: Any) -> Any:
+    slope = y / (abs(x) + abs(y))
+    return (slope + np.float32(1) if x >= 0 else np.float32(3) - slope) * np.float32(_BINS / 4)
+
+
+@helper
+def _find_intervals(ends: Array, n: Any, bins: Array) -> None:
+    """For each shape, find the range of bins from its right edge to its left edge."""
+    zero, turn, margin = np.float32(0), np.float32(_BINS), np.float32(_MARGIN)
+    for j in range(n):
+        ax, ay = np.float32(ends[_AX + j]), np.float32(ends[_AY + j])
+        bx, by, r = np.float32(ends[_BX + j]), np.float32(ends[_BY + j]), np.float32(ends[_R + j])
+        square_a, square_b = ax * ax + ay * ay - r * r, bx * bx + by * by - r * r
+        tangent = math.sqrt(abs(square_a))  # The ends differ only where the girth is 0.
+        low = _pseudo_angle(ax * tangent + ay * r, ay * tangent - ax * r) - margin
+        high = _pseudo_angle(bx * tangent - by * r, by * tangent + bx * r) + margin
+        high += turn if high < low else zero
+        # All rays are tested if a touch is wider than the margin, or float32 lacks the range.
+        near = max(np.float32(ends[_TOUCH + j]) * np.float32(_BINS), np.float32(1e-15))
+        apart = (square_a > near * near) & (square_b > near * near)
+        apart &= square_a + square_b + r * r < np.float32(1e37)
+        narrow = apart & (high - low < np.float32(0.49 * _BINS))
+        high = high + turn + np.float32(1) if narrow else turn
+        bins[_LOW + j] = np.int32(low + turn if narrow & (r >= 0) else zero)
+        bins[_HIGH + j] = np.int32(high if r >= 0 else zero)
+
+
+@helper
+def _list_pairs(first: Array, bins: Array, n: Any, pairs: Array) -> Any:
+    """List each shape with each ray in its interval, as ``ray * _CHUNK + shape``.
+
+    Most intervals hold a few rays. Writing four whatever their number, and moving on by the true
+    number, leaves the processor no loop whose end it would mispredict.
+    """
+    total, step = np.uint64(0), np.uint64(_CHUNK)
+    for j in range(n):
+        begin = np.uint64(first[bins[_LOW + j]])
+        count, pair = np.uint64(first[bins[_HIGH + j]]) - begin, begin * step + j
+        for k in range(np.uint64(4)):
+            pairs[total + k] = pair + k * step
+        for k in range(np.uint64(4), count):
+            pairs[total + np.uint64(k)] = pair + np.uint64(k) * step
+        total += count
+    return total
+
+
+@helper
+def _key(fraction: float, shape: Index) -> Any:
+    """A hit as one number, which sorts by distance: the fraction's bits, then the shape."""
+    return np.int64(np.float32(abs(fraction)).view(np.int32)) << 32 | np.int64(shape) & 0xFFFFFFFF
+
+
+@helper
+def _shape_in(key: Any) -> Any:
+    return np.int64(np.int32(key))
+
+
+@helper
+def _offer(q: Query, keys: Array, ray: Index, fraction: float, shape: Index) -> None:
+    """Keep a ray's nearer hit. Of equally near ones the lower slot wins, then the older shape."""
+    key, old = _key(fraction, shape), keys[ray]
+    if (key ^ old) >> 32:
+        keys[ray] = min(key, old)
+    elif (slot_of(q, np.int64(shape)), key) < (slot_of(q, _shape_in(old)), old):
+        keys[ray] = key
+
+
+@helper
+def _cast_at_bitmap(
+    t: Tables,
+    eye: Eye,
+    shape: Index,
+    directions: Array,
+    radius: float,
+    length: float,
+    rays: Array,
+    lanes: Array,
+) -> None:
+    """Put the distance of each ray's hit in the column AT of ``rays``."""
+    cos, sin = t.pose[eye.world, COS, shape], t.pose[eye.world, SIN, shape]
+    for i in range(np.uint64(len(rays))):
+        dx = directions[i, 0] * eye.cos + directions[i, 1] * eye.left_x
+        dy = directions[i, 0] * eye.sin + directions[i, 1] * eye.left_y
+        rays[i, DX], rays[i, DY] = dx * cos + dy * sin, dy * cos - dx * sin
+    x, y = into_shape(t, eye.world, shape, eye.x, eye.y)
+    blur = shape_blur(t, eye.world, shape, eye.x, eye.y)
+    cast_together(t, shape, x, y, radius, length, blur, rays, lanes)
+
+
+def fan_variant(store: Store) -> tuple[bool | None]:
+    """The argument ``intricate`` of `cast_fan`, which holds as long as `pack_query`'s result.
+
+    It is None for a store with no bitmap, broad phase or extras. numba then compiles none of the
+    code for those, which is half of all.
+    """
+    has_broad_phase = store.t.cell_size or store.count > FEW  # or will soon
+    return (bool(has_broad_phase or len(store.t.cells) or pack_extras(store)) or None,)
+
+
+@kernel
+def cast_fan(
+    start: int,
+    stop: int,
+    packed: tuple[Any, ...],
+    intricate: bool | None,
+    directions: Array,
+    order: Array,
+    first: Array,
+    column: int,
+    length: float,
+    radius: float,
+    distances: Array,
+    shapes: Array,
+    slots: Array,
+) -> None:
+    """Fill a `QueryResults` of (row, ray), from ``column`` on. Distances are fractions of length."""
+    q = open_query(packed, length + radius)
+    t, found, scale = q.t, q.found, 1.0 / length
+    poses, scans = q.real.pose, not q.real.cell_size
+    traits = np.empty(_FIELDS * (1 if t.cell_size else len(t.form) // _CHUNK + 1))
+    ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
+    keys = np.empty(len(directions), np.int64)
+    pairs = np.empty(_CHUNK * len(directions) + 4, np.uint64)
+    if intricate is not None:
+        gathered = np.empty((ACTIVE + 1, _CHUNK))
+        rays = np.empty((len(directions) if len(t.cells) else 0, RAY_WIDTH))
+        lanes = np.empty(LANE_FIELDS if len(t.cells) else 0)
+    n = shared = shared_shapes(q.real, q.extras)  # Without a broad phase it sifts every shape.
+    for j in range(n):
+        found[j] = j
+        _describe(t, q.slots, j, length, radius, traits, j)
+    for row in range(start, stop):
+        if not is_live(q, row):
+            continue
+        eye = eye_of(q, row, False)
+        world, _, x, y, cos, sin, left_x, left_y = eye[:8]
+        if intricate is not None and t.cell_size:
+            n = find_candidates(q, eye, length + radius, False)
+        elif intricate is not None and q.extras is not None:
+            reach, thin = length + radius, radius == 0
+            n = fill(q.real, q.extras, q.room, q.slots, eye.real_world, eye.body, x, y, reach, thin)
+            for j in range(shared, n):
+                found[j] = j
+                _describe(t, q.slots, j, length, radius, traits, j)
+        for ray in range(len(keys)):
+            keys[ray] = _MISS
+
+        for base in range(0, n, _CHUNK):
+            count = min(n - base, _CHUNK)
+            padded = np.uint64((count + 7) & -8)  # Whole vectors; the tables have room for them.
+            pose, at = t.pose[world], base
+            if intricate is not None and t.cell_size:
+                pose, at = gathered, 0
+                for j in range(count):
+                    _describe(t, q.slots, found[base + j], length, radius, traits, j)
+                    for part in range(ACTIVE + 1):
+                        gathered[part, j] = t.pose[world, part, found[base + j]]
+            _localize(pose, np.uint64(at), padded, traits[_FIELDS // _CHUNK * at :], eye, ends)
+            if intricate is not None and len(rays):
+                for k in range(count):
+                    shape = np.uint64(found[base + k])
+                    if t.meta[shape, KIND] == BITMAP and ends[_R + k] >= 0:
+                        ends[_R + k] = -1.0
+                        _cast_at_bitmap(t, eye, shape, directions, radius, length, rays, lanes)
+                        for ray in range(np.uint64(len(rays))):
+                            _offer(q, keys, ray, rays[ray, AT] * scale, shape)
+            if row + 1 < stop and scans:  # A large batch does not fit in the cache.
+                for part in range(ACTIVE + 1):
+                    following = (q.observers[row + 1, 0] * poses.shape[1] + part) * poses.shape[2]
+                    for j in range(base, base + count, 8):
+                        prefetch(poses, following + j)
+            _find_intervals(ends, padded, bins)
+            for i in range(_list_pairs(first, bins, np.uint64(count), pairs)):
+                j, ray = pairs[i] & np.uint64(_CHUNK - 1), order[pairs[i] // np.uint64(_CHUNK)]
+                shape = np.uint64(found[np.uint64(base) + j])
+                dx, dy = directions[ray, 0], directions[ray, 1]
+                ax, ay, girth = ends[_AX + j], ends[_AY + j], ends[_R + j]
+                if t.meta[shape, KIND] == CIRCLE:
+                    hit = cast_circle(-ax, -ay, dx, dy, girth, ends[_TOUCH + j])
+                elif girth == 0:
+                    hit = cast_line(ax, ay, ends[_BX + j], ends[_BY + j], dx, dy, ends[_TOUCH + j])
+                else:
+                    path = (x, y, dx * cos + dy * left_x, dx * sin + dy * left_y)
+                    path = ray_into_shape(t, world, shape, path)
+                    hit = cast_local(t, shape, path, radius, ends[_TOUCH + j])
+                _offer(q, keys, np.uint64(ray), hit * scale, shape)
+
+        at_row, start_column = np.uint64(row), np.uint64(column)
+        for ray in range(np.uint64(len(keys))):
+            distances[at_row, start_column + ray] = np.int32(keys[ray] >> 32).view(np.float32)
+        if len(shapes):
+            for ray in range(np.uint64(len(keys))):
+                shapes[at_row, start_column + ray] = shape_of(q, _shape_in(keys[ray]))
+        if len(slots):
+            for ray in range(np.uint64(len(keys))):
+                slots[at_row, start_column + ray] = slot_of(q, _shape_in(keys[ray]))

@@ -1,0 +1,250 @@
+"""Candidates that the tables do not hold as a query must see them.
+
+Those are a shape's copies in a world that wraps round, a shape whose size differs between worlds,
+and the solid outside. Where a store has any of them, each row's surroundings are written to scratch
+tables of one world, which kernels read in place of the real ones. They hold, in this order:
+
+- without a broad phase, every shape under its own number, at its nearest copy;
+- all other copies that are in reach, in the order of their shapes;
+- the outside.
+
+For any other store the argument ``extras`` is None, and numba then compiles none of this.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from sensorgym._base.arrays import Array, Index
+from sensorgym._numba import helper, inlined
+from sensorgym.scene._geometry.queries.candidates import (
+    in_place,
+    is_candidate,
+    nearby,
+    nearby_wrapped,
+)
+from sensorgym.scene._geometry.queries.outside import put_outside
+from sensorgym.scene._geometry.queries.wrapping import check_copies, copies_within, most_copies
+from sensorgym.scene._geometry.storage.bounds import Edges, period_of
+from sensorgym.scene._geometry.storage.store import Store
+from sensorgym.scene._geometry.storage.tables import (
+    ACTIVE,
+    BOUND,
+    COS,
+    LOOSE,
+    OUTSIDE,
+    TAG,
+    Tables,
+    X,
+    Y,
+)
+from sensorgym.scene.tags import IGNORED
+
+Extras: TypeAlias = tuple[Array, tuple[Any, ...]] | None
+"""A store's sizes by world and its packed `Edges`, or None if it has neither."""
+
+
+class Room(NamedTuple):
+    """Where the candidates of one row are kept."""
+
+    t: Tables  # the scratch tables, or the real ones
+    found: Array  # the candidates' numbers in those tables
+    origins: Array  # the real shape behind each shape of the scratch tables
+    pending: Array  # the real shapes whose copies are being written
+
+
+def pack_extras(store: Store) -> Extras:
+    """The argument ``extras`` for a store."""
+    return (store.sizes, store.edges) if store.bounds or len(store.sizes) else None
+
+
+@helper
+def _limit(reach: float, bound: float) -> float:
+    return (reach + bound) * 1.000001
+
+
+@helper
+def _size_of_room(t: Tables, extras: Extras, reach: float) -> int:
+    """How many shapes the scratch tables must hold; 0 if none are needed."""
+    if extras is None:
+        return 0
+    width, height = period_of(Edges(*extras[1]))
+    size = 0.0
+    if t.cell_size:
+        size = t.members.shape[1] * most_copies(_limit(reach, t.cell_size), width, height)
+    for i in range(t.loose[0]):
+        size += most_copies(_limit(reach, t.form[t.loose[i + 1], BOUND]), width, height)
+    check_copies(size - 32 * len(t.form))  # A few copies of each shape are always allowed.
+    return (int(size) + in_place(t) + 12) & -8  # Kernels read poses eight at a time.
+
+
+@helper
+def _copy_shape(real: Tables, form: Array, shape: Index, room: Room, at: Index) -> None:
+    """Copy all but the pose."""
+    for j in range(BOUND + 1):
+        room.t.form[at, j] = form[shape, j]
+    for j in range(LOOSE):
+        room.t.meta[at, j] = real.meta[shape, j]
+    room.origins[at] = shape
+
+
+@helper
+def _furnish(real: Tables, extras: Extras, room: Room) -> None:
+    """Write what is the same for every row."""
+    if extras is None:
+        return
+    room.t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
+    for shape in range(np.uint64(in_place(real))):
+        _copy_shape(real, real.form, shape, room, shape)
+
+
+@inlined
+def make_room(real: Tables, extras: Extras, reach: float) -> Room:
+    """Room for the candidates that lie within ``reach`` of any one point."""
+    size = _size_of_room(real, extras, reach)
+    found = np.empty(max(size, len(real.form)) + 1, np.int64)
+    t, origins, pending = real, found, found
+    if size:
+        origins, pending = np.empty(size, np.int64), np.empty(size, np.int64)
+        t = Tables(
+            np.empty((1, ACTIVE + 1, size)),
+            np.empty((size, BOUND + 1)),
+            np.empty((size, LOOSE + 1), np.int64),
+            real.vertices,
+            real.cells,
+            real.loose,
+            real.starts,
+            real.members,
+            0.0,
+            0,
+        )
+    room = Room(t, found, origins, pending)
+    _furnish(real, extras, room)
+    return room
+
+
+@helper
+def _sort(numbers: Array, count: int) -> None:
+    """A Shell sort, which numba compiles far faster than ``ndarray.sort``."""
+    gap = count
+    while gap > 1:
+        gap = gap // 4 | 1
+        for i in range(gap, count):
+            number, j = numbers[i], i
+            while j >= gap and numbers[j - gap] > number:
+                numbers[j] = numbers[j - gap]
+                j -= gap
+            numbers[j] = number
+
+
+@helper
+def _place(real: Tables, world: int, t: Tables, field: int, at: float, period: float) -> None:
+    """Copy one field of every pose. With a period, it gets the value that is nearest to ``at``."""
+    source, target = real.pose[world, field], t.pose[0, field]
+    scale = 1 / period if period else 0.0
+    for shape in range(np.uint64(in_place(real))):
+        target[shape] = source[shape] + np.rint((at - source[shape]) * scale) * period
+
+
+@helper
+def shared_shapes(real: Tables, extras: Extras) -> int:
+    """How many shapes, from the first on, differ from row to row in nothing but their poses."""
+    if extras is None:
+        return in_place(real)
+    return 0 if len(extras[0]) else in_place(real)
+
+
+@helper
+def fill(
+    real: Tables,
+    extras: Extras,
+    room: Room,
+    slots: Array,
+    world: int,
+    body: int,
+    x: float,
+    y: float,
+    reach: float,
+    thin_rays: bool,
+) -> int:
+    """Write the surroundings of a point to the scratch tables, and return how many shapes they are.
+
+    With ``thin_rays`` they serve only rays of no thickness that start at that point.
+    """
+    if extras is None:
+        return 0
+    (t, _, origins, pending), sizes, edges = room, extras[0], Edges(*extras[1])
+    (width, height), form = period_of(edges), sizes[world] if len(sizes) else real.form
+    n, count = in_place(real), 0
+    if real.cell_size:
+        if width:
+            count = nearby_wrapped(real, slots, world, body, x, y, reach, width, height, pending)
+        else:
+            count = nearby(real, slots, world, body, x, y, reach, pending)
+        _sort(pending, count)
+    for field in range(ACTIVE + 1):
+        at, period = (x, width) if field == X else (y, height) if field == Y else (0.0, 0.0)
+        _place(real, world, t, field, at, period)
+    for shape in range(np.uint64(n if len(sizes) else 0)):
+        _copy_shape(real, form, shape, room, shape)
+    for shape in range(np.uint64(n if width else 0)):
+        second = min(width - abs(t.pose[0, X, shape] - x), height - abs(t.pose[0, Y, shape] - y))
+        if second <= _limit(reach, form[shape, BOUND]):
+            pending[count] = shape
+            count += is_candidate(t, slots, 0, shape, body, x, y, reach)
+    for k in range(count):
+        number = pending[k]
+        px, py = real.pose[world, X, number], real.pose[world, Y, number]
+        limit = _limit(reach, form[number, BOUND])
+        left, columns = copies_within(px - x, limit, width)
+        bottom, rows = copies_within(py - y, limit, height)
+        for row in range(rows):
+            for column in range(columns):
+                cx, cy = px + (left + column) * width, py + (bottom + row) * height
+                if (cx - x) ** 2 + (cy - y) ** 2 > limit * limit or (
+                    not real.cell_size and (cx, cy) == (t.pose[0, X, number], t.pose[0, Y, number])
+                ):
+                    continue
+                t.pose[0, X, n], t.pose[0, Y, n] = cx, cy
+                for field in range(COS, ACTIVE + 1):
+                    t.pose[0, field, n] = real.pose[world, field, number]
+                _copy_shape(real, form, number, room, n)
+                n += 1
+    if edges.tag and slots[edges.tag] != IGNORED:
+        first, n = n, put_outside(t, n, edges, x, y, reach, thin_rays)
+        for side in range(first, n):
+            origins[side] = OUTSIDE
+    return n
+
+
+@helper
+def collect(
+    real: Tables,
+    extras: Extras,
+    room: Room,
+    slots: Array,
+    world: int,
+    body: int,
+    x: float,
+    y: float,
+    reach: float,
+) -> int:
+    """List in ``room.found`` the candidates within reach of a point, and return how many.
+
+    From scratch tables the outside comes first, then the shapes in order, each with its copies.
+    """
+    t, found, origins = room[:3]
+    if extras is None:
+        return nearby(real, slots, world, body, x, y, reach, found)
+    n, stop = 0, fill(real, extras, room, slots, world, body, x, y, reach, False)
+    copy = in_place(real)
+    while stop > copy and origins[stop - 1] == OUTSIDE:
+        found[n], n, stop = stop - 1, n + 1, stop - 1
+    for shape in range(in_place(real)):
+        found[np.uint64(n)] = shape
+        n += is_candidate(t, slots, 0, shape, body, x, y, reach)
+        while copy < stop and origins[copy] == shape:
+            found[n], n, copy = copy, n + 1, copy + 1
+    while copy < stop:
+        found[n], n, copy = copy, n + 1, copy + 1
+    return n

@@ -1,0 +1,304 @@
+"""Answers the sensors' queries from a MuJoCo model."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym.scene.adapters.env_reader import EnvReader, GoneError
+from sensorgym.scene.adapters.mujoco.bodies import motions_of_shapes, velocities_of, write_states
+from sensorgym.scene.adapters.mujoco.lookup import SimulationLookup
+from sensorgym.scene.adapters.mujoco.names import UnknownNameError, find_observer, name_of
+from sensorgym.scene.adapters.mujoco.observer import Observer
+from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
+from sensorgym.scene.adapters.mujoco.rays import cast
+from sensorgym.scene.adapters.mujoco.shading import paint
+from sensorgym.scene.adapters.mujoco.sketch import from_above
+from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
+from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
+from sensorgym.scene.hits import NO_SHAPE, QueryResults
+from sensorgym.scene.patterns import RayPattern, Rotate
+from sensorgym.scene.tags import IGNORED, TagFilter
+from sensorgym.scene.top_view import TopView
+from sensorgym.scene.world3d import Pinhole, Scan, World3D
+from sensorgym.sources.paths import PathError, Source
+from sensorgym.sources.step_inputs import RESET, StepInputs
+
+_MEMBERS = {"body": "other bodies", "joint": "hinge or slide joints"}
+
+
+class MujocoWorld(World3D):
+    """A bound `MujocoScene`."""
+
+    def __init__(
+        self,
+        inputs: StepInputs,
+        owner: str,
+        observer: Source,
+        tags: Mapping[str, Any],
+        data: Source,
+        model: Source | None,
+        groups: Sequence[int] | None,
+    ) -> None:
+        super().__init__(inputs)
+        self._observer, self._tags, self._groups = observer, tags, groups
+        self._env_reader = EnvReader(inputs, owner)
+        self._lookup = SimulationLookup(self._env_reader, data, model, tags)
+        self._known: dict[int, Observer] = {}
+        self._top_views: dict[int, TopView] = {}
+        self._sheets: dict[Pinhole | Scan, RayGrid] = {}
+        self._labelled: dict[tuple[int, str], list[str]] = {}  # by row and kind of member
+        self._reads_motion: str | None = None  # a sensor that needs the observer's velocity
+        self._reads_hit_motion: str | None = None  # one that needs that of what it hits
+        self._reads_gravity: str | None = None
+        if isinstance(observer, str) and "{agent}" in observer and not inputs.roster.has_names:
+            raise ValueError(f"{owner} cannot find {observer!r}: only a PettingZoo env has agents")
+        if isinstance(observer, str) and str(data).startswith("env."):
+            with contextlib.suppress(PathError):  # The env may make its model in reset.
+                if self._lookup.has_data(0):
+                    self._find(0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_known": {}, "_sheets": {}}
+
+    def read_env(self) -> None:
+        self._env_reader.batches.clear()
+        self._top_views.clear()
+        begins = {}
+        for row in self.inputs.live:
+            begins[self._find(row).simulation] = self.inputs.mode[row] == RESET
+        for simulation, resets in begins.items():
+            if resets:
+                simulation.begin()
+                self._check_gravity(simulation.model)
+            simulation.update()
+            if self._reads_motion or self._reads_hit_motion:
+                simulation.watch_mocap()
+        for row in self.inputs.live if self._reads_motion else ():
+            self._check_mocap(str(self._reads_motion), row, self._known[row].body)
+
+    def tags(self) -> Collection[str | None]:
+        return self._tags.keys()
+
+    def check_rays(self, owner: str, pattern: RayPattern) -> None:
+        if pattern.radius:
+            raise ValueError(
+                f"{owner}: radius must be 0, as MuJoCo casts thin rays only, found {pattern.radius}"
+            )
+
+    def expect_features(self, owner: str, names: Collection[str]) -> None:
+        for name in names:
+            checks.choice(owner, "each feature in a MujocoScene", name, DIRECTED)
+        if set(names) - {HEADING}:
+            self._reads_hit_motion = owner
+        if RELATIVE_VELOCITY in names:
+            self._expect_motion(owner)
+
+    def cast(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
+        width = pattern.directions.shape[1]
+        for row in self.inputs.live:
+            observer = self._known[row]
+            sight, axes = observer.sight(tags), observer.frame(pattern.rotate)
+            for start, stop, offset in pattern.fans:
+                origin = observer.position + axes[:, :width] @ offset
+                rays = pattern.directions[start:stop] @ axes[:, :width].T
+                found = cast(observer.simulation, sight, origin, rays, pattern.length)
+                if found is None:
+                    raise self._not_finite(row, "the pose of the observer or of a geom")
+                shapes, distances = found
+                hits.distance[row, start:stop] = distances / pattern.length
+                if len(hits.shape):
+                    hits.shape[row, start:stop] = shapes
+                if len(hits.slot):
+                    hits.slot[row, start:stop] = sight.slots[shapes]
+
+    def nearest(
+        self, reach: float, rotate: Rotate, tags: TagFilter, hits: QueryResults, points: Array
+    ) -> None:
+        for row in self.inputs.live:
+            observer = self._known[row]
+            slots, axes = observer.sight(tags).slots, observer.frame(rotate)
+            centers = np.vstack([observer.data.geom_xpos, observer.simulation.flexes.centers()])
+            centers = (centers - observer.position) @ axes / reach
+            distances = np.linalg.norm(centers, axis=1)
+            if not np.isfinite(distances[slots[:-1] != IGNORED]).all():
+                raise self._not_finite(row, "the pose of the observer or of a geom")
+            seen = np.flatnonzero((slots[:-1] != IGNORED) & (distances <= 1))
+            geoms = seen[np.lexsort((slots[seen], distances[seen]))][: points.shape[1]]
+            hits.distance[row], hits.shape[row], points[row] = 1, NO_SHAPE, 0
+            found = (row, slice(len(geoms)))
+            hits.distance[found], hits.shape[found], points[found] = (
+                distances[geoms],
+                geoms,
+                centers[geoms],
+            )
+            hits.slot[row] = slots[hits.shape[row]]
+
+    def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
+        cos, sin = columns.placement.turn
+        for row in self.inputs.live:
+            observer = self._known[row]
+            model, data = observer.model, observer.data
+            axes = observer.frame(columns.rotate)[:, :2] @ np.array([[cos, -sin], [sin, cos]])
+            places = np.flatnonzero(shapes[row] != NO_SHAPE)
+            hit = shapes[row, places]
+            velocities, headings = motions_of_shapes(observer.simulation, hit)
+            if self._reads_hit_motion and model.nmocap and columns.starts.keys() - {HEADING}:
+                bodies = model.geom_bodyid[hit[hit < model.ngeom]]
+                self._check_mocap(self._reads_hit_motion, row, bodies)
+            for name, start in columns.starts.items():
+                vectors = headings if name == HEADING else velocities
+                if name == RELATIVE_VELOCITY:
+                    body = np.array([observer.body])
+                    vectors = vectors - velocities_of(model, data, body, observer.position[None])
+                vectors = vectors @ axes
+                if not np.isfinite(vectors).all():
+                    raise self._not_finite(row, f"the feature {name!r}")
+                if name == HEADING:
+                    lengths = np.hypot(*vectors.T)[:, None]
+                    vectors /= np.where(lengths > 1e-9, lengths, np.inf)  # Upright, it has none.
+                out[row].reshape(-1, columns.stride)[places, start : start + 2] = vectors
+
+    def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array | None) -> None:
+        sheet = self._sheets.get(eye) or self._sheets.setdefault(eye, RayGrid.of_pinhole(eye))
+        for row in self.inputs.live:
+            slots = self._cast_sheet(row, sheet, tags, in_color=colors is not None)
+            if len(hits.distance):
+                hits.distance[row] = sheet.far.ravel() / sheet.reach
+            if len(hits.shape):
+                hits.shape[row] = sheet.geoms.ravel()
+            if len(hits.slot):
+                hits.slot[row] = slots.take(sheet.geoms.ravel())
+            if colors is not None:
+                paint(self._known[row].simulation, sheet, colors[row])
+
+    def scan(self, scan: Scan, tags: TagFilter, heights: Array) -> None:
+        sheet = self._sheets.get(scan) or self._sheets.setdefault(scan, RayGrid.of_scan(scan))
+        for row in self.inputs.live:
+            self._cast_sheet(row, sheet, tags)
+            heights[row] = scan.length - sheet.far.ravel()
+
+    def expect_body(self, owner: str, fields: Collection[str]) -> None:
+        if GRAVITY in fields:
+            self._reads_gravity = owner
+            for observer in self._known.values():
+                self._check_gravity(observer.model)
+        if VELOCITY in fields or ANGULAR_VELOCITY in fields:
+            self._expect_motion(owner)
+
+    def body_states(self, rotate: Rotate, states: Array) -> None:
+        for row in self.inputs.live:
+            if not self._known[row].is_placed():
+                raise self._not_finite(row, "the pose of the observer")
+            write_states(self._known[row], rotate, states[row])
+
+    def expect_parts(self, owner: str) -> list[str]:
+        return self._label(owner, "body")
+
+    def expect_joints(self, owner: str) -> list[str]:
+        return self._label(owner, "joint")
+
+    def joint_states(self, states: Array) -> None:
+        for row in self.inputs.live:
+            observer = self._known[row]
+            model, data, joints = observer.model, observer.data, observer.joints
+            states[row, 0] = data.qpos[model.jnt_qposadr[joints]]
+            states[row, 1] = data.qvel[model.jnt_dofadr[joints]]
+
+    def top_view(self, row: int) -> TopView:
+        if row not in self._top_views:
+            observer = self._known.get(row) or self._find(row)
+            observer.simulation.appearance.refresh()
+            self._top_views[row] = from_above(observer)
+        return self._top_views[row]
+
+    def _cast_sheet(
+        self, row: int, sheet: RayGrid, tags: TagFilter, in_color: bool = False
+    ) -> Array:
+        """Cast a sheet from a row's observer, and return the slot of each shape."""
+        observer = self._known[row]
+        if not sheet.cast(observer, sight := observer.sight(tags, in_color)):
+            raise self._not_finite(row, "the pose of the observer or of a geom")
+        return sight.slots
+
+    def _check_gravity(self, model: Any) -> None:
+        if self._reads_gravity and not model.opt.gravity.any():
+            raise ValueError(
+                f"{self._reads_gravity}: 'gravity' has no direction, as the model's gravity is 0. "
+                "Read 'orientation' instead."
+            )
+
+    def _expect_motion(self, owner: str) -> None:
+        self._reads_motion = owner
+        for observer in self._known.values():
+            self._check_motion(observer)
+
+    def _check_motion(self, observer: Observer) -> None:
+        if self._reads_motion and not observer.is_rigid():
+            raise ValueError(
+                f"{self._reads_motion} needs the observer's velocity, which a camera has only in "
+                f"the mode 'fixed', found {observer.name!r} in another. Use a body or a site."
+            )
+
+    def _check_mocap(self, owner: str, row: int, bodies: Array | int) -> None:
+        simulation = self._known[row].simulation
+        if (body := simulation.driven_mocap(bodies)) is not None:
+            raise ValueError(
+                f"{owner}{self.inputs.where(row)} reads a velocity, but the mocap body "
+                f"{name_of(simulation.model, 'body', body)!r} moves at every step, and MuJoCo "
+                "gives it none. Weld a body with a free joint to it and sense that one instead, "
+                "or leave the velocity out."
+            )
+
+    def _not_finite(self, row: int, what: str) -> ValueError:
+        return ValueError(
+            f"{self._env_reader.owner}{self.inputs.where(row)}: {what} is not finite. Look for NaN or "
+            "infinity in what the env writes to qpos, qvel, mocap_pos or the model."
+        )
+
+    def _label(self, owner: str, kind: str) -> list[str]:
+        """The names of the first row's parts or joints. From now on each row must keep its own."""
+        for row in range(self.inputs.rows):
+            try:
+                names = self._find(row).names(kind)
+            except (AttributeError, TypeError, PathError) as error:
+                raise ValueError(
+                    f"{owner} takes its labels from the model, so the env must have its MjData "
+                    f"when it is wrapped; reset it first if it makes one there. ({error})"
+                ) from error
+            self._labelled[row, kind] = names
+            first = self._labelled[0, kind]
+            if not names or len(names) != len(first):
+                raise ValueError(
+                    f"{owner}{self.inputs.where(row)}: the observer's tree must have "
+                    f"{len(first) or 'one or more'} {_MEMBERS[kind]}, found {checks.show(names)}"
+                )
+        self._env_reader.batches.clear()
+        return first
+
+    def _find(self, row: int) -> Observer:
+        name, observer = self._observer, self._known.get(row)
+        if callable(name):
+            name = str(name(self.inputs.step(row)))
+        elif "{agent}" in name:
+            name = name.replace("{agent}", str(self.inputs.roster.agents[row]))
+        model, data = self._lookup.model_and_data(row)
+        if not (observer and observer.name == name and observer.simulation.follows(model, data)):
+            try:
+                find_observer(model, name)
+            except UnknownNameError as error:  # An agent's body may go with its last step.
+                raise error if observer is None else GoneError(str(error)) from None
+            observer = Observer(self._lookup.simulation(model, data), name, self._groups)
+            self._check_motion(observer)
+            for kind, members in _MEMBERS.items():
+                if (names := self._labelled.get((row, kind))) and names != observer.names(kind):
+                    raise ValueError(
+                        f"{self._env_reader.owner}{self.inputs.where(row)}: the observer's tree must "
+                        f"keep the {members} that label its readings, {checks.show(names)}, "
+                        f"found {checks.show(observer.names(kind))}"
+                    )
+            self._known[row] = observer
+        return observer

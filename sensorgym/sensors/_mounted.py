@@ -1,0 +1,65 @@
+"""Where a spatial sensor sits on its observer, and what it looks through."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sensorgym._base import checks
+from sensorgym.core.binding import RuntimeSensor
+from sensorgym.core.tags import check_tags
+from sensorgym.scene.arguments import check_reach
+from sensorgym.scene.patterns import Mount, Rotate, check_rotate
+
+_MOST_ASPECT = 1e3  # Beyond it, the depth by which a shape must enter a cell is lost in rounding.
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MountedSensor(RuntimeSensor, abstract=True):
+    """The options that all spatial sensors take."""
+
+    offset: Sequence[float] = (0, 0)
+    direction_degrees: float = 0
+    rotate: Rotate = True
+    ignore: Sequence[str] = ()
+
+    _offset_sizes: ClassVar[tuple[int, ...]] = (2,)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.number, "direction_degrees")
+        self._check(check_rotate, "rotate")
+        self._check(check_tags, "ignore")
+        sizes = " or ".join(map(str, self._offset_sizes))
+        self._check(checks.items, "offset", of=f"{sizes} numbers")
+        if len(self.offset) not in self._offset_sizes:
+            raise ValueError(f"{self._owner}: offset must be (ahead, left), found {self.offset}")
+        for part in self.offset:
+            checks.number(self._owner, "each part of offset", part, -1e30, 1e30)
+
+
+def mount_of(sensor: MountedSensor) -> Mount:
+    """A sensor's mount, seen from above."""
+    ahead, left, *_ = sensor.offset
+    return Mount.of(ahead, left, sensor.direction_degrees, sensor.rotate)
+
+
+def reach_of(sensor: MountedSensor, from_mount: float) -> float:
+    """How far from its observer a sensor looks, if it looks this far from its mount."""
+    return from_mount + math.hypot(*sensor.offset[:2])
+
+
+def check_cell_size(owner: str, field: str, value: Any) -> float | tuple[float, ...]:
+    """The side of a cell, or its two sides."""
+    if not isinstance(value, tuple):
+        return check_reach(owner, field, value)
+    if len(value) != 2:
+        raise ValueError(f"{owner}: {field} must be a number or (ahead, across), found {value}")
+    sides = tuple(check_reach(owner, f"each side of {field}", side) for side in value)
+    checks.number(owner, f"the ratio of {field}'s sides", max(sides) / min(sides), 1, _MOST_ASPECT)
+    return sides
+
+
+def sides_of(size: float | Sequence[float]) -> tuple[float, float]:
+    """The sides of a cell: ahead and across."""
+    return (size[0], size[1]) if isinstance(size, Sequence) else (size, size)

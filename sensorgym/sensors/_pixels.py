@@ -1,0 +1,199 @@
+"""The options that image sensors share, and the kernel that resizes and converts pictures."""
+
+import functools
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array, Shaped
+from sensorgym._numba import helper, kernel
+from sensorgym.core.binding import RuntimeSensor
+from sensorgym.core.labels import GRAY, RGB
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, make_spec
+from sensorgym.sources.step_inputs import HOLD, StepInputs
+
+
+@functools.lru_cache(maxsize=64)
+def _taps(source: int, target: int, nearest: bool) -> tuple[Array, Array]:
+    """For each target pixel: the first source pixel under it, and the weights from that one on."""
+    if nearest:
+        under_centre = (2 * np.arange(target) + 1) * source // (2 * target)
+        return under_centre.astype(np.uint64), np.ones((target, 1), np.float32)
+    edges = np.arange(target + 1) * source  # in units of 1 / target of a source pixel
+    first = edges[:-1] // target
+    count = int((-(-edges[1:] // target) - first).max())
+    first = np.minimum(first, source - count)
+    starts = (first[:, None] + np.arange(count)) * target
+    overlap = np.minimum(starts + target, edges[1:, None]) - np.maximum(starts, edges[:-1, None])
+    return first.astype(np.uint64), (np.maximum(overlap, 0) / source).astype(np.float32)
+
+
+@helper
+def _mix(line: Array, channels: int, weights: Array, plane: Array) -> None:
+    """One channel of the result, as a weighted sum of the line's channels."""
+    if channels == 3:  # A constant stride lets the compiler vectorise the common case.
+        red, green, blue = weights[0], weights[1], weights[2]
+        for x in range(len(plane)):
+            plane[x] = red * line[3 * x] + green * line[3 * x + 1] + blue * line[3 * x + 2]
+        return
+    for x in range(len(plane)):
+        plane[x] = 0
+    for channel in range(channels):
+        weight = weights[channel]
+        for x in range(len(plane) if weight else 0):
+            plane[x] += weight * line[np.uint64(x * channels + channel)]
+
+
+@kernel
+def _resize(
+    start: int,
+    stop: int,
+    mode: Array,
+    source: Array,
+    first_row: int,
+    row_taps: tuple[Array, Array],
+    column_taps: tuple[Array, Array],
+    mixing: Array,
+    strides: tuple[int, int, int],
+    bias: float,
+    top: float,
+    out: Array,
+) -> None:
+    """Resize: down the contiguous lines first, then mix the channels, then across."""
+    (first_line, line_weights), (first_column, column_weights) = row_taps, column_taps
+    channels = mixing.shape[1]
+    line = np.empty(source.shape[2], np.float32)
+    plane = np.empty(source.shape[2] // channels, np.float32)
+    taps, step = np.uint64(column_weights.shape[1]), np.uint64(strides[1])
+    half, most = np.float32(bias), np.float32(top)
+    for row in range(start, stop):
+        if mode[row] == HOLD:
+            continue
+        picture, result = source[row - first_row], out[row]
+        for y in range(len(first_line)):
+            line[:] = 0
+            for tap in range(line_weights.shape[1]):
+                weight, pixels = line_weights[y, tap], picture[first_line[y] + np.uint64(tap)]
+                for i in range(len(line) if weight else 0):
+                    line[i] += weight * np.float32(pixels[i])
+            for channel in range(len(mixing)):
+                _mix(line, channels, mixing[channel], plane)
+                at = np.uint64(y * strides[0] + channel * strides[2])
+                for x in range(len(first_column)):
+                    total, column = half, first_column[x]
+                    if taps == 3:
+                        total += column_weights[x, 0] * plane[column]
+                        total += column_weights[x, 1] * plane[column + np.uint64(1)]
+                        total += column_weights[x, 2] * plane[column + np.uint64(2)]
+                    else:
+                        for k in range(taps):
+                            total += column_weights[x, k] * plane[column + k]
+                    result[at] = min(total, most)
+                    at += step
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PixelSensor(RuntimeSensor, abstract=True):
+    """The options of `ImageSensor` and the cameras that set the form of their pixels."""
+
+    grayscale: bool | str = False
+    dtype: str = "uint8"
+    channels_first: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.count, "width", "height")
+        self._check(checks.choice, "grayscale", options=(False, True, "luma"))
+        self._check(checks.flag, "channels_first")
+        given: Any = self.dtype
+        self._set("dtype", np.dtype(given).name if given in (np.uint8, np.float32) else given)
+        self._check(checks.choice, "dtype", options=("uint8", "float32"))
+
+    def _pixel_spec(self, height: int, width: int, channels: int) -> ObservationSpec:
+        channels = 1 if self.grayscale else channels
+        labels = {1: GRAY, 3: RGB}.get(channels)
+        shape = (height, width, channels)
+        spec = make_spec(
+            self._owner, ObservationSpec.visual, *shape, dtype=self.dtype, labels=labels
+        )
+        return self._with_axes(spec)
+
+    def _with_axes(self, spec: ObservationSpec) -> ObservationSpec:
+        """The spec of a picture whose values start at 0, with its channels where they belong."""
+        if not self.channels_first:
+            return spec
+        return spec.replace(
+            shape=(spec.shape[2], *spec.shape[:2]),
+            low=0,
+            high=spec.high.flat[0],
+            dimension_properties=CHANNELS_FIRST,
+        )
+
+
+class Converter:
+    """Turns pictures of height × width × channels, from 0 to 255, into a sensor's pixels.
+
+    Args:
+        channels: How many of a picture's channels count. Any more are alpha, and are dropped.
+        nearest: Whether a pixel takes the colour under its centre, and not its area's mean.
+    """
+
+    def __init__(
+        self, sensor: PixelSensor, spec: ObservationSpec, channels: int, nearest: bool = False
+    ) -> None:
+        self._sensor, self._spec, self._channels, self._nearest = sensor, spec, channels, nearest
+        self._plans: dict[tuple[int, ...], tuple[Any, ...]] = {}
+        self._plain = spec.dtype == np.uint8 and not sensor.channels_first
+
+    def convert(self, inputs: StepInputs, pictures: Array, first_row: int, out: Array) -> None:
+        """Fill the rows of ``out`` from ``first_row`` on, with one picture each."""
+        count, shape = len(pictures), pictures.shape[1:]
+        if self._plain and shape == self._spec.shape and pictures.dtype == np.uint8:
+            out[first_row : first_row + count] = pictures.reshape(count, -1)
+            return
+        if shape not in self._plans:
+            self._plans = {shape: self._plan(*shape)}
+        lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
+        arguments = (inputs.mode, lines, first_row, *self._plans[shape], out)
+        inputs.run(_resize, first_row, first_row + count, *arguments)
+
+    def _plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
+        sensor, shape = self._sensor, self._spec.shape
+        h, w, c = (*shape[1:], shape[0]) if sensor.channels_first else shape
+        mixing = np.ones((self._channels, 1)) if found == 1 else np.eye(self._channels, found)
+        if sensor.grayscale == "luma" and self._channels >= 3:
+            mixing = np.array([[0.299, 0.587, 0.114]]) @ mixing[:3]
+        elif sensor.grayscale:
+            mixing = mixing.mean(axis=0, keepdims=True)
+        scale, bias, top = (1, 0.5, 255.0) if sensor.dtype == "uint8" else (1 / 255, 0.0, 1.0)
+        strides = (w, 1, h * w) if sensor.channels_first else (w * c, c, 1)
+        mixing = (mixing * scale).astype(np.float32)
+        taps = _taps(height, h, self._nearest), _taps(width, w, self._nearest)
+        return *taps, mixing, strides, bias, top
+
+
+class DrawnRuntime(Runtime):
+    """The runtime of a camera that draws the scene in RGB bytes, which are then converted."""
+
+    uses_scene = True
+
+    def __init__(self, sensor: PixelSensor, inputs: StepInputs, height: int, width: int) -> None:
+        super().__init__(sensor, inputs, sensor._pixel_spec(height, width, 3))
+        self._converter, canvas = None, self.out
+        if sensor.grayscale or sensor.channels_first or sensor.dtype != "uint8":
+            self._converter = Converter(sensor, self.spec, 3)
+            canvas = np.zeros((inputs.rows, height * width * 3), np.uint8)
+        self.canvas = Shaped(canvas, (inputs.rows, height, width, 3))
+
+    @abstractmethod
+    def draw(self) -> None:
+        """Fill `canvas`, which is (row, height, width, RGB)."""
+
+    def update(self) -> None:
+        self.draw()
+        if self._converter:
+            self._converter.convert(self.inputs, self.canvas.view, 0, self.out)

@@ -1,0 +1,145 @@
+"""`GridSensor`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from sensorgym._base import checks
+from sensorgym.core.binding import Context, RuntimeSensor
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.tags import check_listed_and_ignored, check_tags
+from sensorgym.scene.hits import QueryResults
+from sensorgym.scene.patterns import ENCODINGS, CellPattern
+from sensorgym.scene.tags import TagFilter
+from sensorgym.sensors._columns import (
+    Column,
+    Columns,
+    ColumnsRuntime,
+    check_features,
+    feature_width,
+)
+from sensorgym.sensors._mounted import (
+    MountedSensor,
+    check_cell_size,
+    mount_of,
+    reach_of,
+    sides_of,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class _Required(RuntimeSensor, abstract=True):
+    """The required settings. As the last base, it lets a subclass give any option a default."""
+
+    tags: Sequence[str]
+    rows: int
+    columns: int
+    cell_size: float | Sequence[float]
+
+
+@dataclass(frozen=True, repr=False)
+class GridSensor(MountedSensor, _Required):
+    """What lies in each cell of a grid about the observer, as rows × columns × channels.
+
+    The observer is in the centre and ahead is up. A shape counts in a cell only if it enters
+    the cell's interior, so an aligned tile marks one cell.
+
+    Args:
+        tags: The tags to mark.
+        rows: The number of cells from ahead to behind.
+        columns: The number of cells from left to right.
+        cell_size: The side of a cell in world units, or its two sides as (ahead, across).
+        rotate: Whether the grid turns with the observer. If not, it lies as on screen.
+        encoding: ``"one_hot"`` marks the shape nearest the observer, ``"count"`` counts all, and
+            ``"index"`` is one channel that holds the nearest shape's tag index + 1.
+        occlusion: Whether shapes of any tag hide what is behind them. A shape that the observer
+            is inside hides nothing. Lines of sight start at the observer, whatever the offset.
+        offset: Where the centre of the grid is, as (ahead, left) of the observer.
+        direction_degrees: Which direction is up in the grid; left is positive.
+        ignore: Tags that hide nothing.
+        features: More channels, read from the shape in each cell that is nearest the observer:
+            ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name of the scene's own.
+        unseen: Whether a last channel marks the cells that ``occlusion`` hides.
+
+    Examples:
+        >>> from sensorgym.scene import Scene
+        >>> from sensorgym.sensors import GridSensor, SensorSuite
+        >>> scene = Scene()
+        >>> scene.add_observer(scene.add_circle((0, 0), 0.5))
+        >>> food = scene.add_circle((1, 1), 0.3, tag="food")  # ahead and to the left
+        >>> sensor = GridSensor(["food"], rows=3, columns=3, cell_size=1)
+        >>> SensorSuite(sensor, scene=scene).reset()[..., 0]
+        array([[1., 0., 0.],
+               [0., 0., 0.],
+               [0., 0., 0.]], dtype=float32)
+    """
+
+    _: KW_ONLY
+    encoding: str = "one_hot"
+    occlusion: bool = False
+    features: Sequence[str] = ()
+    unseen: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(check_tags, "tags")
+        checks.count(self._owner, "the number of tags", len(self.tags))
+        self._check(checks.count, "rows", "columns")
+        self._check(check_cell_size, "cell_size")
+        self._check(checks.flag, "occlusion", "unseen")
+        self._check(checks.choice, "encoding", options=tuple(ENCODINGS))
+        self._check(check_features, "features")
+        check_listed_and_ignored(self._owner, self.tags, self.ignore)
+        if self.unseen and not self.occlusion:
+            raise ValueError(
+                f"{self._owner}: unseen=True needs occlusion=True, or no cell is hidden"
+            )
+        channels = 1 if self.encoding == "index" else len(self.tags)
+        channels += feature_width(self.features) + self.unseen
+        self._check_size(self.rows * self.columns * channels)
+
+    def _bind(self, context: Context) -> Runtime:
+        return _GridRuntime(self, context)
+
+
+def _columns(sensor: GridSensor) -> Columns:
+    tags, features, last = sensor.tags, sensor.features, [Column("unseen")] * sensor.unseen
+    if sensor.encoding == "index":
+        return Columns(tags, features, before=[Column("tag", 0, len(tags))], tag=None, last=last)
+    tag = Column("", 0, math.inf, True) if sensor.encoding == "count" else Column("")
+    return Columns(tags, features, tag=tag, last=last)
+
+
+class _GridRuntime(ColumnsRuntime):
+    sensor: GridSensor
+    screen_up = True
+
+    def __init__(self, sensor: GridSensor, context: Context) -> None:
+        columns, cells = _columns(sensor), (sensor.rows, sensor.columns)
+        spec = ObservationSpec.visual(*cells, columns.width, **columns.fields())
+        self._scene = context.use_flat_scene(sensor._owner, (*sensor.tags, *sensor.ignore))
+        super().__init__(sensor, self._scene, spec, columns)
+        ahead, across = sides_of(sensor.cell_size)
+        self.reach = reach_of(sensor, math.hypot(ahead * sensor.rows, across * sensor.columns) / 2)
+        tags = TagFilter(columns.tags, tuple(sensor.ignore) if sensor.occlusion else None)
+        fields = ("shape",) if sensor.features or sensor.unseen else ()
+        self._hits = QueryResults.empty(self.inputs.rows, *cells, fields=fields)
+        pattern = CellPattern(
+            mount_of(sensor),
+            ahead,
+            across / ahead,
+            sensor.occlusion,
+            ENCODINGS[sensor.encoding],
+        )
+        args = (pattern, tags, self._hits, self.shaped)
+        self._cells = self._scene.cell_query(*args)
+        self._unseen = self._scene.unseen_query(*args) if sensor.unseen else None
+
+    def update(self) -> None:
+        self._cells.run()
+        if self._features:
+            shapes = self._hits.shape.reshape(len(self.out), -1)
+            self._scene.write_features(self._features, shapes, self.out)
+        if self._unseen:
+            self._unseen.run()

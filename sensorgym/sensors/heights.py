@@ -1,0 +1,93 @@
+"""`HeightScanSensor`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sensorgym._base import checks
+from sensorgym.core.binding import Context
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.spec import ObservationSpec
+from sensorgym.scene.arguments import check_reach
+from sensorgym.scene.tags import TagFilter
+from sensorgym.scene.world3d import Scan
+from sensorgym.sensors._mounted import (
+    MountedSensor,
+    check_cell_size,
+    mount_of,
+    reach_of,
+    sides_of,
+)
+
+_MOST_CELLS = 2**24  # Each takes some thirty bytes while it is measured.
+
+
+@dataclass(frozen=True, repr=False)
+class HeightScanSensor(MountedSensor):
+    """The height of the ground around the observer, as rows × columns × 1, in a 3-D scene.
+
+    The grid stays level and turns with the observer's yaw; the observer is in the centre and ahead
+    is up. A cell holds the height of the topmost surface at its centre, less the observer's, in
+    world units. That is ``length`` where something solid rises further, and −``length`` where
+    nothing is in reach.
+
+    Args:
+        rows: The number of cells from ahead to behind.
+        columns: The number of cells from left to right.
+        cell_size: The side of a cell in world units, or its two sides as (ahead, across).
+        length: How far above and below the observer to look.
+        offset: Where the centre of the grid is, as (ahead, left) of the observer.
+        direction_degrees: Which direction is up in the grid; left is positive.
+        rotate: Whether the grid turns with the observer. If not, up is +y, as seen from above.
+        ignore: Tags that the scan passes through.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from sensorgym.scene import MujocoScene
+        >>> from sensorgym.sensors import HeightScanSensor
+        >>> from sensorgym.wrappers import SensorObservation
+        >>> ant = gym.make("Ant-v5", reset_noise_scale=0)  # Its torso is 0.75 above the floor.
+        >>> scan = HeightScanSensor(rows=2, columns=3, cell_size=0.5, length=2)
+        >>> SensorObservation(ant, scan, scene=MujocoScene("torso")).reset()[0][..., 0]
+        array([[-0.75, -0.75, -0.75],
+               [-0.75, -0.75, -0.75]], dtype=float32)
+    """
+
+    rows: int
+    columns: int
+    cell_size: float | Sequence[float]
+    length: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.count, "rows", "columns")
+        self._check(check_cell_size, "cell_size")
+        self._check(check_reach, "length")
+        self._check_size(cells := self.rows * self.columns)
+        if cells > _MOST_CELLS:
+            raise ValueError(
+                f"{self._owner} may have at most {_MOST_CELLS:,} cells, found {cells:,}"
+            )
+
+    def _default_name(self) -> str:
+        return "heights"
+
+    def _bind(self, context: Context) -> Runtime:
+        return _HeightsRuntime(self, context)
+
+
+class _HeightsRuntime(Runtime):
+    uses_scene = True
+
+    def __init__(self, sensor: HeightScanSensor, context: Context) -> None:
+        cells, length = (sensor.rows, sensor.columns), sensor.length
+        spec = ObservationSpec.visual(*cells, 1, low=-length, high=length, labels=["height"])
+        self._scene = context.use_solid_scene(sensor._owner, sensor.ignore)
+        super().__init__(sensor, context.inputs, spec)
+        (mount, turn), sides = mount_of(sensor), sides_of(sensor.cell_size)
+        self.reach = reach_of(sensor, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
+        self._scan = Scan(mount[:2], turn, mount[2], *cells, sides, length)
+        self._tags = TagFilter((), tuple(sensor.ignore))
+
+    def update(self) -> None:
+        self._scene.scan(self._scan, self._tags, self.out)

@@ -1,1 +1,0 @@
-"""The sensors that query a scene, and encode its hits."""

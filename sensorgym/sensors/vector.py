@@ -1,0 +1,189 @@
+"""`VectorSensor`."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.binding import Context, RuntimeSensor
+from sensorgym.core.labels import Named, Numbered, Options
+from sensorgym.core.runtime import Runtime
+from sensorgym.core.spec import (
+    ObservationSpec,
+    continuous_flags,
+    make_spec,
+    structure_of,
+    with_zero,
+)
+from sensorgym.sensors._field_runtime import FieldRuntime, OneRowRuntime
+from sensorgym.sensors._fields import Category, Field, Numbers, joined_spec
+from sensorgym.sources.paths import Source, check_source, last_word
+from sensorgym.sources.reader import Reader
+
+
+@dataclass(frozen=True, repr=False)
+class VectorSensor(RuntimeSensor):
+    """A vector of numbers.
+
+    For ``obs``, its parts and ``action``, the size, bounds and order are those of Gymnasium's
+    ``flatten_space``, so a Discrete is one-hot. Other sources but ``reward`` need ``size``.
+
+    Args:
+        read: The source.
+        size: How many numbers the source gives.
+        low: The lower bound, for all elements of the output or for each. A value below it reads
+            as the bound. Without it, the bound of the source's space changes no value.
+        high: The upper bound.
+        labels: A name for each element of the output.
+        indices: The elements to keep, in this order.
+        on_mismatch: ``"error"``, or ``"pad"`` to pad or cut a wrong size with one warning.
+
+    Examples:
+        >>> from sensorgym.sensors import SensorSuite, VectorSensor
+        >>> suite = SensorSuite(VectorSensor("info.velocity", size=2, labels=["x", "y"]))
+        >>> suite.explain(suite.reset(info={"velocity": (3, -1)}))
+        {'velocity.x': 3.0, 'velocity.y': -1.0}
+    """
+
+    read: Source = "obs"
+    _: KW_ONLY
+    size: int | None = None
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    labels: Sequence[str] | None = None
+    indices: Sequence[int] | None = None
+    on_mismatch: str = "error"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(check_source, "read")
+        self._check(checks.count, "size")
+        self._check(checks.items, "labels", of="strings")
+        self._check(checks.items, "indices", of="whole numbers")
+        self._check(checks.choice, "on_mismatch", options=("error", "pad"))
+        checks.elements(self._owner, self.size or 0)
+        self._check_size(len(self.indices) if self.indices else self.size or 1)
+        if self.indices is not None:
+            checks.count(self._owner, "the number of indices", len(self.indices))
+            for index in self.indices:
+                checks.count(self._owner, "each of indices", index, least=-checks.MAX_ELEMENTS)
+
+    def _default_name(self) -> str:
+        return last_word(self.read, "vector")
+
+    def _bind(self, context: Context) -> Runtime:
+        reader, pad = Reader(self.read, context.inputs, self._owner), self.on_mismatch == "pad"
+        size = self.size or (1 if self.read == "reward" else None)
+        if reader.space is not None:
+            fields = list(_space_fields(self._owner, reader.space, (), ""))
+        elif size is not None:
+            fields = [Numbers(Numbered(size), None, None, pad=pad)]
+        else:
+            raise ValueError(f"{self._owner} needs size=, because {self.read!r} has no space")
+        checks.count(self._owner, "the size of the source's space", sum(f.size for f in fields))
+        whole = joined_spec(self._owner, fields)
+        size = size or whole.size
+        if size != whole.size:
+            problem = f"{self._owner}: expected {size} values, found a space of {whole.size}"
+            if not pad:
+                raise ValueError(problem)
+            warnings.warn(
+                f"{problem}. They are cut, or padded with zeros.", SensorWarning, stacklevel=2
+            )
+        picks = None if size == whole.size and self.indices is None else self._picks(size)
+        given = {"low": self.low, "high": self.high, "labels": self.labels}
+        own = {field: value for field, value in given.items() if value is not None}
+        if picks is not None:
+            own = _picked(whole, picks) | own
+            picks = np.minimum(picks, whole.size)
+        spec = make_spec(self._owner, whole.replace, **own)
+        box = reader.space if picks is None and isinstance(reader.space, spaces.Box) else None
+        is_same = box is not None and (box.shape, box.dtype) == (spec.shape, spec.dtype)
+        kind = _OneArray if is_same and reader.is_alone else FieldRuntime
+        runtime = kind(self, reader, with_zero(spec) if pad else spec, fields, picks)
+        runtime.saturates = (self.low is not None, self.high is not None)
+        return runtime
+
+    def _picks(self, size: int) -> Array:
+        """Which of the source's elements make the output."""
+        if self.indices is None:
+            return np.arange(size)
+        if not -size <= min(self.indices) <= max(self.indices) < size:
+            raise ValueError(
+                f"{self._owner}: indices must be below the size, {size}, found {list(self.indices)}"
+            )
+        return np.array([index % size for index in self.indices])
+
+
+class _OneArray(OneRowRuntime):
+    """For a source whose space has the very shape and dtype of the spec."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._is_obs = self._reader.source == "obs"
+
+    def update(self) -> None:
+        value = self._step.obs if self._is_obs else self._reader.one(0)
+        try:
+            self._row.memory[:] = value  # It neither converts nor broadcasts.
+        except (BufferError, NotImplementedError, TypeError, ValueError):
+            self._fill(0, value, self._fields)
+        self.check()
+
+
+def _picked(whole: ObservationSpec, picks: Array) -> dict[str, Any]:
+    """The fields of the spec of some elements. Those past the end are padding."""
+    places = np.minimum(picks, whole.size)
+    wanted = set(picks.tolist())
+    labels = {i: label for i, label in enumerate(structure_of(whole)) if i in wanted}
+    return {
+        "shape": len(picks),
+        "low": np.append(whole.low, -1)[places],
+        "high": np.append(whole.high, 1)[places],
+        "labels": [labels.get(i, f"padding[{i}]") for i in picks.tolist()],
+        "continuous": np.append(continuous_flags(whole), False)[places],
+    }
+
+
+def _space_fields(owner: str, space: Any, keys: tuple[Any, ...], name: str) -> Iterator[Field]:
+    """The fields that flatten a space as Gymnasium does."""
+    field: Field
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        is_dict = isinstance(space, spaces.Dict)
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            inner = (*keys, (key, None if is_dict else key))
+            yield from _space_fields(owner, part, inner, f"{name}.{key}" if name else f"{key}")
+        return
+    if isinstance(space, spaces.MultiDiscrete):
+        for i in range(len(space.nvec)):
+            inner = (*keys, (i, i))
+            yield from _space_fields(owner, space[i,], inner, f"{name}[{i}]" if name else f"{i}")
+        return
+    if isinstance(space, spaces.Discrete):
+        checks.elements(owner, int(space.n))
+        values = range(space.start, space.start + space.n)
+        field = Category(Options(name, values), int(space.start))
+    elif isinstance(space, spaces.Box | spaces.MultiBinary):
+        size = math.prod(space.shape)
+        if size == 0:
+            return
+        labels = Named((name,)) if name and size == 1 else Numbered(size, name)
+        if isinstance(space, spaces.Box):
+            field = Numbers(labels, space.low.ravel(), space.high.ravel(), space.dtype != bool)
+        else:
+            field = Numbers(labels, 0, 1, continuous=False)
+    else:
+        raise TypeError(
+            f"{owner}: expected a Box, Discrete, MultiDiscrete or MultiBinary space, or a Dict or "
+            f"Tuple of them, found {space}"
+        )
+    field.keys = keys
+    yield field
