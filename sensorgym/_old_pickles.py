@@ -22,7 +22,6 @@ _MOVED = {
     "scene.adapters.declared": "scene",
     "scene.adapters.engines": "scene",
     "sensors.members": "sensors",
-    "sensors.concat": "sensors",
     **{f"sensors.{name}": f"modifiers.{name}" for name in ("delay", "every", "noise", "stack")},
     "sensors.normalize": "modifiers.normalize",
     # 0.1.0 and 0.2.0

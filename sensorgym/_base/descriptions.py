@@ -165,22 +165,8 @@ def _members(owner: str, field: str, value: Any) -> Any:
     return [_members(owner, field, item) for item in value] if type(value) is list else value
 
 
-def _default(field: "dataclasses.Field[Any]") -> Any:
-    return None if "optional" in field.metadata else field.default
-
-
-def drop_defaults(cls: Any, optional: str, *required: str) -> None:
-    """Let subclasses add required fields, which a dataclass forbids after one with a default.
-
-    The constructor of ``cls`` keeps its defaults, and a record may still leave ``optional`` out.
-    """
-    for name in (optional, *required):
-        cls.__dataclass_fields__[name].default = dataclasses.MISSING
-    cls.__dataclass_fields__[optional].metadata = {"optional": True}
-
-
-def _is_ours(cls: type) -> bool:
-    """The example scenes extend sensorgym as users do, so their classes count as users'."""
+def is_ours(cls: type) -> bool:
+    """Whether a class is sensorgym's own. Those of the example scenes count as a user's."""
     return cls.__module__.startswith("sensorgym.") and not cls.__module__.startswith(
         "sensorgym.envs."
     )
@@ -194,12 +180,12 @@ class Description:
     _importable: ClassVar[bool] = False  # Whether a record may name a user's subclass.
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
-        if _is_ours(cls) and not abstract:
+        if is_ours(cls) and not abstract:
             Description._built_in[cls.__name__] = cls
 
     def __post_init__(self) -> None:
         # A field that a user's subclass adds may need its tensor or its deque as it is.
-        bases = filter(_is_ours, type(self).__mro__)
+        bases = filter(is_ours, type(self).__mro__)
         ours = {name for cls in bases for name in getattr(cls, "__dataclass_fields__", ())}
         for field in dataclasses.fields(self):
             if field.init:
@@ -224,13 +210,13 @@ class Description:
         """Replace each field by its checked value. A field whose default is None may be None."""
         for field in fields:
             value = getattr(self, field)
-            if value is not None or _default(self.__dataclass_fields__[field]) is not None:
+            if value is not None or self.__dataclass_fields__[field].default is not None:
                 self._set(field, check(self._owner, field, value, **options))
 
     def _settings(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         values = ((f, getattr(self, f.name)) for f in dataclasses.fields(self) if f.init)
-        return {field.name: value for field, value in values if value != _default(field)}
+        return {field.name: value for field, value in values if value != field.default}
 
     def _record(self) -> Any:
         cls = type(self)
@@ -248,9 +234,7 @@ class Description:
                 raise ValueError(f"{cls.__name__} has no option {key!r}.{hint}")
         for key, field in fields.items():
             if key not in settings and field.default is field.default_factory:
-                if _default(field) is not None:
-                    raise ValueError(f"{cls.__name__} needs the option {key!r}")
-                settings = {**settings, key: None}
+                raise ValueError(f"{cls.__name__} needs the option {key!r}")
         return cls(**{key: _members(cls.__name__, key, item) for key, item in settings.items()})
 
     @classmethod

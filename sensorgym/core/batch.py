@@ -1,24 +1,48 @@
 """`Batch`: what a `BatchSensor` or a `Modifier` works from."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sensorgym._base import checks
-from sensorgym._base.array_conversion import is_sequence
+from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym.core.binding import Context
+from sensorgym._base.warnings import ClippingWarning, SensorWarning
+from sensorgym.core.bounds import BoundsCheck
+from sensorgym.core.draws import draw, stream_key
+from sensorgym.core.moment_tracker import MomentTracker
 from sensorgym.core.queries import Hits, Queries
+from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.world_access import WorldAccess
 from sensorgym.scene.patterns import Rotate
 from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.reader import Reader
-from sensorgym.sources.step_inputs import RESET
+from sensorgym.sources.step_inputs import RESET, StepInputs, zeros_of
 
 Axes: TypeAlias = int | Sequence[int]
+
+_DRAWS = ("random numbers",)  # the name of the state that counts them; no user's name is a tuple
+
+
+class ClipEvent(NamedTuple):
+    """A way in which readings did not fit, as the audit reports it."""
+
+    label: str
+    detail: str
+
+
+class Included(Protocol):
+    """A sensor that another one has included: its spec, and its latest reading for each row."""
+
+    spec: ObservationSpec
+    out: Array
 
 
 class Batch:
@@ -26,27 +50,48 @@ class Batch:
 
     That is one row for a single env, and for a vector env or a team all those that step or
     reset. So which observer has which row can change from call to call: keep what must last in
-    `state`. ``len(batch)`` is the number of rows. The wrapper makes this object and reuses it, so
-    do not keep it.
+    `state`. ``len(batch)`` is the number of rows, and in `BatchSensor.prepare_batch` the most that
+    there can be. Each sensor and modifier has a batch of its own, which the suite makes and reuses.
 
     Attributes:
-        began: For each row, whether this is the first reading of its episode.
         spec: The spec of a row of ``out``.
+        xp: The namespace of the arrays, as in the array API standard. In a wrapper it is NumPy.
+        prepared: A namespace for what `BatchSensor.prepare_batch` works out once. The arrays in it
+            are converted to the library of ``xp``.
+        saturates: For the lower and the upper bounds of the spec, whether values stop there. Set
+            one to False in `BatchSensor.prepare_batch` if it comes from the env's space.
     """
 
-    def __init__(self, owner: str, spec: ObservationSpec, context: Context) -> None:
-        self.began: Array = np.zeros(0, bool)
-        self.spec = spec
-        self._owner, self._inputs = owner, context.inputs
-        self._random, self._queries = context.random("batch"), Queries(owner, context)
-        self._readers: dict[str, Reader] = {}
-        self._states: dict[str, Array] = {}  # for all rows of the feed
-        self._lent: dict[str, Array] = {}  # copies of the states, for the rows of this call
-        self._rows: Any = slice(None)
-        self._is_supplied = False
+    xp: Any = np
+    spec: ObservationSpec
+    saturates = (True, True)
+    _bounds: BoundsCheck
+
+    def __init__(
+        self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array, stream: str
+    ) -> None:
+        self.prepared = SimpleNamespace()
+        self._owner, self._inputs, self._worlds = owner, inputs, worlds
+        self._episode_keys, self._stream = episode_keys, stream_key(stream)
+        self._queries = Queries(owner, inputs, worlds)
+        self._readers: dict[Any, Reader] = {}
+        self._states: dict[Any, Array] = {}  # for all rows, those on hold too
+        self._state_shapes: dict[Any, Any] = {}  # as they were asked for
+        self._state_copies: dict[Any, Array] = {}  # for the rows of this call, if some are on hold
+        self._clip_events: Counter[ClipEvent] = Counter()
+        self._included: list[Included] = []
+        self._uses_world = self._is_supplied = self._is_checked = False
+        # The stage sets these. It can include sensors only while it prepares.
+        self._bind: Callable[[Sensor, int], Included] | None = None
+        self._moments: MomentTracker | None = None
 
     def __len__(self) -> int:
-        return len(self.began)
+        return len(self._inputs.live)
+
+    @property
+    def began(self) -> Array:
+        """For each row, whether this is the first reading of its episode."""
+        return self._inputs.began
 
     @property
     def corruption(self) -> bool:
@@ -54,47 +99,111 @@ class Batch:
 
         They are also off for a sensor whose readings are supplied, unless the suite asks for them.
         """
-        return self._inputs.corrupts(self._is_supplied)
+        setting = self._inputs.corruption
+        return not self._is_supplied if setting is None else setting
 
-    def read(self, source: Source) -> Array:
-        """A source's value for each row, in a fresh array. The action and reward are 0 at reset."""
-        reader = self._readers.get(source) if isinstance(source, str) else None
-        if reader is None:
-            reader = Reader(check_source(self._owner, "source", source), self._inputs, self._owner)
-            if isinstance(source, str):
-                self._readers[source] = reader
-        return reader.gather()
+    @property
+    def present(self) -> Array:
+        """For each element of a modifier's ``values``, False if its entity is absent."""
+        values, entities = self.readings(), self._included[0].spec.entities
+        return entities.present(values) if entities else np.broadcast_to(True, values.shape)
 
-    def state(self, name: str, shape: Axes = ()) -> Array:
-        """Floats of shape ``(rows, *shape)`` that last from step to step. Change them in place.
+    def per_row(self, flags: Array, like: Array) -> Array:
+        """Give an array of one value for each row the axes to broadcast against ``like``."""
+        shaped: Array = self.xp.reshape(flags, (-1,) + (1,) * (like.ndim - 1))
+        return shaped
 
-        A row's are zero when its episode begins.
+    def state(self, name: Any, shape: Axes = (), *, dtype: Any = None) -> Array:
+        """An array of shape ``(rows, *shape)`` that lasts from step to step. Assign into it.
+
+        It holds floats unless ``dtype`` says otherwise. A row is zero when its episode begins.
         """
-        shape = self._shape(shape)
-        if name not in self._states:
-            self._states[name] = np.zeros((self._inputs.rows, *shape))
-        state = self._states[name]
-        if state.shape[1:] != shape:
-            raise ValueError(
-                f"{self._owner}: the state {name!r} must keep its shape {state.shape[1:]}, found "
-                f"{shape}. Leave the number of rows out of it."
-            )
-        if isinstance(self._rows, slice):
-            return state
-        if name not in self._lent:
-            self._lent[name] = state[self._rows]
-        return self._lent[name]
+        if type(shape) is not tuple or self._state_shapes.get(name) != shape:
+            self._make_state(name, self._checked_shape(shape), dtype)
+        if self._inputs.all_live:
+            return self._states[name]
+        if name not in self._state_copies:
+            self._state_copies[name] = self._states[name][self._inputs.live_index]
+        return self._state_copies[name]
 
     def uniform(self, shape: Axes = ()) -> Array:
         """Random numbers from 0 to 1, of shape ``(rows, *shape)``.
 
         Each row has its own stream, which follows from ``reset(seed)``.
         """
-        return self._random.uniform(self._numbers(), shape=self._shape(shape))
+        return self._draw(shape, is_normal=False)
 
     def normal(self, shape: Axes = ()) -> Array:
         """Like `uniform`, with a mean of 0 and a standard deviation of 1."""
-        return self._random.normal(self._numbers(), self._shape(shape))
+        return self._draw(shape, is_normal=True)
+
+    def moments(self, *, update: bool = True) -> Array:
+        """The running mean and variance of a modifier's ``values``, which all rows share.
+
+        Call it once a step, as ``mean, variance = batch.moments()``, in a modifier that sets
+        `Modifier.uses_moments`. It first adds this step's values, unless the wrapper's
+        `Statistics` are frozen or ``update`` is False. An element that is not continuous, or that has not been seen, has
+        a mean of 0 and a variance of 1.
+        """
+        if self._moments is None:
+            raise self.error("set uses_moments = True on a modifier that calls batch.moments()")
+        if not update:
+            return self._moments.latest
+        present = self.present if self._included[0].spec.entities else None
+        if not self._moments.update(self.readings(), present):
+            raise self.error(
+                "its statistics have seen no reading. Load those of a training in which it was "
+                "read, or pass learn_statistics=True.",
+                0,
+            )
+        return self._moments.latest
+
+    def read(self, source: Source) -> Array:
+        """A source's value for each row, in a fresh array. The action and reward are 0 at reset."""
+        reader = self.source(source)
+        rows, (values,) = reader.read()
+        what = f"{self._owner}: {source!r}"
+        if not isinstance(values, np.ndarray) or values.dtype == object or len(rows) < len(self):
+            found = [_own_copy(what, value) for value in values]
+            blank = 0.0 if source == "reward" else zeros_of(reader.space)
+            values = [found[0] if reader.is_common else _own_copy(what, blank)] * len(self)
+            for row, value in zip(rows, found, strict=True):
+                values[row] = value
+        try:
+            return np.array(values)
+        except ValueError as error:
+            raise ValueError(
+                f"{what} must have the same shape for every row, found {checks.show(values)}"
+            ) from error
+
+    def source(self, source: Source) -> Reader:
+        """A `Reader` of a source. It has the source's space, and gives values that are no arrays."""
+        if isinstance(source, str) and source in self._readers:
+            return self._readers[source]
+        reader = Reader(check_source(self._owner, "source", source), self._inputs, self._owner)
+        if isinstance(source, str):
+            self._readers[source] = reader
+        return reader
+
+    def include(self, sensor: Sensor, *, every: int = 1) -> ObservationSpec:
+        """In `BatchSensor.prepare_batch`, ask for another sensor's `readings`. Returns its spec.
+
+        With ``every``, they are needed only at reset and every so many steps after it.
+        """
+        if self._bind is None:
+            raise self.error("batch.include() belongs in prepare_batch()")
+        self._included.append(self._bind(sensor, every))
+        return self._included[-1].spec
+
+    def readings(self, index: int = 0) -> Array:
+        """The current readings of the sensor that was included first, or at this index."""
+        out = self._included[index].out
+        if not self._inputs.all_live:
+            out = out[self._inputs.live_index]
+        if self._is_checked:
+            out = out.view()
+            out.flags.writeable = False
+        return out
 
     def rays(
         self,
@@ -119,8 +228,9 @@ class Batch:
                 ``"yaw"`` they stay level.
             ignore: Tags that the rays pass through.
         """
+        self._uses_world = True
         pattern = self._queries.pattern(origins, directions, length, radius, rotate)
-        return self._queries.rays(self._rows, pattern, tags, ignore)
+        return self._queries.rays(pattern, tags, ignore)
 
     def nearest(
         self,
@@ -130,7 +240,7 @@ class Batch:
         *,
         rotate: Rotate = True,
     ) -> Hits:
-        """List the tagged things about each observer by their centres, nearest first.
+        """List the tagged things around each observer by their centres, nearest first.
 
         It works in any kind of world. Each solid cell of a bitmap is a thing, and so is each
         geom or flex in MuJoCo. Nothing hides a thing.
@@ -141,30 +251,106 @@ class Batch:
             max_entities: How many places the list has; by default more than any row needs.
             rotate: Whether ahead turns with the observer. If not, it is +x.
         """
-        return self._queries.nearest(self._rows, tags, max_distance, max_entities, rotate)
+        self._uses_world = True
+        return self._queries.nearest(tags, max_distance, max_entities, rotate)
 
-    def _shape(self, shape: Any) -> tuple[int, ...]:
+    def world(
+        self,
+        tags: Collection[str] = (),
+        *,
+        dimensions: int | None = None,
+        for_spec: bool = False,
+        reason: str = "",
+    ) -> Any:
+        """In `BatchSensor.prepare_batch`, get the `World2D` or `World3D` to query at each step.
+
+        Args:
+            tags: The tags that the sensor lists. One that the world lacks gives a warning.
+            dimensions: 2 or 3, to refuse any other world when the env is wrapped.
+            for_spec: Whether the spec depends on the world, as the names of joints do. Otherwise a
+                suite whose readings are supplied needs no world.
+            reason: The setting that needs this world, such as ``"with parts=True"``, for errors.
+        """
+        self._uses_world = True
+        return self._worlds.get(f"{self._owner} {reason}".rstrip(), tags, dimensions, for_spec)
+
+    def run(self, kernel: Callable[..., None], *args: Any) -> None:
+        """Call ``kernel(start, stop, *args)`` for all rows, split among the wrapper's threads."""
+        self._inputs.run(kernel, 0, len(self._inputs.live), *args)
+
+    def fit(self, readings: Array, first_row: int = 0) -> Array:
+        """Check the readings of some consecutive rows, as the suite checks ``out``.
+
+        It is for a sensor that is `BatchSensor.unchecked`. The result has the spec's dtype.
+        """
+        return self._bounds.fit(readings, first_row)
+
+    def where(self, row: int) -> str:
+        """Words for a message that name a row, such as ``" for agent 'red'"``. One env has none."""
+        return self._inputs.where(self._inputs.live[row])
+
+    def error(self, message: object, row: int | None = None) -> ValueError:
+        """An error to raise. It names the sensor, and the env or the agent of a row."""
+        return ValueError(f"{self._name_row(row)}: {message}")
+
+    def warn(self, message: str, row: int, *, clipped: tuple[str, str] | None = None) -> None:
+        """Give a `SensorWarning` that names the sensor and the row.
+
+        Args:
+            message: What happened.
+            row: The row of the batch in which it happened.
+            clipped: A label and what happened to it, if a reading was cut to fit. The audit then
+                reports that, and a `ClippingWarning` comes only the first time.
+        """
+        if clipped:
+            self._clip_events[ClipEvent(*clipped)] += 1
+        if not clipped or self._clip_events[ClipEvent(*clipped)] == 1:
+            kind = ClippingWarning if clipped else SensorWarning
+            warnings.warn(str(self.error(message, row)), kind, stacklevel=2)
+
+    def _name_row(self, row: int | None) -> str:
+        return self._owner + ("" if row is None else self.where(row))
+
+    def _checked_shape(self, shape: Any) -> tuple[int, ...]:
         sides = shape if is_sequence(shape) else (shape,)
         checked = tuple(checks.count(self._owner, "each axis of shape", n, 0) for n in sides)
         checks.elements(self._owner, math.prod(checked), "a row of an array")
         return checked
 
-    def _numbers(self) -> Array:
-        return np.arange(self._inputs.rows)[self._rows]  # type: ignore[no-any-return]
+    def _make_state(self, name: Any, shape: tuple[int, ...], dtype: Any) -> None:
+        if (known := self._state_shapes.setdefault(name, shape)) != shape:
+            raise self.error(
+                f"the state {name!r} must keep its shape {known}, found {shape}. Leave the number "
+                "of rows out of it."
+            )
+        if name not in self._states:
+            self._states[name] = np.zeros((self._inputs.rows, *shape), dtype)
 
-    def _open(self) -> Any:
-        """Take the rows that are not on hold, and return them as an index."""
-        inputs = self._inputs
-        self._rows = slice(None) if len(inputs.live) == inputs.rows else np.array(inputs.live)
-        self.began = inputs.mode[self._rows] == RESET
-        self._lent.clear()
-        if inputs.resets_any():
-            fresh = inputs.restart(self._random)
-            for state in self._states.values():
-                state[fresh] = 0
-        return self._rows
+    def _draw(self, shape: Axes, is_normal: bool) -> Array:
+        drawn = np.empty((len(self), *self._checked_shape(shape)))
+        keys, progress = self._episode_keys, self.state(_DRAWS, dtype=np.uint64)
+        flat = drawn.reshape(len(drawn), drawn.size // len(drawn))
+        draw(keys[self._inputs.live_index], self._stream, progress, is_normal, flat)
+        return drawn
 
-    def _close(self) -> None:
-        """Keep what the sensor wrote into its copies of the states."""
-        for name, lent in self._lent.items():
-            self._states[name][self._rows] = lent
+    def _clear_states(self) -> None:
+        """Zero the states of the rows that begin an episode."""
+        rows = np.flatnonzero(self._inputs.mode == RESET) if self._states else None
+        for state in self._states.values():
+            state[rows] = 0
+
+    def _keep_states(self) -> None:
+        """Store what the sensor wrote into its copies of the states."""
+        while self._state_copies:
+            name, own = self._state_copies.popitem()
+            self._states[name][self._inputs.live_index] = own
+
+
+def _own_copy(what: str, value: Any) -> Any:
+    if isinstance(value, Mapping):
+        raise ValueError(
+            f"{what} must be a value or an array, found one with the keys {list(value)}. Read its "
+            "parts one by one."
+        )
+    value = to_numpy(value, what)
+    return value.copy() if isinstance(value, np.ndarray | list) else value

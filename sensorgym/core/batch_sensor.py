@@ -1,25 +1,26 @@
-"""`BatchSensor`."""
+"""`BatchSensor`: the base of every built-in sensor, and of users' sensors that work on arrays."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import ClassVar
 
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.custom import checked_spec
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.sensor import Sensor
-from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.spec import ENTITIES, ObservationSpec, with_zero
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class BatchSensor(RuntimeSensor, abstract=True):
-    """The base of a sensor of your own that serves all observers in one call, with NumPy.
+class BatchSensor(Sensor, abstract=True):
+    """The base of a sensor that serves all observers in one call, with NumPy.
 
-    Define `spec` and `write_batch`, and give it settings as for a `Sensor`.
+    Define `write_batch`, and either `spec` or, if the spec depends on the env, `prepare_batch`.
+    Give it settings as for a `Sensor`. Every built-in sensor is written this way.
+
+    Attributes:
+        skippable: Whether a reading depends only on the present, so that ``.every`` may leave out
+            the steps in between.
+        unchecked: Whether the sensor itself answers for its readings, to save time. Then ``out``
+            has the spec's dtype and still holds each row's last reading, and nothing is checked.
 
     Examples:
         >>> from sensorgym.sensors import BatchSensor, ObservationSpec, SensorSuite
@@ -33,7 +34,16 @@ class BatchSensor(RuntimeSensor, abstract=True):
         array([0.25], dtype=float32)
     """
 
-    _asks_for_spec: ClassVar[bool] = True
+    skippable: ClassVar[bool] = False
+    unchecked: ClassVar[bool] = False
+
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        """Return the spec for this env, which by default is `spec`. It is called once, at wrapping.
+
+        Here a sensor can ask the batch for a source's space, the world or other sensors, and keep
+        what it works out in ``batch.prepared``.
+        """
+        return checked_spec(self, "spec", self.spec())
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         """Fill ``out``, which has shape ``(len(batch), *spec.shape)`` and starts as zeros.
@@ -43,55 +53,28 @@ class BatchSensor(RuntimeSensor, abstract=True):
         """
         raise NotImplementedError(f"{self._owner} must define write_batch(batch, out)")
 
-    def _bind(self, context: Context) -> Runtime:
-        return BatchRuntime(self, context, checked_spec(self, "spec", self.spec()))
+    def trace_elements(self, batch: Batch) -> Array | None:
+        """For each element of the reading, the element of the included sensors that it comes from.
+
+        Both are counted in flattened order, with the included sensors end to end, and −1 stands
+        for none. With this, overlays show noise and delay as the agent gets them. By default it is
+        None, and the overlay of an included sensor shows that sensor's own reading.
+        """
+        return None
+
+    def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:
+        """For overlays, turn values back into the units of the included sensors.
+
+        Args:
+            batch: The sensor's batch, for ``batch.prepared``.
+            values: One flat reading, laid out as `trace_elements` says.
+            measured: The included sensors' own readings, in the same layout.
+        """
+        return values
 
 
-class BatchRuntime(CheckedRuntime):
-    """Hands the rows that are not on hold to a user's method, and checks what it wrote."""
-
-    method = "write_batch"
-    sensor: Any
-
-    def __init__(self, sensor: Sensor, context: Context, spec: ObservationSpec) -> None:
-        sensor._check_subclass()
-        super().__init__(sensor, context.inputs, spec)
-        self.batch = Batch(sensor._owner, self.spec, context)
-
-    @property
-    def uses_scene(self) -> bool:  # type: ignore[override]
-        return self.batch._queries.used
-
-    @property
-    def may_skip(self) -> bool:
-        return False
-
-    def update(self) -> None:
-        if not self.inputs.live:
-            return
-        batch, spec, is_float = self.batch, self.spec, self.spec.dtype.kind == "f"
-        rows = batch._open()
-        out = np.zeros((len(batch), *spec.shape), spec.dtype if is_float else np.float64)
-        try:
-            returned = self.fill(rows, out)
-        except Exception as error:
-            error.add_note(
-                f"This came from {self.method}() of {self.sensor._owner}, whose out has shape "
-                f"{out.shape}: the rows, then the shape of the spec."
-            )
-            raise
-        if returned is not None:
-            raise self.error(None, f"{self.method}() must fill out, found that it returns a value")
-        batch._close()
-        if is_float:
-            self.out[rows] = out.reshape(len(out), -1)
-            self.check()
-        else:
-            self.store_whole(self.inputs.live, np.rint(out))
-
-    def state(self) -> list[Array]:
-        return [self.out, *self.batch._random.arrays(), *self.batch._states.values()]
-
-    def fill(self, rows: Any, out: Array) -> object:
-        """Call the user's method for these rows, and return what it returns."""
-        return self.sensor.write_batch(self.batch, out)
+def checked_spec(sensor: Sensor, method: str, spec: object) -> ObservationSpec:
+    """The spec that a user's method gave. An entity list's bounds are widened to hold 0."""
+    if not isinstance(spec, ObservationSpec):
+        raise TypeError(f"{sensor._owner}: {method}() must give an ObservationSpec, found {spec!r}")
+    return with_zero(spec) if spec.dimension_properties == ENTITIES else spec

@@ -1,135 +1,154 @@
-"""The runtime of the sensors whose values come from the user."""
+"""`BoundsCheck`: keeps what a sensor wrote within its spec, and tells the user when it was not."""
 
-from typing import Any
+import warnings
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.calls import Call
-from sensorgym._base.warnings import SensorWarning
+from sensorgym._base.warnings import ClippingWarning, SensorWarning
 from sensorgym._numba import kernel
 from sensorgym.core.labels import label_at
-from sensorgym.core.runtime import Runtime
-from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import (
     ObservationSpec,
     finite_bounds,
+    label_of,
     per_element,
     range_of,
     structure_of,
 )
-from sensorgym.modifiers._elementwise import label_of
-from sensorgym.sources.step_inputs import StepInputs
 
 # By this share of its size, rounding may carry a value past a bound that we assumed.
 ROUNDING = 1e-5
 
 
 @kernel
-def _any_outside(out: Array, low: Array, high: Array) -> bool:
-    inside = True
-    if len(low) == 1:
-        least, most = low[0], high[0]
-        for row in range(out.shape[0]):
-            for i in range(out.shape[1]):
-                inside &= (out[row, i] >= least) & (out[row, i] <= most)
+def _any_outside(readings: Array, bounds: Array) -> bool:
+    """Whether a value is NaN or out of bounds. The bounds are for all elements, or for each."""
+    values, inside = readings.reshape(-1, bounds.shape[1]), True
+    if bounds.shape[1] == 1:
+        least, most = bounds[0, 0], bounds[1, 0]
+        for value in readings.reshape(-1):
+            inside &= (value >= least) & (value <= most)
         return not inside
-    for row in range(out.shape[0]):
-        for i in range(out.shape[1]):
-            inside &= (out[row, i] >= low[i]) & (out[row, i] <= high[i])
+    for row in range(len(values)):
+        for i in range(bounds.shape[1]):
+            inside &= (values[row, i] >= bounds[0, i]) & (values[row, i] <= bounds[1, i])
     return not inside
 
 
-class CheckedRuntime(Runtime):
-    """A runtime whose values come from the user, and so may be out of bounds.
+class BoundsCheck:
+    """Checks the readings of one sensor.
+
+    What a bound does depends on who chose it. A value stops at a bound that the user gave. It
+    passes a bound of the env's space, with a warning. It raises at a bound that a modifier only
+    inherited from its sensor.
+
+    Args:
+        name_row: Gives the start of a message about a row of the batch.
+        saturates: For the lower and for the upper bounds, whether values stop there.
 
     Attributes:
-        saturates: For the lower and for the upper bound, whether the user gave it. Then it is the
-            end of the sensor's range, where values stop. A bound from the env's space changes none.
         outside: For each label, how many values have been out of bounds.
         left_space: Whether a value has passed a bound, because the env left its own space.
+        is_inherited: Whether the bounds are those of a modifier that defines no spec of its own.
+        same_bounds: The checks of the sensors inside a modifier, if it has kept their bounds.
     """
 
-    saturates = (True, True)
     left_space = False
+    is_inherited = False
+    same_bounds: Sequence["BoundsCheck"] = ()
 
-    def __init__(self, sensor: Sensor, inputs: StepInputs, spec: ObservationSpec) -> None:
-        super().__init__(sensor, inputs, spec)
-        # Finite bounds let one comparison find NaN and infinity too.
-        self._low, self._high = finite_bounds(spec)
+    def __init__(
+        self, spec: ObservationSpec, saturates: tuple[bool, bool], name_row: Callable[[int], str]
+    ) -> None:
+        self._spec, self._saturates, self._name_row = spec, saturates, name_row
+        self._dtype = spec.dtype
+        self._bounds = np.array(finite_bounds(spec))  # Being finite, they find infinity too.
+        self._warned: set[type[Warning]] = set()
         self.outside = np.zeros(len(structure_of(spec)), np.int64)
-        np.clip(self.out, self._low, self._high, out=self.out)
-        self._any_outside = Call(_any_outside, (self.out, self._low, self._high))
-        self._has_warned: set[bool] = set()  # True for clipping, False for leaving the space
 
-    def range(self) -> tuple[Array, Array]:
-        """For each element, the least and the greatest value at which it saturates."""
-        spec, (at_low, at_high) = self.spec, self.saturates
-        low = spec.low.ravel() if at_low else np.full(spec.size, -np.inf)
-        return low, spec.high.ravel() if at_high else np.full(spec.size, np.inf)
+    def fit(self, readings: Array, first_row: int = 0) -> Array:
+        """The readings of some consecutive rows, in the spec's dtype and range."""
+        dtype = self._dtype
+        if readings.dtype != dtype:
+            if dtype.kind != "f" and not np.can_cast(readings.dtype, dtype):
+                return self._to_whole_numbers(readings, first_row)
+            readings = readings.astype(dtype)
+        if not _any_outside(readings, self._bounds):
+            return readings
+        found = readings.reshape(len(readings), -1)
+        return self._limited(found, first_row).astype(dtype).reshape(readings.shape)
 
-    def check(self) -> None:
-        """Fit `out` to the sensor's range."""
-        if self._any_outside.run():
-            self._fit_out()
+    def _to_whole_numbers(self, readings: Array, first_row: int) -> Array:
+        """Cast to an integer dtype. It refuses fractions, and numbers that would wrap around."""
+        dtype, (low, high) = self._dtype, self._bounds
+        kept = found = readings.reshape(len(readings), -1)
+        if not ((found >= low) & (found <= high)).all():
+            kept = self._limited(found, first_row)
+        whole = (np.clip(kept, *range_of(dtype)) if kept.dtype.kind == "f" else kept).astype(dtype)
+        for row, i in np.argwhere(whole != kept)[:1]:
+            problem = f"expected whole numbers ({dtype}), found {kept[row, i]}"
+            raise ValueError(f"{self._name_row(first_row + row)}: {problem}")
+        return whole.reshape(readings.shape)
 
-    def store_whole(self, rows: Any, found: Array) -> None:
-        """Store values of another dtype in one or more rows of integers, so that none wraps."""
-        rows, dtype = np.atleast_1d(rows), self.spec.dtype
-        kept = found = found.reshape(len(rows), -1)
-        if not ((found >= self._low) & (found <= self._high)).all():
-            kept = self.fit(rows, found)
-        self.out[rows] = np.clip(kept, *range_of(dtype)) if kept.dtype.kind == "f" else kept
-        for row, i in np.argwhere(self.out[rows] != kept)[:1]:
-            raise self.error(rows[row], f"expected whole numbers ({dtype}), found {kept[row, i]}")
+    def _limited(self, found: Array, first_row: int) -> Array:
+        """The values that are kept, of flat readings that are not all within bounds.
 
-    def fit(self, rows: Array, found: Array) -> Array:
-        """The values that these rows keep. Warns once if some were out of bounds.
-
-        Infinity stands for the end of the range. Where there is none, it raises, as NaN does.
+        Infinity stands for the end of the range. Where there is no end, it raises, as NaN does.
         """
-        spec, kept = self.spec, found
-        if self.saturates[0]:
-            kept = np.maximum(kept, spec.low.ravel())
-        if self.saturates[1]:
-            kept = np.minimum(kept, spec.high.ravel())
+        spec, (low, high) = self._spec, self._bounds
+        if any(inner.left_space for inner in self.same_bounds):
+            self._saturates = (False, False)  # These bounds are the env's, which has left them.
+            self._warned.add(SensorWarning)
+        elif self.is_inherited:
+            found = self._without_rounding_errors(found, first_row)
+        kept = np.maximum(found, spec.low.ravel()) if self._saturates[0] else found
+        kept = np.minimum(kept, spec.high.ravel()) if self._saturates[1] else kept
         for row, i in np.argwhere(~np.isfinite(kept))[:1]:
-            label = label_of(spec, i)
-            raise self.error(rows[row], f"{label!r} must be finite, found {found[row, i]}")
-        outside = np.isfinite(found) & ((found < self._low) | (found > self._high))
+            problem = f"{label_of(spec, i)!r} must be finite, found {found[row, i]}"
+            raise ValueError(f"{self._name_row(first_row + row)}: {problem}")
+        outside = np.isfinite(found) & ((found < low) | (found > high))
         self.outside += np.bincount(self._labels()[outside.nonzero()[1]], None, len(self.outside))
-        for clipped in {True, False} - self._has_warned:
-            if (these := outside & ((kept != found) == clipped)).any():
-                self._has_warned.add(clipped)
-                self.left_space |= not clipped
-                self._warn_of(rows, found, these, clipped)
+        self._warn(ClippingWarning, found, outside & (kept != found), first_row)
+        self._warn(SensorWarning, found, outside & (kept == found), first_row)
         return kept
 
-    def outside_bounds(self, i: int, value: float) -> str:
-        """Words that say which element was out of its bounds."""
-        low, high = self.spec.low.flat[i], self.spec.high.flat[i]
-        return f"{label_of(self.spec, i)!r} must be from {low:g} to {high:g}, found {value:g}"
+    def _without_rounding_errors(self, found: Array, first_row: int) -> Array:
+        kept = np.clip(found, self._spec.low.ravel(), self._spec.high.ravel())
+        is_close = np.isclose(found, kept, ROUNDING, ROUNDING, equal_nan=True)
+        for row, i in np.argwhere(~is_close)[:1]:
+            raise ValueError(
+                f"{self._problem(found, row, i, first_row)}. These are the bounds of the sensor "
+                "inside. Define transform_spec(inner), and return others, as in "
+                "inner.replace(low=None, high=None), or inner itself to clip to these."
+            )
+        return kept
 
-    def _fit_out(self) -> None:
-        found = self.out.copy()
-        np.clip(np.nan_to_num(found), self._low, self._high, out=self.out)  # in case `fit` raises
-        self.out[:] = self.fit(np.arange(len(found)), found)
-
-    def _warn_of(self, rows: Array, found: Array, these: Array, clipped: bool) -> None:
-        places, elements = these.nonzero()
-        row, i = places[0], elements[0]
-        labels = dict.fromkeys(self._labels()[elements].tolist())
-        others = [label_at(structure_of(self.spec), j) for j in list(labels)[1:8]]
-        problem = self.outside_bounds(i, found[row, i])
-        also = f" So are {checks.show(others)}." if others else ""
-        if clipped:
-            result = "It is clipped, as is any value of this sensor from here on, without a warning"
-            self.warn(rows[row], f"{problem}. {result}.{also}")
-        else:
+    def _warn(self, kind: type[Warning], found: Array, these: Array, first_row: int) -> None:
+        """Warn of these values, unless a warning of this kind has been given."""
+        if kind in self._warned or not these.any():
+            return
+        self._warned.add(kind)
+        result = "It is clipped, as is any value of this sensor from here on, without a warning"
+        if kind is SensorWarning:
+            self.left_space = True
             result = "The env has left its own space, so the reading is outside the sensor's too"
-            self.warn(rows[row], f"{problem}. {result}.{also}", SensorWarning)
+        rows, elements = these.nonzero()
+        labels = list(dict.fromkeys(self._labels()[elements].tolist()))
+        others = [label_at(structure_of(self._spec), i) for i in labels[1:8]]
+        also = f" So are {checks.show(others)}." if others else ""
+        problem = self._problem(found, rows[0], elements[0], first_row)
+        warnings.warn(f"{problem}. {result}.{also}", kind, stacklevel=2)
+
+    def _problem(self, found: Array, row: int, i: int, first_row: int) -> str:
+        spec = self._spec
+        return (
+            f"{self._name_row(first_row + row)}: {label_of(spec, i)!r} must be from "
+            f"{spec.low.flat[i]:g} to {spec.high.flat[i]:g}, found {found[row, i]:g}"
+        )
 
     def _labels(self) -> Array:
         """For each element, the index of its label."""
-        return per_element(self.spec, np.arange(len(self.outside)))
+        return per_element(self._spec, np.arange(len(self.outside)))

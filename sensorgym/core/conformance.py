@@ -3,24 +3,30 @@
 import copy
 import pickle
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
+from sensorgym._base.descriptions import is_ours
 from sensorgym._base.warnings import ClippingWarning
-from sensorgym.core.batch_sensor import BatchRuntime
-from sensorgym.core.binding import SceneSource
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.crowd import Crowd
+from sensorgym.core.decoy_rows import WithDecoyRows
+from sensorgym.core.modifier import method_of
 from sensorgym.core.overlay import record_marks
+from sensorgym.core.portable import PortableBatch
 from sensorgym.core.sensor import Sensor
-from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.stage import Stage
+from sensorgym.core.suite import Suite
+from sensorgym.core.world_access import SceneSource
+from sensorgym.scene.world import World
+from sensorgym.sources.reader import Reader
+from sensorgym.sources.step_inputs import StepInputs
 
 
 def check_sensor(
-    sensor: Sensor, env: gym.Env[Any, Any], *, steps: int = 50, scene: SceneSource = None
+    sensor: Sensor, env: gym.Env[Any, Any], *, steps: int = 50, scene: SceneSource = None, xp: Any = None
 ) -> None:
     """Test a sensor against the contract, by playing an env with random actions.
 
@@ -33,6 +39,8 @@ def check_sensor(
         env: An env that it can read.
         steps: How many steps to play.
         scene: An adapter, if the sensor needs one.
+        xp: A namespace of the array API standard, such as ``array_api_strict``. Each modifier must
+            then be portable, and give the same readings with that library's arrays.
 
     Raises:
         AssertionError: The sensor breaks the contract.
@@ -46,8 +54,11 @@ def check_sensor(
         raise AssertionError(f"{owner} must be picklable: {error}") from error
     if pickle.loads(before) != sensor:
         raise AssertionError(f"{owner} must be equal by value, found it unequal to its copy")
+    def suite() -> Suite:
+        return Suite(StepInputs(env), sensor, scene=scene)
+
     with warnings.catch_warnings(action="ignore", category=ClippingWarning):
-        first, second = (_play(SingleSuite(sensor, env, scene=scene), steps) for _ in range(2))
+        first, second = (_play(suite(), steps) for _ in range(2))
         if pickle.dumps(sensor) != before:
             raise AssertionError(
                 f"{owner} must not change. Keep its state in writer.memory or batch.state()."
@@ -58,16 +69,18 @@ def check_sensor(
                     f"{owner} must give the same readings for the same seed and actions, "
                     f"found {a} and then {b} at reading {i}"
                 )
-        _check_rows(SingleSuite(sensor, env, scene=scene), steps, first)
+        _check_rows(suite(), steps, first)
+        if xp is not None:
+            _check_portable(suite(), steps, xp)
 
 
-def _check_rows(suite: SingleSuite, steps: int, alone: list[Any]) -> None:
+def _check_rows(suite: Suite, steps: int, alone: list[Any]) -> None:
     """Play again with other rows in each `Batch`, and expect the same readings."""
-    batched = [runtime for runtime in suite.walk() if isinstance(runtime, BatchRuntime)]
-    if not batched:
+    stages = [stage for stage in suite.walk() if _can_take_decoys(stage)]
+    if not stages:
         return
-    for runtime in batched:
-        runtime.sensor = Crowd(runtime.sensor)
+    for stage in stages:
+        stage.writer = WithDecoyRows(stage.writer)  # type: ignore[assignment]
     problem = f"{suite.sensors[0]._owner} must give each row the same reading in any batch"
     try:
         among_others = _play(suite, steps)
@@ -81,24 +94,53 @@ def _check_rows(suite: SingleSuite, steps: int, alone: list[Any]) -> None:
             )
 
 
-def _play(suite: SingleSuite, steps: int) -> list[Any]:
+def _can_take_decoys(stage: Stage) -> bool:
+    """Whether a user's code gets all its rows from the batch, and none from a reader or a world."""
+    is_users = not is_ours(type(stage.writer)) or method_of(stage.writer) == "map"
+    return is_users and not any(isinstance(it, Reader | World) for it in vars(stage.prepared).values())
+
+
+def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
+    """Play again, and run each modifier on another library's arrays beside NumPy's."""
+    batches = {it: PortableBatch(it, xp) for it in suite.walk() if it.sensor._parts}
+    states: dict[Stage, Any] = {stage: {} for stage in batches}
+
+    def compare() -> None:
+        began, advancing = xp.asarray(suite.inputs.began.copy()), xp.asarray([True])
+        for stage, batch in batches.items():
+            readings = [xp.asarray(inner.out.copy()) for inner in stage.inner]
+            problem = f"{stage.sensor._owner} must be portable"
+            try:
+                states[stage], out = batch.step(states[stage], readings, began, advancing)
+            except Exception as error:
+                raise AssertionError(f"{problem}, found that it fails: {error}") from error
+            if not np.allclose(found := np.from_dlpack(out), stage.out, rtol=1e-5, atol=1e-6):
+                raise AssertionError(f"{problem}, found {found[0]} where NumPy gives {stage.out[0]}")
+
+    _play(suite, steps, compare)
+
+
+def _play(suite: Suite, steps: int, after_each: Callable[[], None] = lambda: None) -> list[Any]:
     env = suite.inputs.env
     actions = copy.deepcopy(env.action_space)
     actions.seed(0)
     obs, info = env.reset(seed=0)
     readings = [suite.reset(obs, info, seed=0)]
+    after_each()
     for _ in range(steps):
         action = actions.sample()
         obs, reward, terminated, truncated, info = env.step(action)
         readings.append(suite.step(obs, action, reward, info, terminated or truncated))
+        after_each()
         if terminated or truncated:
             readings.append(suite.reset(*env.reset()))
-    for runtime in suite.walk():
-        if isinstance(runtime, CheckedRuntime) and runtime.outside.any():
-            label = runtime.spec.labels[runtime.outside.argmax()]
+            after_each()
+    for stage in suite.walk():
+        if stage.outside.any():
             raise AssertionError(
-                f"{runtime.sensor._owner} must stay inside its bounds, found {label!r} outside "
-                f"them {runtime.outside.max()} times"
+                f"{stage.sensor._owner} must stay inside its bounds, found "
+                f"{stage.spec.labels[stage.outside.argmax()]!r} outside them "
+                f"{stage.outside.max()} times"
             )
     record_marks(suite.sensors[0].draw_overlay, readings[-1], {})
     return readings

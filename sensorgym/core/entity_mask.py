@@ -1,42 +1,75 @@
-"""Gates say which entity each element of a flattened reading belongs to.
+"""`EntityMask`: which elements of a reading belong to which entity."""
 
-They are an array with a row for each element: a start, a stop, and whether the element at the start
-is a ``present`` flag. The entity is absent when the reading is zero from start to stop. That range
-is empty for an element of no entity.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.core.spec import ENTITIES, ObservationSpec, has_present
+from sensorgym._numba import kernel
 
 
-def gates_of(spec: ObservationSpec) -> Array | None:
-    """The gates of an entity list, and None for any other spec."""
-    if spec.dimension_properties != ENTITIES:
-        return None
-    slots, columns = spec.shape
-    starts = np.arange(0, spec.size, columns)
-    gates = np.column_stack([starts, starts + columns, np.full(slots, has_present(spec))])
-    return gates.astype(np.int32).repeat(columns, axis=0)
+@dataclass(frozen=True, eq=False)
+class EntityMask:
+    """Says which entity each element of a flattened reading belongs to.
+
+    An entity is absent when all its elements are zero. The mask lets modifiers keep it so, even
+    after its list has been joined with other sensors into one vector.
+
+    Attributes:
+        entity: For each element, the number of its entity, or −1 if it belongs to none.
+        is_flag: For each element, whether it is its entity's ``present`` flag.
+    """
+
+    entity: Array
+    is_flag: Array
+
+    @classmethod
+    def of_list(cls, entities: int, columns: int, has_flags: bool) -> Self:
+        """The mask of a list with a row for each entity. Its flags are in the first column."""
+        is_flag = np.tile((np.arange(columns) == 0) & has_flags, entities)
+        return cls(np.arange(entities).repeat(columns), is_flag)
+
+    @classmethod
+    def joined(cls, parts: Sequence["EntityMask | None"], sizes: Sequence[int]) -> Self | None:
+        """The mask of readings that are laid end to end, or None if they have no entities."""
+        if not any(parts):
+            return None
+        entity, is_flag, start = np.full(sum(sizes), -1), np.zeros(sum(sizes), bool), 0
+        for part, size in zip(parts, sizes, strict=True):
+            if part:
+                place, first = slice(start, start + size), entity.max() + 1
+                entity[place] = np.where(part.entity < 0, -1, part.entity + first)
+                is_flag[place] = part.is_flag
+            start += size
+        return cls(entity, is_flag)
+
+    def take(self, elements: Array) -> Self:
+        """The mask of a reading that has only these elements."""
+        return type(self)(self.entity[elements], self.is_flag[elements])
+
+    def flag_elements(self) -> Array:
+        """For each element, the index of its entity's flag, or its own if there is no such flag."""
+        flags = np.full(self.entity.max() + 2, -1)  # The last is for the entity −1.
+        flags[self.entity[self.is_flag]] = np.flatnonzero(self.is_flag)
+        return np.where(flags[self.entity] < 0, np.arange(len(self.entity)), flags[self.entity])
+
+    def present(self, readings: Array) -> Array:
+        """For each element of each row, False if it belongs to an entity that is absent."""
+        present = np.empty(readings.shape, bool)
+        _mark_present(readings.reshape(len(readings), -1), self.entity, present.reshape(-1))
+        return present
 
 
-def shifted(gates: Array, offset: int) -> Array:
-    """The gates of a part that begins at ``offset`` in a longer reading."""
-    return gates + np.array([offset, offset, 0], np.int32)
-
-
-def in_entity(gates: Array) -> Array:
-    """For each element, whether it belongs to an entity."""
-    return gates[:, 0] < gates[:, 1]
-
-
-def is_flag(gates: Array) -> Array:
-    """For each element, whether it is an entity's ``present`` flag."""
-    flags: Array = (gates[:, 2] == 1) & (gates[:, 0] == np.arange(len(gates)))
-    return flags
-
-
-def clear_by_flag(gates: Array, values: Array) -> None:
-    """Zero each entity whose ``present`` flag is 0. The last axis of ``values`` is the reading."""
-    values[(gates[:, 2] == 1) & (values.take(gates[:, 0], axis=-1, mode="clip") == 0)] = 0
+@kernel
+def _mark_present(readings: Array, entity: Array, present: Array) -> None:
+    size = len(entity)
+    is_there = np.empty(entity.max() + 2, np.bool_)  # The last is for the entity −1.
+    for row in range(len(readings)):
+        is_there[:] = False
+        is_there[-1] = True
+        for i in range(size):
+            is_there[entity[i]] |= readings[row, i] != 0
+        for i in range(size):
+            present[row * size + i] = is_there[entity[i]]

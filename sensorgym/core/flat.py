@@ -1,11 +1,50 @@
-"""The names and places of the elements of the flat vector."""
+"""The flat vector, in which ``flatten=True`` and `ConcatSensor` lay readings end to end."""
 
 import itertools
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from sensorgym.core.spec import ObservationSpec, label_axis
+from sensorgym._base import checks
+from sensorgym.core.entity_mask import EntityMask
+from sensorgym.core.labels import Elements, Joined
+from sensorgym.core.spec import (
+    ObservationSpec,
+    compact,
+    continuous_flags,
+    has_bytes,
+    label_axis,
+    per_element,
+    structure_of,
+)
+
+
+def divisor_of(spec: ObservationSpec) -> int:
+    """What a reading is divided by in the flat vector, so that a picture runs from 0 to 1."""
+    return 255 if has_bytes(spec) else 1
+
+
+def flat_spec(owner: str, specs: Mapping[str, ObservationSpec]) -> ObservationSpec:
+    """The spec of the flat vector."""
+    sizes = [spec.size for spec in specs.values()]
+    checks.elements(owner, size := sum(sizes))
+    low, high = np.empty((2, size), np.float32)
+    labels, continuous = [], np.empty(size, bool)
+    for spec, place in zip(specs.values(), slices(specs).values(), strict=True):
+        with np.errstate(over="ignore"):
+            low[place].reshape(spec.shape)[:] = compact(spec.low) / divisor_of(spec)
+            high[place].reshape(spec.shape)[:] = compact(spec.high) / divisor_of(spec)
+        own, is_vector = structure_of(spec), len(spec.shape) == 1
+        labels.append(own if is_vector else Elements(spec.shape, label_axis(spec), own))
+        continuous[place] = per_element(spec, continuous_flags(spec))
+    return ObservationSpec.vector(
+        size,
+        low=low,
+        high=high,
+        labels=Joined(tuple(labels), tuple(specs)),
+        continuous=continuous,
+        entities=EntityMask.joined([spec.entities for spec in specs.values()], sizes),
+    )
 
 
 def slices(specs: Mapping[str, ObservationSpec]) -> dict[str, slice]:

@@ -1,15 +1,20 @@
-"""An episode's last step, at which a game may have removed the observer."""
+"""An episode's last step, at which a game may already have removed the observer.
 
+A sensor that can no longer read then keeps its last reading, and so do the modifiers on it.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.core.concat import update_by_part
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.modifier import Modifier
+from sensorgym.core.stage import Stage
 from sensorgym.scene.world import World
 from sensorgym.sources.paths import PathError
-from sensorgym.sources.step_inputs import ADVANCE, HOLD, StepInputs
+from sensorgym.sources.reader import removed_rows
+from sensorgym.sources.step_inputs import StepInputs
 
 _NOTE = (
     "The observer may be gone only at an episode's last step, where its sensors keep their "
@@ -17,62 +22,52 @@ _NOTE = (
 )
 
 
-def is_last_for_all(inputs: StepInputs, done: Any) -> bool:
-    """Whether this update ends the episode of every row that it reads."""
-    return bool(np.logical_and(done, inputs.mode == ADVANCE)[inputs.mode != HOLD].all())
+def refresh_world(world: World, done: Any) -> list[int]:
+    """Let the world catch up with the env. Returns the rows that end and have no observer."""
+    inputs, gone = world.inputs, []
+    try:
+        world.refresh()
+    except PathError as error:
+        gone = [row for row in _ending_rows(inputs, done) if not _can_refresh(world, row)]
+        if not gone:
+            if not inputs.any_began:
+                error.add_note(_NOTE)
+            raise
+    if gone and len(gone) < len(inputs.live):
+        with inputs.holding(gone):
+            refresh_world(world, False)
+    return gone
 
 
-def rows_with_observers(scene: World, done: Any) -> Array:
-    """After a path of the scene has failed, read it without the rows that end and have no observer.
+def rows_to_keep(
+    stages: Iterable[Stage], inputs: StepInputs, done: Any, gone: list[int]
+) -> dict[Stage, Array]:
+    """For each stage that cannot read some of the rows that end, a mask of those rows.
 
-    Returns a mask of the other rows. If the scene fails in one of those, it raises.
+    Args:
+        gone: The rows whose observers have left the world.
     """
-    inputs = scene.inputs
-    present: Array = inputs.mode != HOLD
-    for row in np.flatnonzero(np.logical_and(done, inputs.mode == ADVANCE)).tolist():
-        present[row] = _can_read(scene, row)
-    if present.any():
-        with inputs.narrowed(np.where(present, inputs.mode, HOLD)):
-            try:
-                scene.refresh()
-            except PathError as error:
-                if not inputs.resets_any():
-                    error.add_note(_NOTE)
-                raise
-    return present
+    ending, held = _ending_rows(inputs, done), {}
+    for stage in stages:
+        rows = list(gone) if stage.uses_world else []
+        for reader in stage.batch._readers.values():
+            rows += removed_rows(reader, ending)
+        if isinstance(stage.sensor, Modifier) and stage.inner and stage.inner[0] in held:
+            rows += np.flatnonzero(held[stage.inner[0]]).tolist()
+        if rows:
+            held[stage] = np.isin(np.arange(inputs.rows), rows)
+    return held
 
 
-def update_at_last_step(runtime: Runtime, present: Array, done: Any) -> None:
-    """Update a runtime, but let what has lost its observer keep its reading.
+def _ending_rows(inputs: StepInputs, done: Any) -> list[int]:
+    rows: list[int] = np.flatnonzero(np.logical_and(done, inputs.mode)).tolist()
+    return rows
 
-    A sensor of the scene keeps it in the rows that are not ``present``. If all rows end, so does a
-    sensor whose path into the env fails.
-    """
-    inputs = runtime.inputs
 
-    def update(part: Runtime) -> None:
-        if any(it.uses_scene for it in part.walk()):
-            with inputs.narrowed(np.where(present, inputs.mode, HOLD)):
-                if inputs.live:
-                    part.update()
-            return
+def _can_refresh(world: World, row: int) -> bool:
+    with world.inputs.holding(np.arange(world.inputs.rows) != row):
         try:
-            part.update()
-        except PathError:
-            sources = (str(getattr(it.sensor, "read", "")) for it in part.walk())
-            if "env" not in (it.split(".")[0] for it in sources) or not is_last_for_all(
-                inputs, done
-            ):
-                raise
-
-    update_by_part(runtime, update)
-
-
-def _can_read(scene: World, row: int) -> bool:
-    inputs = scene.inputs
-    with inputs.narrowed(np.where(np.arange(inputs.rows) == row, inputs.mode, HOLD)):
-        try:
-            scene.refresh()
+            world.refresh()
         except PathError:
             return False
     return True

@@ -1,54 +1,61 @@
-"""`Modifier`."""
+"""`Modifier`: the base of every built-in modifier, and of users' own."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from sensorgym import _numba
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import import_path, to_record
 from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchRuntime
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.bounds import ROUNDING, CheckedRuntime
-from sensorgym.core.custom import checked_spec
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.batch_sensor import BatchSensor, checked_spec
 from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
 
 
 @dataclass(frozen=True, repr=False)
-class Modifier(RuntimeSensor, abstract=True):
+class Modifier(BatchSensor, abstract=True):
     """The base of a sensor that changes the readings of another, and keeps its name.
 
-    For one of your own, define `transform`, and `transform_spec` if the shape, bounds or labels
-    change. Give it settings as for a `Sensor`, and pass them after the sensor to modify.
+    Define `transform`, and `transform_spec` if the shape, bounds or labels change. Give it settings
+    as for a `Sensor`, and pass them after the sensor to modify.
+
+    A modifier is *portable* if `transform` uses only ``batch.xp``, assigns whole arrays with
+    ``[...]``, and never branches on data. It then runs on any library that follows the array API
+    standard. Every built-in modifier is written this way.
 
     Args:
         sensor: The sensor whose readings it changes.
+
+    Attributes:
+        uses_moments: Whether `transform` calls `Batch.moments`.
 
     Examples:
         >>> from sensorgym.sensors import Modifier, SensorSuite, VectorSensor
         >>> class Change(Modifier):
         ...     def transform(self, batch, values, out):
         ...         last = batch.state("last", values.shape[1:])
-        ...         out[:] = values - last
-        ...         last[:] = values
+        ...         out[...] = values - last[...]
+        ...         last[...] = values
         >>> suite = SensorSuite(Change(VectorSensor(size=1)))
         >>> suite.reset([2.0]), suite.step([5.0])
         (array([2.], dtype=float32), array([3.], dtype=float32))
     """
 
+    uses_moments: ClassVar[bool] = False
     _is_modifier: ClassVar[bool] = True
     _method: ClassVar[str] = ""  # The method of `Sensor` that applies a built-in one.
 
     sensor: Sensor
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
+    def __init_subclass__(cls, *, abstract: bool = False) -> None:
+        super().__init_subclass__(abstract=abstract)
         if cls._method:
             Sensor._modifiers.setdefault(cls._method, cls)
+        if "transform" in vars(cls) and "transform_numpy" not in vars(cls):
+            # The fast form of a base class would not do what the new transform does.
+            cls.transform_numpy = Modifier.transform_numpy  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:
         self._set("sensor", Sensor._from_record(self.sensor))
@@ -77,8 +84,26 @@ class Modifier(RuntimeSensor, abstract=True):
         """
         raise NotImplementedError(f"{self._owner} must define transform(batch, values, out)")
 
-    def _bind(self, context: Context) -> Runtime:
-        return TransformRuntime(self, context, context.bind(self.sensor))
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        """A faster form of `transform` for NumPy, such as a compiled kernel. It is optional."""
+        return self.transform(batch, values, out)
+
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        """Include the sensor, and return what `transform_spec` makes of its spec."""
+        inner = batch.include(self.sensor)
+        spec = checked_spec(self, "transform_spec", self.transform_spec(inner))
+        is_same_vector = len(spec.shape) == 1 and spec.shape == inner.shape
+        return spec.replace(entities=inner.entities) if is_same_vector and inner.entities else spec
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        """Hand the sensor's readings to `transform`, or to its faster form."""
+        if batch.xp is np and _numba.COMPILES:
+            return self.transform_numpy(batch, batch.readings(), out)
+        return self.transform(batch, batch.readings(), out)
+
+    @property
+    def _parts(self) -> tuple[Sensor, ...]:
+        return (self.sensor,)
 
     def _default_name(self) -> str:
         return self.sensor._name
@@ -105,51 +130,3 @@ def method_of(sensor: Sensor) -> str | None:
     It is empty for a user's modifier, and None for a sensor that is no modifier.
     """
     return sensor._method if isinstance(sensor, Modifier) else None
-
-
-class TransformRuntime(BatchRuntime):
-    """Hands the readings of another runtime to `Modifier.transform`."""
-
-    method = "transform"
-    rescales = True
-
-    def __init__(self, sensor: Modifier, context: Context, inner: Runtime) -> None:
-        spec = checked_spec(sensor, "transform_spec", sensor.transform_spec(inner.spec))
-        super().__init__(sensor, context, spec)
-        self.children, self.batch._is_supplied = (inner,), inner.is_supplied
-        if spec.shape == inner.spec.shape and self.gates is None and len(spec.shape) == 1:
-            self.gates = inner.gates
-
-    def update(self) -> None:
-        self.children[0].update()
-        super().update()
-
-    def fit(self, rows: Array, found: Array) -> Array:
-        inner, spec = self.children[0], self.spec
-        is_same = np.array_equal((spec.low, spec.high), (inner.spec.low, inner.spec.high))
-        if is_same and any(isinstance(it, CheckedRuntime) and it.left_space for it in inner.walk()):
-            self.saturates = (False, False)  # These bounds are the env's, which has left them.
-            self._has_warned.add(False)
-        elif type(self.sensor).transform_spec is Modifier.transform_spec:
-            kept = np.clip(found, spec.low.ravel(), spec.high.ravel())
-            rounded = np.isclose(found, kept, ROUNDING, ROUNDING, equal_nan=True)
-            for row, i in np.argwhere(~rounded)[:1]:
-                raise self.error(
-                    rows[row],
-                    f"{self.outside_bounds(i, found[row, i])}. These are the bounds of the sensor "
-                    "inside. Define transform_spec(inner), and return others, as in "
-                    "inner.replace(low=None, high=None), or inner itself to clip to these.",
-                )
-            found = kept
-        return super().fit(rows, found)
-
-    def fill(self, rows: Any, out: Array) -> object:
-        inner = self.children[0]
-        values = inner.out[rows].reshape(-1, *inner.spec.shape)
-        values.flags.writeable = False
-        return self.sensor.transform(self.batch, values, out)
-
-    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        """What a user's modifier did cannot be undone, so its sensor shows its own reading."""
-        yield from self.children[0].readings(row, self.children[0].out[row])
-        yield self, values

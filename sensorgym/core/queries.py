@@ -7,7 +7,8 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.core.binding import Context
+from sensorgym.core.world_access import WorldAccess
+from sensorgym.sources.step_inputs import StepInputs
 from sensorgym.core.overlay import check_points
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import as_array, check_reach, thickness
@@ -37,28 +38,27 @@ class Hits(NamedTuple):
 
 
 class Queries:
-    """Checks one sensor's queries, sends them to the scene, and turns the answers into `Hits`."""
+    """Checks one sensor's queries, sends them to the world, and turns the answers into `Hits`."""
 
-    def __init__(self, owner: str, context: Context) -> None:
-        self.used = False
-        self._owner, self._context = owner, context
+    def __init__(self, owner: str, inputs: StepInputs, worlds: WorldAccess) -> None:
+        self._owner, self._inputs, self._worlds = owner, inputs, worlds
         self._expected: set[str] = set()
         self._patterns: dict[Any, RayPattern] = {}
         self._room = 8  # The places in a list that has no limit. It doubles when they run out.
 
-    def rays(self, rows: Any, pattern: RayPattern, tags: Any, ignore: Any) -> Hits:
-        """The hits of these rows."""
+    def rays(self, pattern: RayPattern, tags: Any, ignore: Any) -> Hits:
+        """Where the rays of each row end."""
         listed = TagFilter(*check_listed_and_ignored(self._owner, tags, ignore))
-        scene = self._scene((*listed.listed, *(listed.ignored or ())))
-        scene.check_rays(self._owner, pattern)
-        table = self._table(len(pattern.directions))
-        scene.cast(pattern, listed, table)
-        distance = table.distance[rows] * np.float64(pattern.length)
-        point = np.zeros((*distance.shape, scene.dimensions))
+        world = self._world((*listed.listed, *(listed.ignored or ())))
+        world.check_rays(self._owner, pattern)
+        results = self._results(len(pattern.directions))
+        world.cast_rays(pattern, listed, results)
+        distance = results.distance * np.float64(pattern.length)
+        point = np.zeros((*distance.shape, world.dimensions))
         point[..., : pattern.origins.shape[1]] = (
             pattern.origins + pattern.directions * distance[..., None]
         )
-        return _hits(table.slot[rows], distance, point)
+        return _hits(results.slot, distance, point)
 
     def pattern(
         self, origins: Any, directions: Any, length: Any, radius: Any, rotate: Any
@@ -88,37 +88,37 @@ class Queries:
             self._patterns[key] = RayPattern.of(origins, directions / sizes, *options)
         return self._patterns[key]
 
-    def nearest(self, rows: Any, tags: Any, max_distance: Any, count: Any, rotate: Any) -> Hits:
-        """The nearest things of these rows: ``count`` of them, or all for None."""
+    def nearest(self, tags: Any, max_distance: Any, count: Any, rotate: Any) -> Hits:
+        """The nearest things of each row: ``count`` of them, or all for None."""
         owner = self._owner
         listed = TagFilter(check_tags(owner, "tags", tags), None)
         reach = check_reach(owner, "max_distance", max_distance)
-        rotate, scene = check_rotate(owner, "rotate", rotate), self._scene(listed.listed)
+        rotate, world = check_rotate(owner, "rotate", rotate), self._world(listed.listed)
         if count is not None:
             count = checks.count(owner, "max_entities", count)
         while True:
-            table = self._table(count or self._room)
-            points = np.zeros((*table.slot.shape, scene.dimensions), np.float32)
-            scene.nearest(reach, rotate, listed, table, points)
-            if count is not None or (table.slot[:, -1] == MISSED).all():
+            results = self._results(count or self._room)
+            points = np.zeros((*results.slot.shape, world.dimensions), np.float32)
+            world.nearest(reach, rotate, listed, results, points)
+            if count is not None or (results.slot[:, -1] == MISSED).all():
                 scale = np.float64(reach)
-                return _hits(table.slot[rows], table.distance[rows] * scale, points[rows] * scale)
+                return _hits(results.slot, results.distance * scale, points * scale)
             self._room *= 2
 
-    def _table(self, places: int) -> QueryResults:
-        rows = self._context.inputs.rows
+    def _results(self, places: int) -> QueryResults:
+        rows = len(self._inputs.live)
         checks.elements(self._owner, rows * places, "the hits of a query")
         return QueryResults.empty(rows, places)
 
-    def _scene(self, tags: Sequence[str]) -> World:
-        """The scene. The suite keeps it up to date from the first query on."""
-        is_new, self.used = self._context.scene is None, True
-        scene = self._context.use_scene(self._owner, [t for t in tags if t not in self._expected])
+    def _world(self, tags: Sequence[str]) -> World:
+        """The world. The suite keeps it up to date from the first query on."""
+        is_new = self._worlds.world is None
+        world = self._worlds.get(self._owner, [t for t in tags if t not in self._expected], None)
         self._expected.update(tags)
         if is_new:
-            scene.refresh()
-        scene.warn_of_unknown_tags()
-        return scene
+            world.refresh()
+        world.check_expected()
+        return world
 
 
 def _hits(slots: Array, distance: Array, point: Array) -> Hits:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Final
 
 import numpy as np
@@ -12,8 +12,12 @@ from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
 
 
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
+"""How far the state of a SplitMix64 generator moves with each number."""
+
+
 @helper
-def _mix(z: Any) -> Any:
+def mix_bits(z: Any) -> Any:
     """The output function of the SplitMix64 generator."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -23,15 +27,8 @@ def _mix(z: Any) -> Any:
 @helper
 def next_uniform(state: Array, row: int) -> Any:
     """A row's next number in [0, 1)."""
-    state[row] += np.uint64(0x9E3779B97F4A7C15)
-    return (_mix(state[row]) >> np.uint64(11)) * 2.0**-53
-
-
-@helper
-def next_normal(state: Array, row: int) -> float:
-    """A row's next standard normal number, by the Box-Muller transform."""
-    length = math.sqrt(-2.0 * math.log(1.0 - next_uniform(state, row)))
-    return length * math.cos(2.0 * math.pi * next_uniform(state, row))
+    state[row] += STRIDE
+    return (mix_bits(state[row]) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel
@@ -42,28 +39,10 @@ def _draw(state: Array, rows: Array, out: Array) -> None:
 
 
 @kernel
-def _draw_normal(state: Array, rows: Array, out: Array) -> None:
-    for i in range(len(rows)):
-        for j in range(out.shape[1]):
-            out[i, j] = next_normal(state, rows[i])
-
-
-@kernel
 def _next_episode(keys: Array, state: Array, rows: Array) -> None:
     for row in rows:
         keys[row] += np.uint64(1)
-        state[row] = _mix(keys[row])
-
-
-def row_seeds(seed: int | Sequence[int | None] | None, rows: int) -> list[int | None]:
-    """Gymnasium's rule for the seed of a vector env: row i gets ``seed + i``, or its own."""
-    if seed is None:
-        return [None] * rows
-    if isinstance(seed, int | np.integer):
-        return list(range(int(seed), int(seed) + rows))
-    if len(seed) != rows:
-        raise ValueError(f"seed must be one number or a list of {rows}, found {len(seed)} seeds")
-    return list(seed)
+        state[row] = mix_bits(keys[row])
 
 
 def _entropy(count: int) -> Array:
@@ -101,14 +80,7 @@ class RowRandom:
 
     def uniform(self, rows: Array, low: Any = 0.0, high: Any = 1.0, shape: Any = ()) -> Array:
         """For each entry of ``rows``, an array of that shape from the row's stream."""
-        scaled: Array = low + self._drawn(_draw, rows, shape) * np.subtract(high, low)
+        drawn = np.empty((len(rows), *shape))
+        _draw(self.state, np.ascontiguousarray(rows), drawn.reshape(len(rows), math.prod(shape)))
+        scaled: Array = low + drawn * np.subtract(high, low)
         return scaled
-
-    def normal(self, rows: Array, shape: Any = ()) -> Array:
-        """Like `uniform`, with standard normal numbers."""
-        return self._drawn(_draw_normal, rows, shape)
-
-    def _drawn(self, draw: Callable[..., None], rows: Array, shape: Any) -> Array:
-        out = np.empty((len(rows), *shape))
-        draw(self.state, np.ascontiguousarray(rows), out.reshape(len(rows), math.prod(shape)))
-        return out

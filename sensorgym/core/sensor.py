@@ -2,8 +2,9 @@
 
 import dataclasses
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
@@ -12,8 +13,9 @@ from sensorgym._base.yielding import yielding
 from sensorgym.core.overlay import Overlay
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.writer import ObservationWriter
-from sensorgym.modifiers._amounts import Amount
 from sensorgym.sources.paths import Step
+
+Amount: TypeAlias = float | Mapping[str, float]
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -174,6 +176,11 @@ class Sensor(Description, abstract=True):
         checks.elements(self._owner, size)
         self._set("_least_size", size)
 
+    @property
+    def _parts(self) -> tuple["Sensor", ...]:
+        """The sensors among its settings: that of a modifier, or those of a `ConcatSensor`."""
+        return ()
+
     def _default_name(self) -> str:
         words = type(self).__name__.removesuffix("Sensor") or "Sensor"
         return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", words).lower()
@@ -239,3 +246,16 @@ def name_of(sensor: Sensor) -> str:
 def has_overlay(sensor: Sensor) -> bool:
     """Whether a sensor defines `Sensor.draw_overlay`."""
     return type(sensor).draw_overlay is not Sensor.draw_overlay
+
+
+def check_sensors(owner: str, sensors: object) -> tuple[Sensor, ...]:
+    """One or more sensors, or their records, with different names."""
+    checked = tuple(map(Sensor._from_record, checks.items(owner, "sensors", sensors, "sensors")))
+    checks.count(owner, "the number of sensors", len(checked))
+    for name, times in Counter(sensor._name for sensor in checked).items():
+        if times > 1:
+            raise ValueError(
+                f"{owner}: names must differ, found {times} sensors named {name!r}. "
+                "Give each its own name=."
+            )
+    return checked

@@ -1,4 +1,4 @@
-"""The public members of the objects that hold suites: the wrappers and `SensorSuite`."""
+"""`SensorAPI`: the members that all wrappers and `SensorSuite` have in common."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,35 +7,36 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym.core.describe import describe
 from sensorgym.core.flat import flat_labels, slices
+from sensorgym.core.splitting import explain
 from sensorgym.core.statistics import Statistics, StatisticsSource, is_empty
 from sensorgym.core.statistics_fit import OF_STATE
 from sensorgym.core.suite import Suite
 
 
-class SuiteHolder:
-    """An object that holds one suite, or one for each team and perhaps one for the state."""
+class SensorAPI:
+    """What users see of a suite. A PettingZoo wrapper has a suite for each team, and its state."""
 
     _suites: Sequence[Suite]
     _statistics: Statistics
     _state: Suite | None = None
 
-    def _hold(
+    def _set_suites(
         self,
         suites: Sequence[Suite],
         corruption: bool | None,
         statistics: StatisticsSource | None,
         learn_statistics: bool,
     ) -> None:
-        """Take the suites, and the arguments that every holder has."""
+        """Take the suites, and the arguments that every wrapper has."""
         self._suites, self.corruption = suites, corruption
         if len(named := named_suites(self)) == 1:
             self._statistics = suites[0].statistics
         else:
             self._statistics = Statistics(
                 {
-                    prefix + name: runtime
+                    prefix + name: stage
                     for prefix, suite in named
-                    for name, runtime in suite.runtimes.items()
+                    for name, stage in suite.outputs.items()
                 }
             )
         learns = checks.flag(type(self).__name__, "learn_statistics", learn_statistics)
@@ -98,12 +99,18 @@ class SuiteHolder:
         for _, suite in named_suites(self):
             suite.inputs.corruption = value
 
+    @property
+    def sensors(self) -> Any:
+        """The sensors, in list order."""
+        return self._suites[0].sensors
 
-class OneSuiteHolder(SuiteHolder):
-    """An object that holds one suite."""
+    @property
+    def specs(self) -> dict[Any, Any]:
+        """Each sensor's `ObservationSpec`, by name, in list order."""
+        return dict(self._suites[0].specs)
 
     @cached_property
-    def flat_labels(self) -> tuple[str, ...]:
+    def flat_labels(self) -> Any:
         """A unique name for each element of the vector that ``flatten=True`` gives.
 
         It is the key of `explain`, then the indices on any other axes: ``camera.red[3, 40]``.
@@ -111,7 +118,7 @@ class OneSuiteHolder(SuiteHolder):
         return flat_labels(self._suites[0].specs)
 
     @cached_property
-    def slices(self) -> dict[str, slice]:
+    def slices(self) -> dict[Any, Any]:
         """Each sensor's slice of the vector that ``flatten=True`` gives."""
         return slices(self._suites[0].specs)
 
@@ -123,27 +130,27 @@ class OneSuiteHolder(SuiteHolder):
         """
         return describe(self._suites[0].specs, labels)
 
-    def explain(self, obs: Any) -> dict[str, Any]:
+    def explain(self, obs: Any) -> dict[Any, Any]:
         """An observation as ``"sensor.label"`` → value.
 
         The value is a number for one vector, and an array for an image's channel, an entity
         list's column or a batch.
         """
-        return self._suites[0].explain(obs)
+        return explain(self._suites[0].specs, obs, self._suites[0].form)
 
 
-def suites_of(holder: SuiteHolder) -> Sequence[Suite]:
+def suites_of(api: SensorAPI) -> Sequence[Suite]:
     """The suites of an object's observers."""
-    return holder._suites
+    return api._suites
 
 
-def state_of(holder: SuiteHolder) -> Suite | None:
+def state_of(api: SensorAPI) -> Suite | None:
     """The suite of an object's ``state=``, if it has one."""
-    return holder._state
+    return api._state
 
 
-def named_suites(holder: SuiteHolder) -> list[tuple[str, Suite]]:
+def named_suites(api: SensorAPI) -> list[tuple[str, Suite]]:
     """Every suite of an object, with a prefix that tells its sensors' names from the others'."""
-    suites, state = holder._suites, holder._state
+    suites, state = api._suites, api._state
     named = [(f"{it.inputs.roster.agents[0]}/" if len(suites) > 1 else "", it) for it in suites]
     return named if state is None else [*named, (OF_STATE, state)]

@@ -9,8 +9,7 @@ from sensorgym._base.checks import naming
 from sensorgym._base.descriptions import from_record
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text_files import MEBIBYTE, check_version, read_text
-from sensorgym.core.concat import check_sensors
-from sensorgym.core.sensor import Sensor
+from sensorgym.core.sensor import Sensor, check_sensors
 from sensorgym.scene.adapter import SceneAdapter
 
 VERSION = 1

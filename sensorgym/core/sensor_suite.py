@@ -1,90 +1,19 @@
-"""The suite of one observer, and `SensorSuite`, which offers it without Gymnasium's env loop."""
+"""`SensorSuite`: sensors for one observer, without Gymnasium's env loop."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium import spaces
 
-from sensorgym._base.arrays import Shaped
-from sensorgym.core.binding import Context, SceneSource
-from sensorgym.core.sensor_api import OneSuiteHolder
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource, Suite
-from sensorgym.core.supplied import SupplyContext
-from sensorgym.sources.roster import Roster
-from sensorgym.sources.step_inputs import ADVANCE, RESET, StepInputs
+from sensorgym.core.supplied import Supply
+from sensorgym.core.world_access import SceneSource
+from sensorgym.sources.step_inputs import StepInputs
 
 
-class SingleSuite(Suite):
-    """A suite of one row, which is fed step by step. The spaces default to the env's."""
-
-    def __init__(
-        self,
-        sensors: SensorSource,
-        env: Any,
-        observation_space: spaces.Space[Any] | None = None,
-        action_space: spaces.Space[Any] | None = None,
-        *,
-        flatten: bool = False,
-        scene: SceneSource = None,
-        context: Callable[[StepInputs, SceneSource], Context] = Context,
-    ) -> None:
-        if observation_space is None:
-            observation_space = _space_of(env, "observation_space")
-        if action_space is None:
-            action_space = _space_of(env, "action_space")
-        inputs = StepInputs(env, observation_space, action_space, Roster())
-        super().__init__(inputs, sensors, flatten, scene, context)
-        self.last_step = inputs.steps[0]
-        self._views = [(name, Shaped(it.out, it.spec.shape)) for name, it in self._sorted]
-        self._box = self._views[0][1] if self.form == "box" else None
-
-    def reset(self, obs: Any, info: Any, seed: int | None = None) -> Any:
-        """Begin an episode, and return its first observation."""
-        inputs, step = self.inputs, self.last_step
-        self.fail()  # If the update raises, the suite stays failed.
-        step.obs, step.action, step.reward, step.info = obs, inputs.no_action, 0.0, info or {}
-        inputs.mode[0], inputs.seeds = RESET, [seed]
-        self.update()
-        inputs.mode[0], inputs.seeds = ADVANCE, None
-        self.start()
-        self.has_reading[0] = True
-        return self._observation()
-
-    def step(self, obs: Any, action: Any, reward: Any, info: Any, done: Any = False) -> Any:
-        """Advance time by one step, which is the last if ``done``, and return the observation."""
-        if not self.running:
-            raise self.reset_needed("step()")
-        step = self.last_step
-        try:
-            step.obs, step.action, step.reward = obs, action, reward
-            step.info = info if type(info) is dict else info or {}
-            self.update(done)
-        except BaseException:
-            self.fail()
-            raise
-        return self._observation() if self._box is None else self._box.view.copy()
-
-    def current(self) -> Any:
-        """The last observation again, in fresh arrays."""
-        if not self.running:
-            raise self.reset_needed("read()")
-        return self._observation()
-
-    def _observation(self) -> Any:
-        """What ``read(0)`` gives, without indexing."""
-        if self.form != "dict":
-            return self.read(0)
-        return {name: shaped.view.copy() for name, shaped in self._views}
-
-
-def _space_of(env: Any, name: str) -> spaces.Space[Any] | None:
-    """An env's space. A PettingZoo env has a method by that name instead, and no one space."""
-    found = getattr(env, name, None)
-    return None if callable(found) else found
-
-
-class SensorSuite(OneSuiteHolder):
+class SensorSuite(SensorAPI):
     """Sensors for one observer, without Gymnasium's env loop.
 
     A deployed policy gets the same preprocessing from it as it got in training. After an error in
@@ -109,8 +38,6 @@ class SensorSuite(OneSuiteHolder):
         missing: By a supplied sensor's name, the value that every NaN in its readings stands for.
 
     Attributes:
-        sensors: The sensors, in list order.
-        specs: Each sensor's `ObservationSpec`, by name.
         observation_space: The space of the observations that it gives.
 
     Examples:
@@ -137,24 +64,13 @@ class SensorSuite(OneSuiteHolder):
         keep_delays: bool | Sequence[str] | None = None,
         missing: Mapping[str, float] | None = None,
     ) -> None:
-        def context(inputs: StepInputs, scene: SceneSource) -> Context:
-            self._supply = SupplyContext(inputs, scene, supplied, keep_delays, missing)
-            return self._supply
-
-        suite = SingleSuite(
-            sensors,
-            env,
-            observation_space,
-            action_space,
-            flatten=flatten,
-            scene=scene,
-            context=context,
-        )
-        if corruption is None and not any(it.is_supplied for it in suite.runtimes.values()):
+        self._supply = Supply(supplied, keep_delays, missing)
+        inputs = StepInputs(env, observation_space, action_space)
+        self._suite = Suite(inputs, sensors, flatten, scene, self._supply)
+        if corruption is None and not any(stage.is_supplied for stage in self._suite.walk()):
             corruption = True
-        self._hold([suite], corruption, statistics, learn_statistics)
-        self._suite, self.sensors, self.specs = suite, suite.sensors, suite.specs
-        self.observation_space = suite.observation_space
+        self._set_suites([self._suite], corruption, statistics, learn_statistics)
+        self.observation_space = self._suite.observation_space
 
     def reset(
         self,

@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym.core.labels import Labels, Named, Numbered
+from sensorgym.core.entity_mask import EntityMask
+from sensorgym.core.labels import Labels, Named, Numbered, label_at
 
 _OWNER = "ObservationSpec"
 
@@ -56,6 +57,8 @@ class ObservationSpec:
         observation_type: An `ObservationType`.
         labels: A unique name for each index of the last axis, or of an image's channel axis.
         continuous: For each label, False if it is part of a one-hot, a flag or a code.
+        entities: An `EntityMask` for an entity list, or for a vector into which one was joined.
+            Otherwise it is None. It does not count when specs are compared.
 
     Examples:
         >>> from sensorgym.sensors import ObservationSpec
@@ -78,6 +81,7 @@ class ObservationSpec:
     if TYPE_CHECKING:
         _structure: ClassVar[Labels]
         _flags: ClassVar[Array]
+        entities: ClassVar[EntityMask | None]
 
     def __init__(
         self,
@@ -89,6 +93,8 @@ class ObservationSpec:
         observation_type: int = ObservationType.DEFAULT,
         labels: Sequence[str] | Labels | None = None,
         continuous: bool | Sequence[bool] | Array = True,
+        *,
+        entities: EntityMask | None = None,
     ) -> None:
         shape = tuple(
             checks.count(_OWNER, "each axis of shape", n)
@@ -122,15 +128,24 @@ class ObservationSpec:
         if flags.ndim:
             _check_length("continuous", flags, n)
         vars(self).update(_structure=_labels(labels, n), _flags=np.broadcast_to(flags, n))
+        if entities:
+            _check_length("entities", entities.entity, self.size)
+        if self.dimension_properties != ENTITIES:
+            vars(self)["entities"] = entities
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            """Make `labels` or `continuous` at its first use. A picture's can be very long."""
-            if name not in ("labels", "continuous"):
+            """Make the attributes that can be very long at their first use."""
+            if name == "labels":
+                value = tuple(self._structure)
+            elif name == "continuous":
+                value = tuple(self._flags.tolist())
+            elif name == "entities":
+                value = EntityMask.of_list(*self.shape, has_present(self))
+            else:
                 raise AttributeError(f"'ObservationSpec' object has no attribute {name!r}")
-            vars(self)[name] = tuple(self._structure if name == "labels" else self._flags.tolist())
-            return vars(self)[name]
+            return vars(self).setdefault(name, value)
 
     @classmethod
     def vector(cls, n: int, **fields: Any) -> Self:
@@ -156,7 +171,8 @@ class ObservationSpec:
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed."""
-        return type(self)(**self._arguments() | fields)
+        kept = {} if "shape" in fields else {"entities": self._joined_entities()}
+        return type(self)(**self._arguments() | kept | fields)
 
     def to_space(self) -> spaces.Box:
         """The Gymnasium space of such arrays."""
@@ -175,6 +191,10 @@ class ObservationSpec:
             "continuous": self._flags if self._flags.strides[0] else bool(self._flags.all()),
         }
 
+    def _joined_entities(self) -> EntityMask | None:
+        """The entities that the shape does not tell."""
+        return None if self.dimension_properties == ENTITIES else self.entities
+
     def _identity(self) -> tuple[Any, ...]:
         return self.shape, self.dtype, self.dimension_properties, self.observation_type
 
@@ -192,7 +212,8 @@ class ObservationSpec:
         return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._arguments().values())
+        entities = self._joined_entities()
+        return type(self), tuple(self._arguments().values()), entities and {"entities": entities}
 
     def __repr__(self) -> str:
         labels = tuple(itertools.islice(self._structure, 7))
@@ -277,6 +298,12 @@ def continuous_flags(spec: ObservationSpec) -> Array:
 def label_axis(spec: ObservationSpec) -> int:
     """The axis that the labels name."""
     return 0 if spec.dimension_properties == CHANNELS_FIRST else len(spec.shape) - 1
+
+
+def label_of(spec: ObservationSpec, element: int) -> str:
+    """The label of an element of the flattened array."""
+    at = np.unravel_index(element, spec.shape)[label_axis(spec)]
+    return label_at(structure_of(spec), int(at))
 
 
 def per_element(spec: ObservationSpec, values: ArrayLike) -> Array:

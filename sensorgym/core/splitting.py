@@ -8,7 +8,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym.core.flat import slices
-from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.spec import ObservationSpec, label_axis
 
 Form: TypeAlias = Literal["dict", "box", "flat"]
 """How an observation is laid out: by name, as its one sensor's array, or as one vector."""
@@ -62,3 +62,16 @@ def split(
 def is_array_list(obs: Any) -> bool:
     """Whether an observation is a list of arrays or tensors, as a recording has them."""
     return is_sequence(obs) and all(getattr(part, "ndim", 0) for part in obs)
+
+
+def explain(specs: Mapping[str, ObservationSpec], obs: Any, form: Form) -> dict[str, Any]:
+    """An observation, or a batch of them, as ``"sensor.label"`` → value."""
+    explained = {}
+    for name, values in split(specs, obs, form)[0].items():
+        spec = specs[name]
+        if values.shape[-len(spec.shape) :] != spec.shape:
+            raise ValueError(f"{name!r} must have shape {spec.shape}, found {values.shape}")
+        columns = np.moveaxis(values, label_axis(spec) - len(spec.shape), 0)
+        for label, column in zip(spec.labels, columns, strict=True):
+            explained[f"{name}.{label}"] = column if column.ndim else column.item()
+    return explained

@@ -13,9 +13,8 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.core import statistics_file
 from sensorgym.core.moments import Moments
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.stage import Stage
 from sensorgym.core.statistics_fit import layout_of, matching_keys
-from sensorgym.modifiers.normalize import NormalizeRuntime
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +49,15 @@ class Statistics:
 
     __slots__ = ("_frozen", "_layouts", "_moments", "_sensors")
 
-    def __init__(self, runtimes: Mapping[str, Runtime]) -> None:
+    def __init__(self, outputs: Mapping[str, Stage]) -> None:
         self._layouts: statistics_file.Layouts = {}
         self._moments: dict[str, Moments] = {}
-        self._frozen, self._sensors = False, list(runtimes)
-        for name, outer in runtimes.items():
-            found = (runtime for runtime in outer.walk() if isinstance(runtime, NormalizeRuntime))
-            for i, runtime in enumerate(found):
+        self._frozen, self._sensors = False, list(outputs)
+        for name, output in outputs.items():
+            found = [(stage, stage.moments) for stage in output.walk() if stage.moments]
+            for i, (stage, moments) in enumerate(found):
                 key = f"{name}/{i + 1}" if i else name
-                self._layouts[key], self._moments[key] = layout_of(runtime), runtime.moments
+                self._layouts[key], self._moments[key] = layout_of(stage), moments
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         self._sensors = []  # Pickles of earlier releases lack it.

@@ -9,17 +9,17 @@ from sensorgym._base import checks
 from sensorgym._base.descriptions import to_record
 from sensorgym.core.json_form import class_name, json_form
 from sensorgym.core.statistics_file import Layouts
-from sensorgym.modifiers.normalize import NormalizeRuntime
+from sensorgym.core.stage import Stage
 
 OF_STATE = "state()/"  # comes before the name of a sensor of state=
 # These imitate a real sensor, so a deployed list may leave them out.
 _NOT_COMPARED = ("noise", "bias", "dropout", "delay")
 
 
-def layout_of(runtime: NormalizeRuntime) -> dict[str, Any]:
+def layout_of(stage: Stage) -> dict[str, Any]:
     """What a ``normalize`` gets: the shape, the labels, and the modifiers that came before it."""
-    *earlier, _ = _modifiers(json_form(to_record(runtime.sensor)))
-    spec = runtime.spec
+    *earlier, _ = _modifiers(json_form(to_record(stage.sensor)))
+    spec = stage.inner[0].spec
     return {"shape": list(spec.shape), "labels": list(spec.labels), "modifiers": earlier}
 
 

@@ -1,10 +1,10 @@
-"""Sensors bound together: their names, their layout and their updates."""
+"""`Suite`: some sensors at work on an env. Every wrapper steps its sensors through one."""
 
 import contextlib
+import copy
+import itertools
 import os
-import time
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -13,36 +13,28 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym._base.safe_writes import FilePath
-from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
-from sensorgym.core.binding import Context, SceneSource
-from sensorgym.core.concat import Flattener, check_sensors
-from sensorgym.core.last_step import is_last_for_all, rows_with_observers, update_at_last_step
-from sensorgym.core.runtime import Runtime
-from sensorgym.core.sensor import Sensor
+from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.binding import Binder
+from sensorgym.core.flat import divisor_of, flat_spec, slices
+from sensorgym.core.last_step import refresh_world, rows_to_keep
+from sensorgym.core.random import RowRandom
+from sensorgym.core.sensor import Sensor, check_sensors
 from sensorgym.core.sensor_file import load_sensors
-from sensorgym.core.spec import ObservationSpec, label_axis
-from sensorgym.core.splitting import Form, split
+from sensorgym.core.skipping import Schedule
+from sensorgym.core.splitting import Form
+from sensorgym.core.stage import Stage
 from sensorgym.core.statistics import Statistics
+from sensorgym.core.supplied import Supply
+from sensorgym.core.trainer_keys import warn_of_misread_names
+from sensorgym.core.world_access import SceneSource, WorldAccess
 from sensorgym.scene.adapter import SceneAdapter
-from sensorgym.scene.hits import TooManyCopiesError
-from sensorgym.scene.scene import Scene
-from sensorgym.scene.top_view import TopView
-from sensorgym.sources.paths import PathError
-from sensorgym.sources.step_inputs import HOLD, StepInputs
+from sensorgym.sources.step_inputs import RESET, StepInputs
 
 Sensors: TypeAlias = Sensor | Mapping[str, Any] | Sequence[Sensor | Mapping[str, Any]]
 SensorSource: TypeAlias = Sensors | FilePath | None
-
-# Keys of a Dict observation that a trainer fails on, or silently takes for something else.
-_MISREAD = {
-    "Stable-Baselines3": (
-        *("type", "keys", "values", "items", "training", "train", "eval", "forward", "to"),
-        *("clear", "pop", "update", "children", "modules", "parameters", "buffers", "apply"),
-    ),
-    "TorchRL": ("action", "reward", "done", "next", "shape"),
-    "Tianshou": ("mask", "obs"),
-}
+_OWNER = "sensorgym"
 
 
 class ResetNeededError(RuntimeError, ResetNeeded):
@@ -50,92 +42,154 @@ class ResetNeededError(RuntimeError, ResetNeeded):
 
 
 class Suite:
-    """Sensors bound to the rows of a feed. The wrappers, viewer, files and inspector work on this.
+    """Some sensors, bound to the rows of an env. `update` is the only place where time advances.
 
     Attributes:
-        feed: The rows.
+        inputs: What the env gave, and which rows take a reading of it.
+        worlds: The world that spatial sensors query, and the ``scene=`` that it comes from.
         sensors: The sensors, in list order.
-        runtimes: Each sensor's runtime, by name.
+        stages: The stages of each sensor, by its name, each after those that it reads.
+        outputs: The last stage of each sensor, which has the readings that the agent gets.
         specs: Each sensor's `ObservationSpec`, by name.
         form: How an observation is laid out.
         observation_space: The space of one observer's observations.
         statistics: The running `Statistics` of the sensors that are normalised.
-        has_reading: For each row, whether it has a current reading to draw. Its owner sets it.
+        has_reading: For each row, whether it has a current reading to draw.
         running: Whether the rows are in an episode that can go on.
         failed: Whether an error has cut a step or a reset short since the last whole reset.
         interrupted: Whether the env raised in its last step, and may or may not have moved on.
+        on_progress: If set, it is called as an update begins (with ""), after the world (with
+            None), and after each sensor (with its name). The audit times sensors with it.
     """
 
-    running = False
-    failed = False
-    interrupted = False
+    running = failed = interrupted = False
+    on_progress: Callable[[str | None], None] | None = None
 
     def __init__(
         self,
         inputs: StepInputs,
         sensors: SensorSource,
-        flatten: bool,
-        scene: SceneSource,
-        context: Callable[[StepInputs, SceneSource], Context] = Context,
+        flatten: bool = False,
+        scene: SceneSource = None,
+        supply: Supply | None = None,
     ) -> None:
-        owner = "sensorgym"
         sensors, scene = resolve(sensors, scene)
-        if sensors is None:
-            sensors = default_sensors(inputs)
+        sensors = default_sensors(inputs) if sensors is None else sensors
         alone = isinstance(sensors, Sensor | Mapping | type)
-        self.sensors = check_sensors(owner, [sensors] if alone else sensors)
-        if checks.flag(owner, "flatten", flatten):
-            checks.elements(owner, sum(sensor._least_size for sensor in self.sensors))
-        self.inputs, self._context = inputs, context(inputs, scene)
-        self.runtimes = self._context.bind_all(self.sensors)
-        self.specs: dict[str, ObservationSpec] = {n: r.spec for n, r in self.runtimes.items()}
+        self.sensors = check_sensors(_OWNER, [sensors] if alone else sensors)
+        if checks.flag(_OWNER, "flatten", flatten):
+            checks.elements(_OWNER, sum(sensor._least_size for sensor in self.sensors))
+        if supply:
+            supply.check_names(self.sensors)
+        self.inputs, self.worlds = inputs, WorldAccess(inputs, scene)
+        # The rows of a vector env differ by their seeds. Agents share a seed, and differ by name.
+        self._episodes = RowRandom([f"sensors.{agent}" for agent in inputs.roster.agents])
+        self._schedules: list[Schedule] = []
+        self.stages = {sensor._name: self._bind(sensor, supply) for sensor in self.sensors}
+        self.outputs = {name: stages[-1] for name, stages in self.stages.items()}
+        self.specs = {name: stage.spec for name, stage in self.outputs.items()}
         self.form: Form = "flat" if flatten else "box" if alone else "dict"
-        self.statistics = Statistics(self.runtimes)
+        self.statistics = Statistics(self.outputs)
         self.has_reading = np.zeros(inputs.rows, bool)
-        self._in_order, self._sorted = list(self.runtimes.values()), sorted(self.runtimes.items())
-        self._times: dict[str | None, list[float]] | None = None
+        self._sorted = sorted(self.outputs.items())  # as in a Dict space
+        self._flat_parts = [
+            (self.outputs[name], place, divisor_of(self.specs[name]))
+            for name, place in slices(self.specs).items()
+        ]
         with checks.within_memory(f"the observation of {checks.show(list(self.specs))}"):
-            self._flattener = Flattener(owner, self._in_order) if flatten else None
             self.observation_space = self._space()
 
-    def _space(self) -> spaces.Space[Any]:
-        if self._flattener:
-            return self._flattener.spec().to_space()
-        if self.form == "box":
-            return self._in_order[0].spec.to_space()
-        _warn_of_misread_names(self.specs)
-        return spaces.Dict({name: spec.to_space() for name, spec in self.specs.items()})
+    def update(self, done: Any = False) -> None:
+        """Advance, reset or hold each row, as the inputs say.
 
-    @property
-    def given_scene(self) -> SceneAdapter | Scene | None:
-        """What was passed as ``scene=``."""
-        return self._context.given
+        Args:
+            done: For each row or for all, whether this step ends its episode.
+        """
+        inputs, world, on_progress = self.inputs, self.worlds.world, self.on_progress
+        inputs.frame = None
+        if inputs.any_began:
+            self._episodes.restart(np.flatnonzero(inputs.mode == RESET), inputs.seeds)
+        if on_progress:
+            on_progress("")
+        gone = refresh_world(world, done) if world else []
+        if on_progress and world:
+            on_progress(None)
+        # Some rows of a stage keep their readings: at a last step, and under .every.
+        held = {} if done is False else rows_to_keep(self.walk(), inputs, done, gone)
+        for schedule in self._schedules:
+            schedule.tick(held)
+        for name, stages in self.stages.items():
+            for stage in stages:
+                if stage not in held:
+                    stage.update()
+                elif np.count_nonzero(held[stage]) < len(inputs.live):
+                    with inputs.holding(held[stage]):
+                        stage.update()
+            if on_progress:
+                on_progress(name)
+
+    def read(self, rows: Any) -> Any:
+        """The current observation of one row, or of a slice or array of rows, in fresh arrays."""
+        if self.form == "box":
+            return self._sorted[0][1].out[rows].copy()
+        if self.form == "dict":
+            return {name: stage.out[rows].copy() for name, stage in self._sorted}
+        lead = self.has_reading[rows].shape
+        flat = np.empty((*lead, self._flat_parts[-1][1].stop), np.float32)
+        for stage, place, divisor in self._flat_parts:
+            values = stage.out[rows].reshape(*lead, place.stop - place.start)
+            if divisor == 1:
+                flat[..., place] = values
+            else:
+                np.divide(values, np.float32(divisor), out=flat[..., place])
+        return flat
+
+    def reset(self, obs: Any, info: Any, seed: int | None = None) -> Any:
+        """Begin the episode of a suite's one observer, and return its first observation."""
+        self.fail()  # If the update raises, the suite stays failed.
+        self.inputs.begin(obs, info, seed)
+        self.update()
+        self.start()
+        self.has_reading[:] = True
+        return self.read(0)
+
+    def step(self, obs: Any, action: Any, reward: Any, info: Any, done: Any = False) -> Any:
+        """Advance the time of a suite's one observer by a step, and return its observation."""
+        if not self.running:
+            raise self.reset_needed("step()")
+        try:
+            self.inputs.advance(obs, action, reward, info)
+            self.update(done)
+        except BaseException:
+            self.fail()
+            raise
+        return self.read(0)
+
+    def current(self) -> Any:
+        """The last observation of a suite's one observer again."""
+        if not self.running:
+            raise self.reset_needed("read()")
+        return self.read(0)
+
+    @contextlib.contextmanager
+    def restoring(self, row: int) -> Iterator[None]:
+        """A block after which all that the suite remembers of a row is as it was."""
+        before = [[copy.deepcopy(array[row]) for array in own] for own in self._memory()]
+        try:
+            yield
+        finally:  # A state that was made in the block starts as zeros.
+            for arrays, kept in zip(self._memory(), before, strict=True):
+                for array, value in itertools.zip_longest(arrays, kept, fillvalue=0):
+                    array[row] = value  # type: ignore[index]
+
+    def walk(self) -> Iterator[Stage]:
+        """Every stage, in the order in which they are updated."""
+        return itertools.chain.from_iterable(self.stages.values())
 
     @property
     def adapter(self) -> SceneAdapter | None:
         """The adapter, if one was passed."""
-        return self.given_scene if isinstance(self.given_scene, SceneAdapter) else None
-
-    def top_view(self, row: int) -> TopView | None:
-        """What lies about a row's observer, if any sensor uses a scene."""
-        scene = self._context.scene
-        return None if scene is None else scene.top_view(row)
-
-    def walk(self) -> Iterator[Runtime]:
-        """Every runtime, those inside others too."""
-        return (runtime for outer in self._in_order for runtime in outer.walk())
-
-    def explain(self, obs: Any) -> dict[str, Any]:
-        """An observation, or a batch of them, as ``"sensor.label"`` → value."""
-        explained = {}
-        for name, values in split(self.specs, obs, self.form)[0].items():
-            spec = self.specs[name]
-            if values.shape[-len(spec.shape) :] != spec.shape:
-                raise ValueError(f"{name!r} must have shape {spec.shape}, found {values.shape}")
-            columns = np.moveaxis(values, label_axis(spec) - len(spec.shape), 0)
-            for label, column in zip(spec.labels, columns, strict=True):
-                explained[f"{name}.{label}"] = column if column.ndim else column.item()
-        return explained
+        return self.worlds.given if isinstance(self.worlds.given, SceneAdapter) else None
 
     def start(self) -> None:
         """Note that every row has been reset."""
@@ -161,70 +215,24 @@ class Suite:
         reason = ": an error cut the last step or reset short, so the sensors are out of step"
         return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
 
-    def update(self, done: Any = False) -> None:
-        """Advance, reset or hold each row, as the feed says.
+    def _bind(self, sensor: Sensor, supply: Supply | None) -> list[Stage]:
+        binder = Binder(self.inputs, self.worlds, self._episodes.state, supply)
+        with checks.within_memory(sensor._owner):
+            binder.bind(sensor)
+        self._schedules += binder.schedules
+        return binder.stages
 
-        Args:
-            done: For each row or for all, whether this ends its episode, so that its observer may
-                be gone.
-        """
-        inputs, times = self.inputs, self._times
-        inputs.frame = None
-        # At a last step, the rows that still have their observers
-        present = (
-            inputs.mode != HOLD if done is not False and is_last_for_all(inputs, done) else None
-        )
-        if (scene := self._context.scene) is not None:
-            has_failed = False
-            try:
-                if times is None:
-                    scene.refresh()
-                else:
-                    times[None].append(_seconds(scene.refresh))
-            except PathError:
-                has_failed = True
-            if has_failed:
-                present = rows_with_observers(scene, done)
-        for name, runtime in self.runtimes.items():
-            try:
-                if present is not None:
-                    update_at_last_step(runtime, present, done)
-                elif times is None:
-                    runtime.update()
-                else:
-                    times[name].append(_seconds(runtime.update))
-            except TooManyCopiesError as error:
-                raise runtime.error(None, error) from None
-
-    def refresh_scene(self) -> None:
-        """Let the scene catch up with the env, for a caller that updates the runtimes itself."""
-        if (scene := self._context.scene) is not None:
-            scene.refresh()
-
-    def read(self, rows: Any) -> Any:
-        """Fresh arrays of the current readings of one row, or of a slice or array of rows."""
-        flattener = self._flattener
-        if flattener:
-            lead = self.inputs.mode[rows].shape
-            return flattener.fill(np.empty((*lead, flattener.size), np.float32), rows)
+    def _space(self) -> spaces.Space[Any]:
+        if self.form == "flat":
+            return flat_spec(_OWNER, self.specs).to_space()
         if self.form == "box":
-            return self._in_order[0].read(rows)
-        return {name: runtime.read(rows) for name, runtime in self._sorted}
+            return self._sorted[0][1].spec.to_space()
+        warn_of_misread_names(self.specs)
+        return spaces.Dict({name: spec.to_space() for name, spec in self.specs.items()})
 
-    @contextlib.contextmanager
-    def timed(self) -> Iterator[Mapping[str | None, list[float]]]:
-        """Collect the seconds that each update takes, by sensor. The scene's are under None."""
-        self._times = defaultdict(list)
-        try:
-            yield self._times
-        finally:
-            self._times = None
-
-
-def _seconds(work: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    def _memory(self) -> list[list[Array]]:
+        own = [*self._episodes.arrays(), *(it.clock for it in self._schedules)]
+        return [own, *(stage.arrays() for stage in self.walk())]
 
 
 def resolve(sensors: SensorSource, scene: SceneSource) -> tuple[Sensors | None, SceneSource]:
@@ -250,12 +258,3 @@ def default_sensors(inputs: StepInputs) -> list[Sensor]:
     return [found] if isinstance(found, Sensor) else list(found)
 
 
-def _warn_of_misread_names(specs: Mapping[str, Any]) -> None:
-    for trainer, names in _MISREAD.items():
-        for name in specs.keys() & names:
-            warnings.warn(
-                f"{trainer} gives the key {name!r} a meaning of its own, and fails on it or "
-                "misreads it. Give the sensor another name=.",
-                TrainerKeyWarning,
-                stacklevel=2,
-            )

@@ -1,46 +1,41 @@
 """Sensors whose measurements the caller supplies, as a robot does with a real scan."""
 
-import copy
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym.core.binding import Context, RuntimeSensor, SceneSource
-from sensorgym.core.concat import ConcatSensor
-from sensorgym.core.modifier import Modifier
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.modifier import Modifier, method_of
 from sensorgym.core.sensor import Sensor
-from sensorgym.core.supplied_reading import SuppliedRuntime
+from sensorgym.core.stage import Stage
+from sensorgym.core.supplied_reading import SuppliedReading, SuppliedSensor
+from sensorgym.core.world_access import WorldAccess
 from sensorgym.scene.patterns import RayPattern
-from sensorgym.scene.world import World, World2D
-from sensorgym.scene.world3d import World3D
-from sensorgym.sources.step_inputs import StepInputs
+from sensorgym.scene.world import World
+from sensorgym.scene.world2d import World2D
 
 _OWNER = "SensorSuite"
 
 
-class SupplyContext(Context):
-    """Binds the sensors that are named to the caller's readings, and the others as usual.
+class Supply:
+    """The arguments ``supplied``, ``keep_delays`` and ``missing`` of a `SensorSuite`.
 
-    A name is that of a measuring sensor or of a modifier on it. Inside a `ConcatSensor` it may
-    follow that one's name and a dot.
+    A supplied name is that of a sensor that measures, or of a modifier on it. Inside a
+    `ConcatSensor` it may follow that one's name and a dot. A *chain* is a sensor after all those
+    around it, outermost first.
     """
 
     def __init__(
         self,
-        inputs: StepInputs,
-        scene: SceneSource,
         supplied: Sequence[str],
         keep_delays: bool | Sequence[str] | None,
         missing: Mapping[str, float] | None,
     ) -> None:
-        super().__init__(inputs, scene)
         names = _checked_names("supplied", supplied)
-        self._runtimes: dict[str, list[SuppliedRuntime]] = {name: [] for name in names}
-        self._around: list[Sensor] = []  # the sensor that is being bound, after those that hold it
+        self._readings: dict[str, list[SuppliedReading]] = {name: [] for name in names}
         self._missing = _checked_missing({} if missing is None else missing, names)
         self._keep_delays = keep_delays
         if isinstance(keep_delays, bool | np.bool_):
@@ -48,47 +43,30 @@ class SupplyContext(Context):
         elif keep_delays is not None:
             self._keep_delays = _checked_names("keep_delays", keep_delays)
 
-    def bind_all(self, sensors: Sequence[Sensor]) -> dict[str, Runtime]:
-        _check_names(list(self._runtimes), sensors)
+    def check_names(self, sensors: Sequence[Sensor]) -> None:
+        """Raise unless every name that was given means one of these sensors."""
+        _check_names(list(self._readings), sensors)
         if isinstance(self._keep_delays, tuple):
             _check_among("keep_delays", self._keep_delays, self._supplied_in(_chains(sensors)))
-        return super().bind_all(sensors)
 
-    def keeps_delay(self, steps: int) -> bool:
-        *outer, delay = self._around
-        if isinstance(self._keep_delays, tuple):
-            return not set(self._keep_delays).isdisjoint(self._supplied_in(_chains([delay], outer)))
-        if self._keep_delays is None and steps:
-            raise ValueError(
-                f"{_OWNER}: {delay._name!r} is supplied, and has a delay of {steps}. If that "
-                "imitates a latency that the real sensor already has, pass keep_delays=False. To "
-                "delay the readings, pass keep_delays=True, or list the sensors that keep theirs."
-            )
-        return self._keep_delays is not False
-
-    def bind(self, sensor: Sensor) -> Runtime:
-        self._around.append(sensor)
-        measures = not isinstance(sensor, Modifier | ConcatSensor)
-        names = [name for name in _names(self._around) if name in self._runtimes]
-        runtime: Runtime
-        if measures and names:
-            own, missing = self._without_world(sensor), self._missing.get(names[0])
-            runtime = SuppliedRuntime(own, self.inputs, names[0], missing)
-            self._runtimes[names[0]].append(runtime)
-        else:
-            runtime = super().bind(sensor)
-        self._around.pop()
-        return runtime
-
-    def use_solid_scene(self, owner: str, tags: Collection[str] = ()) -> World3D:
-        if isinstance(self.scene, _NoScene):
-            return cast(World3D, self.scene)
-        return super().use_solid_scene(owner, tags)
+    def writer_for(
+        self, chain: Sequence[Sensor], without_env: Callable[[Sensor], Stage]
+    ) -> BatchSensor | None:
+        """What writes the readings of a chain's last sensor in its place, if anything does."""
+        sensor = chain[-1]
+        if method_of(sensor) == "delay" and self._drops_delay(chain):
+            return sensor._parts[0].every(1)  # type: ignore[return-value]  # It changes nothing.
+        names = [name for name in _names(chain) if name in self._readings]
+        if sensor._parts or not names:
+            return None
+        reading = SuppliedReading(without_env(sensor), names[0], self._missing.get(names[0]))
+        self._readings[names[0]].append(reading)
+        return SuppliedSensor(reading)
 
     def take(self, readings: Any, began: bool) -> None:
         """Check the readings for the next update. If one is refused, no sensor's state changes."""
         if readings is None:
-            if not self._runtimes:
+            if not self._readings:
                 return
             readings = {}
         if not isinstance(readings, Mapping):
@@ -96,54 +74,66 @@ class SupplyContext(Context):
                 f"{_OWNER}: readings must be a dict from a sensor's name to its values, "
                 f"found {checks.show(readings)}"
             )
-        supplied = list(self._runtimes)
+        supplied = list(self._readings)
         for name in readings:
             if name not in supplied:
                 raise ValueError(
                     f"{_OWNER}: readings must be for the sensors in supplied={supplied}, "
                     f"found {name!r}.{checks.closest(name, supplied)}"
                 )
-        for name, runtimes in self._runtimes.items():
+        for name, own in self._readings.items():
             if name not in readings:
                 raise ValueError(
                     f"{_OWNER}: readings must have {name!r} at each reset and step, found "
                     f"{list(readings)}. If none has come, pass the last one again."
                 )
-            for runtime in runtimes:
-                runtime.take(readings[name], began)
+            for reading in own:
+                reading.take(readings[name], began)
 
     def _supplied_in(self, chains: Iterable[Sequence[Sensor]]) -> list[str]:
         """The names of the supplied sensors among these chains, and of those that hold them."""
         return [
             name
             for chain in chains
-            if not self._runtimes.keys().isdisjoint(_names(chain))
+            if not self._readings.keys().isdisjoint(_names(chain))
             for name in (*_names(chain), *(sensor._name for sensor in chain))
         ]
 
-    def _without_world(self, sensor: Sensor) -> Runtime:
-        """The sensor's own runtime, which is good for its spec but cannot measure."""
-        context = copy.copy(self)  # It counts the same random streams, so later ones stay the same.
-        context.inputs = copy.copy(self.inputs)
-        context.inputs.refusals = {}
-        labelled = isinstance(sensor, RuntimeSensor) and sensor._labelled_by_scene
-        context.scene = None if labelled else _NoScene(context.inputs)
-        return Context.bind(context, sensor)
+    def _drops_delay(self, chain: Sequence[Any]) -> bool:
+        """Whether a chain ends in a delay that only imitates the latency of a real sensor."""
+        *outer, delay = chain
+        if not (supplied := self._supplied_in(_chains([delay], outer))):
+            return False
+        if isinstance(self._keep_delays, tuple):
+            return set(self._keep_delays).isdisjoint(supplied)
+        if self._keep_delays is None and delay.steps:
+            raise ValueError(
+                f"{_OWNER}: {delay._name!r} is supplied, and has a delay of {delay.steps}. If that "
+                "imitates a latency that the real sensor already has, pass keep_delays=False. To "
+                "delay the readings, pass keep_delays=True, or list the sensors that keep theirs."
+            )
+        return self._keep_delays is False
 
 
-class _NoScene(World2D):
-    """Stands in for the scene while a supplied sensor makes its spec. It is never queried."""
+class NoWorldAccess(WorldAccess):
+    """Gives a supplied sensor a stand-in for the world, unless its spec depends on the real one."""
+
+    def get(
+        self, owner: str, tags: Collection[str], dimensions: int | None, for_spec: bool = False
+    ) -> World:
+        return super().get(owner, tags, dimensions) if for_spec else _NoWorld(self._inputs)
+
+
+class _NoWorld(World2D):
+    """A world that allows every query, and is never asked one."""
 
     def check_rays(self, owner: str, pattern: RayPattern) -> None:
         """Accept any rays, those in 3-D too."""
 
-    def caster(self, *args: Any) -> Callable[[], None]:
-        return World.caster(self, *args)  # A flat scene's would sort the rays as 2-D ones.
+    def expect_body(self, owner: str, fields: Collection[str]) -> None:
+        """Accept any fields."""
 
     def read_env(self) -> None:
-        raise NotImplementedError
-
-    def top_view(self, row: int) -> Any:
         raise NotImplementedError
 
 
@@ -186,7 +176,7 @@ def _names(around: Sequence[Sensor]) -> list[str]:
     own: list[str] = []
     for sensor in around:
         own.append(sensor._name)
-        if isinstance(sensor, ConcatSensor):
+        if sensor._parts and not isinstance(sensor, Modifier):
             path, own = [*path, own[0]], []
     return list(dict.fromkeys([*own, *(".".join([*path, name]) for name in own)]))
 
@@ -194,10 +184,8 @@ def _names(around: Sequence[Sensor]) -> list[str]:
 def _chains(sensors: Sequence[Sensor], around: Sequence[Sensor] = ()) -> Iterator[list[Sensor]]:
     """For each measuring sensor, the sensors that hold it, outermost first, and then itself."""
     for sensor in sensors:
-        if isinstance(sensor, Modifier):
-            yield from _chains([sensor.sensor], [*around, sensor])
-        elif isinstance(sensor, ConcatSensor):
-            yield from _chains(sensor.sensors, [*around, sensor])
+        if sensor._parts:
+            yield from _chains(sensor._parts, [*around, sensor])
         else:
             yield [*around, sensor]
 

@@ -1,20 +1,18 @@
-"""The runtime of a supplied sensor: it checks a real reading, and fills its gaps."""
+"""Checks the readings that a caller supplies for one sensor, and fills their gaps."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.warnings import SensorWarning
 from sensorgym._numba import kernel
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.entity_mask import clear_by_flag, in_entity
-from sensorgym.core.runtime import Runtime
-from sensorgym.core.spec import continuous_flags, per_element
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec, continuous_flags, label_of, per_element
+from sensorgym.core.stage import Stage
 from sensorgym.core.writer import WriteError, numbers
-from sensorgym.modifiers._elementwise import label_of
-from sensorgym.sources.step_inputs import StepInputs
 
 _LONGEST_GAP = 5  # steps in a row at which NaN may keep an element's last value
 
@@ -30,37 +28,36 @@ def _bound_infinities(values: Array, low: Array, high: Array, largest: float, wh
     return -1
 
 
-class SuppliedRuntime(CheckedRuntime):
-    """Gives the one row what the caller supplied.
+class SuppliedReading:
+    """The next reading of a supplied sensor, from when the caller gives it until the update.
 
     Args:
-        own: The sensor's own runtime, whose spec it takes.
+        own: A stage of the sensor itself, for its spec.
         name: The name by which the sensor is supplied.
         missing: The value that NaN stands for, if there is one.
     """
 
-    is_supplied = True
-
-    def __init__(self, own: Runtime, inputs: StepInputs, name: str, missing: float | None) -> None:
-        super().__init__(own.sensor, inputs, own.spec)
-        self.gates, self._name, self._missing = own.gates, name, missing
-        if isinstance(own, CheckedRuntime):
-            self.saturates = own.saturates
-        low, high = self.range()
-        self._range = low.astype(np.float64), high.astype(np.float64)
+    def __init__(self, own: Stage, name: str, missing: float | None) -> None:
+        self.spec, self._name, self._missing = own.spec, name, missing
+        self._owner = own.sensor._owner
+        self.saturates = at_low, at_high = own.batch.saturates
+        self._range = (  # where each element stops
+            np.where(at_low, self.spec.low.ravel(), -np.inf).astype(np.float64),
+            np.where(at_high, self.spec.high.ravel(), np.inf).astype(np.float64),
+        )
+        self._flags = self.spec.entities and self.spec.entities.flag_elements()
         self._whole = self.spec.dtype.kind != "f"
         self._largest = float(np.finfo(np.float64 if self._whole else self.spec.dtype).max)
-        self._next = self.out[0].copy()
+        self._last = self._next = own.out[0].ravel()
         # For each element, at how many steps in a row it was NaN. None is for zeros.
         self._gaps: Array | None = None
         self._next_gaps: Array | None = None
         self._warned = False
 
     def take(self, value: Any, began: bool) -> None:
-        """Check a reading, and keep it for `update`."""
+        """Check a reading, and keep it for `write`."""
         values = self._as_array(value).flatten()
-        if self.gates is not None:
-            clear_by_flag(self.gates, values)
+        self._clear_absent(values)
         if began:
             self._check_units(values)
         self._next_gaps = None
@@ -73,12 +70,10 @@ class SuppliedRuntime(CheckedRuntime):
                     raise self._refusal(wrong, values[wrong])
         self._next = values
 
-    def update(self) -> None:
-        if self._whole and self._next.dtype != self.out.dtype:
-            self.store_whole(0, self._next)
-        else:
-            self.out[0] = self._next
-            self.check()
+    def write(self, batch: Batch, out: Array) -> None:
+        """Give the one row the reading that was taken."""
+        self._last = batch.fit(self._next[None])[0]
+        out[0] = self._last.reshape(out.shape[1:])
         self._gaps = self._next_gaps
         if self._gaps is not None and not self._warned:
             self._warned = True
@@ -86,7 +81,7 @@ class SuppliedRuntime(CheckedRuntime):
                 f"{label_of(self.spec, int(self._gaps.argmax()))!r} is NaN. Such an element keeps "
                 f"its last value for up to {_LONGEST_GAP} steps, from here on without a warning."
             )
-            self.warn(0, message, SensorWarning)
+            batch.warn(message, 0)
 
     def _as_array(self, value: Any) -> Array:
         if isinstance(value, np.ma.MaskedArray):
@@ -94,9 +89,9 @@ class SuppliedRuntime(CheckedRuntime):
         try:
             given, spec = numbers(value), self.spec
         except WriteError as error:
-            raise self.error(None, f"in its reading, {error}") from None
+            raise self._error(f"in its reading, {error}") from None
         if given.shape != spec.shape and not given.size == spec.size == 1:
-            raise self.error(None, f"expected a reading of shape {spec.shape}, found {given.shape}")
+            raise self._error(f"expected a reading of shape {spec.shape}, found {given.shape}")
         return given
 
     def _check_units(self, values: Array) -> None:
@@ -108,9 +103,7 @@ class SuppliedRuntime(CheckedRuntime):
         low, high = self._range
         if measured.any() and ((values < low) | (values > high))[measured].all():
             i = int(measured.argmax())
-            raise self.error(
-                None,
-                f"every number of its first reading is out of range: {label_of(self.spec, i)!r} "
+            raise self._error(f"every number of its first reading is out of range: {label_of(self.spec, i)!r} "
                 f"must be from {low[i]:g} to {high[i]:g}, found {values[i]:g}. Give it in the "
                 "units of the spec, such as a fraction of length for a ray, and infinity for a "
                 "ray that hits nothing.",
@@ -123,27 +116,29 @@ class SuppliedRuntime(CheckedRuntime):
             values[gaps] = self._missing
         elif gaps.any():
             lengths = gaps * (1 if self._gaps is None else self._gaps + 1)
-            is_first = gaps & (began | ~self._is_present(self.out[0]))
+            is_first = gaps & (began | ~self._is_present(self._last))
             for i in np.flatnonzero(is_first | (lengths > _LONGEST_GAP))[:1]:
                 cause = (
                     "with no last value to keep" if is_first[i] else f"{lengths[i]} steps in a row"
                 )
-                raise self.error(
-                    None,
-                    f"{label_of(self.spec, i)!r} is NaN, {cause}. If NaN stands for a value, such "
+                raise self._error(f"{label_of(self.spec, i)!r} is NaN, {cause}. If NaN stands for a value, such "
                     f"as 'out of range', say which: missing={{{self._name!r}: value}}.",
                 )
-            values[gaps], self._next_gaps = self.out[0, gaps], lengths
-        if self.gates is not None:
-            clear_by_flag(self.gates, values)
+            values[gaps], self._next_gaps = self._last[gaps], lengths
+        self._clear_absent(values)
 
     def _is_present(self, values: Array) -> Array:
         """For each element, False if it belongs to an entity that is absent in these values."""
-        if self.gates is None:
-            return np.ones(len(values), bool)
-        nonzero = np.concatenate([[0], np.cumsum(values != 0)])
-        present: Array = nonzero[self.gates[:, 1]] > nonzero[self.gates[:, 0]]
-        return present | ~in_entity(self.gates)
+        entities = self.spec.entities
+        return entities.present(values[None])[0] if entities else np.ones(len(values), bool)
+
+    def _clear_absent(self, values: Array) -> None:
+        """Zero each entity whose ``present`` flag is 0."""
+        if self._flags is not None:
+            values[values[self._flags] == 0] = 0
+
+    def _error(self, message: str) -> ValueError:
+        return ValueError(f"{self._owner}: {message}")
 
     def _refusal(self, element: int, found: float) -> ValueError:
         dtype = self.spec.dtype
@@ -151,4 +146,20 @@ class SuppliedRuntime(CheckedRuntime):
         if math.isinf(found):
             expected = "finite, as it has no bound of its own to take its place"
         label = label_of(self.spec, element)
-        return self.error(None, f"{label!r} must be {expected}, found {found}")
+        return self._error(f"{label!r} must be {expected}, found {found}")
+
+
+@dataclass(frozen=True)
+class SuppliedSensor(BatchSensor, abstract=True):
+    """Takes the place of a sensor whose readings are supplied."""
+
+    reading: SuppliedReading
+
+    unchecked: ClassVar[bool] = True  # The reading is checked in its own dtype.
+
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        batch.saturates, batch._is_supplied = self.reading.saturates, True
+        return self.reading.spec
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        self.reading.write(batch, out)

@@ -10,7 +10,7 @@ from sensorgym._base.checks import naming
 from sensorgym._base.descriptions import from_record, owner_of, to_record
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text_files import write_text
-from sensorgym.core.concat import check_sensors
+from sensorgym.core.sensor import check_sensors
 from sensorgym.core.sensor_file import MAX_BYTES, VERSION, parse
 from sensorgym.core.suite import Sensors
 from sensorgym.scene.adapter import SceneAdapter

@@ -143,12 +143,12 @@ class Play(ABC):
 
     def arrays(self) -> dict[str, Array]:
         """The reading of each sensor that is shown. The next step writes over them."""
-        runtimes = self.suite.runtimes
-        return {name: it.out[self.row].reshape(it.spec.shape) for name, it in runtimes.items()}
+        return {name: stage.out[self.row] for name, stage in self.suite.outputs.items()}
 
     def colors(self) -> dict[str, Color]:
         """The colour that each tag has in the picture."""
-        view = self.suite.top_view(int(self.suite.has_reading.argmax()))
+        world = self.suite.worlds.world
+        view = world and world.top_view(int(self.suite.has_reading.argmax()))
         if view is None:
             return {}
         has_viewer = isinstance(getattr(self.env.unwrapped, "viewer", None), Viewer)

@@ -1,12 +1,13 @@
 """A single env in play, with the sensors that are shown of it. Nothing here needs a window."""
 
+from sensorgym.sources.step_inputs import StepInputs
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 
-from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.suite import Suite
 from sensorgym.inspector.play import Play, Policy, checked_action
 from sensorgym.inspector.wrapping import with_sensors
 from sensorgym.sensors import Sensor
@@ -16,13 +17,9 @@ from sensorgym.wrappers.chain import find_suites
 class Session(Play):
     """Plays a Gymnasium env."""
 
-    own: SingleSuite
-    suite: SingleSuite
-
     def __init__(self, env: gym.Env[Any, Any], policy: Policy, seed: int | None) -> None:
         self.env = with_sensors(env)
         own = find_suites(self.env)[0]
-        assert isinstance(own, SingleSuite)
         super().__init__(seed)
         self.own = self.suite = self._expert_suite = own
         actions = copy.deepcopy(env.action_space)
@@ -31,13 +28,13 @@ class Session(Play):
         self.players["random"] = actions.sample
         if (expert := self._expert()) and self._has_own_actions():
             if not self.suits_expert(own):
-                self._expert_suite = SingleSuite(None, own.inputs.env)
+                self._expert_suite = Suite(StepInputs(own.inputs.env), None)
             self.players["expert"] = lambda: expert(self.alter(self._expert_suite.current()))
         if callable(policy):
             # A policy for an env that came without sensors takes that env's own observation.
             wrapped = self.env is env
             self.players["policy"] = lambda: checked_action(
-                env.action_space, policy(self.alter(self._obs if wrapped else own.last_step.obs))
+                env.action_space, policy(self.alter(self._obs if wrapped else own.inputs.steps[0].obs))
             )
         self._take_policy(policy)
         self._obs: Any = None
@@ -54,14 +51,14 @@ class Session(Play):
     def reset(self) -> None:
         seed, self._seed = self._seed, None
         self._obs, _ = self.env.reset(seed=seed)
-        step = self.own.last_step
+        step = self.own.inputs.steps[0]
         for suite in self._others():
             suite.reset(step.obs, step.info, seed)
         self._count_reset()
 
     def step(self, action: Any) -> None:
         self._obs, reward, terminated, truncated, _ = self.env.step(action)
-        step = self.own.last_step
+        step = self.own.inputs.steps[0]
         for suite in self._others():
             suite.step(step.obs, step.action, step.reward, step.info, terminated or truncated)
         self._count_step({None: reward}, bool(terminated or truncated))
@@ -75,9 +72,9 @@ class Session(Play):
     def edit(self, sensors: Sequence[Sensor]) -> None:
         suite = own = self.own
         if tuple(sensors) != own.sensors:
-            suite = SingleSuite(list(sensors), own.inputs.env, scene=own.given_scene)
+            suite = Suite(StepInputs(own.inputs.env), list(sensors), scene=own.worlds.given)
             self._inherit(suite)
-            suite.reset(own.last_step.obs, own.last_step.info)
+            suite.reset(own.inputs.steps[0].obs, own.inputs.steps[0].info)
         self.suite = suite
 
     def keys(self) -> Mapping[Any, Any]:
@@ -90,5 +87,5 @@ class Session(Play):
         """Whether no wrapper has replaced the actions that the expert and the keys give."""
         return bool(self.env.action_space == self.env.unwrapped.action_space)
 
-    def _others(self) -> list[SingleSuite]:
+    def _others(self) -> list[Suite]:
         return [suite for suite in (self.suite, self._expert_suite) if suite is not self.own]

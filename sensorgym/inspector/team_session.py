@@ -18,7 +18,8 @@ from sensorgym.sources.agent_inputs import AgentStep
 from sensorgym.sources.paths import PathError
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase, moments_of, place_of
-from sensorgym.wrappers.team import TeamSuite, follow
+from sensorgym.wrappers.teams import agents_of, step_teams, with_other_sensors
+from sensorgym.core.suite import Suite
 
 _MASK = "action_mask"  # PettingZoo's key for it, in an observation or an info
 
@@ -33,9 +34,6 @@ class TeamSession(Play):
 
     In a turn-based env, a step is one turn. Each of `players` takes the agent.
     """
-
-    own: TeamSuite
-    suite: TeamSuite
 
     def __init__(self, env: Any, policy: Policy, seed: int | None) -> None:
         self.env = team_with_sensors(env)
@@ -54,11 +52,12 @@ class TeamSession(Play):
         for sampler, own in zip(self._samplers.values(), seeds, strict=True):
             sampler.seed(own)
         self.choose(self.agents[0])
+        self._in_turns = agents_of(self.own).in_turns
         self.players = {"random": self._random_action}
         if self._expert() and all(map(self._has_own_actions, self.agents)):
             for suite in self._shown:
                 if not self.suits_expert(suite):
-                    self._for_expert[suite] = suite.beside(None, None)
+                    self._for_expert[suite] = with_other_sensors(suite, None, None)
             self.players["expert"] = self._expert_action
         if callable(policy) or isinstance(policy, Mapping):
             self._policies = self._by_agent(policy)
@@ -78,7 +77,7 @@ class TeamSession(Play):
         env = self.env
         if self.agent not in env.agents:
             return "not in play"
-        return f"turn of {env.agent_selection}" if self.own.inputs.in_turns else ""
+        return f"turn of {env.agent_selection}" if self._in_turns else ""
 
     def choose(self, agent: Any) -> None:
         self.own, self.row = place_of(self._crew, agent)
@@ -87,9 +86,9 @@ class TeamSession(Play):
     def reset(self) -> None:
         seed, self._seed = self._seed, None
         result = self.env.reset(seed=seed)
-        self._obs, self._inner_obs = {} if self.own.inputs.in_turns else result[0], {}
+        self._obs, self._inner_obs = {} if self._in_turns else result[0], {}
         for suite in self._others():
-            suite.begin(seed)
+            agents_of(suite).restart(seed)
         self._catch_up()
         self._count_reset()
 
@@ -112,7 +111,7 @@ class TeamSession(Play):
     def edit(self, sensors: Sequence[Sensor]) -> None:
         suite = self.own
         if tuple(sensors) != suite.sensors:
-            suite = suite.beside(list(sensors), suite.given_scene)
+            suite = with_other_sensors(suite, list(sensors), suite.worlds.given)
             self._inherit(suite)
             last = moments_of(self._crew)[-1:]
             now = {agent for moment in last for agent in moment.obs}
@@ -137,7 +136,7 @@ class TeamSession(Play):
         marks, suite.has_reading = suite.has_reading, np.zeros_like(suite.has_reading)
         suite.has_reading[self.row] = marks[self.row] or (
             self.agent in self.env.agents
-            and suite.inputs.in_turns
+            and self._in_turns
             and self.agent in self._inner_obs
         )
         try:
@@ -152,7 +151,7 @@ class TeamSession(Play):
             self._others_player = self.player
         act = self.players[self._others_player]
         actions = {it: given[it] if it in given else act(it) for it in self._acting()}
-        if self.own.inputs.in_turns:
+        if self._in_turns:
             env.step(actions.get(env.agent_selection))
             rewards = env.rewards
         else:
@@ -163,12 +162,12 @@ class TeamSession(Play):
     def _acting(self) -> Sequence[Any]:
         """The agents that act in the next step."""
         env = self.env
-        if not (self.own.inputs.in_turns and env.agents):
+        if not (self._in_turns and env.agents):
             return list(env.agents)
         agent = env.agent_selection
         return [] if env.terminations[agent] or env.truncations[agent] else [agent]
 
-    def _others(self) -> list[TeamSuite]:
+    def _others(self) -> list[Suite]:
         """The suites that run beside the env's own."""
         pairs = (*self._shown.items(), *self._for_expert.items())
         return [suite for own, suite in pairs if suite is not own]
@@ -209,7 +208,7 @@ class TeamSession(Play):
         if not self._is_wrapped:  # It is a policy for the env as it came.
             obs = self._inner_obs[agent]
         else:
-            obs = self.env.observe(agent) if self.own.inputs.in_turns else self._obs[agent]
+            obs = self.env.observe(agent) if self._in_turns else self._obs[agent]
         return checked_action(self.env.action_space(agent), policy(self._altered(agent, obs)))
 
     def _altered(self, agent: Any, obs: Any) -> Any:
@@ -229,9 +228,9 @@ class TeamSession(Play):
         return policy
 
 
-def _replay(suites: Sequence[TeamSuite], moment: AgentStep) -> None:
+def _replay(suites: Sequence[Suite], moment: AgentStep) -> None:
     try:
-        follow(suites, moment)
+        step_teams(suites, moment)
     except PathError:
         if not moment.provisional:  # Some envs give values only to the agent on turn.
             raise

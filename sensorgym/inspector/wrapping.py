@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
-from sensorgym.core.sensor_api import SuiteHolder
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.spec import is_ambiguous_picture
 from sensorgym.sensors import RawSensor, Sensor, VectorSensor
 from sensorgym.sensors.raw import is_picture
@@ -46,7 +46,7 @@ def check_has_sensors(env: Any) -> None:
     """Raise unless it is a single or a PettingZoo env with a `SensorObservation`."""
     if not is_team(env):
         _check_single(env)
-    if not find_layer(env, SuiteHolder):
+    if not find_layer(env, SensorAPI):
         raise TypeError(
             f"env must be wrapped in SensorObservation, which labels its inputs, found {env}. "
             "SensorObservation(env, RawSensor()) keeps an array observation as it is."

@@ -13,9 +13,9 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym._base.wildcards import compile_pattern
-from sensorgym.core.spec import ObservationSpec, structure_of
+from sensorgym.core.sensor import Amount
+from sensorgym.core.spec import ObservationSpec, continuous_flags, per_element, structure_of
 
-Amount: TypeAlias = float | Mapping[str, float]
 
 _MOST_COMPARED = 5000  # labels, in the search for the closest
 
@@ -61,7 +61,7 @@ def check_amount(
         if isinstance(item, Mapping):
             raise TypeError(
                 f"{owner}: {field}[{pattern!r}] must be a number, found {checks.show(item)}. "
-                "In a sensor file, put quotes about a pattern that holds a dot."
+                "In a sensor file, put quotes around a pattern that holds a dot."
             )
         checked[pattern] = number(f"{field}[{pattern!r}]", item)
     return FrozenDict(checked)
@@ -86,7 +86,48 @@ def matches(owner: str, pattern: str, spec: ObservationSpec) -> Array:
     return found
 
 
-def amounts(
+def element_amounts(
+    owner: str, spec: ObservationSpec, **fields: tuple[Amount | None, float]
+) -> list[Array]:
+    """Spread a modifier's amounts over the elements of a spec. Warns if none is continuous.
+
+    Args:
+        fields: Each amount by its name, with the number that changes nothing, as in
+            ``factor=(self.factor, 1)``. An element that the amount leaves out gets that number.
+
+    Returns:
+        For each field, an array in the shape of the spec.
+    """
+    warn_if_idle(owner, spec)
+    free, found = _free_labels(spec), []
+    for field, (amount, idle) in fields.items():
+        own = _label_amounts(owner, field, idle if amount is None else amount, spec, free, idle)
+        found.append(per_element(spec, np.where(np.isnan(own), idle, own)).reshape(spec.shape))
+    return found
+
+
+def elements_of(amount: Amount, spec: ObservationSpec) -> Array:
+    """For each element, in the shape of the spec, whether an amount applies to it."""
+    labels = _free_labels(spec)
+    if isinstance(amount, Mapping):
+        labels = labels & np.any([matching(it, structure_of(spec)) for it in amount], axis=0)
+    return per_element(spec, labels).reshape(spec.shape)
+
+
+def _free_labels(spec: ObservationSpec) -> Array:
+    """For each label, whether an amount may change it."""
+    free = continuous_flags(spec)  # A user's spec may mark "present" as continuous.
+    return free & ~spec.entities.is_flag[: len(free)] if spec.entities else free
+
+
+def warn_if_idle(owner: str, spec: ObservationSpec) -> None:
+    """Warn of a modifier that acts on continuous elements, if the spec has none."""
+    if not continuous_flags(spec).any():
+        message = f"{owner} does nothing: no element is continuous"
+        warnings.warn(message, NoMatchWarning, stacklevel=2)
+
+
+def _label_amounts(
     owner: str, field: str, amount: Amount, spec: ObservationSpec, free: Array, idle: float
 ) -> Array:
     """An amount's number for each label, and NaN for the labels that it leaves alone.

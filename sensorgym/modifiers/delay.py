@@ -1,4 +1,4 @@
-"""The modifier ``delay``."""
+"""``.delay``: gives an earlier reading."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
@@ -7,16 +7,16 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.core.binding import Context
-from sensorgym.core.modifier import Modifier
-from sensorgym.core.random import RowRandom
-from sensorgym.core.runtime import Runtime
-from sensorgym.modifiers._elementwise import ElementwiseRuntime
-from sensorgym.modifiers._history import History, check_depth
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
+from sensorgym.modifiers._elementwise import Elementwise
+from sensorgym.modifiers._history import check_depth, last_frames, look_back
 
 
 @dataclass(frozen=True, repr=False)
-class Delay(Modifier):
+class Delay(Elementwise):
+    """See `Sensor.delay`. It draws even with corruption off, which may be turned on at any step."""
+
     _method: ClassVar[str] = "delay"
 
     steps: int
@@ -29,44 +29,34 @@ class Delay(Modifier):
         self._check(checks.count, "at_most", least=self.steps)
         check_depth(self._owner, self._least_size, self.at_most or self.steps)
 
-    def _bind(self, context: Context) -> Runtime:
-        inner = context.bind(self.sensor)
-        check_depth(self._owner, inner.spec.size, self.at_most or self.steps)
-        if inner.is_supplied and not context.keeps_delay(self.steps):
-            return _DelayRuntime(self, inner, 0)
-        if self.at_most is None:
-            return _DelayRuntime(self, inner, self.steps)
-        return _RandomDelay(self, inner, self.at_most - self.steps, context.random("delay"))
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        spec, own = batch.include(self.sensor), batch.prepared
+        own.most, own.fixed_lag = self.at_most or self.steps, np.array([[self.steps]])
+        check_depth(self._owner, spec.size, own.most)
+        return spec
 
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        xp, most = batch.xp, batch.prepared.most
+        frames = last_frames(batch, values, most, repeat=True)
+        out[...] = frames[:, most - self.steps, ...]
+        if most > self.steps:
+            lag = batch.state("lag", dtype=xp.int64)
+            lag[...] = xp.where(batch.began, self._drawn_lags(batch), lag[...])
+            if batch.corruption:
+                times = batch.per_row(most - lag[...], frames)
+                times = xp.broadcast_to(times, frames[:, :1, ...].shape)
+                out[...] = xp.take_along_axis(frames, times, axis=1)[:, 0, ...]
 
-class _DelayRuntime(ElementwiseRuntime):
-    def __init__(self, sensor: Delay, inner: Runtime, steps: int, spare: int = 0) -> None:
-        super().__init__(sensor, inner, inner.spec)
-        self._history = History(inner, [steps], inner.spec.size, True, spare)
-        self._fixed = self._history.call(self.out)
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        most, lags, began = batch.prepared.most, batch.prepared.fixed_lag, batch.began
+        if most > self.steps:
+            lag = batch.state("lag", dtype=np.int64)
+            if np.count_nonzero(began):  # Only an episode's first draw is used.
+                lag[began] = self._drawn_lags(batch)[began]
+            lags = lag[:, None] if batch.corruption else lags
+        look_back(batch, values, most, lags, values.size // len(values), True, out)
 
-    def update(self) -> None:
-        self.inner.update()
-        self._fixed.run()
-
-    def state(self) -> list[Array]:
-        return [self.out, *self._history.state]
-
-
-class _RandomDelay(_DelayRuntime):
-    def __init__(self, sensor: Delay, inner: Runtime, spare: int, random: RowRandom) -> None:
-        super().__init__(sensor, inner, sensor.steps, spare)
-        self._spare, self._random = spare, random
-        self._extra = np.zeros(self.inputs.rows, np.int64)
-        self._varied = self._history.call(self.out, self._extra)
-
-    def update(self) -> None:
-        inputs = self.inputs
-        self.inner.update()
-        if inputs.resets_any():  # Even with corruption off: it may be turned on in mid-episode.
-            rows = inputs.restart(self._random)
-            self._extra[rows] = self._random.uniform(rows, 0, self._spare + 1)
-        (self._varied if inputs.corrupts(self.is_supplied) else self._fixed).run()
-
-    def state(self) -> list[Array]:
-        return [*super().state(), self._extra, *self._random.arrays()]
+    def _drawn_lags(self, batch: Batch) -> Array:
+        choices = batch.prepared.most - self.steps + 1
+        lags: Array = self.steps + batch.xp.astype(batch.uniform() * choices, batch.xp.int64)
+        return lags

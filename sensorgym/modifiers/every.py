@@ -1,22 +1,22 @@
-"""The modifier ``every``."""
+"""``.every``: takes a reading every so many steps, and holds it in between."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context
-from sensorgym.core.modifier import Modifier
-from sensorgym.core.runtime import Runtime
-from sensorgym.modifiers._elementwise import ElementwiseRuntime, copy_unless_held
-from sensorgym.sources.step_inputs import HOLD, RESET
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
+from sensorgym.modifiers._elementwise import Elementwise
+
+_LONGEST = 2**31 - 1  # steps, which is what a clock of 32 bits counts to
 
 
 @dataclass(frozen=True, repr=False)
-class Every(Modifier):
+class Every(Elementwise):
+    """See `Sensor.every`."""
+
     _method: ClassVar[str] = "every"
 
     steps: int
@@ -25,49 +25,26 @@ class Every(Modifier):
         super().__post_init__()
         self._check(checks.count, "steps")
 
-    def _bind(self, context: Context) -> Runtime:
-        return _EveryRuntime(self, context.bind(self.sensor))
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        batch.prepared.period = min(self.steps, _LONGEST)
+        return batch.include(self.sensor, every=batch.prepared.period)
+
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        clock = batch.state("clock", dtype=batch.xp.int32)
+        held = batch.state("held", batch.spec.shape, dtype=values.dtype)
+        held[...] = batch.xp.where(batch.per_row(clock[...] == 0, values), values, held[...])
+        clock[...] = (clock[...] + 1) % batch.prepared.period
+        out[...] = held[...]
+
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        # Here out still has the reading that is held.
+        _take_due(values, batch.state("clock", dtype=batch.xp.int32), batch.prepared.period, out)
 
 
 @kernel
-def _tick(mode: Array, clock: Array, period: int, due: Array) -> int:
-    """Give ``due`` the mode of each row that takes a reading now, else HOLD. Returns how many."""
-    count = 0
-    for row in range(len(mode)):
-        due[row] = HOLD
-        if mode[row] != HOLD:
-            clock[row] = 0 if mode[row] == RESET else (clock[row] + 1) % period
-            if clock[row] == 0:
-                due[row] = mode[row]
-                count += 1
-    return count
-
-
-@kernel
-def _copy_due(due: Array, frames: Array, out: Array) -> None:
-    for row in range(len(out)):
-        copy_unless_held(due, frames, row, out)
-
-
-class _EveryRuntime(ElementwiseRuntime):
-    def __init__(self, sensor: Every, inner: Runtime) -> None:
-        super().__init__(sensor, inner, inner.spec)
-        self._clock, self._period = np.zeros(self.inputs.rows, np.int64), min(sensor.steps, 2**62)
-        self._due, self._skips = np.zeros_like(self.inputs.mode), inner.may_skip
-
-    def update(self) -> None:
-        inputs, inner, due = self.inputs, self.inner, self._due
-        if not self._skips:
-            inner.update()
-        count = _tick(inputs.mode, self._clock, self._period, due)
-        if not count:
-            return
-        if self._skips and count == len(inputs.live):
-            inner.update()
-        elif self._skips:
-            with inputs.narrowed(due):
-                inner.update()
-        _copy_due(due, inner.out, self.out)
-
-    def state(self) -> list[Array]:
-        return [self.out, self._clock]
+def _take_due(readings: Array, clock: Array, period: int, out: Array) -> None:
+    values, result = readings.reshape(len(clock), -1), out.reshape(len(clock), -1)
+    for row in range(len(clock)):
+        for i in range(values.shape[1] if clock[row] == 0 else 0):
+            result[row, i] = values[row, i]
+        clock[row] = (clock[row] + 1) % period

@@ -1,4 +1,4 @@
-"""The modifier ``map``."""
+"""``.map``: applies a function of the user's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,16 +10,16 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
-from sensorgym.core.binding import Context
-from sensorgym.core.entity_mask import clear_by_flag, in_entity, is_flag
-from sensorgym.core.modifier import Modifier, TransformRuntime
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.batch_sensor import checked_spec
+from sensorgym.core.modifier import Modifier
 from sensorgym.core.spec import ObservationSpec, has_present
-from sensorgym.modifiers._elementwise import clear_absent, plan_of
+from sensorgym.modifiers._elementwise import zero_absent
 
 
 @dataclass(frozen=True, repr=False)
 class Map(Modifier):
+    """See `Sensor.map`. It is portable if its function is."""
+
     _method: ClassVar[str] = "map"
 
     function: Callable[[Array], Any]
@@ -44,19 +44,44 @@ class Map(Modifier):
         low, high = np.where(is_kept, inner.low, -np.inf), np.where(is_kept, inner.high, np.inf)
         return inner.replace(dtype=np.float32, low=low, high=high)
 
-    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        inner, own = batch.include(self.sensor), batch.prepared
+        spec = checked_spec(self, "transform_spec", self.transform_spec(inner))
+        if len(spec.shape) == 1:  # With other labels, the function may have moved any element.
+            is_same = inner.entities and (spec.shape, spec.labels) == (inner.shape, inner.labels)
+            spec = spec.replace(entities=inner.entities if is_same else None)
+        if entities := spec.entities:
+            own.is_flag, own.flags = entities.is_flag.reshape(spec.shape), entities.flag_elements()
         # Arithmetic on bytes would wrap around. With a spec, the function may need whole numbers.
-        as_floats = self.spec is None and values.dtype.kind != "f"
-        given = values.astype(np.float32 if as_floats else values.dtype)
+        own.as_floats = self.spec is None and inner.dtype.kind != "f"
+        return spec
+
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        xp, own = batch.xp, batch.prepared
+        given = xp.astype(values, xp.float32 if own.as_floats else values.dtype)
+        result = self._checked_call(batch, given, out) if xp is np else self.function(given)
+        result = xp.astype(xp.reshape(result, (-1, *batch.spec.shape)), out.dtype)
+        if batch.spec.entities and self.spec:  # It may have sorted the entities, so its flags decide.
+            flags = xp.take(xp.reshape(result, (-1, batch.spec.size)), own.flags, axis=1)
+            is_present = xp.reshape(flags, (-1, *batch.spec.shape)) != 0
+            result = xp.where(is_present, result, xp.zeros_like(result))
+        elif batch.spec.entities:
+            result = xp.where(own.is_flag, xp.astype(values, out.dtype), zero_absent(batch, result))
+        out[...] = result
+
+    def _checked_call(self, batch: Batch, given: Array, out: Array) -> Array:
+        """Call the function with a NumPy array, and explain what can go wrong."""
+        values, as_floats = batch.readings(), batch.prepared.as_floats
         if as_floats and values.itemsize > 2 and (given != values).any():
-            raise ValueError(
-                f"{self._owner}: the function gets float32, which cannot hold "
-                f"{values[given != values][0]}. For {values.dtype}, pass spec=."
+            raise batch.error(
+                f"the function gets float32, which cannot hold {values[given != values][0]}. For "
+                f"{values.dtype}, pass spec=."
             )
         try:
             returned = self.function(given)
-        except (TypeError, IndexError) as error:
-            if as_floats:
+        except Exception as error:
+            error.add_note(f"This came from {self._owner}, whose function got shape {given.shape}.")
+            if as_floats and isinstance(error, TypeError | IndexError):
                 error.add_note(f"The function gets float32. For {values.dtype}, pass spec=.")
             raise
         result = np.asarray(to_numpy(returned, f"{self._owner}: the result"))
@@ -64,35 +89,8 @@ class Map(Modifier):
             found = checks.show(returned)
             raise TypeError(f"{self._owner}: the function must return real numbers, found {found}")
         if result.shape != out.shape and (*result.shape, 1) != out.shape:
-            raise ValueError(
-                f"{self._owner}: the function must return shape {out.shape}, found {result.shape}. "
-                "Its first axis is for the rows. To change the other axes, pass spec=."
+            raise batch.error(
+                f"the function must return shape {out.shape}, found {result.shape}. Its first axis "
+                "is for the rows. To change the other axes, pass spec=."
             )
-        out[:] = result.reshape(out.shape)
-
-    def _bind(self, context: Context) -> Runtime:
-        return _MapRuntime(self, context, context.bind(self.sensor))
-
-
-class _MapRuntime(TransformRuntime):
-    """Keeps absent entities zero."""
-
-    def __init__(self, sensor: Map, context: Context, inner: Runtime) -> None:
-        super().__init__(sensor, context, inner)
-        is_inherited = self.gates is not None and self.gates is inner.gates
-        if is_inherited and self.spec.labels != inner.spec.labels:
-            self.gates = None  # The function may have put any element anywhere.
-        if (gates := self.gates) is not None:
-            self._plan, self._flags = plan_of(gates, in_entity(gates)), is_flag(gates)
-
-    def fill(self, rows: Any, out: Array) -> None:
-        super().fill(rows, out)
-        if self.gates is None:
-            return
-        result = out.reshape(len(out), -1)
-        if self.sensor.spec:  # The function may have sorted the entities, so its flags decide.
-            clear_by_flag(self.gates, result)
-        else:
-            frames = self.children[0].out[rows]
-            clear_absent(frames, self._plan, result)
-            np.copyto(result, frames, where=self._flags)
+        return result

@@ -1,6 +1,5 @@
-"""The modifier ``scale``."""
+"""``.scale``: x × factor + shift."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,17 +7,24 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context
-from sensorgym.core.modifier import Modifier
-from sensorgym.core.runtime import Runtime
-from sensorgym.modifiers._amounts import Amount, check_amount
-from sensorgym.modifiers._elementwise import ShapingRuntime, element_amounts, label_of
-from sensorgym.sources.step_inputs import HOLD
+from sensorgym.core.batch import Batch
+from sensorgym.core.sensor import Amount
+from sensorgym.core.spec import ObservationSpec, label_of
+from sensorgym.modifiers._amounts import check_amount, element_amounts
+from sensorgym.modifiers._elementwise import (
+    Elementwise,
+    undone_where_present,
+    with_bounds,
+    zero_absent,
+)
 
 
 @dataclass(frozen=True, repr=False)
-class Scale(Modifier):
+class Scale(Elementwise):
+    """See `Sensor.scale`."""
+
     _method: ClassVar[str] = "scale"
+    skippable: ClassVar[bool] = True
 
     factor: Amount
     shift: Amount = 0
@@ -27,65 +33,51 @@ class Scale(Modifier):
         super().__post_init__()
         self._check(check_amount, "factor", "shift")
 
-    def _bind(self, context: Context) -> Runtime:
-        return ScaleRuntime(self, context.bind(self.sensor))
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        spec, own = batch.include(self.sensor), batch.prepared
+        amounts = {"factor": (self.factor, 1), "shift": (self.shift, 0)}
+        own.factor, own.shift = factor, shift = element_amounts(self._owner, spec, **amounts)
+        with np.errstate(over="ignore"):
+            ends = [np.where(factor, end, 0) * factor + shift for end in (spec.low, spec.high)]
+        return with_bounds(spec, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0)
+
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        xp, own = batch.xp, batch.prepared
+        with np.errstate(over="ignore"):
+            scaled = xp.astype(values, own.factor.dtype) * own.factor + own.shift
+            out[...] = zero_absent(batch, xp.astype(scaled, xp.float32))
+        if xp is np:
+            _refuse_overflow(batch, values, out)
+
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        is_finite = _scale(values, batch.prepared.factor, batch.prepared.shift, out)
+        if batch.spec.entities:
+            out[...] = zero_absent(batch, out)
+        if not is_finite:
+            _refuse_overflow(batch, values, out)
+
+    def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:
+        factor, shift = batch.prepared.factor.ravel(), batch.prepared.shift.ravel()
+        # A value that no later modifier has changed is drawn exactly as it was measured.
+        is_changed = (values != np.float32(measured * factor + shift)) & (factor != 0)
+        undone = np.divide(values - shift, factor, out=measured.copy(), where=is_changed)
+        return undone_where_present(batch, values, undone)
+
+
+def _refuse_overflow(batch: Batch, values: Array, out: Array) -> None:
+    for row, i in np.argwhere(np.isinf(out.reshape(len(out), -1)))[:1]:
+        own = batch.prepared
+        found = f"{values[row].flat[i]:g} × {own.factor.flat[i]:g} + {own.shift.flat[i]:g}"
+        raise batch.error(f"{label_of(batch.spec, i)!r} must fit float32, found {found}", row)
 
 
 @kernel
-def _scale(
-    frames: Array, factor: Array, shift: Array, low: Array | None, high: Array | None, out: Array
-) -> bool:
-    """Scale, then clip if there are limits. Returns whether every result is finite."""
-    infinite = np.int32(0)
-    source, target = frames.reshape(-1), out.reshape(-1)
-    for first in range(0, len(source), len(factor)):
-        run, result = source[first : first + len(factor)], target[first:]
-        for i in range(len(run)):
-            value = np.float32(run[i] * factor[i] + shift[i])
-            if low is not None:
-                value = low[i] if value < low[i] else value
-            if high is not None:
-                value = high[i] if value > high[i] else value
-            result[i] = value
-            infinite = np.int32(infinite | np.int32(abs(value) == np.float32(np.inf)))
-    return not infinite
-
-
-class ScaleRuntime(ShapingRuntime):
-    def __init__(self, sensor: Scale, inner: Runtime) -> None:
-        spec = inner.spec
-        (factor, shift), _ = element_amounts(sensor, inner, factor=1, shift=0)
-        self._factor, self._shift = factor, shift
-        with np.errstate(over="ignore"):
-            ends = [
-                np.where(factor, end.ravel(), 0) * factor + shift for end in (spec.low, spec.high)
-            ]
-        super().__init__(
-            sensor, inner, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0
-        )
-        self._tiled = self.tiled(factor), self.tiled(shift)
-
-    def update(self) -> None:
-        self.update_into(self, None, None)
-
-    def update_into(self, target: ShapingRuntime, low: Array | None, high: Array | None) -> None:
-        """Update, and write to ``target``. A ``clip`` gives its `tiled` limits, to save a pass."""
-        self.inner.update()
-        frames, out = self.inner.out, target.out
-        is_finite = _scale(frames, *self._tiled, low, high, out)
-        self.clear_absent(frames, out)
-        if not is_finite:
-            for row, i in np.argwhere(np.isinf(out) & (self.inputs.mode != HOLD)[:, None])[:1]:
-                found = f"{frames[row, i]:g} × {self._factor[i]:g} + {self._shift[i]:g}"
-                raise self.error(row, f"{label_of(self.spec, i)!r} must fit float32, found {found}")
-
-    def catch_up(self) -> None:
-        """Fill `out` for an overlay. It is stale while a ``clip`` takes the results instead."""
-        _scale(self.inner.out, *self._tiled, None, None, self.out)
-        self.clear_absent(self.inner.out, self.out)
-
-    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        plain = self.inner.out[row].astype(np.float64)
-        changed = (values != self.out[row]) & (self._factor != 0)  # by a later modifier
-        np.divide(values - self._shift, self._factor, out=plain, where=changed)
-        return self.inner.readings(row, self.without_absent(values, plain))
+def _scale(readings: Array, factors: Array, shifts: Array, out: Array) -> bool:
+    """Returns whether every result is finite."""
+    factor, shift, size = factors.ravel(), shifts.ravel(), factors.size
+    values, result, overflows = readings.reshape(-1, size), out.reshape(-1, size), np.int32(0)
+    for row in range(len(values)):
+        for i in range(size):
+            result[row, i] = value = np.float32(values[row, i] * factor[i] + shift[i])
+            overflows = np.int32(overflows | np.int32(abs(value) == np.float32(np.inf)))
+    return not overflows

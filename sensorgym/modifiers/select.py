@@ -1,6 +1,6 @@
-"""The modifier ``select``."""
+"""``.select``: keeps some elements, columns or channels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,17 +8,19 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.core.binding import Context
-from sensorgym.core.entity_mask import in_entity
+from sensorgym.core.batch import Batch
 from sensorgym.core.modifier import Modifier
-from sensorgym.core.runtime import Runtime
-from sensorgym.core.spec import continuous_flags, has_present, label_axis
+from sensorgym.core.spec import ObservationSpec, continuous_flags, has_present, label_axis
 from sensorgym.modifiers._amounts import check_pattern, matches
 
 
 @dataclass(frozen=True, repr=False)
 class Select(Modifier):
+    """See `Sensor.select`."""
+
     _method: ClassVar[str] = "select"
+    skippable: ClassVar[bool] = True
+    unchecked: ClassVar[bool] = True
 
     patterns: Sequence[str]
 
@@ -36,81 +38,36 @@ class Select(Modifier):
             return super().__repr__()
         return f"{self.sensor!r}.select({', '.join(map(repr, self.patterns))})"
 
-    def _bind(self, context: Context) -> Runtime:
-        return _SelectRuntime(self, context.bind(self.sensor))
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        spec, own = batch.include(self.sensor), batch.prepared
+        found = (np.flatnonzero(matches(self._owner, it, spec)) for it in self.patterns)
+        picks = np.concatenate([*[[0]] * has_present(spec), *found])
+        entities = spec.entities if len(spec.shape) == 1 else None
+        if entities:  # In a joined vector, each entity's flag goes before its first element.
+            picks = np.column_stack([entities.flag_elements()[picks], picks]).ravel()
+        picks = picks[np.sort(np.unique(picks, return_index=True)[1])]  # each one once, in order
+        own.inner, own.picks, own.axis = spec, picks, label_axis(spec)
+        if np.array_equal(picks, np.arange(spec.shape[own.axis])):
+            return spec
+        low, high = (bound.take(picks, own.axis) for bound in (spec.low, spec.high))
+        return spec.replace(
+            shape=low.shape,
+            low=low,
+            high=high,
+            labels=[spec.labels[i] for i in picks],
+            continuous=continuous_flags(spec)[picks],
+            entities=entities and entities.take(picks),
+        )
 
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        out[...] = batch.xp.take(values, batch.prepared.picks, axis=1 + batch.prepared.axis)
 
-class _SelectRuntime(Runtime):
-    def __init__(self, sensor: Select, inner: Runtime) -> None:
-        spec, axis, gates = inner.spec, label_axis(inner.spec), None
-        found = (np.flatnonzero(matches(sensor._owner, it, spec)) for it in sensor.patterns)
-        picks = _once_each(np.concatenate([*[[0]] * has_present(spec), *found]))
-        if inner.gates is not None and len(spec.shape) == 1:
-            picks, gates = _with_gates(sensor._owner, picks, inner, inner.gates)
-        selected = spec
-        if not np.array_equal(picks, np.arange(spec.shape[axis])):
-            low, high = (bound.take(picks, axis) for bound in (spec.low, spec.high))
-            selected = spec.replace(
-                shape=low.shape,
-                low=low,
-                high=high,
-                labels=[spec.labels[i] for i in picks],
-                continuous=continuous_flags(spec)[picks],
-            )
-        super().__init__(sensor, inner.inputs, selected)
-        self.children, self.gates = (inner,), self.gates if gates is None else gates
-        self._elements = np.arange(spec.size).reshape(spec.shape).take(picks, axis).ravel()
+    def trace_elements(self, batch: Batch) -> Array:
+        own = batch.prepared
+        elements = np.arange(own.inner.size).reshape(own.inner.shape)
+        return np.ravel(elements.take(own.picks, own.axis))
 
-    @property
-    def may_skip(self) -> bool:
-        return self.children[0].may_skip
-
-    def update(self) -> None:
-        inner = self.children[0]
-        inner.update()
-        inner.out.take(self._elements, axis=1, out=self.out, mode="clip")
-
-    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        """Take the elements that were dropped from the sensor's own reading.
-
-        Entities come from that reading whole, because after a delay a row may hold another one.
-        """
-        inner = self.children[0]
-        plain = inner.out[row].astype(np.float64)
-        plain[self._elements] = values
-        if inner.gates is not None:
-            np.copyto(plain, inner.out[row], where=in_entity(inner.gates))
-        return inner.readings(row, plain)
-
-    def needs(self, kept: Array) -> list[Array]:
-        needed = np.zeros(self.children[0].spec.size, bool)
-        needed[self._elements] = kept
-        return [needed]
-
-
-def _once_each(picks: Array) -> Array:
-    """The picks without duplicates, in the order of their first appearance."""
-    first: Array = picks[np.sort(np.unique(picks, return_index=True)[1])]
-    return first
-
-
-def _with_gates(owner: str, picks: Array, inner: Runtime, gates: Array) -> tuple[Array, Array]:
-    """The picks from a vector that holds entity lists, and the gates of the result.
-
-    Each entity keeps its ``present`` flag, before the first of its elements that is picked.
-    """
-    picks = _once_each(
-        np.column_stack([np.where(gates[picks, 2], gates[picks, 0], picks), picks]).ravel()
-    )
-    entities = np.where(in_entity(gates), gates[:, 0], -1)[picks]  # each by its first element
-    new = np.zeros((len(picks), 3), np.int32)
-    for first in np.unique(entities[entities >= 0]):
-        at, has_flag = np.flatnonzero(entities == first), gates[first, 2]
-        if not has_flag and at[-1] - at[0] >= len(at):
-            raise ValueError(
-                f"{owner}: the values of an entity that has no 'present' flag must stay side by "
-                f"side, found others after {inner.spec.labels[picks[at[0]]]!r}. Select from the "
-                "entity list before it is joined."
-            )
-        new[at] = at[0], (at[0] if has_flag else at[-1]) + 1, has_flag
-    return picks, new
+    def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:
+        """An entity is drawn as it was measured, since after a delay its row may hold another."""
+        entities = batch.prepared.inner.entities
+        return np.where(entities.entity >= 0, measured, values) if entities else values

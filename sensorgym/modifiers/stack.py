@@ -1,6 +1,5 @@
-"""`StackingSensor`."""
+"""``.stack``: joins the last few readings."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,11 +8,10 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context
-from sensorgym.core.entity_mask import shifted
+from sensorgym.core.batch import Batch
+from sensorgym.core.entity_mask import EntityMask
 from sensorgym.core.labels import Frames
 from sensorgym.core.modifier import Modifier
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import (
     ENTITIES,
     ObservationSpec,
@@ -23,8 +21,7 @@ from sensorgym.core.spec import (
     structure_of,
     with_zero,
 )
-from sensorgym.modifiers._history import History, check_depth
-from sensorgym.sources.step_inputs import HOLD, RESET
+from sensorgym.modifiers._history import check_depth, last_frames, look_back
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +48,7 @@ class StackingSensor(Modifier):
     """
 
     _method: ClassVar[str] = "stack"
+    unchecked: ClassVar[bool] = True
 
     n: int
     padding: str = "zero"
@@ -63,32 +61,98 @@ class StackingSensor(Modifier):
         self._check_frame(self.sensor._least_size)
         self._check_size(self.sensor._least_size * self.n)
 
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own = batch.prepared
+        own.frame = frame = batch.include(self.sensor)
+        own.axis, own.repeat = label_axis(frame), self.padding == "repeat"
+        own.is_list = frame.dimension_properties == ENTITIES
+        # How many elements of a frame lie side by side in the result.
+        own.width = frame.size if own.axis == 0 else frame.shape[-1]
+        self._check_frame(frame.size + own.is_list * frame.shape[0])
+        own.lags = np.array([self._lags()])
+        if own.is_list:
+            own.ages = np.repeat(self._lags(), frame.shape[0]).astype(frame.dtype)[:, None]
+            return self._list_spec(with_zero(frame))
+        return self._joined_spec(frame if own.repeat or self.n == 1 else with_zero(frame))
+
+    def transform(self, batch: Batch, values: Array, out: Array) -> None:
+        xp, own = batch.xp, batch.prepared
+        history = last_frames(batch, values, self._lags()[0], own.repeat)
+        frames = [history[:, i * self.stride, ...] for i in range(self.n)]
+        if own.is_list:
+            entities = xp.concat(frames, axis=1)
+            is_present = xp.any(entities != 0, axis=2, keepdims=True)
+            ages = xp.where(is_present, own.ages, xp.zeros_like(own.ages))
+            out[...] = xp.concat([entities, ages], axis=2)
+        else:
+            out[...] = xp.concat(frames, axis=1 + own.axis)
+
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        own = batch.prepared
+        if own.is_list:
+            self.transform(batch, values, out)
+        elif self.stride > 1:
+            look_back(batch, values, self._lags()[0], own.lags, own.width, own.repeat, out)
+        else:  # Here out still has the last stack, which holds all the frames that are needed.
+            batch.run(_push, batch.began, values, own.width, own.repeat, out)
+
+    def trace_elements(self, batch: Batch) -> Array:
+        own = batch.prepared
+        frames = [np.arange(own.frame.size).reshape(own.frame.shape)] * self.n
+        if own.is_list:
+            return np.pad(np.concatenate(frames), ((0, 0), (0, 1)), constant_values=-1).ravel()
+        return np.concatenate(frames, own.axis).ravel()
+
+    def _lags(self) -> range:
+        """How many steps back each frame lies, oldest first."""
+        return range((self.n - 1) * self.stride, -1, -self.stride)
+
     def _check_frame(self, size: int) -> None:
         checks.elements(self._owner, size * self.n)
         check_depth(self._owner, size, (self.n - 1) * self.stride)
 
-    def _bind(self, context: Context) -> Runtime:
-        inner = context.bind(self.sensor)
-        is_list = inner.spec.dimension_properties == ENTITIES
-        return (_EntityStack if is_list else StackRuntime)(self, inner)
+    def _joined_spec(self, frame: ObservationSpec) -> ObservationSpec:
+        axis, n = label_axis(frame), self.n
+        times = [n if i == axis else 1 for i in range(len(frame.shape))]
+        low, high = (
+            bound if bound.shape[axis] == 1 else np.tile(bound, times)
+            for bound in map(compact, (frame.low, frame.high))
+        )
+        return frame.replace(
+            shape=np.multiply(frame.shape, times).tolist(),
+            low=low,
+            high=high,
+            labels=Frames(self._lags(), structure_of(frame)),
+            continuous=np.tile(continuous_flags(frame), n),
+            entities=frame.entities and EntityMask.joined([frame.entities] * n, [frame.size] * n),
+        )
 
-    def _lags(self) -> range:
-        return range((self.n - 1) * self.stride, -1, -self.stride)
+    def _list_spec(self, frame: ObservationSpec) -> ObservationSpec:
+        (slots, columns), age = frame.shape, "age"
+        while age in frame.labels:
+            age = f"outer {age}"
+        low, high = (np.tile(bound, (self.n, 1)) for bound in (frame.low, frame.high))
+        return frame.replace(
+            shape=(slots * self.n, columns + 1),
+            low=np.insert(low, columns, 0, axis=1),
+            high=np.insert(high, columns, max(self._lags()[0], 1), axis=1),
+            labels=(*frame.labels, age),
+            continuous=(*frame.continuous, False),
+        )
 
 
 @kernel
 def _push(
-    start: int, stop: int, mode: Array, frames: Array, width: int, repeat: bool, out: Array
+    start: int, stop: int, began: Array, readings: Array, width: int, repeat: bool, out: Array
 ) -> None:
-    """Shift the whole row by one frame's channels, then scatter the new frame into the gaps."""
-    size, total = frames.shape[1], out.shape[1]
+    """Shift each row of ``out`` by one frame's channels, then put the new frame into the gaps."""
+    values, result = readings.reshape(len(began), -1), out.reshape(len(began), -1)
+    size, total = values.shape[1], result.shape[1]
     n = total // size
     run, step = np.uint64(width), np.uint64(width * n)
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
-        frame, joined = frames[row], out[row]
-        if mode[row] == RESET:
+        frame, joined = values[row], result[row]
+        if began[row]:
             joined[:] = 0
         elif width == 1 and n == 4 and out.itemsize == 1 and np.little_endian:
             words = joined.view(np.uint32)  # Four grey frames: a pixel's history is one word.
@@ -98,7 +162,7 @@ def _push(
         else:
             for i in range(np.uint64(total - width)):
                 joined[i] = joined[i + run]
-        for slot in range(0 if repeat and mode[row] == RESET else n - 1, n):
+        for slot in range(0 if repeat and began[row] else n - 1, n):
             at = np.uint64(slot * width)
             if width == 1:
                 for i in range(np.uint64(size)):
@@ -108,96 +172,3 @@ def _push(
                 for i in range(run):
                     joined[at + i] = frame[np.uint64(first) + i]
                 at += step
-
-
-class StackRuntime(Runtime):
-    def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
-        spec, n = inner.spec, sensor.n
-        sensor._check_frame(spec.size)
-        self._repeat = sensor.padding == "repeat"
-        spec = spec if self._repeat or n == 1 else with_zero(spec)
-        axis = label_axis(spec)
-        times = [n if i == axis else 1 for i in range(len(spec.shape))]
-        low, high = (_tile(bound, axis, times) for bound in (spec.low, spec.high))
-        stacked = spec.replace(
-            shape=np.multiply(spec.shape, times).tolist(),
-            low=low,
-            high=high,
-            labels=Frames(sensor._lags(), structure_of(spec)),
-            continuous=np.tile(continuous_flags(spec), n),
-        )
-        super().__init__(sensor, inner.inputs, stacked)
-        self.children, self._inner = (inner,), inner
-        self._width = spec.size if axis == 0 else spec.shape[-1]
-        self._past: list[Array] = []
-        if sensor.stride > 1:
-            history = History(inner, sensor._lags(), self._width, self._repeat)
-            self._push, self._past = history.call(self.out), history.state
-        else:
-            self._push = self.inputs.call(_push, inner.out, self._width, self._repeat, self.out)
-        if inner.gates is not None:
-            self.gates = np.concatenate([shifted(inner.gates, spec.size * i) for i in range(n)])
-
-    def update(self) -> None:
-        self._inner.update()
-        self._push.run()
-
-    def state(self) -> list[Array]:
-        return [self.out, *self._past]
-
-    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        runs = values.reshape(self._inner.spec.size // self._width, -1)
-        return self._inner.readings(row, runs[:, -self._width :].ravel())
-
-    def needs(self, kept: Array) -> list[Array]:
-        runs = kept.reshape(self._inner.spec.size // self._width, -1, self._width)
-        return [np.ravel(runs.any(axis=1))]
-
-
-def _tile(bound: Array, axis: int, times: list[int]) -> Array:
-    small = compact(bound)
-    return small if small.shape[axis] == 1 else np.tile(small, times)
-
-
-class _EntityStack(Runtime):
-    def __init__(self, sensor: StackingSensor, inner: Runtime) -> None:
-        (slots, columns), spec = inner.spec.shape, with_zero(inner.spec)
-        sensor._check_frame(slots * (columns + 1))
-        self._ages = np.repeat(sensor._lags(), slots)
-        age = "age"
-        while age in spec.labels:
-            age = f"outer {age}"
-        low, high = (np.tile(bound, (sensor.n, 1)) for bound in (spec.low, spec.high))
-        stacked: ObservationSpec = spec.replace(
-            shape=(slots * sensor.n, columns + 1),
-            low=np.insert(low, columns, 0, axis=1),
-            high=np.insert(high, columns, max(self._ages[0], 1), axis=1),
-            labels=(*spec.labels, age),
-            continuous=(*spec.continuous, False),
-        )
-        super().__init__(sensor, inner.inputs, stacked)
-        self.children = (inner,)
-        history = History(inner, sensor._lags(), spec.size, sensor.padding == "repeat")
-        self._frames = np.zeros((inner.inputs.rows, spec.size * sensor.n), spec.dtype)
-        self._push = history.call(self._frames)
-        self._past = history.state
-
-    def state(self) -> list[Array]:
-        return [self.out, self._frames, *self._past]
-
-    def update(self) -> None:
-        self.children[0].update()
-        self._push.run()
-        out = self.shaped.view
-        entities = self._frames.reshape(*out.shape[:2], -1)
-        out[..., :-1] = entities
-        out[..., -1] = entities.any(axis=2) * self._ages
-
-    def readings(self, row: int, values: Array) -> Iterator[tuple[Runtime, Array]]:
-        inner = self.children[0]
-        newest = values.reshape(self.spec.shape)[-inner.spec.shape[0] :, :-1]
-        return inner.readings(row, newest.ravel())
-
-    def needs(self, kept: Array) -> list[Array]:
-        frames = kept.reshape(self.spec.shape)[:, :-1].reshape(-1, self.children[0].spec.size)
-        return [np.ravel(frames.any(axis=0))]

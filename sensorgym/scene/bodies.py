@@ -3,7 +3,6 @@
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
 from sensorgym.scene._geometry.storage.tables import COS, SIN, X, Y
-from sensorgym.sources.step_inputs import HOLD
 
 POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY = FIELDS = (
     "position",
@@ -20,7 +19,6 @@ WIDTHS = {2: (2, 2, 2, 1, 0), 3: (3, 4, 3, 3, 3)}
 def write_flat_states(
     start: int,
     stop: int,
-    mode: Array,
     observers: Array,
     pose: Array,
     carried: Array,
@@ -31,8 +29,6 @@ def write_flat_states(
 ) -> None:
     """Write the state of each row's observer in a 2-D world."""
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
         world, body = observers[row, 0], observers[row, 1]
         cos, sin = pose[world, COS, body], pose[world, SIN, body]
         x, y, spin = carried[world, body, 0], carried[world, body, 1], spins[row]

@@ -16,7 +16,7 @@ class FeatureColumns:
 
     Attributes:
         starts: The first column of each feature.
-        placement: What gives the axes of the vectors.
+        mount: What gives the axes of the vectors.
         rotate: The sensor's own setting, which a 3-D scene needs too.
         frame: Those axes, as `write_features` takes them.
     """
@@ -25,13 +25,13 @@ class FeatureColumns:
         self,
         starts: Mapping[str, int],
         stride: int,
-        placement: Mount,
+        mount: Mount,
         screen_up: bool,
         rotate: Rotate,
     ) -> None:
         self.rotate = rotate
-        self.starts, self.stride, self.placement = starts, stride, placement
-        self.frame = (placement.mount[2], screen_up, *placement.turn)
+        self.starts, self.stride, self.mount = starts, stride, mount
+        self.frame = (mount.point[2], screen_up, *mount.turn)
         self._columns: dict[str, int] = {}
         self._plan = make_plan(starts, stride, {})
 

@@ -12,11 +12,13 @@ NO_SHAPE = -1
 
 
 class TooManyCopiesError(ValueError):
-    """A query spans a world that wraps round too many times."""
+    """A query spans a world that wraps around too many times."""
 
 
 class QueryResults(NamedTuple):
-    """One hit for each row and each ray, cell or place in a list.
+    """The arrays that a query fills, with a hit for each row and each ray, cell or list place.
+
+    They may have more rows than the batch. A query then fills the first ones.
 
     Attributes:
         distance: How far the hit is. Each query says in what unit.
@@ -30,7 +32,7 @@ class QueryResults(NamedTuple):
 
     @classmethod
     def empty(cls, *axes: int, fields: Collection[str] = ("distance", "shape", "slot")) -> Self:
-        """A table in which nothing was hit. Only ``fields`` get rows; the others are not filled.
+        """Arrays in which nothing was hit. Only ``fields`` get rows; the others are not filled.
 
         Rays may leave out the shape and the slot, which saves a large batch a tenth of its time.
         """

@@ -1,7 +1,5 @@
 """`Lens`: how a flat scene is seen in first person."""
 
-import numpy as np
-
 from sensorgym.scene._geometry.queries.perspective import empty_view
 from sensorgym.scene._geometry.queries.prisms import Optics
 from sensorgym.scene.patterns import Mount
@@ -11,7 +9,7 @@ HEIGHT = "height"
 
 
 class Lens:
-    """A level pinhole camera on each of ``rows`` observers.
+    """A level pinhole camera on an observer.
 
     Args:
         size: The width and the height in pixels.
@@ -21,20 +19,17 @@ class Lens:
     Attributes:
         arguments: Those of `draw_perspective` that never change.
         looks_down: Whether the eye is above the shapes that have no height of their own.
-        gaps: For each row, the least depth of a shape at the level of the eye.
     """
 
     def __init__(
         self,
-        rows: int,
-        placement: Mount,
+        mount: Mount,
         size: tuple[int, int],
         focal: float,
         length: float,
         eye_height: float,
         shape_height: float,
     ) -> None:
-        optics = Optics(*size, focal, length, eye_height, shape_height, *placement.turn)
-        self.mount, self.arguments = placement.mount, (tuple(optics), *empty_view(optics))
+        optics = Optics(*size, focal, length, eye_height, shape_height, *mount.turn)
+        self.point, self.arguments = mount.point, (tuple(optics), *empty_view(optics))
         self.looks_down = eye_height > shape_height
-        self.gaps = np.ones(rows)

@@ -17,7 +17,7 @@ from sensorgym.scene._geometry.queries.rays import sort_rays
 ENCODINGS = {"one_hot": ONE_HOT, "count": COUNTS, "index": INDEX}
 YAW: Final = "yaw"
 Rotate: TypeAlias = bool | Literal["yaw"]
-"""Whether axes turn with the observer. With `YAW` they turn about the world's z, and stay level."""
+"""Whether axes turn with the observer. With `YAW` they turn around the world's z, and stay level."""
 
 
 def check_rotate(owner: str, field: str, value: Any) -> Rotate:
@@ -32,14 +32,19 @@ def check_rotate(owner: str, field: str, value: Any) -> Rotate:
 
 
 class Mount(NamedTuple):
-    """Where a sensor sits on its observer, and the cos and sin of its turn to the left."""
+    """Where a sensor sits on its observer.
 
-    mount: MountPoint = (0.0, 0.0, True)
+    Attributes:
+        point: How far ahead and left of the observer it is, and whether it turns with it.
+        turn: The cos and sin of its own turn to the left.
+    """
+
+    point: MountPoint = (0.0, 0.0, True)
     turn: tuple[float, float] = (1.0, 0.0)
 
     @classmethod
     def of(cls, ahead: float, left: float, degrees: float, rotate: Rotate) -> Self:
-        """The placement for a sensor's settings. Quarter turns are exact."""
+        """The mount for a sensor's settings. Quarter turns are exact."""
         angle = math.radians(math.remainder(degrees, 360))
         cos, sin = math.cos(angle), math.sin(angle)
         if degrees % 90 == 0:
@@ -50,7 +55,7 @@ class Mount(NamedTuple):
 class CellPattern(NamedTuple):
     """A grid. Its cells are ``size`` from ahead to behind, and ``aspect`` times that across."""
 
-    placement: Mount
+    mount: Mount
     size: float
     aspect: float = 1.0
     occlusion: bool = False
@@ -60,22 +65,10 @@ class CellPattern(NamedTuple):
 class Sector(NamedTuple):
     """Where entities are listed. ``least_cos`` is the cosine of half the field of view."""
 
-    placement: Mount
+    mount: Mount
     reach: float
     least_cos: float = -1.0
     occlusion: bool = False
-
-
-class Ranking(NamedTuple):
-    """Room for a list in which each entity keeps its row.
-
-    Attributes:
-        ranks: For each observer, which entity each row is kept for.
-        crowded: For each observer, whether an entity in sight had no row.
-    """
-
-    ranks: Array
-    crowded: Array
 
 
 class Fan(NamedTuple):
@@ -127,7 +120,7 @@ class RayPattern:
 
     @functools.cached_property
     def flat_fans(self) -> list[tuple[tuple[float, float, bool], tuple[Any, ...]]]:
-        """For each fan in 2-D, its mount and its arguments for `cast_fan`."""
+        """For each fan in 2-D, its mount point and its arguments for `cast_fan`."""
         return [
             (
                 (origin[0], origin[1], bool(self.rotate)),

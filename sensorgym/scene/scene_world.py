@@ -8,7 +8,7 @@ from sensorgym.scene._geometry.storage.tables import COS, SIN, X, Y
 from sensorgym.scene.adapters.env_reader import GoneError
 from sensorgym.scene.scene import Scene
 from sensorgym.scene.top_view import Pose, TopView
-from sensorgym.scene.world import World2D
+from sensorgym.scene.world2d import World2D
 from sensorgym.sources.step_inputs import StepInputs
 
 
@@ -18,6 +18,7 @@ class SceneWorld(World2D):
     def __init__(self, inputs: StepInputs, owner: str, scene: Scene | None) -> None:
         super().__init__(inputs)
         self._owner, self._given = owner, scene
+        self.is_unknown = scene is None and inputs.env is None
         self._scene: Scene | None = None
         self._bodies: dict[Any, int] = {}
         # Whether there was an observer without a name. No named one replaces it once it is removed.
@@ -60,7 +61,7 @@ class SceneWorld(World2D):
             self._scene = self._check(scene)
             self._bodies = scene._store.observers
             self._had_unnamed = None in self._bodies or (self._had_unnamed and scene is known)
-            self.parts = [(scene._store, 0, inputs.rows)]
+            self.stores = [scene._store]
             self.observers[:, 0] = inputs.roster.worlds
             self.observers[:, 1] = [self._observer(agent) for agent in inputs.roster.agents]
             self._complete = bool(self.observers.min() >= 0)

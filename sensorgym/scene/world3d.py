@@ -54,13 +54,13 @@ class World3D(World):
     dimensions = 3
 
     @abstractmethod
-    def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array | None) -> None:
+    def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
         """Find what each pixel shows.
 
         Args:
             hits: Its fields that have rows are filled, as (row, pixel). A distance is measured
                 along the axis, as a fraction of the length.
-            colors: None, or bytes for (row, height, width, RGB).
+            colors: Bytes for (row, height, width, RGB), which are filled if there are rows.
         """
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from sensorgym._base.public import publish
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.concat import ConcatSensor
+from sensorgym.sensors.concat import ConcatSensor
 from sensorgym.core.conformance import check_sensor
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.overlay import Overlay
@@ -13,17 +13,6 @@ from sensorgym.core.sensor_suite import SensorSuite
 from sensorgym.core.spec import DimensionProperty, ObservationSpec, ObservationType
 from sensorgym.core.statistics import Statistics
 from sensorgym.core.writer import ObservationWriter
-from sensorgym.modifiers import (  # noqa: F401  They register themselves.
-    bias,
-    clip,
-    delay,
-    dropout,
-    every,
-    map,
-    noise,
-    scale,
-    select,
-)
 from sensorgym.modifiers.stack import StackingSensor
 from sensorgym.sensors._members import Observable, observable
 from sensorgym.sensors.body import BodySensor

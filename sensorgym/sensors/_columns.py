@@ -1,11 +1,16 @@
 """The columns that a sensor has for each ray, cell or entity: its own, then the features."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sensorgym._base import checks
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import tag_labels
 from sensorgym.scene.features import DIRECTED, HEADING, FeatureColumns
@@ -90,20 +95,17 @@ class Columns:
         }
 
 
-class ColumnsRuntime(Runtime):
-    """The runtime of a sensor whose reading has the same `columns` for each place."""
+def prepare_columns(
+    sensor: MountedSensor, batch: Batch, columns: Columns, screen_up: bool = False
+) -> None:
+    """Keep a sensor's ``columns`` and its ``features`` in ``batch.prepared``, which has its world.
 
-    uses_scene = True
-    screen_up = False  # Whether ahead is up the screen if the sensor does not rotate, and not +x.
-
-    def __init__(
-        self, sensor: MountedSensor, scene: World, spec: ObservationSpec, columns: Columns
-    ) -> None:
-        super().__init__(sensor, scene.inputs, spec)
-        self.columns, self._features = columns, None
-        if starts := {name: span.start for name, span in columns.of_features.items()}:
-            scene.expect_features(sensor._owner, starts)
-            placement = mount_of(sensor)
-            self._features = FeatureColumns(
-                starts, columns.width, placement, self.screen_up, sensor.rotate
-            )
+    Args:
+        screen_up: Whether ahead is up the screen, and not +x, for a sensor that does not rotate.
+    """
+    own = batch.prepared
+    own.columns, own.features = columns, None
+    if starts := {name: span.start for name, span in columns.of_features.items()}:
+        own.world.expect_features(sensor._owner, starts)
+        mount = mount_of(sensor)
+        own.features = FeatureColumns(starts, columns.width, mount, screen_up, sensor.rotate)

@@ -1,5 +1,11 @@
 """The parts of a vector that is read from a source."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import enum
 import functools
 import math
@@ -13,7 +19,6 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import NUMBERS, Array
 from sensorgym.core.labels import Labels, Options, joined, label_at
-from sensorgym.core.runtime import ClipEvent
 from sensorgym.core.spec import ObservationSpec, make_spec
 from sensorgym.core.writer import WriteError, as_numpy, numbers
 
@@ -23,8 +28,8 @@ _WHOLE = (int, np.integer, np.bool_)
 class Field(ABC):
     """A run of elements, filled from the value at ``keys`` inside what the source gives.
 
-    `put` and `put_all` raise WriteError for a value that does not fit. They return a warning's
-    text for one that they could use only in part, else None.
+    The elements start as zeros. `put` raises WriteError for a value that does not fit, and returns
+    the text of a warning for one that it could use only in part.
     """
 
     low: Any = 0
@@ -37,9 +42,9 @@ class Field(ABC):
         self.place = slice(0, 0)
 
     @functools.cached_property
-    def loss(self) -> ClipEvent:
-        """What to report when a value could be used only in part."""
-        return ClipEvent(label_at(self.labels, 0), "the source gave a value that did not fit")
+    def clip_event(self) -> tuple[str, str]:
+        """What the audit reports when a value could be used only in part."""
+        return label_at(self.labels, 0), "the source gave a value that did not fit"
 
     @abstractmethod
     def put(self, out: Array, row: int, value: Any) -> str | None:
@@ -73,7 +78,6 @@ class Numbers(Field):
         problem = f"expected {self.size} values, found {value.size}"
         if not self.pad:
             raise WriteError(problem)
-        out[row, self.place] = 0
         out[row, self.place][: value.size] = value.ravel()[: self.size]
         return f"{problem}. They are {'cut' if value.size > self.size else 'padded with zeros'}."
 
@@ -122,7 +126,6 @@ class OneHot(Field):
 
     def put(self, out: Array, row: int, value: Any) -> None:
         slot = self._slot(value)
-        out[row, self.place] = 0
         if slot is not None:
             out[row, self.place.start + slot] = 1
 
@@ -142,7 +145,6 @@ class Category(Field):
 
     def put(self, out: Array, row: int, value: Any) -> str | None:
         code = value if isinstance(value, _WHOLE) else _plain(value, single=True)
-        out[row, self.place] = 0
         if isinstance(code, _WHOLE) or (isinstance(code, float | np.floating) and code % 1 == 0):
             slot = int(code) - self._start
             if 0 <= slot < self.size:

@@ -1,12 +1,17 @@
 """Where a spatial sensor sits on its observer, and what it looks through."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sensorgym._base import checks
-from sensorgym.core.binding import RuntimeSensor
 from sensorgym.core.tags import check_tags
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.patterns import Mount, Rotate, check_rotate
@@ -15,14 +20,19 @@ _MOST_ASPECT = 1e3  # Beyond it, the depth by which a shape must enter a cell is
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class MountedSensor(RuntimeSensor, abstract=True):
-    """The options that all spatial sensors take."""
+class MountedSensor(BatchSensor, abstract=True):
+    """The options that all spatial sensors take.
+
+    A subclass keeps how far from the observer it looks in ``batch.prepared.reach``, for the viewer.
+    """
 
     offset: Sequence[float] = (0, 0)
     direction_degrees: float = 0
     rotate: Rotate = True
     ignore: Sequence[str] = ()
 
+    skippable: ClassVar[bool] = True
+    unchecked: ClassVar[bool] = True
     _offset_sizes: ClassVar[tuple[int, ...]] = (2,)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,11 @@
 """The options that image sensors share, and the kernel that resizes and converts pictures."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import functools
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -8,13 +14,10 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym._base.arrays import Array, Shaped
+from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.core.binding import RuntimeSensor
 from sensorgym.core.labels import GRAY, RGB
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, make_spec
-from sensorgym.sources.step_inputs import HOLD, StepInputs
 
 
 @functools.lru_cache(maxsize=64)
@@ -52,9 +55,7 @@ def _mix(line: Array, channels: int, weights: Array, plane: Array) -> None:
 def _resize(
     start: int,
     stop: int,
-    mode: Array,
     source: Array,
-    first_row: int,
     row_taps: tuple[Array, Array],
     column_taps: tuple[Array, Array],
     mixing: Array,
@@ -71,9 +72,7 @@ def _resize(
     taps, step = np.uint64(column_weights.shape[1]), np.uint64(strides[1])
     half, most = np.float32(bias), np.float32(top)
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
-        picture, result = source[row - first_row], out[row]
+        picture, result = source[row], out[row].ravel()
         for y in range(len(first_line)):
             line[:] = 0
             for tap in range(line_weights.shape[1]):
@@ -97,12 +96,14 @@ def _resize(
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class PixelSensor(RuntimeSensor, abstract=True):
+class PixelSensor(BatchSensor, abstract=True):
     """The options of `ImageSensor` and the cameras that set the form of their pixels."""
 
     grayscale: bool | str = False
     dtype: str = "uint8"
     channels_first: bool = False
+
+    unchecked: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -149,17 +150,19 @@ class Converter:
         self._plans: dict[tuple[int, ...], tuple[Any, ...]] = {}
         self._plain = spec.dtype == np.uint8 and not sensor.channels_first
 
-    def convert(self, inputs: StepInputs, pictures: Array, first_row: int, out: Array) -> None:
-        """Fill the rows of ``out`` from ``first_row`` on, with one picture each."""
+    def convert(self, batch: Batch, pictures: Array, out: Array) -> None:
+        """Fill each row of ``out`` from one picture. They are all rows of the batch, or one."""
         count, shape = len(pictures), pictures.shape[1:]
         if self._plain and shape == self._spec.shape and pictures.dtype == np.uint8:
-            out[first_row : first_row + count] = pictures.reshape(count, -1)
+            out[...] = pictures
             return
         if shape not in self._plans:
             self._plans = {shape: self._plan(*shape)}
         lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
-        arguments = (inputs.mode, lines, first_row, *self._plans[shape], out)
-        inputs.run(_resize, first_row, first_row + count, *arguments)
+        if count == 1:
+            _resize(0, 1, lines, *self._plans[shape], out)
+        else:
+            batch.run(_resize, lines, *self._plans[shape], out)
 
     def _plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
         sensor, shape = self._sensor, self._spec.shape
@@ -176,24 +179,24 @@ class Converter:
         return *taps, mixing, strides, bias, top
 
 
-class DrawnRuntime(Runtime):
-    """The runtime of a camera that draws the scene in RGB bytes, which are then converted."""
+class RGBBuffer:
+    """Where a camera draws in RGB bytes, before its picture is converted to the sensor's pixels.
 
-    uses_scene = True
+    Attributes:
+        spec: The spec of those pixels.
+    """
 
-    def __init__(self, sensor: PixelSensor, inputs: StepInputs, height: int, width: int) -> None:
-        super().__init__(sensor, inputs, sensor._pixel_spec(height, width, 3))
-        self._converter, canvas = None, self.out
+    def __init__(self, sensor: PixelSensor, batch: Batch, height: int, width: int) -> None:
+        self.spec, self._converter = sensor._pixel_spec(height, width, 3), None
         if sensor.grayscale or sensor.channels_first or sensor.dtype != "uint8":
             self._converter = Converter(sensor, self.spec, 3)
-            canvas = np.zeros((inputs.rows, height * width * 3), np.uint8)
-        self.canvas = Shaped(canvas, (inputs.rows, height, width, 3))
+            self._rgb = np.zeros((len(batch), height, width, 3), np.uint8)
 
-    @abstractmethod
-    def draw(self) -> None:
-        """Fill `canvas`, which is (row, height, width, RGB)."""
+    def rgb(self, out: Array) -> Array:
+        """The array to draw on. It is ``out`` itself if that needs no conversion."""
+        return self._rgb[: len(out)] if self._converter else out
 
-    def update(self) -> None:
-        self.draw()
+    def finish(self, batch: Batch, out: Array) -> None:
+        """Convert what was drawn."""
         if self._converter:
-            self._converter.convert(self.inputs, self.canvas.view, 0, self.out)
+            self._converter.convert(batch, self.rgb(out), out)

@@ -1,5 +1,12 @@
 """`BodySensor`."""
 
+from typing import Any
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,8 +16,6 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.scene.bodies import (
     ANGULAR_VELOCITY,
     FIELDS,
@@ -22,8 +27,7 @@ from sensorgym.scene.bodies import (
 )
 from sensorgym.scene.patterns import Rotate, check_rotate
 from sensorgym.scene.world import World
-from sensorgym.sensors._states import StatesRuntime, check_fields
-from sensorgym.sources.step_inputs import ADVANCE
+from sensorgym.sensors._states import StateSensor, check_fields
 
 _OWN_AXES, _WORLD_AXES = ("ahead", "left", "up"), ("x", "y", "z")
 _MOVES = 3  # One or two may be jumps, or come before the env sets a velocity.
@@ -42,7 +46,7 @@ _NO_MOTION = {
 
 
 @dataclass(frozen=True, repr=False)
-class BodySensor(RuntimeSensor):
+class BodySensor(StateSensor):
     """The pose and the motion of the observer itself, in the world's units and in radians.
 
     Args:
@@ -72,11 +76,6 @@ class BodySensor(RuntimeSensor):
     parts: bool = False
     rotate: Rotate = True
 
-    @property
-    def _labelled_by_scene(self) -> bool:  # type: ignore[override]
-        """Only 3-D has gravity, so that field tells the labels without a scene."""
-        return self.parts or GRAVITY not in self.fields
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_fields, "fields", options=FIELDS)
@@ -85,8 +84,53 @@ class BodySensor(RuntimeSensor):
         if self.parts and self.fields == (GRAVITY,):
             raise ValueError(f"{self._owner}: parts=True needs a field other than 'gravity'")
 
-    def _bind(self, context: Context) -> Runtime:
-        return BodyRuntime(self, context)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, axes = batch.prepared, _OWN_AXES if self.rotate else _WORLD_AXES
+        own.world = self._world(batch)
+        dimensions = 3 if GRAVITY in self.fields else own.world.dimensions
+        parts = own.world.expect_parts(self._owner) if self.parts else []
+        own.world.expect_body(self._owner, self.fields)
+        edges = itertools.pairwise(itertools.accumulate(WIDTHS[dimensions], initial=0))
+        columns = {field: slice(*edge) for field, edge in zip(FIELDS, edges, strict=True)}
+        places: dict[str, tuple[int, int]] = {}
+        bounds: list[float] = []
+        # For each field, its elements in the reading: the observer's, then each part's.
+        own.spans = {field: [] for field in self.fields}
+        for body, prefix in enumerate(["", *(f"{name}." for name in parts)]):
+            for field in (field for field in self.fields if not body or field != GRAVITY):
+                in_world, start = field == POSITION and not body, columns[field].start
+                labels = _labels(field, dimensions, _WORLD_AXES if in_world else axes)
+                own.spans[field].append(slice(len(places), len(places) + len(labels)))
+                places |= {prefix + it: (body, start + i) for i, it in enumerate(labels)}
+                bounds += [1 if field in (ORIENTATION, GRAVITY) else math.inf] * len(labels)
+        own.watches = [
+            _MotionWatch(field, columns[pose], columns[field])
+            for pose, field in ((POSITION, VELOCITY), (ORIENTATION, ANGULAR_VELOCITY))
+            if field in self.fields
+        ]
+        table = (1 + len(parts), sum(WIDTHS[dimensions]))
+        return self._prepare_table(batch, places, table, np.array(bounds))
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        own.world.body_states(self.rotate, own.states)
+        self._pick(batch, out)
+        if own.watches:
+            observers = own.states[: len(out), 0]
+            own.watches = [watch for watch in own.watches if watch.goes_on(batch, observers)]
+
+    def _world(self, batch: Batch) -> Any:
+        if self.parts:
+            return batch.world(dimensions=3, for_spec=True, reason="with parts=True")
+        if GRAVITY in self.fields:  # Only 3-D has gravity, so the labels are known without a world.
+            return batch.world(dimensions=3, reason="with 'gravity'")
+        world = batch.world(for_spec=True)
+        if ANGULAR_VELOCITY in self.fields and world.is_unknown:
+            raise batch.error(
+                "'angular_velocity' is one number in 2-D and three in 3-D. Say which with the "
+                "scene= of the training, such as MujocoScene('torso'). It needs no env."
+            )
+        return world
 
 
 def _labels(field: str, dimensions: int, axes: Sequence[str]) -> list[str]:
@@ -99,93 +143,24 @@ def _labels(field: str, dimensions: int, axes: Sequence[str]) -> list[str]:
     return [f"{field}_{axis}" for axis in axes]
 
 
-def _use_scene(sensor: BodySensor, context: Context) -> tuple[World, int]:
-    """The scene, which has the sensor's fields, and the number of dimensions."""
-    owner, fields = sensor._owner, sensor.fields
-    if GRAVITY in fields:
-        scene: World = context.use_solid_scene(f"{owner} with 'gravity'")
-        if scene.dimensions == 3:  # What stands in for the scene of a supplied sensor has 2.
-            scene.expect_body(owner, fields)
-        return scene, 3
-    scene = context.use_scene(owner)
-    if ANGULAR_VELOCITY in fields and context.given is None and context.inputs.env is None:
-        raise ValueError(
-            f"{owner}: 'angular_velocity' is one number in 2-D and three in 3-D. Say which with "
-            "the scene= of the training, such as MujocoScene('torso'). It needs no env."
-        )
-    scene.expect_body(owner, fields)
-    return scene, scene.dimensions
-
-
 class _MotionWatch:
-    """Notices a pose that changes while its velocity stays 0. Any velocity ends the watch."""
+    """Raises if a pose keeps changing while its velocity stays 0."""
 
-    def __init__(self, field: str, pose: slice, velocity: slice, rows: int) -> None:
-        self.field, self.is_over = field, False
-        self._pose, self._velocity, self._moves = pose, velocity, 0
-        self._last, self._strides = np.zeros((rows, pose.stop - pose.start)), np.zeros(rows)
+    def __init__(self, field: str, pose: slice, velocity: slice) -> None:
+        self._field, self._pose, self._velocity, self._moves = field, pose, velocity, 0
 
-    def row_without_velocity(self, states: Array, advances: Array) -> int | None:
-        """Take the observers' next states. Returns a row whose velocity is missing, if any is."""
+    def goes_on(self, batch: Batch, states: Array) -> bool:
+        """Take the observers' next states. Any velocity ends the watch, and gives False."""
         if states[:, self._velocity].any():
-            self.is_over = True
-            return None
-        strides = np.linalg.norm(states[:, self._pose] - self._last, axis=1) * advances
+            return False
+        pose = states[:, self._pose]
+        last = batch.state(f"pose for {self._field}", pose.shape[1:])
+        last_stride = batch.state(f"stride for {self._field}")
+        stride = np.linalg.norm(pose - last, axis=1) * ~batch.began
         # An engine pushes bodies that overlap apart with no velocity, in ever shorter strides.
-        moved = (strides > 1e-12) & (strides >= 0.9999 * self._strides)
-        self._last[:], self._strides = states[:, self._pose], strides
+        moved = (stride > 1e-12) & (stride >= 0.9999 * last_stride)
+        last[...], last_stride[...] = pose, stride
         self._moves += bool(moved.any())
-        return int(moved.argmax()) if moved.any() and self._moves >= _MOVES else None
-
-
-class BodyRuntime(StatesRuntime):
-    """A bound `BodySensor`.
-
-    Attributes:
-        spans: For each field, its elements in the reading: the observer's, then each part's.
-    """
-
-    sensor: BodySensor
-
-    def __init__(self, sensor: BodySensor, context: Context) -> None:
-        owner, axes = sensor._owner, _OWN_AXES if sensor.rotate else _WORLD_AXES
-        parts = []
-        if sensor.parts:
-            parts = context.use_solid_scene(f"{owner} with parts=True").expect_parts(owner)
-        self._scene, dimensions = _use_scene(sensor, context)
-        widths = WIDTHS[dimensions]
-        starts = dict(zip(FIELDS, itertools.accumulate(widths, initial=0), strict=False))
-        places: dict[str, tuple[int, int]] = {}
-        bounds: list[float] = []
-        self.spans: dict[str, list[slice]] = {field: [] for field in sensor.fields}
-        for body, prefix in enumerate(["", *(f"{name}." for name in parts)]):
-            for field in (field for field in sensor.fields if not body or field != GRAVITY):
-                in_world = field == POSITION and not body
-                labels = _labels(field, dimensions, _WORLD_AXES if in_world else axes)
-                self.spans[field].append(slice(len(places), len(places) + len(labels)))
-                places |= {prefix + it: (body, starts[field] + i) for i, it in enumerate(labels)}
-                bounds += [1 if field in (ORIENTATION, GRAVITY) else math.inf] * len(labels)
-        table = (1 + len(parts), sum(widths))
-        super().__init__(sensor, context.inputs, places, table, np.array(bounds))
-        columns = {
-            field: slice(starts[field], starts[field] + width)
-            for field, width in zip(FIELDS, widths, strict=True)
-        }
-        self._watches = [
-            _MotionWatch(field, columns[pose], columns[field], context.inputs.rows)
-            for pose, field in ((POSITION, VELOCITY), (ORIENTATION, ANGULAR_VELOCITY))
-            if field in sensor.fields
-        ]
-
-    def update(self) -> None:
-        self._scene.body_states(self.sensor.rotate, self.states)
-        self.pick()
-        if self._watches:
-            self._watch_motion()
-
-    def _watch_motion(self) -> None:
-        for watch in self._watches:
-            row = watch.row_without_velocity(self.states[:, 0], self.inputs.mode == ADVANCE)
-            if row is not None:
-                raise self.error(row, _NO_MOTION[watch.field])
-        self._watches = [watch for watch in self._watches if not watch.is_over]
+        if moved.any() and self._moves >= _MOVES:
+            raise batch.error(_NO_MOTION[self._field], int(moved.argmax()))
+        return True

@@ -1,5 +1,12 @@
 """`BufferSensor`."""
 
+from sensorgym._base.array_conversion import to_numpy
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -9,10 +16,6 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.descriptions import drop_defaults
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.runtime import ClipEvent, Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sources.fields import Field, check_field
@@ -21,7 +24,7 @@ from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)
-class BufferSensor(RuntimeSensor):
+class BufferSensor(BatchSensor):
     """A row for each of a varying number of entities: 1 (present), then its values.
 
     The other rows are zero. Entities past ``max_entities`` are dropped, with one warning.
@@ -55,31 +58,103 @@ class BufferSensor(RuntimeSensor):
         super().__post_init__()
         self._check(check_source, "read")
         self._check(checks.count, "max_entities", "size")
-        if _paths(self) is not None:
-            self._check(_check_fields, "fields")
+        self._check(_check_fields, "fields")
         if self.size is None and self.fields is None:
             raise TypeError(f"{self._owner} needs size=, or fields= such as ['.x', '.y']")
-        if (paths := _paths(self)) and self.size not in (None, len(paths)):
+        if self.fields and self.size not in (None, len(self.fields)):
             raise ValueError(
-                f"{self._owner}: size must be the number of fields, {len(paths)}, or be left "
+                f"{self._owner}: size must be the number of fields, {len(self.fields)}, or be left "
                 f"out, found {self.size}"
             )
-        self._check_size(self.max_entities * (_size(self) + 1))
+        self._check_size(self.max_entities * (self._width + 1))
 
     def _default_name(self) -> str:
         return "entities"
 
-    def _bind(self, context: Context) -> Runtime:
-        return _BufferRuntime(self, Reader(self.read, context.inputs, self._owner))
+    @property
+    def _width(self) -> int:
+        """How many values an entity has."""
+        return self.size or len(self.fields or ())
 
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, paths, width = batch.prepared, self.fields or (), self._width
+        own.source = batch.source(self.read)
+        declaration = self._owner if callable(self.read) else f"{self._owner} on {self.read!r}"
+        own.fields = [Field(path, declaration) for path in paths]
+        labels = [path if path == ".present" else path[1:] for path in paths]
+        return ObservationSpec.variable_length(
+            self.max_entities,
+            width + 1,
+            low=[0] + [-np.inf] * width,
+            high=[1] + [np.inf] * width,
+            labels=["present", *(labels or map(str, range(width)))],
+            continuous=[False] + [True] * width,
+        )
 
-drop_defaults(BufferSensor, "size")
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        source = batch.prepared.source
+        rows, (values,) = source.read()
+        if not self.fields and len(rows) == len(out) and self._is_table(values, axes=3):
+            self._store(batch, 0, values, out)
+            return
+        for row, value in zip(rows, values, strict=True):
+            value = to_numpy(value, f"{self._owner}: {self.read!r}")
+            read = self._fields_of_things if self.fields else self._entities
+            self._store(batch, row, read(batch, row, value)[None], out)
+        if source.is_common:
+            out[1:] = out[0]
 
+    def _is_table(self, value: Any, axes: int) -> bool:
+        """Whether it is an array of numbers whose last axis holds the values of an entity."""
+        is_numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+        return is_numbers and value.shape[axes - 1 :] == (self._width,)
 
-def _paths(sensor: BufferSensor) -> Sequence[str] | None:
-    """The fields to read, or None. With a size, a subclass may have other ``fields`` of its own."""
-    is_ours = sensor.__dataclass_fields__["fields"] is BufferSensor.__dataclass_fields__["fields"]
-    return sensor.fields if is_ours or sensor.size is None else None
+    def _fields_of_things(self, batch: Batch, row: int, value: Any) -> Array:
+        """The fields of each thing. It reads one thing more than fits, to detect an overflow."""
+        value = value.values() if isinstance(value, Mapping) else value
+        _check_iterable(batch, row, value)
+        if isinstance(value, np.ma.MaskedArray) and value.ndim == 2:
+            value = np.asarray(value)[~np.ma.getmaskarray(value)[:, 0]]
+        present = (thing for thing in value if thing is not None)
+        things = list(itertools.islice(present, self.max_entities + 1))
+        try:
+            return np.array([field.numbers(things) for field in batch.prepared.fields]).T
+        except ValueError as error:
+            if where := batch.where(row):
+                error.add_note(f"This was{where}.")
+            raise
+
+    def _entities(self, batch: Batch, row: int, value: Any) -> Array:
+        """The values of each entity, with one entity more than fits if there are so many."""
+        _check_iterable(batch, row, value)
+        if self._is_table(value, axes=2):
+            return np.asanyarray(value)
+        try:
+            entities = [numbers(it).ravel() for it in itertools.islice(value, self.max_entities + 1)]
+        except WriteError as error:
+            hint = "To read a part of each thing, give fields= such as ['.x', '.y']."
+            raise batch.error(f"{error}. {hint}", row) from None
+        for i, entity in enumerate(entities):
+            if entity.size != self._width:
+                problem = f"entity {i} must have {self._width} values, found {entity.size}"
+                raise batch.error(problem, row)
+        return np.reshape(entities, (-1, self._width))
+
+    def _store(self, batch: Batch, first_row: int, entities: Any, out: Array) -> None:
+        """Fill some consecutive rows from an array of (row, entity, value)."""
+        rows, places = np.nonzero(~np.ma.getmaskarray(entities)[..., 0])
+        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        fits = slots < self.max_entities
+        if not fits.all():
+            batch.warn(
+                f"found more than max_entities={self.max_entities} entities. The last are dropped, "
+                "now and from here on without a warning.",
+                first_row + rows[fits.argmin()],
+                clipped=("present", f"there were more than {self.max_entities} entities"),
+            )
+            rows, places, slots = rows[fits], places[fits], slots[fits]
+        out[first_row + rows, slots, 0] = 1
+        out[first_row + rows, slots, 1:] = np.asarray(entities)[rows, places]
 
 
 def _check_fields(owner: str, field: str, value: Any) -> tuple[str, ...]:
@@ -91,108 +166,7 @@ def _check_fields(owner: str, field: str, value: Any) -> tuple[str, ...]:
     return paths
 
 
-def _size(sensor: BufferSensor) -> int:
-    return sensor.size or len(sensor.fields or ())
-
-
-def _labels(sensor: BufferSensor) -> list[str]:
-    if (paths := _paths(sensor)) is None:
-        return list(map(str, range(_size(sensor))))
-    return [path if path == ".present" else path[1:] for path in paths]
-
-
-class _BufferRuntime(CheckedRuntime):
-    def __init__(self, sensor: BufferSensor, reader: Reader) -> None:
-        self._slots, self._size = sensor.max_entities, _size(sensor)
-        spec = ObservationSpec.variable_length(
-            sensor.max_entities,
-            self._size + 1,
-            low=[0] + [-np.inf] * self._size,
-            high=[1] + [np.inf] * self._size,
-            labels=["present", *_labels(sensor)],
-            continuous=[False] + [True] * self._size,
-        )
-        super().__init__(sensor, reader.inputs, spec)
-        self._reader = reader
-        declaration = f"{sensor._owner} on {sensor.read!r}" if reader.root else sensor._owner
-        self._fields = [Field(path, declaration) for path in _paths(sensor) or ()]
-
-    def update(self) -> None:
-        reader = self._reader
-        read = self._of_things if self._fields else self._entities
-        batch = None if self._fields else reader.array()
-        if batch is not None and batch.shape[2:] == (self._size,):
-            self._store(0, batch)
-        elif reader.common and len(live := reader.live()) > 1:
-            self._store(live[0], read(live[0], reader.one(live[0]))[None])
-            self.out[live[1:]] = self.out[live[0]]
-        else:
-            for row, value in reader.each():
-                self._store(row, read(row, value)[None])
-        self.check()
-
-    def _of_things(self, row: int, value: Any) -> Array:
-        """The fields of each thing. It reads one thing more than fits, to detect an overflow."""
-        value = self._reader.as_numpy(value)
-        if isinstance(value, Mapping):
-            value = value.values()
-        self._check_iterable(row, value)
-        if isinstance(value, np.ma.MaskedArray) and value.ndim == 2:
-            value = np.asarray(value)[~np.ma.getmaskarray(value)[:, 0]]
-        present = (thing for thing in value if thing is not None)
-        things = list(itertools.islice(present, self._slots + 1))
-        try:
-            return np.array([field.numbers(things) for field in self._fields]).T
-        except ValueError as error:
-            if where := self.inputs.where(row):
-                error.add_note(f"This was{where}.")
-            raise
-
-    def _check_iterable(self, row: int, value: Any) -> None:
-        if (
-            not isinstance(value, Iterable)
-            or isinstance(value, str | Mapping)
-            or getattr(value, "ndim", 1) == 0
-        ):
-            raise self.error(row, f"expected a list of entities, found {checks.show(value)}")
-
-    def _entities(self, row: int, value: Any) -> Array:
-        value = self._reader.as_numpy(value)
-        self._check_iterable(row, value)
-        if (
-            isinstance(value, np.ndarray)
-            and value.dtype.kind in "biuf"
-            and value.shape[1:] == (self._size,)
-        ):
-            return value
-        try:  # Read one entity more than fits, to detect an overflow.
-            entities = [
-                numbers(entity).ravel() for entity in itertools.islice(value, self._slots + 1)
-            ]
-        except WriteError as error:
-            hint = "To read a part of each thing, give fields= such as ['.x', '.y']."
-            raise self.error(row, f"{error}. {hint}") from None
-        for i, entity in enumerate(entities):
-            if entity.size != self._size:
-                raise self.error(
-                    row, f"entity {i} must have {self._size} values, found {entity.size}"
-                )
-        return np.reshape(entities, (-1, self._size))
-
-    def _store(self, first_row: int, entities: Array) -> None:
-        """Fill rows from an array of (row, entity, value)."""
-        out = self.out[first_row : first_row + len(entities)].reshape(-1, *self.spec.shape)
-        rows, places = np.nonzero(~np.ma.getmaskarray(entities)[..., 0])
-        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        fits = slots < self._slots
-        if not fits.all():
-            self.lose(
-                ClipEvent("present", f"there were more than {self._slots} entities"),
-                first_row + rows[fits.argmin()],
-                f"found more than max_entities={self._slots} entities. The last are dropped, "
-                "now and from here on without a warning.",
-            )
-            rows, places, slots = rows[fits], places[fits], slots[fits]
-        out[:] = 0
-        out[rows, slots, 0] = 1
-        out[rows, slots, 1:] = np.asarray(entities)[rows, places]
+def _check_iterable(batch: Batch, row: int, value: Any) -> None:
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    if not is_list or getattr(value, "ndim", 1) == 0:
+        raise batch.error(f"expected a list of entities, found {checks.show(value)}", row)

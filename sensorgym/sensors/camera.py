@@ -1,26 +1,23 @@
 """`CameraSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from dataclasses import KW_ONLY, dataclass
 
 from sensorgym._base import checks
-from sensorgym.core.binding import Context
-from sensorgym.core.runtime import Runtime
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.tags import TagFilter
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
-from sensorgym.sensors._pixels import DrawnRuntime, PixelSensor
+from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 
 @dataclass(frozen=True, repr=False)
-class _Required(PixelSensor, abstract=True):
-    """The required settings. As the last base, it lets a subclass give any option a default."""
-
-    view_size: float
-
-
-@dataclass(frozen=True, repr=False)
-class CameraSensor(MountedSensor, _Required):
+class CameraSensor(MountedSensor, PixelSensor):
     """The scene from above, on black, with the observer in the centre and ahead up.
 
     It draws the observer too, later shapes on top, and thin segments one pixel wide. A pixel has
@@ -49,6 +46,7 @@ class CameraSensor(MountedSensor, _Required):
                [  0,   0,   0]], dtype=uint8)
     """
 
+    view_size: float
     _: KW_ONLY
     width: int = 84
     height: int = 84
@@ -59,18 +57,15 @@ class CameraSensor(MountedSensor, _Required):
         checks.elements(self._owner, self.width * self.height * 3, "its RGB picture")
         self._check_size(self.width * self.height * (1 if self.grayscale else 3))
 
-    def _bind(self, context: Context) -> Runtime:
-        return _CameraRuntime(self, context)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own = batch.prepared
+        own.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
+        own.world = batch.world(self.ignore, dimensions=2)
+        own.mount, own.tags = mount_of(self), TagFilter((), tuple(self.ignore))
+        own.reach = reach_of(self, self.view_size * math.hypot(1, self.height / self.width) / 2)
+        return buffer.spec
 
-
-class _CameraRuntime(DrawnRuntime):
-    def __init__(self, sensor: CameraSensor, context: Context) -> None:
-        super().__init__(sensor, context.inputs, sensor.height, sensor.width)
-        scene = context.use_flat_scene(sensor._owner, sensor.ignore)
-        diagonal = sensor.view_size * math.hypot(1, sensor.height / sensor.width)
-        self.reach = reach_of(sensor, diagonal / 2)
-        pixel_size, tags = sensor.view_size / sensor.width, TagFilter((), tuple(sensor.ignore))
-        self._query = scene.view_query(mount_of(sensor), pixel_size, tags, self.canvas)
-
-    def draw(self) -> None:
-        self._query.run()
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own, pixel_size = batch.prepared, self.view_size / self.width
+        own.world.draw_from_above(own.mount, pixel_size, own.tags, own.buffer.rgb(out))
+        own.buffer.finish(batch, out)

@@ -1,20 +1,24 @@
 """`EnumSensor`."""
 
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import import_class
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
-from sensorgym.sensors._field_runtime import FieldRuntime
 from sensorgym.sensors._fields import enum_field, joined_spec
 from sensorgym.sources.paths import Source, check_source, last_word
 from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)
-class EnumSensor(RuntimeSensor):
+class EnumSensor(FieldSensor):
     """The one-hot of an Enum, or the multi-hot of a Flag's single-bit members.
 
     Aliases are skipped. An unknown number, or None, is all zeros. Unknown text raises, as does a
@@ -54,7 +58,7 @@ class EnumSensor(RuntimeSensor):
     def _default_name(self) -> str:
         return last_word(self.read, "enum")
 
-    def _bind(self, context: Context) -> Runtime:
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
         fields = [enum_field(self.enum, order=self.order)]
-        reader = Reader(self.read, context.inputs, self._owner)
-        return FieldRuntime(self, reader, joined_spec(self._owner, fields), fields)
+        spec = joined_spec(self._owner, fields)
+        return prepare_fields(batch, batch.source(self.read), spec, fields)

@@ -1,5 +1,11 @@
 """`FirstPersonSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import functools
 import math
 from abc import ABC, abstractmethod
@@ -10,10 +16,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sensorgym._base import checks
-from sensorgym._base.arrays import Array, Shaped
+from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
@@ -21,17 +25,15 @@ from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.lens import HEIGHT, Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
-from sensorgym.scene.world import World, World2D
 from sensorgym.scene.world3d import Pinhole, World3D
-from sensorgym.sensors._columns import Column, Columns, ColumnsRuntime
+from sensorgym.sensors._columns import Column, Columns, prepare_columns
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
-from sensorgym.sensors._pixels import DrawnRuntime, PixelSensor
-from sensorgym.sources.step_inputs import HOLD
+from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 WIDEST_DEGREES = 179
 _NEAR = 32  # A view no longer than this is one of metres or cells, however few pixels it has.
 _WIDEST_BODY = 4  # So is the view of a body no wider than this.
-_NO_COLORS = Shaped(np.zeros(0, np.uint8), (0, 0, 0, 3))
+_NO_COLORS = np.zeros((0, 0, 0, 3), np.uint8)
 
 
 class _Assumed(float):
@@ -119,140 +121,79 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
     def _default_name(self) -> str:
         return "view"
 
-    def _bind(self, context: Context) -> Runtime:
-        scene = context.use_scene(self._owner, (*self.tags, *self.ignore))
-        camera: _Camera
-        if isinstance(scene, World3D):
-            camera = _SolidCamera(self, scene)
-        else:
-            camera = _FlatCamera(self, context.use_flat_scene(self._owner))
-        if self.output == "color":
-            return _ColorRuntime(self, camera)
-        return _TagsRuntime(self, camera) if self.output == "tags" else _DepthRuntime(self, camera)
-
-
-class _Camera(ABC):
-    """A sensor's pinhole in a scene. ``focal`` is how far the picture is from it, in pixels."""
-
-    def __init__(self, sensor: FirstPersonSensor, scene: World) -> None:
-        half = math.radians(sensor.fov_degrees) / 2
-        self.scene, self.tags = scene, TagFilter(tuple(sensor.tags), tuple(sensor.ignore))
-        self.focal = sensor.width / 2 / math.tan(half)
-        self.reach = reach_of(sensor, sensor.length / math.cos(half))
-
-    @abstractmethod
-    def looker(self, hits: QueryResults, colors: Shaped | None = None) -> Callable[[], None]:
-        """Fills the fields of ``hits`` that have rows, and (row, height, width, RGB) if given."""
-
-
-class _FlatCamera(_Camera):
-    scene: World2D
-
-    def __init__(self, sensor: FirstPersonSensor, scene: World2D) -> None:
-        super().__init__(sensor, scene)
-        axis = RayPattern.of(np.array([sensor.offset]), np.eye(1, 2), sensor.length, 0, True)
-        scene.check_rays(sensor._owner, axis)
-        picture = ((sensor.width, sensor.height), self.focal, sensor.length)
-        heights = (sensor.eye_height, float(sensor.shape_height))
-        self._lens = Lens(scene.inputs.rows, mount_of(sensor), *picture, *heights)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, half = batch.prepared, math.radians(self.fov_degrees) / 2
+        own.world = batch.world((*self.tags, *self.ignore))
+        own.tags = TagFilter(tuple(self.tags), tuple(self.ignore))
+        own.reach = reach_of(self, self.length / math.cos(half))
+        focal = self.width / 2 / math.tan(half)  # how far the picture is from the eye, in pixels
+        own.eye = self._pinhole(focal) if own.world.dimensions == 3 else self._lens(own.world, focal)
         # A shape at a quarter of the length is one pixel high if it has this height.
-        self._sensor, self._least_height = sensor, sensor.length / 4 / self.focal
-        is_too_low = sensor.shape_height < self._least_height and sensor.length > _NEAR
-        self._is_doubtful = is_too_low and not sensor._has_shape_height
+        own.least_height = self.length / 4 / focal
+        is_too_low = self.shape_height < own.least_height and self.length > _NEAR
+        own.checks_height = is_too_low and not self._has_shape_height and own.world.dimensions == 2
+        fields = ("slot",) if self.output == "tags" else ()
+        own.hits = QueryResults.empty(len(batch), self.height * self.width, fields=fields)
+        if self.output == "color":
+            own.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
+            return buffer.spec
+        depth = [Column("depth", continuous=True)] if self.output == "depth" else []
+        prepare_columns(self, batch, columns := Columns(self.tags, (), before=depth))
+        size = (self.height, self.width, columns.width)
+        return self._with_axes(ObservationSpec.visual(*size, **columns.fields()))
 
-    def looker(self, hits: QueryResults, colors: Shaped | None = None) -> Callable[[], None]:
-        look = self.scene.looker(self._lens, self.tags, hits, colors or _NO_COLORS)
-        return functools.partial(self._check_and_look, look) if self._is_doubtful else look
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own, hits = batch.prepared, batch.prepared.hits
+        if own.checks_height:  # Shapes may come only with the first reset.
+            self._check_height(own.world, own.least_height)
+            own.checks_height = False
+        if self.output == "color":
+            own.world.look(own.eye, own.tags, hits, own.buffer.rgb(out))
+            own.buffer.finish(batch, out)
+        elif self.output == "depth":
+            depths = QueryResults(out.reshape(len(out), -1), hits.shape, hits.slot)
+            own.world.look(own.eye, own.tags, depths, _NO_COLORS)
+        else:
+            own.world.look(own.eye, own.tags, hits, _NO_COLORS)
+            strides = (1, self.height * self.width) if self.channels_first else (len(self.tags), 1)
+            batch.run(_mark_tags, hits.slot, strides, out.reshape(len(out), -1))
 
-    def _check_and_look(self, look: Callable[[], None]) -> None:
-        if self._is_doubtful and len(self.scene.inputs.live):  # Shapes may come with a reset.
-            self._check_height()
-            self._is_doubtful = False
-        look()
+    def _lens(self, world: Any, focal: float) -> Lens:
+        """The eye in a 2-D world."""
+        axis = RayPattern.of(np.array([self.offset]), np.eye(1, 2), self.length, 0, True)
+        world.check_rays(self._owner, axis)
+        picture = ((self.width, self.height), focal, self.length)
+        return Lens(mount_of(self), *picture, self.eye_height, float(self.shape_height))
 
-    def _check_height(self) -> None:
-        sensor, scene = self._sensor, self.scene
-        if HEIGHT not in scene.features() and not 0 < scene.body_width() <= _WIDEST_BODY:
+    def _pinhole(self, focal: float) -> Pinhole:
+        """The eye in a 3-D world."""
+        for field in ("eye_height", "shape_height"):
+            if getattr(self, field) != getattr(FirstPersonSensor, field):
+                raise ValueError(
+                    f"{self._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms "
+                    "have their own heights, and offset=(ahead, left, up) places the eye."
+                )
+        ahead, left, up, *_ = (*map(float, self.offset), 0.0)
+        picture = (self.width, self.height, focal, self.length)
+        return Pinhole((ahead, left, up), mount_of(self).turn, self.rotate, *picture)
+
+    def _check_height(self, world: Any, least_height: float) -> None:
+        if HEIGHT not in world.features() and not 0 < world.body_width() <= _WIDEST_BODY:
             raise ValueError(
-                f"{sensor._owner}: shapes are 1 high by default, so one at a quarter of "
-                f"length={sensor.length:g} would be less than a pixel high, and not be seen. "
-                f"Give shape_height (here at least {self._least_height:.3g}) and eye_height in the "
+                f"{self._owner}: shapes are 1 high by default, so one at a quarter of "
+                f"length={self.length:g} would be less than a pixel high, and not be seen. "
+                f"Give shape_height (here at least {least_height:.3g}) and eye_height in the "
                 "world's units: for tiles of 32 pixels, shape_height=32, eye_height=16. If the "
                 "units are metres or cells, shape_height=1 keeps the picture as it is."
             )
 
 
-class _SolidCamera(_Camera):
-    scene: World3D
-
-    def __init__(self, sensor: FirstPersonSensor, scene: World3D) -> None:
-        super().__init__(sensor, scene)
-        for field in ("eye_height", "shape_height"):
-            if getattr(sensor, field) != getattr(FirstPersonSensor, field):
-                raise ValueError(
-                    f"{sensor._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms "
-                    "have their own heights, and offset=(ahead, left, up) places the eye."
-                )
-        ahead, left, up, *_ = (*map(float, sensor.offset), 0.0)
-        picture = (sensor.width, sensor.height, self.focal, sensor.length)
-        self._eye = Pinhole((ahead, left, up), mount_of(sensor).turn, sensor.rotate, *picture)
-
-    def looker(self, hits: QueryResults, colors: Shaped | None = None) -> Callable[[], None]:
-        return functools.partial(self._look, hits, colors)
-
-    def _look(self, hits: QueryResults, colors: Shaped | None) -> None:
-        self.scene.look(self._eye, self.tags, hits, colors.view if colors else None)
-
-
-class _ColorRuntime(DrawnRuntime):
-    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
-        super().__init__(sensor, camera.scene.inputs, sensor.height, sensor.width)
-        self.reach, self._look = camera.reach, camera.looker(QueryResults.empty(0, 0), self.canvas)
-
-    def draw(self) -> None:
-        self._look()
-
-
-class _ChannelsRuntime(ColumnsRuntime):
-    def __init__(self, sensor: FirstPersonSensor, camera: _Camera, columns: Columns) -> None:
-        size = (sensor.height, sensor.width, columns.width)
-        spec = sensor._with_axes(ObservationSpec.visual(*size, **columns.fields()))
-        super().__init__(sensor, camera.scene, spec, columns)
-        self.reach = camera.reach
-
-
-class _DepthRuntime(_ChannelsRuntime):
-    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
-        super().__init__(sensor, camera, Columns((), (), before=[Column("depth", continuous=True)]))
-        self._look = camera.looker(QueryResults.empty(0, 0)._replace(distance=self.out))
-
-    def update(self) -> None:
-        self._look()
-
-
 @kernel
-def _mark_tags(
-    start: int, stop: int, mode: Array, slots: Array, strides: tuple[int, int], out: Array
-) -> None:
+def _mark_tags(start: int, stop: int, slots: Array, strides: tuple[int, int], out: Array) -> None:
     """Write each pixel's slot as a one-hot. The strides are those of pixels and of tags."""
     tags = out.shape[1] // slots.shape[1]
     for row in range(start, stop):
-        if mode[row] != HOLD:
-            out[row] = 0
-            for pixel, slot in enumerate(slots[row]):
-                if slot < tags:
-                    out[row, np.uint64(pixel * strides[0] + slot * strides[1])] = 1
-
-
-class _TagsRuntime(_ChannelsRuntime):
-    def __init__(self, sensor: FirstPersonSensor, camera: _Camera) -> None:
-        super().__init__(sensor, camera, Columns(sensor.tags, ()))
-        pixels = sensor.height * sensor.width
-        hits = QueryResults.empty(self.inputs.rows, pixels, fields=("slot",))
-        strides = (1, pixels) if sensor.channels_first else (len(sensor.tags), 1)
-        self._look = camera.looker(hits)
-        self._marking = self.inputs.call(_mark_tags, hits.slot, strides, self.out)
-
-    def update(self) -> None:
-        self._look()
-        self._marking.run()
+        out[row] = 0
+        for pixel, slot in enumerate(slots[row]):
+            if slot < tags:
+                out[row, np.uint64(pixel * strides[0] + slot * strides[1])] = 1

@@ -1,12 +1,16 @@
 """`GridSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from sensorgym._base import checks
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.hits import QueryResults
@@ -15,7 +19,7 @@ from sensorgym.scene.tags import TagFilter
 from sensorgym.sensors._columns import (
     Column,
     Columns,
-    ColumnsRuntime,
+    prepare_columns,
     check_features,
     feature_width,
 )
@@ -29,18 +33,8 @@ from sensorgym.sensors._mounted import (
 
 
 @dataclass(frozen=True, repr=False)
-class _Required(RuntimeSensor, abstract=True):
-    """The required settings. As the last base, it lets a subclass give any option a default."""
-
-    tags: Sequence[str]
-    rows: int
-    columns: int
-    cell_size: float | Sequence[float]
-
-
-@dataclass(frozen=True, repr=False)
-class GridSensor(MountedSensor, _Required):
-    """What lies in each cell of a grid about the observer, as rows × columns × channels.
+class GridSensor(MountedSensor):
+    """What lies in each cell of a grid around the observer, as rows × columns × channels.
 
     The observer is in the centre and ahead is up. A shape counts in a cell only if it enters
     the cell's interior, so an aligned tile marks one cell.
@@ -75,6 +69,10 @@ class GridSensor(MountedSensor, _Required):
                [0., 0., 0.]], dtype=float32)
     """
 
+    tags: Sequence[str]
+    rows: int
+    columns: int
+    cell_size: float | Sequence[float]
     _: KW_ONLY
     encoding: str = "one_hot"
     occlusion: bool = False
@@ -99,8 +97,26 @@ class GridSensor(MountedSensor, _Required):
         channels += feature_width(self.features) + self.unseen
         self._check_size(self.rows * self.columns * channels)
 
-    def _bind(self, context: Context) -> Runtime:
-        return _GridRuntime(self, context)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, columns, (ahead, across) = batch.prepared, _columns(self), sides_of(self.cell_size)
+        own.world = batch.world((*self.tags, *self.ignore), dimensions=2)
+        prepare_columns(self, batch, columns, screen_up=True)
+        own.reach = reach_of(self, math.hypot(ahead * self.rows, across * self.columns) / 2)
+        own.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        fields = ("shape",) if self.features or self.unseen else ()
+        own.hits = QueryResults.empty(len(batch), self.rows, self.columns, fields=fields)
+        encoding = ENCODINGS[self.encoding]
+        own.pattern = CellPattern(mount_of(self), ahead, across / ahead, self.occlusion, encoding)
+        return ObservationSpec.visual(self.rows, self.columns, columns.width, **columns.fields())
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        own.world.find_in_cells(own.pattern, own.tags, own.hits, out)
+        if own.features:
+            shapes = own.hits.shape.reshape(-1, self.rows * self.columns)
+            own.world.write_features(own.features, shapes, out.reshape(len(out), -1))
+        if self.unseen:
+            own.world.mark_unseen(own.pattern, own.tags, own.hits, out)
 
 
 def _columns(sensor: GridSensor) -> Columns:
@@ -109,37 +125,3 @@ def _columns(sensor: GridSensor) -> Columns:
         return Columns(tags, features, before=[Column("tag", 0, len(tags))], tag=None, last=last)
     tag = Column("", 0, math.inf, True) if sensor.encoding == "count" else Column("")
     return Columns(tags, features, tag=tag, last=last)
-
-
-class _GridRuntime(ColumnsRuntime):
-    sensor: GridSensor
-    screen_up = True
-
-    def __init__(self, sensor: GridSensor, context: Context) -> None:
-        columns, cells = _columns(sensor), (sensor.rows, sensor.columns)
-        spec = ObservationSpec.visual(*cells, columns.width, **columns.fields())
-        self._scene = context.use_flat_scene(sensor._owner, (*sensor.tags, *sensor.ignore))
-        super().__init__(sensor, self._scene, spec, columns)
-        ahead, across = sides_of(sensor.cell_size)
-        self.reach = reach_of(sensor, math.hypot(ahead * sensor.rows, across * sensor.columns) / 2)
-        tags = TagFilter(columns.tags, tuple(sensor.ignore) if sensor.occlusion else None)
-        fields = ("shape",) if sensor.features or sensor.unseen else ()
-        self._hits = QueryResults.empty(self.inputs.rows, *cells, fields=fields)
-        pattern = CellPattern(
-            mount_of(sensor),
-            ahead,
-            across / ahead,
-            sensor.occlusion,
-            ENCODINGS[sensor.encoding],
-        )
-        args = (pattern, tags, self._hits, self.shaped)
-        self._cells = self._scene.cell_query(*args)
-        self._unseen = self._scene.unseen_query(*args) if sensor.unseen else None
-
-    def update(self) -> None:
-        self._cells.run()
-        if self._features:
-            shapes = self._hits.shape.reshape(len(self.out), -1)
-            self._scene.write_features(self._features, shapes, self.out)
-        if self._unseen:
-            self._unseen.run()

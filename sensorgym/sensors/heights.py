@@ -1,12 +1,16 @@
 """`HeightScanSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sensorgym._base import checks
-from sensorgym.core.binding import Context
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.tags import TagFilter
@@ -72,22 +76,15 @@ class HeightScanSensor(MountedSensor):
     def _default_name(self) -> str:
         return "heights"
 
-    def _bind(self, context: Context) -> Runtime:
-        return _HeightsRuntime(self, context)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, cells, length = batch.prepared, (self.rows, self.columns), self.length
+        (point, turn), sides = mount_of(self), sides_of(self.cell_size)
+        own.world = batch.world(self.ignore, dimensions=3)
+        own.reach = reach_of(self, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
+        own.scan = Scan(point[:2], turn, point[2], *cells, sides, length)
+        own.tags = TagFilter((), tuple(self.ignore))
+        return ObservationSpec.visual(*cells, 1, low=-length, high=length, labels=["height"])
 
-
-class _HeightsRuntime(Runtime):
-    uses_scene = True
-
-    def __init__(self, sensor: HeightScanSensor, context: Context) -> None:
-        cells, length = (sensor.rows, sensor.columns), sensor.length
-        spec = ObservationSpec.visual(*cells, 1, low=-length, high=length, labels=["height"])
-        self._scene = context.use_solid_scene(sensor._owner, sensor.ignore)
-        super().__init__(sensor, context.inputs, spec)
-        (mount, turn), sides = mount_of(sensor), sides_of(sensor.cell_size)
-        self.reach = reach_of(sensor, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
-        self._scan = Scan(mount[:2], turn, mount[2], *cells, sides, length)
-        self._tags = TagFilter((), tuple(sensor.ignore))
-
-    def update(self) -> None:
-        self._scene.scan(self._scan, self._tags, self.out)
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        own.world.scan(own.scan, own.tags, out.reshape(len(out), -1))

@@ -1,5 +1,11 @@
 """`ImageSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,9 +18,7 @@ from gymnasium import spaces
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.core.binding import Context
 from sensorgym.core.bounds import ROUNDING
-from sensorgym.core.runtime import ClipEvent, Runtime
 from sensorgym.core.spec import has_channels_first
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sensors._pixels import Converter, PixelSensor
@@ -90,8 +94,27 @@ class ImageSensor(PixelSensor):
             record["crop"] = [_EDGE if at is None else at for at in self.crop]
         return record
 
-    def _bind(self, context: Context) -> Runtime:
-        return _ImageRuntime(self, Reader(self.read, context.inputs, self._owner))
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, source = batch.prepared, batch.source(self.read)
+        own.source, own.pictures = source, _Pictures(self, source.space)
+        height, width, channels = own.pictures.shape
+        spec = self._pixel_spec(self.height or height, self.width or width, channels)
+        counted = 3 if own.pictures.drops_alpha else channels
+        own.converter = Converter(self, spec, counted, self.interpolation == "nearest")
+        return spec
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        rows, (values,) = own.source.read()
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and len(rows) == len(out):
+            own.converter.convert(batch, own.pictures.checked(batch, values, 0), out)
+            return
+        for row, value in zip(rows, values):  # noqa: B905  strict= takes time.
+            picture = value if type(value) is np.ndarray else own.pictures.array(batch, value, row)
+            checked = own.pictures.checked(batch, picture[None], row)
+            own.converter.convert(batch, checked, out[row : row + 1])
+        if own.source.is_common:
+            out[1:] = out[0]
 
 
 def _check_range(owner: str, field: str, value: Any) -> tuple[float, ...]:
@@ -130,15 +153,22 @@ def _cropped_size(sensor: ImageSensor, height: int, width: int) -> tuple[int, in
     return size
 
 
-class _ImageRuntime(Runtime):
-    def __init__(self, sensor: ImageSensor, reader: Reader) -> None:
+class _Pictures:
+    """Checks and crops the pictures of a source, and brings their values to 0..255.
+
+    Attributes:
+        shape: The height, width and channels to expect after the crop.
+        drops_alpha: Whether the last of four channels is left out of a grey picture.
+    """
+
+    def __init__(self, sensor: ImageSensor, space: spaces.Space[Any] | None) -> None:
         shape: tuple[int, ...] = (84, 84, 3)
         self._channels: tuple[int, ...] = (1, 3, 4)
         self._source_size: tuple[int, ...] = ()  # the last that the crop was checked against
         self._range = sensor.source_range  # None where the dtype decides
         self._transposed = sensor.source_axes == "chw"
-        self._warns_of_grey = reader.space is None and not sensor.grayscale
-        if (space := reader.space) is not None:
+        self._warns_of_grey = space is None and not sensor.grayscale
+        if space is not None:
             is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
             if not is_array or len(shape := space.shape or ()) not in (2, 3):
                 raise ValueError(
@@ -153,23 +183,11 @@ class _ImageRuntime(Runtime):
             shape = (*_cropped_size(sensor, *shape[:2]), shape[2])
             top = float(space.high.max()) if isinstance(space, spaces.Box) else 1.0
             self._range = self._range or ((0, top) if top in (1, 255, 65535) else None)
-        spec = sensor._pixel_spec(sensor.height or shape[0], sensor.width or shape[1], shape[2])
-        super().__init__(sensor, reader.inputs, spec)
-        drops_alpha = bool(sensor.grayscale) and shape[2] == 4 and not self._transposed
-        self._reader, self._warns_of_alpha = reader, drops_alpha
-        self._image, nearest = sensor, sensor.interpolation == "nearest"
-        self._converter = Converter(sensor, spec, 3 if drops_alpha else shape[2], nearest)
+        self.drops_alpha = bool(sensor.grayscale) and shape[2] == 4 and not self._transposed
+        self.shape, self._sensor, self._warns_of_alpha = shape, sensor, self.drops_alpha
 
-    def update(self) -> None:
-        batch = self._reader.array()
-        if batch is not None:
-            self._converter.convert(self.inputs, self._checked(batch, 0), 0, self.out)
-            return
-        for row, value in self._reader.each():
-            picture = value if type(value) is np.ndarray else self._as_array(value, row)
-            self._converter.convert(self.inputs, self._checked(picture[None], row), row, self.out)
-
-    def _as_array(self, value: Any, row: int) -> Array:
+    def array(self, batch: Batch, value: Any, row: int) -> Array:
+        """A pygame Surface, or any library's array, as a NumPy array."""
         pygame = sys.modules.get("pygame")
         if pygame and isinstance(value, pygame.Surface):
             pixels = np.frombuffer(pygame.image.tobytes(value, "RGB"), np.uint8)
@@ -178,9 +196,9 @@ class _ImageRuntime(Runtime):
         try:
             return numbers(value)
         except WriteError as error:
-            raise self.error(row, f"{error}. A picture is an array or a pygame Surface.") from None
+            raise batch.error(f"{error}. A picture is an array or a pygame Surface.", row) from None
 
-    def _checked(self, pictures: Array, row: int) -> Array:
+    def checked(self, batch: Batch, pictures: Array, row: int) -> Array:
         """Cropped pictures with a channel axis, as uint8 or as float32 from 0 to 255."""
         found = pictures.shape[1:]
         if pictures.ndim == 3:
@@ -190,51 +208,51 @@ class _ImageRuntime(Runtime):
         if pictures.ndim != 4 or pictures.shape[3] not in self._channels or pictures.size == 0:
             channels = " or ".join(map(str, self._channels))
             if self._transposed:
-                raise self.error(row, f"expected {channels} × height × width, found shape {found}")
+                raise batch.error(f"expected {channels} × height × width, found shape {found}", row)
             is_other = len(found) == 3 and found[0] in self._channels
             hint = ". For channels first, pass source_axes='chw'." if is_other else ""
             message = f"expected height × width × {channels}, found shape {found}{hint}"
-            raise self.error(row, message)
-        if self._image.crop:
+            raise batch.error(message, row)
+        if self._sensor.crop:
             if pictures.shape[1:3] != self._source_size:
-                _cropped_size(self._image, *pictures.shape[1:3])
+                _cropped_size(self._sensor, *pictures.shape[1:3])
                 self._source_size = pictures.shape[1:3]
-            top, bottom, left, right = self._image.crop
+            top, bottom, left, right = self._sensor.crop
             pictures = pictures[:, top:bottom, left:right]
         if self._warns_of_grey and pictures.shape[3] == 1:
             self._warns_of_grey = False
             message = (
                 "the picture is grey, and is repeated to 3 channels. For 1, pass grayscale=True."
             )
-            self.warn(row, message, SensorWarning)
+            batch.warn(message, row)
         if pictures.dtype.kind not in "biuf":
-            raise self.error(row, f"expected numbers, found dtype {pictures.dtype}")
+            raise batch.error(f"expected numbers, found dtype {pictures.dtype}", row)
         if pictures.dtype != np.uint8 or self._range not in (None, (0, 255)):
-            pictures = self._levels(pictures, row)
+            pictures = self._levels(batch, pictures, row)
         if self._warns_of_alpha and pictures[..., 3].min() < 254.5:
             self._warns_of_alpha = False
             message = (
                 "the fourth channel is taken for alpha and left out of the grey, but it is not "
                 "opaque. If the channels are stacked frames, make each grey before you stack them."
             )
-            self.warn(row, message, SensorWarning)
+            batch.warn(message, row)
         return pictures
 
-    def _levels(self, pictures: Array, row: int) -> Array:
+    def _levels(self, batch: Batch, pictures: Array, row: int) -> Array:
         """Scale the source's range to 0..255."""
         black, white = self._range or (0, 255.0 if pictures.dtype.kind in "iu" else 1.0)
         if not black <= pictures.min() <= pictures.max() <= white:
-            self._check_range(pictures, row, black, white)
+            self._check_range(batch, pictures, row, black, white)
         if black:  # in float64, which keeps a narrow range far from 0
             pictures, white = pictures.astype(np.float64) - black, white - black
         levels: Array = np.clip(pictures.astype(np.float32), 0, white) * np.float32(255 / white)
         return levels
 
-    def _check_range(self, pictures: Array, row: int, black: float, white: float) -> None:
+    def _check_range(self, batch: Batch, pictures: Array, row: int, black: float, white: float) -> None:
         """Warn of a value outside a range that the user gave, and refuse one outside any other."""
-        is_given = self._image.source_range is not None
+        is_given = self._sensor.source_range is not None
         for at in np.argwhere(np.isnan(pictures) if is_given else ~np.isfinite(pictures))[:1]:
-            raise self.error(row + at[0], f"pixels must be finite, found {pictures[*at]}")
+            raise batch.error(f"pixels must be finite, found {pictures[*at]}", row + at[0])
         spare = 0 if is_given else ROUNDING * (white - black)
         outside = (pictures < black - spare) | (pictures > white + spare)
         for at in np.argwhere(outside & np.isfinite(pictures))[:1]:
@@ -243,7 +261,7 @@ class _ImageRuntime(Runtime):
             )
             if not is_given:
                 advice = "Pass the source's values for black and white as source_range=(low, high)."
-                raise self.error(row + at[0], f"{problem}. {advice}")
+                raise batch.error(f"{problem}. {advice}", row + at[0])
             result = "It is clipped, now and from here on without a warning."
             self.lose(
                 ClipEvent("pixels", "outside their range"), row + at[0], f"{problem}. {result}"

@@ -1,19 +1,23 @@
 """`JointSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.scene.bodies import POSITION, VELOCITY
-from sensorgym.sensors._states import StatesRuntime, check_fields
+from sensorgym.sensors._states import StateSensor, check_fields
 
 _FIELDS = (POSITION, VELOCITY)
 
 
 @dataclass(frozen=True, repr=False)
-class JointSensor(RuntimeSensor):
+class JointSensor(StateSensor):
     """The hinge and slide joints of the observer's MuJoCo tree, in radians and in its lengths.
 
     The reading has one field for all joints, in the model's order, and then the next field. A label
@@ -35,8 +39,6 @@ class JointSensor(RuntimeSensor):
 
     fields: Sequence[str] = _FIELDS
 
-    _labelled_by_scene: ClassVar[bool] = True
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_fields, "fields", options=_FIELDS)
@@ -44,21 +46,16 @@ class JointSensor(RuntimeSensor):
     def _default_name(self) -> str:
         return "joints"
 
-    def _bind(self, context: Context) -> Runtime:
-        return _JointsRuntime(self, context)
-
-
-class _JointsRuntime(StatesRuntime):
-    def __init__(self, sensor: JointSensor, context: Context) -> None:
-        self._scene = context.use_solid_scene(sensor._owner)
-        names = self._scene.expect_joints(sensor._owner)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        world = batch.prepared.world = batch.world(dimensions=3, for_spec=True)
+        names = world.expect_joints(self._owner)
         places = {
             f"{name}.{field}": (_FIELDS.index(field), joint)
-            for field in sensor.fields
+            for field in self.fields
             for joint, name in enumerate(names)
         }
-        super().__init__(sensor, context.inputs, places, (len(_FIELDS), len(names)))
+        return self._prepare_table(batch, places, (len(_FIELDS), len(names)))
 
-    def update(self) -> None:
-        self._scene.joint_states(self.states)
-        self.pick()
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        batch.prepared.world.joint_states(batch.prepared.states)
+        self._pick(batch, out)

@@ -1,38 +1,30 @@
 """`LidarSensor`."""
 
+from sensorgym.scene.hits import QueryResults
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.calls import Call
-from sensorgym._base.descriptions import drop_defaults
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.sensors._casting import (
+from sensorgym.sensors._ray_sensor import (
     FRACTION,
-    EncodedRays,
-    RayRuntime,
     RaySensor,
     table_spec,
 )
 from sensorgym.sensors._columns import Columns, feature_width
-from sensorgym.sources.step_inputs import HOLD
 
 
 @dataclass(frozen=True, repr=False)
-class _Required(RuntimeSensor, abstract=True):
-    """The required settings. As the last base, it lets a subclass give any option a default."""
-
-    rays: int | None
-    length: float
-
-
-@dataclass(frozen=True, repr=False)
-class LidarSensor(RaySensor, _Required):
+class LidarSensor(RaySensor):
     """The hit fraction of each ray: 0 at the sensor, and 1 for a miss.
 
     A full circle starts ahead and turns left. A fan runs from its right edge to its left, both
@@ -78,29 +70,21 @@ class LidarSensor(RaySensor, _Required):
             return np.linspace(0, 360, self.rays, endpoint=False)
         return np.linspace(-self.fov_degrees / 2, self.fov_degrees / 2, self.rays)
 
-    def _bind(self, context: Context) -> Runtime:
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
         pattern, names = self._pattern(self._degrees(), self.length)
         columns = Columns((), self.features, before=[FRACTION])
         if self.features:
-            return _FeaturedLidar(self, context, table_spec(names, columns), pattern, columns)
-        spec = ObservationSpec.vector(len(names), low=0, high=1, labels=names)
-        return RayRuntime(self, context, spec, pattern, columns)
+            self._prepare_rays(batch, pattern, columns, "distance")
+            return table_spec(names, columns)
+        self._prepare_rays(batch, pattern, columns)
+        return ObservationSpec.vector(len(names), low=0, high=1, labels=names)
 
-
-drop_defaults(LidarSensor, "rays", "length")
-
-
-@kernel
-def _spread(start: int, stop: int, mode: Array, fractions: Array, out: Array) -> None:
-    """Clear each reading, and write each ray's fraction into its first column."""
-    width = out.shape[1] // fractions.shape[1]
-    for row in range(start, stop):
-        if mode[row] != HOLD:
-            out[row] = 0
-            for ray in range(fractions.shape[1]):
-                out[row, np.uint64(ray * width)] = fractions[row, ray]
-
-
-class _FeaturedLidar(EncodedRays):
-    def encoding(self) -> Call:
-        return self.inputs.call(_spread, self._hits.distance, self.out)
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own, hits = batch.prepared, batch.prepared.hits
+        if not own.features:  # The fractions are the whole reading.
+            own.world.cast_rays(own.pattern, own.tags, QueryResults(out, hits.shape, hits.slot))
+            return
+        own.world.cast_rays(own.pattern, own.tags, hits)
+        out[...] = 0
+        out[:, :: own.columns.width] = hits.distance[: len(out)]
+        own.world.write_features(own.features, hits.shape, out)

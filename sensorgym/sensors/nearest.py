@@ -1,5 +1,11 @@
 """`NearestSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -9,38 +15,26 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.hits import QueryResults
-from sensorgym.scene.patterns import Ranking, Sector
+from sensorgym.scene.patterns import Sector
 from sensorgym.scene.tags import MISSED, TagFilter
 from sensorgym.sensors._columns import (
     Column,
     Columns,
-    ColumnsRuntime,
+    prepare_columns,
     check_features,
     feature_width,
 )
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
-from sensorgym.sources.step_inputs import HOLD
 
 _HEAD = (Column("present"), Column("ahead", -1, 1, True), Column("left", -1, 1, True))
 
 
 @dataclass(frozen=True, repr=False)
-class _Required(RuntimeSensor, abstract=True):
-    """The required settings. As the last base, it lets a subclass give any option a default."""
-
-    tags: Sequence[str]
-    max_entities: int
-    max_distance: float
-
-
-@dataclass(frozen=True, repr=False)
-class NearestSensor(MountedSensor, _Required):
+class NearestSensor(MountedSensor):
     """A row for each of the nearest tagged shapes, by their centres, nearest first.
 
     A row is 1 (present), ahead and left as fractions of ``max_distance``, the tag's one-hot, and
@@ -53,7 +47,7 @@ class NearestSensor(MountedSensor, _Required):
         rotate: Whether ahead turns with the observer. If not, it is +x.
         offset: Where entities are measured from, as (ahead, left) of the observer.
         direction_degrees: Which direction is ahead for the sensor; left is positive.
-        fov_degrees: The whole angle about that direction in which centres are listed.
+        fov_degrees: The whole angle around that direction in which centres are listed.
         occlusion: Whether an entity is left out if the line from the observer to its centre meets
             another shape first.
         ignore: Tags that hide nothing.
@@ -75,6 +69,9 @@ class NearestSensor(MountedSensor, _Required):
                [ 0. ,  0. ,  0. ,  0. ]], dtype=float32)
     """
 
+    tags: Sequence[str]
+    max_entities: int
+    max_distance: float
     _: KW_ONLY
     fov_degrees: float = 360
     occlusion: bool = False
@@ -94,61 +91,40 @@ class NearestSensor(MountedSensor, _Required):
         check_listed_and_ignored(self._owner, self.tags, self.ignore)
         self._check_size(self.max_entities * (3 + len(self.tags) + feature_width(self.features)))
 
-    def _bind(self, context: Context) -> Runtime:
-        return _NearestRuntime(self, context)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        own, columns = batch.prepared, Columns(self.tags, self.features, before=_HEAD)
+        own.world = batch.world((*self.tags, *self.ignore), dimensions=2)
+        prepare_columns(self, batch, columns)
+        own.reach = reach_of(self, self.max_distance)
+        least_cos = math.cos(math.radians(self.fov_degrees / 2))
+        own.sector = Sector(mount_of(self), self.max_distance, least_cos, self.occlusion)
+        own.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        own.hits = QueryResults.empty(len(batch), self.max_entities)
+        own.points = np.zeros((len(batch), self.max_entities, 2), np.float32)
+        return ObservationSpec.variable_length(self.max_entities, columns.width, **columns.fields())
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        no_room = np.zeros(len(out), bool) if self.order == "scene" else None
+        own.world.find_in_sector(own.sector, own.tags, own.hits, own.points, no_room)
+        batch.run(_encode, own.hits.slot, own.points, out)
+        if own.features:
+            own.world.write_features(own.features, own.hits.shape, out.reshape(len(out), -1))
+        if no_room is not None and np.count_nonzero(no_room):
+            raise batch.error(
+                f"with order='scene' every thing of the listed tags keeps a row, and one in sight "
+                f"has none. Raise max_entities from {self.max_entities}, or use "
+                "order='distance', which keeps the nearest.",
+                int(no_room.argmax()),
+            )
 
 
 @kernel
-def _encode(start: int, stop: int, mode: Array, slots: Array, points: Array, out: Array) -> None:
-    width = out.shape[1] // slots.shape[1]
+def _encode(start: int, stop: int, slots: Array, points: Array, out: Array) -> None:
+    """Clear each list, and write the flag, the place and the tag of each entity."""
+    out[start:stop].reshape(-1)[:] = 0
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
-        for i in range(out.shape[1]):
-            out[row, i] = 0
         for i in range(slots.shape[1]):
             if slots[row, i] != MISSED:
-                at = i * width
-                out[row, np.uint64(at)] = out[row, np.uint64(at + 3 + slots[row, i])] = 1
-                for axis in range(2):
-                    out[row, np.uint64(at + 1 + axis)] = points[row, i, axis]
-
-
-class _NearestRuntime(ColumnsRuntime):
-    sensor: NearestSensor
-
-    def __init__(self, sensor: NearestSensor, context: Context) -> None:
-        columns = Columns(sensor.tags, sensor.features, before=_HEAD)
-        spec = ObservationSpec.variable_length(
-            sensor.max_entities, columns.width, **columns.fields()
-        )
-        self._scene = context.use_flat_scene(sensor._owner, (*sensor.tags, *sensor.ignore))
-        super().__init__(sensor, self._scene, spec, columns)
-        self.reach = reach_of(sensor, sensor.max_distance)
-        least_cos = math.cos(math.radians(sensor.fov_degrees / 2))
-        sector = Sector(mount_of(sensor), sensor.max_distance, least_cos, sensor.occlusion)
-        self._tags = TagFilter(columns.tags, tuple(sensor.ignore) if sensor.occlusion else None)
-        places = (self.inputs.rows, sensor.max_entities)
-        self._hits, points = QueryResults.empty(*places), np.zeros((*places, 2), np.float32)
-        self._ranking = None
-        if sensor.order == "scene":
-            self._ranking = Ranking(np.zeros(places, np.int64), np.zeros(self.inputs.rows, bool))
-        self._query = self._scene.entity_query(
-            sector, self._ranking, self._tags, self._hits, points
-        )
-        self._encoding = self.inputs.call(_encode, self._hits.slot, points, self.out)
-
-    def update(self) -> None:
-        if ranking := self._ranking:
-            self._scene.rank(ranking, self._tags)
-        self._query.run()
-        self._encoding.run()
-        if self._features:
-            self._scene.write_features(self._features, self._hits.shape, self.out)
-        if ranking and (row := ranking.crowded.tobytes().find(1)) >= 0:
-            raise self.error(
-                row,
-                f"with order='scene' every thing of the listed tags keeps a row, and one in sight "
-                f"has none. Raise max_entities from {self.sensor.max_entities}, or use "
-                "order='distance', which keeps the nearest.",
-            )
+                out[row, i, 0] = out[row, i, np.uint64(3 + slots[row, i])] = 1
+                out[row, i, 1], out[row, i, 2] = points[row, i, 0], points[row, i, 1]

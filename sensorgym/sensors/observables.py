@@ -1,5 +1,12 @@
 """`ObservableSensor`."""
 
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import itertools
 from collections.abc import Mapping, MutableSequence
 from dataclasses import KW_ONLY, dataclass
@@ -9,13 +16,9 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import import_class
-from sensorgym.core.binding import Context, RuntimeSensor
 from sensorgym.core.labels import Frames, Labels, joined
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.modifiers.stack import StackingSensor, StackRuntime
-from sensorgym.sensors._field_runtime import FieldRuntime, OneRowRuntime
 from sensorgym.sensors._fields import Field, Numbers, is_plain_number, joined_spec
 from sensorgym.sensors._members import Member, find_members
 from sensorgym.sources.paths import Source, check_source, missing
@@ -24,7 +27,7 @@ from sensorgym.sources.vector_rows import ByAgent
 
 
 @dataclass(frozen=True, repr=False)
-class ObservableSensor(RuntimeSensor):
+class ObservableSensor(FieldSensor):
     """The members of an object that are marked with `Observable` or `observable`, sorted by name.
 
     On a native vector env each member holds one row per env.
@@ -50,6 +53,8 @@ class ObservableSensor(RuntimeSensor):
     cls: type | None = None
     inherited: bool = True
 
+    _stacks_members: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_source, "read")
@@ -59,28 +64,30 @@ class ObservableSensor(RuntimeSensor):
     def _default_name(self) -> str:
         return "observables"
 
-    def _bind(self, context: Context) -> Runtime:
-        reader = Reader(self.read, context.inputs, self._owner)
-        members = find_members(self._owner, self.cls or self._find_class(reader), self.inherited)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        source = batch.source(self.read)
+        members = find_members(self._owner, self.cls or self._find_class(source), self.inherited)
         fields = [field for member in members for field in member.fields]
-        kind = _OneObject if reader.is_alone else FieldRuntime
-        runtime = kind(self, reader, joined_spec(self._owner, fields), fields)
-        if all(member.stack == 1 for member in members):
-            return runtime
-        return _StackedMembers(self, runtime, members)
+        spec = prepare_fields(batch, source, joined_spec(self._owner, fields), fields)
+        batch.prepared.from_stack = None
+        if self._stacks_members and (depth := max(member.stack for member in members)) > 1:
+            newest = _NewestValues(self.read, cls=self.cls, inherited=self.inherited, name=self.name)
+            return _prepare_stacks(batch, members, spec, batch.include(newest.stack(depth)))
+        return spec
 
-    def _find_class(self, reader: Reader) -> type:
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        if batch.prepared.from_stack is None:
+            super().write_batch(batch, out)
+        else:
+            out[...] = batch.readings()[:, batch.prepared.from_stack]
+
+    def _find_class(self, source: Reader) -> type:
         found: list[Any] = []
         problem: object = f"{self.read!r} is None."
-        for row in range(reader.inputs.rows if reader.inputs.batch is None else 1):
-            try:
-                value = reader.all() if reader.batched else reader.one(row)
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                problem = error
-                continue
-            for own in value.batches if isinstance(value, ByAgent) else [value]:
-                has_rows = reader.batched and isinstance(own, MutableSequence | np.ndarray)
-                found += list(reader.split(own)) if has_rows else [own]
+        try:
+            found = source.peek()
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            problem = error
         classes = list(dict.fromkeys(type(value) for value in found if value is not None))
         if not classes:
             prefix = "" if self._owner in str(problem) else f"{self._owner}: "
@@ -105,64 +112,37 @@ class ObservableSensor(RuntimeSensor):
         return classes[0]
 
 
-class _OneObject(OneRowRuntime):
-    """Stores each member that is one plain number itself, and leaves any other to its fields."""
+@dataclass(frozen=True, repr=False)
+class _NewestValues(ObservableSensor, abstract=True):
+    """The members as they are now, without the stacks that their marks ask for."""
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._is_env = self._reader.source == "env"
-        self._members: list[tuple[str, int | None, list[Field]]] = []
-        for name, group in itertools.groupby(self._fields, lambda field: field.keys[0][0]):
-            first, *_ = fields = list(group)
-            is_number = isinstance(first, Numbers) and first.size == len(first.keys) == 1
-            self._members.append((name, first.place.start if is_number else None, fields))
+    _stacks_members: ClassVar[bool] = False
 
-    def update(self) -> None:
-        whole = self._step.env if self._is_env else self._reader.one(0)
-        if hasattr(whole, "__getitem__") and isinstance(whole, Mapping):
-            self._fill(0, whole, self._fields)
-        else:
-            row = self._row.memory
-            for name, place, fields in self._members:
-                try:
-                    value = getattr(whole, name)
-                except (AttributeError, LookupError, TypeError) as error:
-                    raise self._failure(fields[0], 0, missing(whole, name, None, error)) from error
-                if place is not None and (type(value) is float or is_plain_number(value)):
-                    row[place] = value
-                else:
-                    self._fill(0, {name: value}, fields)
-        self.check()
+    @property
+    def _owner(self) -> str:
+        return f"ObservableSensor {self._name!r}"
 
 
-class _StackedMembers(Runtime):
-    """Stacks all members as deep as the deepest, and picks each one's own frames from that."""
-
-    def __init__(self, sensor: Sensor, inner: Runtime, members: list[Member]) -> None:
-        depth, size = max(member.stack for member in members), inner.spec.size
-        stack = StackRuntime(StackingSensor(sensor, depth), inner)
-        picks = [
-            (frame * size + i, i, member.stack > 1)
-            for member in members
-            for frame in range(depth - member.stack, depth)
-            for i in range(member.fields[0].place.start, member.fields[-1].place.stop)
-        ]
-        origins = [(stack.spec, j) if stacked else (inner.spec, i) for j, i, stacked in picks]
-        spec = ObservationSpec.vector(
-            len(picks),
-            low=[spec.low[i] for spec, i in origins],
-            high=[spec.high[i] for spec, i in origins],
-            labels=joined([_labels(member) for member in members]),
-            continuous=[spec.continuous[i] for spec, i in origins],
-        )
-        super().__init__(sensor, inner.inputs, spec)
-        self.children = (stack,)
-        self._picks = np.array([pick[0] for pick in picks])
-
-    def update(self) -> None:
-        stack = self.children[0]
-        stack.update()
-        stack.out.take(self._picks, axis=1, out=self.out, mode="clip")
+def _prepare_stacks(
+    batch: Batch, members: list[Member], frame: ObservationSpec, stack: ObservationSpec
+) -> ObservationSpec:
+    """Pick each member's own frames from a stack that is as deep as the deepest member's."""
+    depth = stack.size // frame.size
+    picks = [
+        (time * frame.size + i, i, member.stack > 1)
+        for member in members
+        for time in range(depth - member.stack, depth)
+        for i in range(member.fields[0].place.start, member.fields[-1].place.stop)
+    ]
+    batch.prepared.from_stack = np.array([pick[0] for pick in picks])
+    origins = [(stack, j) if is_stacked else (frame, i) for j, i, is_stacked in picks]
+    return ObservationSpec.vector(
+        len(picks),
+        low=[spec.low[i] for spec, i in origins],
+        high=[spec.high[i] for spec, i in origins],
+        labels=joined([_labels(member) for member in members]),
+        continuous=[spec.continuous[i] for spec, i in origins],
+    )
 
 
 def _labels(member: Member) -> Labels:

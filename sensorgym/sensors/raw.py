@@ -1,5 +1,12 @@
 """`RawSensor`."""
 
+import math
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -9,9 +16,6 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import to_record
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
@@ -23,11 +27,10 @@ from sensorgym.core.spec import (
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sources.paths import Source, check_source, last_word
 from sensorgym.sources.reader import Reader
-from sensorgym.sources.step_inputs import RESET
 
 
 @dataclass(frozen=True, repr=False)
-class RawSensor(RuntimeSensor):
+class RawSensor(BatchSensor):
     """The source unchanged, with its own shape, dtype and bounds; a scalar has shape (1,).
 
     Use it for action masks, goals and category codes.
@@ -52,6 +55,8 @@ class RawSensor(RuntimeSensor):
     space: spaces.Space[Any] | None = field(default=None, hash=False)
     source_axes: str | None = None
 
+    unchecked: ClassVar[bool] = True  # It checks in its own dtype, so that no number is rounded.
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(check_source, "read")
@@ -73,8 +78,9 @@ class RawSensor(RuntimeSensor):
             record["space"] = to_record(space | {"low": low.tolist(), "high": high.tolist()})
         return record
 
-    def _bind(self, context: Context) -> Runtime:
-        reader = Reader(self.read, context.inputs, self._owner)
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        reader = batch.prepared.source = batch.source(self.read)
+        batch.saturates = (self.space is not None, self.space is not None)
         space = reader.space if self.space is None else self.space
         if space is None and self.read == "reward":
             space = spaces.Box(-np.inf, np.inf, (1,))
@@ -90,7 +96,27 @@ class RawSensor(RuntimeSensor):
                 f"{self._owner}: source_axes is for a uint8 picture with three axes, from 0 to "
                 f"255, found the space {space}"
             )
-        return _RawRuntime(self, reader, with_zero(spec) if reader.blank_at_reset else spec)
+        return with_zero(spec) if reader.is_blank_at_reset else spec
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        source, spec = batch.prepared.source, batch.spec
+        rows, (values,) = source.read()
+        if len(rows) < len(out):
+            out[...] = 0
+        is_table = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+        if is_table and len(rows) == len(out) and _fits(values.shape[1:], spec):
+            out[...] = batch.fit(np.ascontiguousarray(values).reshape(out.shape))
+            return
+        for row, value in zip(rows, values, strict=True):
+            try:
+                array = numbers(value)
+            except WriteError as error:
+                raise batch.error(error, row) from None
+            if not _fits(array.shape, spec):
+                raise batch.error(f"expected shape {spec.shape}, found {array.shape}", row)
+            out[row] = batch.fit(np.ascontiguousarray(array).reshape(1, *spec.shape), row)[0]
+        if source.is_common:
+            out[1:] = out[0]
 
 
 def _spec(owner: str, space: Any) -> ObservationSpec:
@@ -114,38 +140,12 @@ def _spec(owner: str, space: Any) -> ObservationSpec:
     return make_spec(owner, ObservationSpec, shape, space.dtype, low, high, continuous=continuous)
 
 
+def _fits(shape: tuple[int, ...], spec: ObservationSpec) -> bool:
+    return shape == spec.shape or math.prod(shape) == spec.size == 1
+
+
 def is_picture(space: Any) -> bool:
     """Whether a space has three axes of bytes from 0 to 255."""
     if not (isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8):
         return False
     return bool(not space.low.any() and (space.high == 255).all())
-
-
-class _RawRuntime(CheckedRuntime):
-    def __init__(self, sensor: RawSensor, reader: Reader, spec: ObservationSpec) -> None:
-        super().__init__(sensor, reader.inputs, spec)
-        self._reader, self.saturates = reader, (sensor.space is not None,) * 2
-
-    def update(self) -> None:
-        reader, out, spec = self._reader, self.out, self.spec
-        if reader.blank_at_reset:
-            out[self.inputs.mode == RESET] = 0
-        batch = reader.array()
-        if batch is not None and batch.shape[1:] == spec.shape and self._takes(batch):
-            out[:] = batch.reshape(out.shape)
-        else:
-            for row, value in reader.each():
-                try:
-                    array = numbers(value)
-                except WriteError as error:
-                    raise self.error(row, error) from None
-                if array.shape != spec.shape and not array.size == spec.size == 1:
-                    raise self.error(row, f"expected shape {spec.shape}, found {array.shape}")
-                if self._takes(array):
-                    out[row] = array.ravel()
-                else:
-                    self.store_whole(row, array)
-        self.check()
-
-    def _takes(self, array: Any) -> bool:
-        return self.spec.dtype.kind == "f" or bool(np.can_cast(array.dtype, self.spec.dtype))

@@ -1,5 +1,11 @@
 """`RayPerceptionSensor`."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
@@ -7,29 +13,17 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.calls import Call
 from sensorgym._numba import kernel
-from sensorgym.core.binding import Context, RuntimeSensor
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.tags import MISSED
-from sensorgym.sensors._casting import FRACTION, EncodedRays, RaySensor, table_spec
+from sensorgym.sensors._ray_sensor import FRACTION, RaySensor, table_spec
 from sensorgym.sensors._columns import Column, Columns, feature_width
-from sensorgym.sources.step_inputs import HOLD
 
 MISSED_LABEL = "missed"
 
 
 @dataclass(frozen=True, repr=False)
-class _Required(RuntimeSensor, abstract=True):
-    """The required settings. As the last base, it lets a subclass give any option a default."""
-
-    tags: Sequence[str]
-    length: float
-
-
-@dataclass(frozen=True, repr=False)
-class RayPerceptionSensor(RaySensor, _Required):
+class RayPerceptionSensor(RaySensor):
     """A fan of rays that tell what they hit. Per ray: tag one-hot, missed flag, hit fraction.
 
     The nearest hit wins. A shape whose tag is not listed blocks the ray and sets no tag. A miss
@@ -66,6 +60,8 @@ class RayPerceptionSensor(RaySensor, _Required):
                [0. , 1. , 1. ]], dtype=float32)
     """
 
+    tags: Sequence[str]
+    length: float
     _: KW_ONLY
     rays_per_direction: int = 3
     max_degrees: float = 70
@@ -97,32 +93,28 @@ class RayPerceptionSensor(RaySensor, _Required):
             steps = steps[np.argsort(abs(steps), kind="stable")]
         return steps * self.max_degrees / max(n, 1)
 
-    def _bind(self, context: Context) -> Runtime:
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
         pattern, names = self._pattern(self._degrees(), self.length)
         columns = Columns(self.tags, self.features, after=[Column(MISSED_LABEL), FRACTION])
-        return _TaggedRays(self, context, table_spec(names, columns), pattern, columns)
+        self._prepare_rays(batch, pattern, columns, "distance", "slot")
+        return table_spec(names, columns)
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own, hits = batch.prepared, batch.prepared.hits
+        own.world.cast_rays(own.pattern, own.tags, hits)
+        batch.run(_encode, len(self.tags) + 1, hits.distance, hits.slot, out)
+        if own.features:
+            own.world.write_features(own.features, hits.shape, out)
 
 
 @kernel
-def _encode(
-    start: int, stop: int, mode: Array, last: int, fractions: Array, slots: Array, out: Array
-) -> None:
+def _encode(start: int, stop: int, last: int, fractions: Array, slots: Array, out: Array) -> None:
     """Clear each reading, and write its one-hots and, in the column ``last``, its fractions."""
     width = out.shape[1] // slots.shape[1]
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
         out[row] = 0
         for ray in range(slots.shape[1]):
             slot, at = slots[row, ray], ray * width
             # An unlisted tag lands on the fraction, which is written over it.
             out[row, np.uint64(at + min(slot, last) - (slot == MISSED))] = 1
             out[row, np.uint64(at + last)] = fractions[row, ray]
-
-
-class _TaggedRays(EncodedRays):
-    fields = ("distance", "slot")
-
-    def encoding(self) -> Call:
-        hits, last = self._hits, self.columns.of_tags.stop + 1
-        return self.inputs.call(_encode, last, hits.distance, hits.slot, self.out)

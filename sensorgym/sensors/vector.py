@@ -1,5 +1,12 @@
 """`VectorSensor`."""
 
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,9 +20,7 @@ from numpy.typing import ArrayLike
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.core.binding import Context, RuntimeSensor
 from sensorgym.core.labels import Named, Numbered, Options
-from sensorgym.core.runtime import Runtime
 from sensorgym.core.spec import (
     ObservationSpec,
     continuous_flags,
@@ -23,14 +28,13 @@ from sensorgym.core.spec import (
     structure_of,
     with_zero,
 )
-from sensorgym.sensors._field_runtime import FieldRuntime, OneRowRuntime
 from sensorgym.sensors._fields import Category, Field, Numbers, joined_spec
 from sensorgym.sources.paths import Source, check_source, last_word
 from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)
-class VectorSensor(RuntimeSensor):
+class VectorSensor(FieldSensor):
     """A vector of numbers.
 
     For ``obs``, its parts and ``action``, the size, bounds and order are those of Gymnasium's
@@ -79,8 +83,8 @@ class VectorSensor(RuntimeSensor):
     def _default_name(self) -> str:
         return last_word(self.read, "vector")
 
-    def _bind(self, context: Context) -> Runtime:
-        reader, pad = Reader(self.read, context.inputs, self._owner), self.on_mismatch == "pad"
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        reader, pad = batch.source(self.read), self.on_mismatch == "pad"
         size = self.size or (1 if self.read == "reward" else None)
         if reader.space is not None:
             fields = list(_space_fields(self._owner, reader.space, (), ""))
@@ -105,12 +109,8 @@ class VectorSensor(RuntimeSensor):
             own = _picked(whole, picks) | own
             picks = np.minimum(picks, whole.size)
         spec = make_spec(self._owner, whole.replace, **own)
-        box = reader.space if picks is None and isinstance(reader.space, spaces.Box) else None
-        is_same = box is not None and (box.shape, box.dtype) == (spec.shape, spec.dtype)
-        kind = _OneArray if is_same and reader.is_alone else FieldRuntime
-        runtime = kind(self, reader, with_zero(spec) if pad else spec, fields, picks)
-        runtime.saturates = (self.low is not None, self.high is not None)
-        return runtime
+        batch.saturates = (self.low is not None, self.high is not None)
+        return prepare_fields(batch, reader, with_zero(spec) if pad else spec, fields, picks)
 
     def _picks(self, size: int) -> Array:
         """Which of the source's elements make the output."""
@@ -121,22 +121,6 @@ class VectorSensor(RuntimeSensor):
                 f"{self._owner}: indices must be below the size, {size}, found {list(self.indices)}"
             )
         return np.array([index % size for index in self.indices])
-
-
-class _OneArray(OneRowRuntime):
-    """For a source whose space has the very shape and dtype of the spec."""
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._is_obs = self._reader.source == "obs"
-
-    def update(self) -> None:
-        value = self._step.obs if self._is_obs else self._reader.one(0)
-        try:
-            self._row.memory[:] = value  # It neither converts nor broadcasts.
-        except (BufferError, NotImplementedError, TypeError, ValueError):
-            self._fill(0, value, self._fields)
-        self.check()
 
 
 def _picked(whole: ObservationSpec, picks: Array) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from sensorgym._base.public import publish
 from sensorgym.sources.paths import Source, Step
+from sensorgym.sources.reader import Reader
 
-__all__ = ["Source", "Step"]
+__all__ = ["Reader", "Source", "Step"]
 publish(globals())

@@ -1,4 +1,4 @@
-"""The feed of some agents of a PettingZoo env."""
+"""`AgentInputs`: the inputs of the agents of a PettingZoo env."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.sources.paths import Step
+from sensorgym.sources.paths import ROOTS, Step
 from sensorgym.sources.roster import Roster
 from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, StepInputs
 
@@ -18,8 +18,8 @@ class AgentStep(NamedTuple):
 
     Attributes:
         leaving: The agents whose last step this is.
-        provisional: Whether these readings only serve until the agents' first turns, at which
-            their histories begin.
+        provisional: Whether the readings are only for looking at. No episode begins or ends with
+            them. An agent of a turn-based env gets such readings before its first turn.
         gone: The agents whose episodes have ended by now, perhaps with no last observation.
     """
 
@@ -40,13 +40,15 @@ class SharedValues(dict[str, Any]):
 
 
 class AgentInputs(StepInputs):
-    """Agents that have the same spaces. Each one's episode begins when it joins.
+    """A row for each of some agents that have the same spaces. An episode begins when one joins.
 
     Args:
         places: Each agent's place in ``possible_agents``.
-        shared: One object for all the feeds of an env. Empty it before each moment.
+        shared: One object for all the teams of an env. Empty it before each step.
         in_turns: Whether the agents act one after another.
     """
+
+    removable_roots = ROOTS
 
     def __init__(
         self,
@@ -59,49 +61,57 @@ class AgentInputs(StepInputs):
         own_spaces = env.observation_space(agents[0]), env.action_space(agents[0])
         super().__init__(env, *own_spaces, Roster(1, agents))
         self.places, self.shared, self.in_turns = places, shared, in_turns
-        self.agent_count = len(places)
         for step in self.steps:
             step.row = places[step.agent]
-        self._moment, self._modes = AgentStep({}, {}, {}, {}), self.mode.copy()
-        self._filled = True
+        self._given, self._given_modes = AgentStep({}, {}, {}, {}), self.mode.copy()
+        self._steps_are_filled = True
+        self._next_mode = np.full(self.rows, RESET, np.int8)  # for each agent, when it next appears
+        self._seeds: list[int | None] = []  # for each agent, until it has joined; empty if all have
 
-    def among(self, agents: Collection[Any]) -> Array:
-        """For each row, whether its agent is one of these."""
-        return np.fromiter(map(agents.__contains__, self.roster.agents), bool, self.rows)
+    def restart(self, seed: int | None) -> None:
+        """Let every agent begin an episode when it next appears."""
+        self._next_mode[:] = RESET
+        if seed is not None:
+            self._seeds = [seed] * self.rows
 
-    def take(self, moment: AgentStep, present: Array) -> Array:
-        """Take what the rows read next, and return the mode of each.
-
-        Args:
-            present: For each row, whether its episode was running before this moment.
-        """
-        self._moment, self._filled = moment, False
-        self._modes = np.where(self.among(moment.obs), np.where(present, ADVANCE, RESET), HOLD)
-        return self._modes
-
-    def take_again(self, moment: AgentStep) -> bool:
-        """Like `take`, but keep the modes. If a row is missing, return False: then call `take`."""
-        self._moment, self._filled = moment, False
-        return all(map(moment.obs.__contains__, self.roster.agents))
+    def take(self, given: AgentStep) -> Array | bool:
+        """Take what the env gave. Returns a mask of the rows whose last step it is, or False."""
+        seen = self._among(given.obs)
+        self._given, self._given_modes = given, self._next_mode * seen  # HOLD is 0.
+        self._steps_are_filled = False
+        self.set_modes(self._given_modes)
+        self.seeds = self._seeds or None
+        if not given.provisional:
+            self._next_mode[self.live_index] = ADVANCE
+            if given.leaving or given.gone:
+                self._next_mode[self._among({*given.leaving, *given.gone})] = RESET
+            if self._seeds and self.any_began:
+                left = np.where(seen, None, self._seeds).tolist()
+                self._seeds = left if left.count(None) < self.rows else []
+        return self._among(given.leaving) if given.leaving else False
 
     def step(self, row: int) -> Step:
-        if not self._filled:  # Many suites never ask, and it costs as much as a few rays.
-            self._fill()
+        if not self._steps_are_filled:  # Many suites never ask, and it costs as much as a few rays.
+            self._fill_steps()
         return self.steps[row]
 
     def column(self, field: str, rows: Sequence[int]) -> list[Any]:
-        """One of the `STEP_FIELDS` of these rows."""
+        """One of the `STEP_FIELDS` of each of these rows."""
         if field != "obs":
             return [getattr(self.step(row), field) for row in rows]
-        obs, agents = self._moment.obs, self.roster.agents
+        obs, agents = self._given.obs, self.roster.agents
         return [obs[agents[row]] for row in rows]
 
-    def _fill(self) -> None:
-        obs, actions, rewards, infos, *_ = self._moment
-        for step, mode in zip(self.steps, self._modes.tolist(), strict=True):
+    def _among(self, agents: Collection[Any]) -> Array:
+        """For each row, whether its agent is one of these."""
+        return np.frombuffer(bytes(map(agents.__contains__, self.roster.agents)), bool)
+
+    def _fill_steps(self) -> None:
+        obs, actions, rewards, infos, *_ = self._given
+        for step, mode in zip(self.steps, self._given_modes.tolist(), strict=True):
             if mode != HOLD:
-                agent, known = step.agent, mode == ADVANCE
+                agent, has_acted = step.agent, mode == ADVANCE
                 step.obs, step.info = obs[agent], infos.get(agent, {})
-                step.action = actions.get(agent, self.no_action) if known else self.no_action
-                step.reward = rewards.get(agent, 0.0) if known or self.in_turns else 0.0
-        self._filled = True
+                step.action = actions.get(agent, self.no_action) if has_acted else self.no_action
+                step.reward = rewards.get(agent, 0.0) if has_acted or self.in_turns else 0.0
+        self._steps_are_filled = True

@@ -1,4 +1,4 @@
-"""Sources say where a value comes from: a dotted path, or a function of a `Step`."""
+"""`Step`, and how a dotted path such as ``"env.player.speed"`` is checked and followed."""
 
 import difflib
 import re

@@ -1,214 +1,254 @@
-"""Reads a source for the rows of a feed."""
+"""`Reader`: reads one source for the rows of a batch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
-from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import NUMBERS, Array
 from sensorgym.sources.agent_inputs import STEP_FIELDS, AgentInputs, SharedValues
 from sensorgym.sources.paths import AGENT, PathError, Source, as_index, batch_child, child
-from sensorgym.sources.step_inputs import ADVANCE, HOLD, StepInputs, zeros_of
-from sensorgym.sources.vector_rows import ByAgent, as_rows
+from sensorgym.sources.step_inputs import HOLD, StepInputs
+from sensorgym.sources.vector_rows import ByAgent, as_rows, follow
+
+Keys: TypeAlias = Sequence[tuple[Any, int | None]]
+"""The way into a value: each key or attribute, with the index that it spells or None."""
 
 _MANY = 8  # From this many agents on, it pays to make one array of their values.
 _PLAIN = NUMBERS | {np.ndarray}
 
 
 class Reader:
-    """A source, bound to a feed.
+    """Reads one source at each step. Get one from `Batch.source`.
 
     Attributes:
-        batched: Whether one read, `all`, gives every row.
-        blank_at_reset: Whether the source is the action or the reward, which read 0 at reset.
-        common: Whether all rows have the same value, because it is a path into the env that
-            names no agent. A function may depend on the agent, and is never common.
-        is_alone: Whether the feed is a single env's, and the source is read at every update.
-        space: The source's space, where it has one.
+        space: The source's space, or None if it has none.
+        is_blank_at_reset: Whether the source is the action or the reward. An episode's first step
+            has neither.
+        is_common: Whether all rows have the same value, because the source is a path into a
+            PettingZoo env that names no agent.
+        is_batched: Whether the env gives the value for all rows at once.
     """
 
     def __init__(self, source: Source, inputs: StepInputs, owner: str) -> None:
-        self.source, self.inputs, self.owner = source, inputs, owner
+        self._source, self._inputs, self._owner = source, inputs, owner
         self._what = f"{owner}: {source!r}" if isinstance(source, str) else f"{owner}: the value"
-        self.root, *parts = source.split(".") if isinstance(source, str) else [""]
-        if self.root in inputs.refusals:
-            raise ValueError(f"{owner} cannot read {source!r}: {inputs.refusals[self.root]}")
+        root, *parts = source.split(".") if isinstance(source, str) else [""]
+        if root in inputs.refusals:
+            raise ValueError(f"{owner} cannot read {source!r}: {inputs.refusals[root]}")
         head = list(takewhile(lambda part: "{agent}" not in part and "{index}" not in part, parts))
         names_agent = len(head) < len(parts)
-        if (names_agent or self.root == AGENT) and not inputs.roster.has_names:
-            raise ValueError(f"{owner} cannot read {source!r}: {_why_no_agents(inputs, self.root)}")
-        self.batched = self.root == AGENT or (bool(self.root) and inputs.batch is not None)
-        self.blank_at_reset = self.root in ("action", "reward")
-        self._team = team = inputs if isinstance(inputs, AgentInputs) else None
-        self.is_alone = type(inputs) is StepInputs and inputs.rows == 1 and not self.blank_at_reset
+        if (names_agent or root == AGENT) and not inputs.roster.has_names:
+            raise ValueError(f"{owner} cannot read {source!r}: {_why_no_agents(inputs, root)}")
+        team = inputs if isinstance(inputs, AgentInputs) else None
+        in_env = root in ("env", "render")
+        self._root = root
+        self.is_batched = root == AGENT or (bool(root) and inputs.batch is not None)
+        self.is_blank_at_reset = root in ("action", "reward")
+        self.is_common = in_env and team is not None and not names_agent
         # Before its first turn, an agent may have been rewarded for the turns of others.
-        early = self.root == "reward" and team is not None and team.in_turns
-        self._skips_resets = self.blank_at_reset and not early
-        in_env = self.root in ("env", "render")
-        self.common = in_env and not (names_agent or self.batched)
-        # The agents of a PettingZoo env share what the path gives before it names one of them.
+        is_rewarded_early = root == "reward" and team is not None and team.in_turns
+        self._skips_resets = self.is_blank_at_reset and not is_rewarded_early
+        self._team = team if root in STEP_FIELDS and not names_agent else None
+        # The agents of a PettingZoo env share the head of a path, up to where it names one of them.
         self._shared = team.shared if in_env and team else None
-        self._is_listed = team is not None and self.root in STEP_FIELDS and not names_agent
-        self._head, self._head_length = ".".join([self.root, *head]), len(head)
-        self._parts = [_fill_in(parts, None, 0)] * len(inputs.steps)
+        self._head, self._head_length = ".".join([root, *head]), len(head)
+        self._keys = [_fill_in(parts, None, 0)] * len(inputs.steps)  # for each agent of a world
         if names_agent:
-            self._parts = [_fill_in(parts, step.agent, step.row) for step in inputs.steps]
-        self.space = inputs.spaces.get(self.root)
-        if self.root == AGENT:
-            count = team.agent_count if team else len(inputs.roster.names)
-            self.space = spaces.Discrete(count)
+            self._keys = [_fill_in(parts, step.agent, step.row) for step in inputs.steps]
+        self.space = inputs.spaces.get(root)
+        if root == AGENT:
+            self.space = spaces.Discrete(len(team.places if team else inputs.roster.names))
             self._places = np.tile([step.row for step in inputs.steps], inputs.roster.world_count)
         try:
-            for part, index in self._parts[0]:
+            for part, index in self._keys[0]:
                 self.space = _subspace(self.space, part, index)
         except PathError as error:
-            raise self.failure(error) from None
+            raise self._failure(error) from None
 
-    def failure(self, error: PathError, row: int | None = None) -> PathError:
-        """The error, with the names of the sensor, the source and the row."""
-        where = "" if row is None else self.inputs.where(row)
-        return PathError(f"{self.owner} cannot read {self.source!r}{where}: {error}")
+    def read(self, parts: Sequence[Keys] = ((),)) -> tuple[Sequence[int], list[Iterable[Any]]]:
+        """The rows of the batch that have a value, and for each part its value in those rows.
 
-    def live(self) -> Sequence[int]:
-        """The rows to read now. Those that reset have no action or reward, and are skipped."""
-        inputs = self.inputs
-        if not self._skips_resets or not inputs.resets_any():
-            return inputs.live
-        rows: list[int] = np.flatnonzero(inputs.mode == ADVANCE).tolist()
-        return rows
+        The values of a part come as one array where the env has them so, and else one by one. Use
+        each before you take the next, since a function may give the same buffer again. A source
+        that `is_blank_at_reset` leaves out the rows that begin an episode, and one that
+        `is_common` gives only the first row.
 
-    def one(self, row: int) -> Any:
-        """The value for one row, where the reader is not batched."""
-        root = self.root
+        Args:
+            parts: The ways into the source's value. By default the one part is the whole value.
+        """
+        inputs = self._inputs
+        rows = inputs.live[:1] if self.is_common else inputs.live
+        places: Any = range(len(rows))
+        if self._skips_resets and inputs.any_began:
+            places = np.flatnonzero(~inputs.began)
+            rows = np.arange(inputs.rows)[inputs.live_index][places].tolist()
+            if not rows:
+                return (), [()] * len(parts)
+        if self.is_batched:
+            whole = self._read_batch()
+            return places, [self._rows_of(whole, keys, rows) for keys in parts]
+        if self._team and len(rows) >= _MANY and (tables := self._tables(self._team, rows, parts)):
+            return places, tables
+        if len(parts) == 1 and not parts[0]:
+            return places, [map(self.read_row, rows)]
+        by_row = [self._parts_of(self.read_row(row), parts, row) for row in rows]
+        return places, list(zip(*by_row, strict=True))
+
+    def read_row(self, row: int) -> Any:
+        """The value for one row of the env, for a source that is not batched."""
+        inputs, root = self._inputs, self._root
         if not root:
-            try:
-                return self.source(self.inputs.step(row))  # type: ignore[operator]
-            except Exception as error:
-                error.add_note(
-                    f"This came from the source of {self.owner}{self.inputs.where(row)}. It is "
-                    "called with a Step, which has env, obs, action, reward, info, agent and row."
-                )
-                raise
-        inputs, parts = self.inputs, self._parts[row]
+            return self._call(row)
+        keys = self._keys[row]
         try:
-            if self._team is None:
-                value = inputs.render() if root == "render" else getattr(inputs.steps[row], root)
-            elif self._shared is None:
-                value = getattr(inputs.step(row), root)
+            if self._shared is not None:
+                value, keys = self._read_head(self._shared), keys[self._head_length :]
             else:
-                value, parts = self._read_head(self._shared), parts[self._head_length :]
-            for part, index in parts:
+                value = inputs.render() if root == "render" else getattr(inputs.step(row), root)
+            for part, index in keys:
                 value = child(value, part, index)
         except PathError as error:
-            raise self.failure(error, row) from error.__cause__
+            raise self._failure(error, row) from error.__cause__
         return value
 
-    def table(self, rows: Sequence[int], keys: Sequence[tuple[Any, Any]] = ()) -> Array | None:
-        """What a PettingZoo env gave to many agents, as one array, after following ``keys``.
+    def peek(self) -> list[Any]:
+        """The values that the env has before its first reset. Raises if no row has one."""
+        if self.is_batched:
+            whole, roster = self._read_batch(), self._inputs.roster
+            batches = whole.batches if isinstance(whole, ByAgent) else [whole]
+            return [
+                value
+                for own in batches
+                for value in (
+                    as_rows(own, roster, self._what)
+                    if isinstance(own, MutableSequence | np.ndarray)
+                    else [own]
+                )
+            ]
+        found, problem = [], None
+        for row in range(self._inputs.rows if self._inputs.batch is None else 1):
+            try:
+                found.append(self.read_row(row))
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                problem = error
+        if problem and all(value is None for value in found):
+            raise problem
+        return found
 
-        It is None for few rows, and unless all are plain numbers of one shape. Then use `one`.
-        """
-        if len(rows) < _MANY or not self._is_listed or self._team is None:
-            return None
-        values = self._team.column(self.root, rows)
+    def _call(self, row: int) -> Any:
         try:
-            for part, index in (*self._parts[0], *keys):
-                values = [child(value, part, index) for value in values]
-            table = np.array(values) if _PLAIN.issuperset(map(type, values)) else None
-        except ValueError:
-            return None
-        return table if table is not None and table.dtype.kind in "biuf" else None
+            return self._source(self._inputs.step(row))  # type: ignore[operator]
+        except Exception as error:
+            error.add_note(
+                f"This came from the source of {self._owner}{self._inputs.where(row)}. It is "
+                "called with a Step, which has env, obs, action, reward, info, agent and row."
+            )
+            raise
 
     def _read_head(self, shared: SharedValues) -> Any:
         if self._head in shared:
             return shared[self._head]
-        value = self.inputs.render() if self.root == "render" else self.inputs.unwrapped
-        for part, index in self._parts[0][: self._head_length]:
+        value = self._inputs.render() if self._root == "render" else self._inputs.unwrapped
+        for part, index in self._keys[0][: self._head_length]:
             value = child(value, part, index)
         if not isinstance(value, Iterator):  # The first to go through one would use it up.
             shared[self._head] = value
         return value
 
-    def all(self) -> Any:
-        """The value that holds every row, where the reader is batched. `split` gives the rows."""
-        if self._head_length < len(self._parts[0]):  # The path names the agent.
-            return ByAgent([self._follow(parts) for parts in self._parts])
-        return self._follow(self._parts[0])
+    def _parts_of(self, whole: Any, parts: Sequence[Keys], row: int) -> list[Any]:
+        found = []
+        for keys in parts:
+            value = whole
+            try:
+                for part, index in keys:
+                    value = child(value, part, index)
+            except PathError as error:
+                raise self._part_failure(error, keys, row) from error.__cause__
+            found.append(value.copy() if type(value) is np.ndarray else value)
+        return found
 
-    def _follow(self, parts: list[tuple[Any, int | None]]) -> Any:
-        inputs = self.inputs
-        if self.root == AGENT:
+    def _tables(self, team: AgentInputs, rows: Sequence[int], parts: Sequence[Keys]) -> list[Any]:
+        """Each part as one array for all these agents. It is empty unless all are plain numbers."""
+        tables = []
+        for keys in parts:
+            values = team.column(self._root, rows)
+            try:
+                for part, index in (*self._keys[0], *keys):
+                    values = [child(value, part, index) for value in values]
+                table = np.array(values) if _PLAIN.issuperset(map(type, values)) else None
+            except ValueError:  # Read one by one, the error can name the agent.
+                return []
+            if table is None or table.dtype.kind not in "biuf":
+                return []
+            tables.append(table)
+        return tables
+
+    def _read_batch(self) -> Any:
+        if self._head_length < len(self._keys[0]):  # The path names the agent.
+            return ByAgent([self._follow_in_batch(keys) for keys in self._keys])
+        return self._follow_in_batch(self._keys[0])
+
+    def _follow_in_batch(self, keys: Keys) -> Any:
+        inputs, root = self._inputs, self._root
+        if root == AGENT:
             return self._places
-        value = inputs.render() if self.root == "render" else getattr(inputs.batch, self.root)
+        value = inputs.render() if root == "render" else getattr(inputs.batch, root)
         try:
-            for part, index in parts:
-                if self.root == "info" and isinstance(value, Mapping) and f"_{part}" in value:
-                    lacking = self.as_numpy(value[f"_{part}"]) < (inputs.mode != HOLD)
+            for part, index in keys:
+                if root == "info" and isinstance(value, Mapping) and f"_{part}" in value:
+                    lacking = to_numpy(value[f"_{part}"], self._what) < (inputs.mode != HOLD)
                     if lacking.any():
                         raise PathError(f"the info of row {lacking.argmax()} has no key {part!r}")
                 value = batch_child(value, part, index)
         except PathError as error:
-            raise self.failure(error) from error.__cause__
+            raise self._failure(error) from error.__cause__
         return value
 
-    def each(self) -> Iterator[tuple[int, Any]]:
-        """Each row to read, with its value."""
-        live = self.live()
-        if not self.batched:
-            return ((row, self.one(row)) for row in live)
-        values = self.split(self.all()) if live else ()
-        return ((row, values[row]) for row in live)
-
-    def array(self) -> Array | None:
-        """All rows as one array of numbers. None if the source gives none, or a row is skipped."""
-        if not (self.batched or self._is_listed) or len(live := self.live()) < self.inputs.rows:
-            return None
-        if not self.batched:
-            return self.table(live)
-        values = self.split(self.all())
-        return values if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" else None
-
-    def gather(self) -> Array:
-        """A fresh array with an entry for each row that is not on hold."""
-        inputs = self.inputs
-        if not self.batched:
-            return self._stacked([self.one(row) for row in inputs.live])
-        rows = self.live()
-        if len(rows) == inputs.rows:
-            return self._stacked(self.split(self.all()))
-        found = dict(self.each())
-        if len(rows) < len(inputs.live):
-            blank = 0.0 if self.root == "reward" else zeros_of(self.space)
-            return self._stacked([found.get(row, blank) for row in inputs.live])
-        return self._stacked(list(found.values()))
-
-    def _stacked(self, values: Any) -> Array:
-        if isinstance(values[0], Mapping):
-            raise ValueError(
-                f"{self.owner}: {self.source!r} must be a value or an array, found one with the "
-                f"keys {list(values[0])}. Read its parts one by one."
-            )
-        if not isinstance(values, np.ndarray) or values.dtype == object:
-            values = [self.as_numpy(value) for value in values]
+    def _rows_of(self, value: Any, keys: Keys, rows: Sequence[int]) -> Any:
+        """One part of a batched value, with an entry for each of these rows."""
         try:
-            return np.array(values)
-        except ValueError as error:
-            raise ValueError(
-                f"{self.owner}: {self.source!r} must have the same shape for every row, "
-                f"found {checks.show(values)}"
-            ) from error
+            for part, index in keys:
+                value = follow(value, part, index)
+        except PathError as error:
+            raise self._part_failure(error, keys, None) from error.__cause__
+        values = as_rows(value, self._inputs.roster, self._what)
+        if len(rows) == self._inputs.rows:
+            return values
+        return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
-    def as_numpy(self, value: Any) -> Any:
-        """Convert what the source gave, if it is another library's array."""
-        return to_numpy(value, self._what)
+    def _failure(self, error: PathError, row: int | None = None) -> PathError:
+        where = "" if row is None else self._inputs.where(row)
+        return PathError(f"{self._owner} cannot read {self._source!r}{where}: {error}")
 
-    def split(self, values: Any) -> Any:
-        """A batched value, with one entry per row."""
-        return as_rows(values, self.inputs.roster, self._what)
+    def _part_failure(self, error: PathError, keys: Keys, row: int | None) -> ValueError:
+        where = "" if row is None else self._inputs.where(row)
+        return ValueError(f"{self._owner}{where}: {path_of(keys)!r}: {error}")
+
+
+def path_of(keys: Keys) -> str:
+    """The keys as a dotted path."""
+    return ".".join(str(key) for key, _ in keys)
+
+
+def removed_rows(reader: Reader, rows: Sequence[int]) -> list[int]:
+    """Those of these rows whose path no longer resolves, because a game has removed something."""
+    if reader._root not in reader._inputs.removable_roots or not reader._keys[0]:
+        return []
+    if reader.is_batched:
+        return [] if _resolves(reader._read_batch) else list(rows)
+    return [row for row in rows if not _resolves(reader.read_row, row)]
+
+
+def _resolves(read: Callable[..., object], *args: int) -> bool:
+    try:
+        read(*args)
+    except PathError:
+        return False
+    return True
 
 
 def _why_no_agents(inputs: StepInputs, root: str) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.core.random import row_seeds
 
 
 class Roster:
@@ -50,7 +49,7 @@ class Roster:
                             f"number, or a list of {self.world_count}, one for each world."
                         )
                 seed = seed[::size]
-        return row_seeds(seed, self.world_count)
+        return _row_seeds(seed, self.world_count)
 
     def whole_worlds(self, mask: Array, what: str) -> Array:
         """Which worlds a mask of rows marks. It raises if only some rows of a world are marked."""
@@ -64,3 +63,14 @@ class Roster:
                 f"{rows[-1]}"
             )
         return table[:, 0]
+
+
+def _row_seeds(seed: int | Sequence[int | None] | None, rows: int) -> list[int | None]:
+    """Gymnasium's rule for the seed of a vector env: row i gets ``seed + i``, or its own."""
+    if seed is None:
+        return [None] * rows
+    if isinstance(seed, int | np.integer):
+        return list(range(int(seed), int(seed) + rows))
+    if len(seed) != rows:
+        raise ValueError(f"seed must be one number or a list of {rows}, found {len(seed)} seeds")
+    return list(seed)

@@ -19,7 +19,7 @@ def draw_features(
     canvas: Canvas, reading: Reading, points: Array, heading: tuple[float, float] = (1, 0)
 ) -> None:
     """Draw arrows from ``points``, which has a row for each ray, cell or entity of the reading."""
-    spans, table = reading.runtime.columns.of_features, reading.table()
+    spans, table = reading.stage.prepared.columns.of_features, reading.table()
     for name in (name for name in _ARROWS if name in spans):
         color, pixels = _ARROWS[name]
         parts = (table * reading.kept.reshape(table.shape))[:, spans[name]]

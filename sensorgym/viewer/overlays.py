@@ -39,14 +39,14 @@ def drawable(suites: Sequence[Suite], world: int) -> list[Reading]:
     return [
         reading
         for reading in readings(suites, world)
-        if has_overlay(sensor := reading.runtime.sensor) or _is_registered(sensor)
+        if has_overlay(sensor := reading.stage.sensor) or _is_registered(sensor)
     ]
 
 
 def draw_readings(canvas: Canvas, shown: Sequence[Reading]) -> None:
     """Draw each reading. A sensor's own ``draw_overlay`` comes on top of a built-in one."""
     for reading in shown:
-        if _is_registered(sensor := reading.runtime.sensor):
+        if _is_registered(sensor := reading.stage.sensor):
             _draw(sensor, reading, canvas)
         for mark in reading.marks() if has_overlay(sensor) else ():
             _draw_mark(mark, reading, canvas)
@@ -78,7 +78,7 @@ def _draw_rays(
     reading: Reading, canvas: Canvas, fractions: Array, colors: list[Color | None]
 ) -> None:
     """Each ray up to its hit, in its colour; one without a colour has missed."""
-    pattern = reading.runtime.pattern
+    pattern = reading.stage.prepared.pattern
     position, *axes = reading.axes(pattern.rotate)
     tips = pattern.origins + pattern.directions * (fractions * pattern.length)[:, None]
     kept = np.flatnonzero(reading.kept.reshape(len(tips), -1).any(axis=1))
@@ -190,7 +190,7 @@ def _(sensor: NearestSensor, reading: Reading, canvas: Canvas) -> None:
         canvas.outline([position, *(position + arc)], FAINT)
     centers, present = position + reading.values[:, 1:3] @ reach, reading.values[:, 0] > 0
     for center, entity in zip(centers[present], reading.values[present], strict=True):
-        color = palette[entity[reading.runtime.columns.of_tags].argmax()]
+        color = palette[entity[reading.stage.prepared.columns.of_tags].argmax()]
         canvas.line(position, center, mix(color, FLOOR, 0.15), 2)
         canvas.dot(center, 3.75, mix(color, TEXT, 0.6))
     draw_features(canvas, reading, centers)

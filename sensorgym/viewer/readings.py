@@ -1,5 +1,6 @@
 """What there is to draw of a suite's sensors."""
 
+from sensorgym.core.tracing import as_received, kept_elements
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,12 +17,12 @@ from sensorgym.sensors._mounted import mount_of
 
 
 class Reading(NamedTuple):
-    """The newest frame that one observer got from a sensor, and what lies about that observer.
+    """The newest frame that one observer got from a sensor, and what lies around that observer.
 
     ``kept`` says of each value whether it reaches the agent, or a ``select`` drops it.
     """
 
-    runtime: Any
+    stage: Any
     values: Array
     view: TopView | None
     is_3d: bool
@@ -42,14 +43,14 @@ class Reading(NamedTuple):
 
     def mount(self, heading: tuple[float, float] = (1, 0)) -> tuple[Array, Array, Array]:
         """Where a spatial sensor sits, and its own directions ahead and left. See `axes`."""
-        (forward, aside, rotate), (cos, sin) = mount_of(self.runtime.sensor)
+        (forward, aside, rotate), (cos, sin) = mount_of(self.stage.sensor)
         position, ahead, left = self.axes(rotate, heading)
         position = position + forward * ahead + aside * left
         return position, cos * ahead + sin * left, cos * left - sin * ahead
 
     def table(self) -> Array:
         """The values of a spatial sensor, with a row for each ray, cell or entity."""
-        return self.values.reshape(-1, self.runtime.columns.width)
+        return self.values.reshape(-1, self.stage.prepared.columns.width)
 
     def tag_colors(self) -> dict[str, Color]:
         """The colour that each tag has in the scene."""
@@ -62,11 +63,11 @@ class Reading(NamedTuple):
 
     def marks(self) -> list[Mark]:
         """What the sensor's own ``draw_overlay`` draws."""
-        return record_marks(self.runtime.sensor.draw_overlay, self.values, self.tag_colors())
+        return record_marks(self.stage.sensor.draw_overlay, self.values, self.tag_colors())
 
     def reach(self) -> float:
         """How far from the observer the overlay goes."""
-        return max(float(self.runtime.reach), self._marks_reach())
+        return max(float(getattr(self.stage.prepared, "reach", 0)), self._marks_reach())
 
     def least_reach(self) -> float:
         """How far a picture that holds every shape must still go, to show all that was read.
@@ -75,7 +76,7 @@ class Reading(NamedTuple):
         off. In 3-D they also find the ground, which is not drawn.
         """
         kinds = FirstPersonSensor | LidarSensor | NearestSensor | RayPerceptionSensor
-        ranged = isinstance(self.runtime.sensor, kinds)
+        ranged = isinstance(self.stage.sensor, kinds)
         return self._marks_reach() if ranged and not self.is_3d else self.reach()
 
     def _marks_reach(self) -> float:
@@ -88,12 +89,11 @@ def readings(suites: Sequence[Suite], world: int) -> Iterator[Reading]:
     for suite in suites:
         for row in suite.inputs.roster.rows_of(world):
             if suite.has_reading[row]:
-                view, is_3d = suite.top_view(row), isinstance(suite.adapter, MujocoScene)
-                for outer in suite.runtimes.values():
-                    kept = outer.kept()
-                    for runtime, values in outer.readings(row, outer.out[row]):
-                        shape, own = runtime.spec.shape, kept[runtime]
+                view = suite.worlds.world and suite.worlds.world.top_view(row)
+                is_3d = isinstance(suite.adapter, MujocoScene)
+                for output in suite.outputs.values():
+                    kept = kept_elements(output)
+                    for stage, values in as_received(output, row, output.out[row].ravel()):
+                        shape, own = stage.spec.shape, kept[stage]
                         if own.any():
-                            yield Reading(
-                                runtime, values.reshape(shape), view, is_3d, own.reshape(shape)
-                            )
+                            yield Reading(stage, values.reshape(shape), view, is_3d, own.reshape(shape))

@@ -23,7 +23,7 @@ def draw_heights(
 
     Where nothing was in reach, the dot is small and faint. ``at`` places a cell in the world.
     """
-    sensor, heights = reading.runtime.sensor, reading.values[..., 0]
+    sensor, heights = reading.stage.sensor, reading.values[..., 0]
     found = heights > -sensor.length * (1 - 1e-6)
     low, high = (heights[found].min(), heights[found].max()) if found.any() else (0, 0)
     shares = (heights - low) / max(high - low, sensor.length / 20)
@@ -41,7 +41,7 @@ def draw_heights(
 
 def draw_body(reading: Reading, canvas: Canvas) -> None:
     """A dot for each part, an arrow for each velocity, and bars for the observer's own values."""
-    sensor, spans = reading.runtime.sensor, reading.runtime.spans
+    sensor, spans = reading.stage.sensor, reading.stage.prepared.spans
     position, *axes = reading.axes(True)
     values = reading.values * reading.kept
 
@@ -61,7 +61,7 @@ def draw_body(reading: Reading, canvas: Canvas) -> None:
 
 def draw_joints(reading: Reading, canvas: Canvas) -> None:
     """A row of bars for each field, with a bar for each joint."""
-    sensor = reading.runtime.sensor
+    sensor = reading.stage.sensor
     fields = list((reading.values * reading.kept).reshape(len(sensor.fields), -1))
     canvas.inset(name_of(sensor), np.vstack([_bars([field]) for field in fields]))
 

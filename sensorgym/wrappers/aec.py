@@ -1,5 +1,6 @@
 """`SensorObservation` for PettingZoo's turn-based API."""
 
+from sensorgym.wrappers.teams import preview
 import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
@@ -71,7 +72,7 @@ class SensorObservation(PettingZooBase, BaseWrapper):
         moment = self._turn(agent, obs, self._cumulative_rewards[agent], is_over, env.infos[agent])
         try:
             with left_unchanged(self._statistics):
-                return suite.preview(moment, row)
+                return preview(suite, moment, row)
         except PathError as error:  # Some envs give values only to the agent whose turn it is.
             raise ValueError(f"{problem} off its turn: {error}") from error
 

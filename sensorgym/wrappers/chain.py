@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from sensorgym.core.sensor_api import SuiteHolder, suites_of
+from sensorgym.core.sensor_api import SensorAPI, suites_of
 from sensorgym.core.suite import Suite
 
 _T = TypeVar("_T")
@@ -35,9 +35,9 @@ def find_suites(env: Any) -> Sequence[Suite]:
     return suites_of(find_sensors(env))
 
 
-def find_sensors(env: Any) -> SuiteHolder:
+def find_sensors(env: Any) -> SensorAPI:
     """The outermost `SensorObservation`, or the `SensorSuite` that is given."""
-    if (holder := find_layer(env, SuiteHolder)) is None:
+    if (holder := find_layer(env, SensorAPI)) is None:
         raise TypeError(
             f"expected an env that is wrapped in SensorObservation, or a SensorSuite, found "
             f"{type(env).__name__}. Where sub-envs run in other processes, pass one such env."

@@ -1,5 +1,6 @@
 """`SensorObservation` for PettingZoo's parallel API."""
 
+from sensorgym.wrappers.teams import observations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -35,10 +36,6 @@ class SensorObservation(PettingZooBase, BaseParallelWrapper):
             each agent to its own.
         state: Sensors that read the env as a whole. Their flat reading is ``state()``, and its
             space is ``state_space``.
-
-    Attributes:
-        sensors: For each agent, its sensors in list order.
-        specs: For each agent, each sensor's spec by name.
 
     Examples:
         >>> from sensorgym.envs.food_collector_parallel import parallel_env
@@ -82,8 +79,8 @@ class SensorObservation(PettingZooBase, BaseParallelWrapper):
         self._follow(moment)
         found, count = dict(moment.obs), 0
         for suite in self._suites:
-            found.update(suite.observations())
-            count += suite.has_reading.tobytes().count(1)
+            found.update(observations(suite))
+            count += len(suite.inputs.live)
         for key in found.keys() - self._numbers.keys() if count < len(found) else ():
             if key in moment.leaving or key in self.env.agents:
                 self._check_agent(key)

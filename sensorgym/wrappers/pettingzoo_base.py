@@ -8,28 +8,27 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.text import printable
-from sensorgym.core.binding import SceneSource
+from sensorgym.core.world_access import SceneSource
 from sensorgym.core.describe import describe
 from sensorgym.core.flat import flat_labels, slices
-from sensorgym.core.sensor_api import SuiteHolder
-from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.sensor_api import SensorAPI
+from sensorgym.core.suite import Suite
 from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource
-from sensorgym.sensors import ObservationSpec
+from sensorgym.sensors import ObservationSpec, Sensor
 from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 from sensorgym.wrappers.state import state_suite
-from sensorgym.wrappers.team import TeamSuite, follow
+from sensorgym.wrappers.teams import agents_of, step_teams
+from sensorgym.core.splitting import explain
 
 
-class PettingZooBase(SuiteHolder):
+class PettingZooBase(SensorAPI):
     """The sensors of every agent of a PettingZoo env. A subclass says when time advances."""
 
     env: Any
-    _suites: Sequence[TeamSuite]
-    _state: SingleSuite | None
     _kind: type  # of the envs that it wraps
     _wrapper: type  # the base class of their wrappers
     _in_turns = False
@@ -53,23 +52,19 @@ class PettingZooBase(SuiteHolder):
         super().__init__(env)  # type: ignore[call-arg]
         self.possible_agents = list(env.possible_agents)
         self._numbers = {agent: i for i, agent in enumerate(self.possible_agents)}
-        self._places: dict[Any, tuple[TeamSuite, int]] = {}  # each agent's suite and row
+        self._places: dict[Any, tuple[Suite, int]] = {}  # each agent's suite and row
         suites, shared = [], SharedValues()
         for (own, *_), agents in self._teams(sensors):
             inputs = AgentInputs(env, agents, self._numbers, shared, self._in_turns)
-            suites.append(TeamSuite(inputs, own, flatten, scene))
+            suites.append(Suite(inputs, own, flatten, scene))
             self._places |= {agent: (suites[-1], row) for row, agent in enumerate(agents)}
         self._state = None if state is None else state_suite(env, state)
         if self._state is not None:
             self.state_space = self._state.observation_space
-        self._hold(suites, corruption, statistics, learn_statistics)
+        self._set_suites(suites, corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, suites, overlay)
         by_agent = {agent: self._places[agent][0] for agent in self.possible_agents}
         self.observation_spaces = {a: suite.observation_space for a, suite in by_agent.items()}
-        self.sensors = {agent: suite.sensors for agent, suite in by_agent.items()}
-        self.specs: dict[Any, dict[str, ObservationSpec]] = {
-            agent: dict(suite.specs) for agent, suite in by_agent.items()
-        }
         self._moments: list[AgentStep] = []  # of the last reset or step
 
     def __getattr__(self, name: str) -> Any:
@@ -82,6 +77,16 @@ class PettingZooBase(SuiteHolder):
     def observation_space(self, agent: Any) -> spaces.Space[Any]:
         """The space of an agent's observations."""
         return self._place(agent)[0].observation_space
+
+    @cached_property
+    def sensors(self) -> dict[Any, tuple[Sensor, ...]]:
+        """For each agent, its sensors in list order."""
+        return {agent: self._places[agent][0].sensors for agent in self.possible_agents}
+
+    @cached_property
+    def specs(self) -> dict[Any, dict[str, ObservationSpec]]:
+        """For each agent, each sensor's spec by name."""
+        return {agent: dict(self._places[agent][0].specs) for agent in self.possible_agents}
 
     @cached_property
     def flat_labels(self) -> dict[Any, tuple[str, ...]]:
@@ -110,7 +115,8 @@ class PettingZooBase(SuiteHolder):
         if not isinstance(obs, Mapping):
             raise TypeError(f"explain takes {{agent: observation}}, found {checks.show(obs)}")
         agents = (agent for agent in obs if agent not in self._extras)
-        return {agent: self._place(agent)[0].explain(obs[agent]) for agent in agents}
+        teams = {agent: self._place(agent)[0] for agent in agents}
+        return {agent: explain(it.specs, obs[agent], it.form) for agent, it in teams.items()}
 
     def state(self) -> Any:
         """The current reading of the sensors of ``state=``, or without those the env's state."""
@@ -129,7 +135,7 @@ class PettingZooBase(SuiteHolder):
         self._rendering.close()
         self.env.close()
 
-    def _place(self, agent: Any) -> tuple[TeamSuite, int]:
+    def _place(self, agent: Any) -> tuple[Suite, int]:
         self._check_agent(agent)
         return self._places[agent]
 
@@ -168,7 +174,7 @@ class PettingZooBase(SuiteHolder):
         self._moments, self._listed = [], []
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
         for suite in self._suites:
-            suite.begin(seed)
+            agents_of(suite).restart(seed)
         return result
 
     def _start(self, seed: int | None) -> None:
@@ -201,7 +207,7 @@ class PettingZooBase(SuiteHolder):
         return [agent for agent in self._listed if agent not in known], known - {*self._listed}
 
     def _follow(self, moment: AgentStep) -> None:
-        follow(self._suites, moment)
+        step_teams(self._suites, moment)
         self._moments.append(moment)
 
     def _advance_state(self) -> None:
@@ -217,7 +223,7 @@ class PettingZooBase(SuiteHolder):
             suite.fail()
 
 
-def place_of(crew: PettingZooBase, agent: Any) -> tuple[TeamSuite, int]:
+def place_of(crew: PettingZooBase, agent: Any) -> tuple[Suite, int]:
     """An agent's suite, and its row there."""
     return crew._place(agent)
 

@@ -11,7 +11,7 @@ import gymnasium as gym
 from sensorgym._base.extras import require
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import NoMatchWarning
-from sensorgym.core.sensor_api import SuiteHolder
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.sensors import Statistics
 from sensorgym.wrappers.chain import find_layer
 
@@ -53,7 +53,7 @@ class SyncStatistics(BaseCallback):
         self._updates = 0  # of the model, at the start
         self._best: dict[Any, float] = {}  # each EvalCallback's best return at the start
         if isinstance(eval_env, gym.Env):
-            self._eval_env = find_layer(eval_env, SuiteHolder) or eval_env
+            self._eval_env = find_layer(eval_env, SensorAPI) or eval_env
         if eval_env is not None:
             _check_sensors("eval_env", self._eval_env)
 
@@ -114,7 +114,7 @@ class SyncStatistics(BaseCallback):
         for state in set(frozen):
             rows = [row for row, own in enumerate(frozen) if own == state]
             self.training_env.env_method("load_statistics", total, state, indices=rows)
-        if isinstance(self._eval_env, SuiteHolder):
+        if isinstance(self._eval_env, SensorAPI):
             self._eval_env.load_statistics(total)
         elif self._eval_env is not None:
             self._eval_env.env_method("load_statistics", total)
@@ -140,7 +140,7 @@ def _saves_best(callback: Any) -> bool:
 
 def _check_sensors(what: str, env: Any) -> None:
     is_vec_env = isinstance(env, VecEnv)
-    if not (env.has_attr("load_statistics") if is_vec_env else isinstance(env, SuiteHolder)):
+    if not (env.has_attr("load_statistics") if is_vec_env else isinstance(env, SensorAPI)):
         raise TypeError(
             f"SyncStatistics: {what} must be wrapped in SensorObservation, or be a VecEnv of such "
             f"envs, found a {type(env).__name__} that is not"
@@ -157,4 +157,4 @@ def _is_fresh(statistics: Statistics, rows: int) -> bool:
 
 def _statistics_of(env: Any) -> list[Statistics]:
     """The statistics of each sub-env. Those that come from other processes are copies."""
-    return [env.statistics] if isinstance(env, SuiteHolder) else list(env.get_attr("statistics"))
+    return [env.statistics] if isinstance(env, SensorAPI) else list(env.get_attr("statistics"))

@@ -8,21 +8,21 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from sensorgym._base.descriptions import to_spec_record
-from sensorgym.core.binding import SceneSource
-from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.world_access import SceneSource
+from sensorgym.core.suite import Suite
 from sensorgym.core.statistics import StatisticsSource, was_set
 from sensorgym.core.suite import SensorSource, resolve
-from sensorgym.sources.step_inputs import snapshot
+from sensorgym.sources.step_inputs import StepInputs, snapshot
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.equality import equal
-from sensorgym.wrappers.members import SuiteMembers
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.spec_arguments import SpecArguments
 
 
 class SensorObservation(
-    SuiteMembers, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
+    SensorAPI, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
 ):
     """Replaces an env's observation by the readings of sensors. The space follows from them.
 
@@ -56,9 +56,6 @@ class SensorObservation(
         (array([ 0.014, -0.046,  0.013, -0.047], dtype=float32), array([0., 1.], dtype=float32))
     """
 
-    _suite: SingleSuite
-    _autoreset: Any = None
-
     def __init__(
         self,
         env: gym.Env[Any, Any],
@@ -73,15 +70,15 @@ class SensorObservation(
     ) -> None:
         check_kind(env, gym.Env)
         sensors, scene = resolve(sensors, scene)  # The env's EnvSpec must not depend on a file.
-        self._suite = SingleSuite(sensors, env, flatten=flatten, scene=scene)
-        self._hold([self._suite], corruption, statistics, learn_statistics)
+        self._suite = Suite(StepInputs(env), sensors, flatten, scene)
+        self._set_suites([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self._autoreset = find_layer(env, gym.wrappers.Autoreset)
         gym.utils.RecordConstructorArgs.__init__(
             self,
             sensors=to_spec_record(sensors),
             flatten=bool(flatten),
-            scene=None if self._suite.given_scene is None else to_spec_record(scene),
+            scene=None if self._suite.worlds.given is None else to_spec_record(scene),
             overlay=bool(overlay),
             _disable_deepcopy=True,
         )
@@ -150,12 +147,16 @@ class SensorObservation(
         It cannot transform an observation, so it raises if given any but the env's last one.
         """
         reading = self._suite.current()
-        if observation is not None and not equal(observation, self._suite.last_step.obs):
+        if observation is not None and not equal(observation, self._suite.inputs.steps[0].obs):
             raise ValueError(
                 "SensorObservation.observation() cannot transform its argument. Leave it out for "
                 "the current reading. To transform other observations, use a SensorSuite."
             )
         return reading
+
+    def render(self) -> Any:
+        """What the env renders, with the sensors drawn if ``overlay`` is on."""
+        return self._rendering.render()
 
     def close(self) -> None:
         self._rendering.close()

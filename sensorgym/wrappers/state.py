@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any, NoReturn, cast
 
-from sensorgym.core.binding import Context, SceneSource
-from sensorgym.core.sensor_suite import SingleSuite
+from sensorgym.core.suite import Suite
+from sensorgym.core.suite import Suite
 from sensorgym.core.suite import SensorSource
 from sensorgym.sources.agent_inputs import STEP_FIELDS
 from sensorgym.sources.paths import AGENT, Step
@@ -31,18 +31,15 @@ class _EnvOnly:
         raise AttributeError(f"a Step has no attribute {name!r}")
 
 
-class _NoObserver(Context):
-    def __init__(self, inputs: StepInputs, scene: SceneSource) -> None:
-        super().__init__(inputs, None)
-        inputs.refusals |= dict.fromkeys(_OF_AGENTS, _ADVICE)
-        inputs.steps[0] = cast(Step, _EnvOnly(inputs.unwrapped))
+class _StateInputs(StepInputs):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.refusals |= dict.fromkeys((*_OF_AGENTS, "scene"), _ADVICE)
 
-    def use_scene(self, owner: str, tags: Collection[str] = ()) -> NoReturn:
-        raise ValueError(f"{owner} looks from an observer, but {_ADVICE}")
+    def step(self, row: int) -> Step:
+        return cast(Step, _EnvOnly(self.unwrapped))
 
 
-def state_suite(env: Any, sensors: SensorSource) -> SingleSuite:
+def state_suite(env: Any, sensors: SensorSource) -> Suite:
     """One flat reading of the whole env. It refuses any sensor that needs an agent."""
-    suite = SingleSuite(sensors, env, flatten=True, context=_NoObserver)
-    suite.last_step = Step()  # The suite writes to this one, which no sensor reads.
-    return suite
+    return Suite(_StateInputs(env), sensors, flatten=True)

@@ -13,14 +13,15 @@ from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.core.binding import SceneSource
+from sensorgym.core.world_access import SceneSource
 from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.scene.rosters import roster_of
 from sensorgym.sources.info_casts import InfoCasts
 from sensorgym.sources.paths import PathError
 from sensorgym.sources.roster import Roster
-from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, VectorInputs, snapshot
+from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, snapshot
+from sensorgym.sources.vector_inputs import VectorInputs
 from sensorgym.sources.vector_rows import row_of
 from sensorgym.wrappers import infos
 from sensorgym.wrappers.autoreset import (
@@ -32,7 +33,7 @@ from sensorgym.wrappers.autoreset import (
 )
 from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
-from sensorgym.wrappers.members import SuiteMembers
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.row_space import row_space, with_single_spaces
 from sensorgym.wrappers.shadowing import refuse_shadowing
@@ -57,7 +58,7 @@ _TALLIES: dict[type, tuple[str, ...]] = {
 }
 
 
-class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, unused-ignore]
+class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unused-ignore]
     """Gives exactly what a vector of wrapped envs gives, with all rows read at once.
 
     ``env.`` paths, scenes and ``default_sensors`` need a native vector env, not Sync or Async.
@@ -117,10 +118,10 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             )
         self._suite = Suite(inputs, sensors, flatten, scene)
         if self._inner_mode == AutoresetMode.SAME_STEP:
-            for runtime in (it for it in self._suite.walk() if it.uses_scene):
-                raise runtime.error(None, f"it reads a scene, but {_ALREADY_RESET}")
+            for stage in (it for it in self._suite.walk() if it.uses_world):
+                raise stage.batch.error(f"it reads a scene, but {_ALREADY_RESET}")
         self._casts = None if is_native else InfoCasts()
-        self._hold([self._suite], corruption, statistics, learn_statistics)
+        self._set_suites([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self.single_observation_space = self._suite.observation_space
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
@@ -159,6 +160,10 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
             self._suite.fail()
             raise
         return self._observe(), *results
+
+    def render(self) -> Any:
+        """What the env renders, with the sensors drawn if ``overlay`` is on."""
+        return self._rendering.render()
 
     def close(self, **kwargs: Any) -> None:
         self._rendering.close()
@@ -247,8 +252,8 @@ class SensorObservation(SuiteMembers, VectorWrapper):  # type: ignore[type-arg, 
     def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None, done: Any = False) -> None:
         inputs = self._inputs
         inputs.set_modes(mode)
-        inputs.batch.obs, inputs.seeds = obs, seeds
-        inputs.set_info(info, self._casts.find(info, inputs.mode == ADVANCE) if self._casts else {})
+        casts = self._casts.find(info, inputs.mode == ADVANCE) if self._casts else {}
+        inputs.take(obs, info, casts, seeds)
         self._suite.update(done)
 
     def _observe(self) -> Any:

@@ -101,7 +101,7 @@ def by_a(obs):
     return int(obs["a"][-1] > 0.5)
 
 
-def clip_events(report):
+def losses(report):
     return {row.name: row.loss for row in report.rows}
 
 
@@ -215,7 +215,7 @@ def test_statistics_and_global_generators_are_left_as_they_were():
 def test_only_the_frame_that_is_read_counts():
     env = SensorObservation(Coins(lag=2), [A.stack(3, stride=2), B])
     report = importance(env, lambda obs: int(obs["a"][1]), by="frame", episodes=4)
-    assert list(clip_events(report)) == ["t-4", "t-2", "t"] and used(report) == ["t-2"]
+    assert list(losses(report)) == ["t-4", "t-2", "t"] and used(report) == ["t-2"]
 
 
 def test_the_expert_of_hallway_ignores_the_walls():
@@ -336,8 +336,8 @@ def test_the_return_is_that_of_the_agent_in_a_turn_based_game():
     env = aec.SensorObservation(tictactoe.env(), sensors)
     for agent, result in ("player_1", 1), ("player_2", -1):  # Both take the first free square.
         report = importance(env, lambda obs: int(obs["free"].argmax()), episodes=3, agent=agent)
-        assert report.mean_return == result and clip_events(report)["board"] == 0
-        assert (clip_events(report)["free"] > 0) == (result == 1)
+        assert report.mean_return == result and losses(report)["board"] == 0
+        assert (losses(report)["free"] > 0) == (result == 1)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`audit`: plays some episodes, and reports what looks wrong in the observations."""
 
+from sensorgym.inspector.reports.stopwatch import Stopwatch
 import contextlib
 import itertools
 import statistics
@@ -107,7 +108,7 @@ def audit(
     seen: set[Suite] = set()  # An agent may never join.
     with contextlib.ExitStack() as stack:
         stack.enter_context(session.keeping_statistics())
-        times = {suite: stack.enter_context(suite.timed()) for suite in watched}
+        times = {suite: stack.enter_context(Stopwatch(suite)) for suite in watched}
         for _ in range(episodes):
             session.player = next(players)
             session.reset()
@@ -122,8 +123,8 @@ def audit(
         for prefix, suite in named
         for finding in (find(watched[suite]) if suite in seen else ())
     ]
-    seconds = {prefix + name: _usual(times[it][name]) for prefix, it in named for name in it.specs}
-    scene_seconds = sum(_usual(own[None]) for own in times.values())
+    seconds = {prefix + name: times[it].median(name) for prefix, it in named for name in it.specs}
+    scene_seconds = sum(own.median(None) for own in times.values())
     return Report(episodes, steps, tuple(findings), seconds, scene_seconds)
 
 
@@ -134,8 +135,3 @@ def _look(watched: Mapping[Suite, list[Watch]]) -> Iterator[Suite]:
             for watch in own:
                 watch.look(row)
             yield suite
-
-
-def _usual(times: list[float]) -> float:
-    """The median time. The first call is left out, since it may have compiled a kernel."""
-    return statistics.median(times[1:] or [0.0])

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensorgym.core.bounds import CheckedRuntime
-from sensorgym.core.modifier import TransformRuntime, method_of
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.modifier import method_of
+from sensorgym.core.stage import Stage
+from sensorgym.core.tracing import kept_elements
 from sensorgym.core.sensor import name_of
 from sensorgym.core.spec import ENTITIES, has_bytes, label_axis
 from sensorgym.core.suite import Suite
-from sensorgym.modifiers._elementwise import ShapingRuntime
 from sensorgym.sensors import ConcatSensor
-from sensorgym.sensors._columns import ColumnsRuntime
 
 KINDS = {
     "unseen": "tags and features that were never seen",
@@ -24,6 +22,8 @@ KINDS = {
 }
 LARGE, NARROW = 10.0, 0.01  # A network learns best from inputs of about 1.
 _LEAST_CHANGES = 10  # Two elements that seldom change may agree by chance.
+_SHAPING = ("scale", "clip")
+_RESCALING = (*_SHAPING, "normalize", "map", "")  # The last stands for a user's modifier.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -38,7 +38,7 @@ class Finding:
 
 
 class Watch:
-    """Follows one measuring runtime in constant memory. Its tables have a column per label.
+    """Follows one measuring stage in constant memory. Its tables have a column per label.
 
     Attributes:
         kept: For each label, whether it reaches the agent, or a ``select`` drops it.
@@ -48,10 +48,10 @@ class Watch:
     kinds: Collection[str] = KINDS
 
     def __init__(
-        self, sensor: str, prefix: str, runtime: Runtime, normalized: bool, kept: np.ndarray
+        self, sensor: str, prefix: str, stage: Stage, normalized: bool, kept: np.ndarray
     ) -> None:
-        self.sensor, self.runtime, self._prefix = sensor, runtime, prefix
-        spec, n = runtime.spec, len(runtime.spec.labels)
+        self.sensor, self.stage, self._prefix = sensor, stage, prefix
+        spec, n = stage.spec, len(stage.spec.labels)
         self.labels = [prefix + label for label in spec.labels]
         self.kept: np.ndarray = np.ravel(self._table(kept).any(axis=0))
         self.changes = np.zeros(n, np.int64)
@@ -61,22 +61,22 @@ class Watch:
         self._weights = np.random.default_rng(0).integers(2**63, size=(spec.size // n, 1))
         self._weights = self._weights.astype(np.uint64) * np.uint64(2) + np.uint64(1)
         self._scaled_later = normalized or has_bytes(spec)
-        self._gated = spec.dimension_properties == ENTITIES
-        self._clipped_before = self._clipped().copy()
-        self._losses_before = runtime.clip_events.copy()
-        self._columns = runtime.columns if isinstance(runtime, ColumnsRuntime) else None
+        self._is_list = spec.dimension_properties == ENTITIES
+        self._clipped_before = self.stage.outside.copy()
+        self._events_before = stage.clip_events.copy()
+        self._columns = getattr(stage.prepared, "columns", None)
         self._codes: set[float] = set()
 
     def look(self, row: int = 0) -> None:
         """Take in the current reading of one row."""
-        table = self._table(self.runtime.out[row]).astype(np.float64) + 0.0  # -0 becomes 0
+        table = self._table(self.stage.out[row]).astype(np.float64) + 0.0  # -0 becomes 0
         if self._last is not None:
             self.changes += (table != self._last).any(axis=0)
         self._last = table
         bits = table.view(np.uint64) if table.flags.c_contiguous else table.copy().view(np.uint64)
         mixed = ((bits ^ bits >> np.uint64(32)) * self._weights).sum(axis=0)
         self.digest = self.digest * _MULTIPLIER + mixed
-        present = table[table.any(axis=1)] if self._gated else table
+        present = table[table.any(axis=1)] if self._is_list else table
         self._least = np.minimum(self._least, present.min(axis=0, initial=np.inf))
         self._most = np.maximum(self._most, present.max(axis=0, initial=-np.inf))
         if self._columns and self._columns.is_coded:
@@ -84,19 +84,19 @@ class Watch:
 
     def is_constant(self, i: int) -> bool:
         """Whether a label never changed. An entity's value counts only while it is present."""
-        return not self.changes[i] or (self._gated and i > 0 and self._least[i] == self._most[i])
+        return not self.changes[i] or (self._is_list and i > 0 and self._least[i] == self._most[i])
 
     def findings(self) -> Iterator[Finding]:
-        """The faults that this runtime shows by itself."""
-        spec, clipped = self.runtime.spec, self._clipped() - self._clipped_before
+        """The faults that this stage shows by itself."""
+        spec, clipped = self.stage.spec, self.stage.outside - self._clipped_before
         for tag in self._unseen_tags():
             yield Finding(self.sensor, self._prefix + tag, "unseen", "in no reading")
         judged = self.kept.copy()
         for name, labels in self._unseen_features():
             judged[labels] = False
             yield Finding(self.sensor, self._prefix + name, "unseen", "0 in every reading")
-        for loss in self.runtime.clip_events - self._losses_before:
-            yield Finding(self.sensor, self._prefix + loss.label, "clipped", loss.detail)
+        for event in self.stage.clip_events - self._events_before:
+            yield Finding(self.sensor, self._prefix + event.label, "clipped", event.detail)
         for i, label in enumerate(self.labels):
             if not judged[i]:
                 continue
@@ -115,14 +115,9 @@ class Watch:
                     yield Finding(self.sensor, label, "scale", detail)
 
     def _table(self, flat: np.ndarray) -> np.ndarray:
-        spec = self.runtime.spec
+        spec = self.stage.spec
         values = np.moveaxis(flat.reshape(spec.shape), label_axis(spec), -1)
         return values.reshape(-1, len(self.labels))
-
-    def _clipped(self) -> np.ndarray:
-        if isinstance(self.runtime, CheckedRuntime):
-            return self.runtime.outside
-        return np.zeros(len(self.labels), np.int64)
 
     def _unseen_tags(self) -> list[str]:
         if (columns := self._columns) is None:
@@ -148,11 +143,11 @@ class _ShapedWatch(Watch):
 
     kinds = KINDS.keys() - {"repeat"}
 
-    def __init__(self, sensor: str, prefix: str, runtime: Runtime, kept: np.ndarray) -> None:
-        super().__init__(sensor, prefix, runtime, False, kept)
-        while isinstance(runtime, ShapingRuntime):
-            runtime = runtime.inner
-        self._before = Watch(sensor, prefix, runtime, True, kept)
+    def __init__(self, sensor: str, prefix: str, stage: Stage, kept: np.ndarray) -> None:
+        super().__init__(sensor, prefix, stage, False, kept)
+        while method_of(stage.sensor) in _SHAPING:
+            stage = stage.inner[0]
+        self._before = Watch(sensor, prefix, stage, True, kept)
 
     def look(self, row: int = 0) -> None:
         super().look(row)
@@ -164,32 +159,32 @@ class _ShapedWatch(Watch):
 
 
 def watches(suite: Suite) -> Iterator[Watch]:
-    """A watch on each runtime that measures, and on the last that scales or clips its values."""
-    for name, runtime in suite.runtimes.items():
-        yield from _watches(name, "", runtime, False, runtime.kept())
+    """A watch on each stage that measures, and on the last that scales or clips its values."""
+    for name, stage in suite.outputs.items():
+        yield from _watches(name, "", stage, False, kept_elements(stage))
 
 
 def _watches(
-    name: str, prefix: str, runtime: Runtime, normalized: bool, kept: Mapping[Runtime, np.ndarray]
+    name: str, prefix: str, stage: Stage, normalized: bool, kept: Mapping[Stage, np.ndarray]
 ) -> Iterator[Watch]:
-    renames = _renames(runtime)
-    if renames or not runtime.children:
-        yield Watch(name, prefix, runtime, normalized, kept[runtime])
-    elif isinstance(runtime, ShapingRuntime) and not normalized:
-        yield _ShapedWatch(name, prefix, runtime, kept[runtime])
-    for child in runtime.children:
-        part = f"{name_of(child.sensor)}." if isinstance(runtime.sensor, ConcatSensor) else ""
-        for watch in _watches(name, prefix + part, child, normalized or runtime.rescales, kept):
+    renames = _renames(stage)
+    if renames or not stage.inner:
+        yield Watch(name, prefix, stage, normalized, kept[stage])
+    elif method_of(stage.sensor) in _SHAPING and not normalized:
+        yield _ShapedWatch(name, prefix, stage, kept[stage])
+    for child in stage.inner:
+        part = f"{name_of(child.sensor)}." if isinstance(stage.sensor, ConcatSensor) else ""
+        for watch in _watches(name, prefix + part, child, normalized or method_of(stage.sensor) in _RESCALING, kept):
             if renames:  # The result shows every fault but clipping, so watch only for that.
                 watch.kinds = ("clipped",)
             yield watch
 
 
-def _renames(runtime: Runtime) -> bool:
+def _renames(stage: Stage) -> bool:
     """Whether it is a user's modifier that keeps the shape, and gives the elements new labels."""
-    if not isinstance(runtime, TransformRuntime) or method_of(runtime.sensor):
+    if method_of(stage.sensor) != "" or not stage.inner:
         return False
-    spec, inner = runtime.spec, runtime.children[0].spec
+    spec, inner = stage.spec, stage.inner[0].spec
     return spec.shape == inner.shape and spec.labels != inner.labels
 
 

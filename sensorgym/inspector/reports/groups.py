@@ -12,12 +12,11 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.flat import flat_labels, slices
 from sensorgym.core.labels import Frames, Joined, Labels
 from sensorgym.core.modifier import method_of
-from sensorgym.core.runtime import Runtime
+from sensorgym.core.stage import Stage
 from sensorgym.core.spec import ENTITIES, label_axis, per_element, structure_of
 from sensorgym.core.suite import Suite
 from sensorgym.modifiers._amounts import check_pattern, matching
 from sensorgym.sensors import ConcatSensor, Modifier, StackingSensor
-from sensorgym.sensors._columns import ColumnsRuntime
 
 WAYS = ("sensor", "tag", "frame")
 _OWNER = "importance"
@@ -38,7 +37,7 @@ def groups(suite: Suite, by: str | Sequence[str]) -> dict[str, Array]:
     if by == "sensor":
         return {name: np.arange(it.start, it.stop) for name, it in slices(suite.specs).items()}
     tracer = _Tags() if by == "tag" else _Lags()
-    marks = np.concatenate([tracer.marks(runtime) for runtime in suite.runtimes.values()])
+    marks = np.concatenate([tracer.marks(stage) for stage in suite.outputs.values()])
     found = {name: np.flatnonzero(marks == mark) for mark, name in tracer.names(marks)}
     if not found:
         raise ValueError(
@@ -75,15 +74,15 @@ class _Tracer(ABC):
     def names(self, marks: Array) -> list[tuple[int, str]]:
         """The marks that occur, in the order of the report, each with its name."""
 
-    def marks(self, runtime: Runtime) -> Array:
-        """The mark of each element of a runtime's reading."""
-        sensor, spec = runtime.sensor, runtime.spec
-        if not (runtime.children and isinstance(sensor, Modifier | ConcatSensor)):
-            return per_element(spec, self._measured(runtime))
+    def marks(self, stage: Stage) -> Array:
+        """The mark of each element of a stage's reading."""
+        sensor, spec = stage.sensor, stage.spec
+        if not (stage.inner and isinstance(sensor, Modifier | ConcatSensor)):
+            return per_element(spec, self._measured(stage))
         if isinstance(sensor, ConcatSensor):
-            return np.concatenate([self.marks(child) for child in runtime.children])
-        inner, axis = runtime.children[0].spec, label_axis(spec)
-        marks = self.marks(runtime.children[0]).reshape(inner.shape)
+            return np.concatenate([self.marks(child) for child in stage.inner])
+        inner, axis = stage.inner[0].spec, label_axis(spec)
+        marks = self.marks(stage.inner[0]).reshape(inner.shape)
         if isinstance(sensor, StackingSensor):
             frames = [self._aged(marks, age * sensor.stride) for age in reversed(range(sensor.n))]
             if inner.dimension_properties != ENTITIES:
@@ -95,14 +94,14 @@ class _Tracer(ABC):
         if is_reordered and inner.size // len(places) == spec.size // len(spec.labels):
             return marks.take([places[label] for label in spec.labels], label_axis(inner)).ravel()
         if spec.shape == inner.shape:
-            return self._renamed(marks, runtime).ravel()
+            return self._renamed(marks, stage).ravel()
         if (marks != _NONE).any():
-            _warn(runtime, "it changes the shape, so its elements cannot be traced")
-        return per_element(spec, self._measured(runtime))
+            _warn(stage, "it changes the shape, so its elements cannot be traced")
+        return per_element(spec, self._measured(stage))
 
     @abstractmethod
-    def _measured(self, runtime: Runtime) -> Array:
-        """The mark of each label of a runtime that is not made from others."""
+    def _measured(self, stage: Stage) -> Array:
+        """The mark of each label of a stage that is not made from others."""
 
     def _aged(self, marks: Array, lag: int) -> Array:
         """The marks of a stack's frame."""
@@ -112,7 +111,7 @@ class _Tracer(ABC):
         """The marks of the column that a stack adds to an entity list."""
         return np.full(len(rows), _NONE)
 
-    def _renamed(self, marks: Array, runtime: Runtime) -> Array:
+    def _renamed(self, marks: Array, stage: Stage) -> Array:
         """The marks after a modifier that keeps the shape and changes the labels."""
         return marks
 
@@ -126,8 +125,8 @@ class _Lags(_Tracer):
         lags = np.unique(marks[marks != _NONE])[::-1].tolist()
         return [(lag, f"t-{lag}" if lag else "t") for lag in lags]
 
-    def _measured(self, runtime: Runtime) -> Array:
-        return self._of_labels(structure_of(runtime.spec))
+    def _measured(self, stage: Stage) -> Array:
+        return self._of_labels(structure_of(stage.spec))
 
     def _of_labels(self, labels: Labels) -> Array:
         """An observable may have a stack of its own."""
@@ -159,22 +158,21 @@ class _Tags(_Tracer):
     def _number(self, tag: str) -> int:
         return self._numbers.setdefault(tag, len(self._numbers)) if tag else _NONE
 
-    def _measured(self, runtime: Runtime) -> Array:
-        marks = np.full(len(runtime.spec.labels), _NONE)
-        if isinstance(runtime, ColumnsRuntime):
-            columns = runtime.columns
+    def _measured(self, stage: Stage) -> Array:
+        marks = np.full(len(stage.spec.labels), _NONE)
+        if columns := getattr(stage.prepared, "columns", None):
             if columns.is_coded:
-                _warn(runtime, "its tags share one channel")
+                _warn(stage, "its tags share one channel")
             else:
                 numbers = [self._number(tag) for tag in columns.tags]
                 marks.reshape(-1, columns.width)[:, columns.of_tags] = numbers
         return marks
 
-    def _renamed(self, marks: Array, runtime: Runtime) -> Array:
+    def _renamed(self, marks: Array, stage: Stage) -> Array:
         """A tag takes the name that stands in its place, as ``ahead.blue`` → ``ahead.mate``."""
-        spec, tags = runtime.spec, list(self._numbers)
+        spec, tags = stage.spec, list(self._numbers)
         by_label = np.moveaxis(marks, label_axis(spec), 0)
-        pairs = zip(runtime.children[0].spec.labels, spec.labels, strict=True)
+        pairs = zip(stage.inner[0].spec.labels, spec.labels, strict=True)
         for i, (old, new) in enumerate(pairs):
             mark = by_label[i].max()
             if mark == _NONE or tags[mark] in new or new.isdecimal():
@@ -185,6 +183,6 @@ class _Tags(_Tracer):
         return marks
 
 
-def _warn(runtime: Runtime, reason: str) -> None:
-    message = f"{runtime.error(None, reason)}. It is left out of the groups."
+def _warn(stage: Stage, reason: str) -> None:
+    message = f"{stage.batch.error(reason)}. It is left out of the groups."
     warnings.warn(message, SensorWarning, stacklevel=2)

@@ -65,7 +65,7 @@ class EnvReader:
         if is_constant(value):
             return functools.partial(_constant, value)
         reader = Reader(value, self.inputs, self.owner)
-        return functools.partial(self._of_batch, reader) if reader.batched else reader.one
+        return functools.partial(self._of_batch, reader) if reader.is_batched else reader.read_row
 
     def bind_things(self, source: Any) -> Input:
         """Like `bind`, but it refuses an iterator that an earlier read has used up."""
@@ -80,7 +80,7 @@ class EnvReader:
         """Whether a source, a constant or a pair is the same for all rows."""
         if isinstance(value, tuple):
             return all(map(self.is_common, value))
-        return is_constant(value) or Reader(value, self.inputs, self.owner).common
+        return is_constant(value) or Reader(value, self.inputs, self.owner).is_common
 
     def failure(self, source: Any, row: int, error: UnreadableError) -> Exception:
         """The error to raise, with the names of the adapter, the source and the row."""
@@ -104,7 +104,9 @@ class EnvReader:
 
     def _of_batch(self, reader: Reader, row: int) -> Any:
         if reader not in self.batches:
-            self.batches[reader] = dict(reader.each())
+            places, (values,) = reader.read()
+            live = self.inputs.live
+            self.batches[reader] = {live[i]: it for i, it in zip(places, values, strict=True)}
         return self.batches[reader].get(row, 0)  # An action or reward reads 0 at reset.
 
 

@@ -14,7 +14,7 @@ from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.lens import Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
-from sensorgym.scene.world import World2D
+from sensorgym.scene.world2d import World2D
 from sensorgym.sources.step_inputs import StepInputs
 
 _MOST_MOVES = 10  # Another thing may keep an observer company for a few moves, by chance.
@@ -39,7 +39,7 @@ class MirroredWorld(World2D):
         super().__init__(inputs)
         self.env_reader = EnvReader(inputs, owner)
         self.mirrors = [Mirror(y_down, tags) for _ in range(inputs.rows)]
-        self.parts = [(mirror, row, row + 1) for row, mirror in enumerate(self.mirrors)]
+        self.stores = self.mirrors
         self.shared: dict[Any, Any] = {}
         self.known: list[Any] = [None] * inputs.rows
         self.covered: dict[int, int] = {}
@@ -65,24 +65,20 @@ class MirroredWorld(World2D):
             place = self.mirrors[row].position
             self._trails[row] = place, moves + (place != last)
 
-    def caster(
-        self, pattern: RayPattern, tags: TagFilter, hits: QueryResults
-    ) -> Callable[[], None]:
-        cast = super().caster(pattern, tags, hits)
-        return functools.partial(self._query_and_check, cast, hits.distance)
+    def cast_rays(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
+        super().cast_rays(pattern, tags, hits)
+        self._check_not_blind(hits.distance)
 
-    def looker(
-        self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Shaped
-    ) -> Callable[[], None]:
-        look = super().looker(lens, tags, hits, colors)
-        return functools.partial(self._query_and_check, look, lens.gaps)
+    def look(self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Array) -> Array:
+        gaps = super().look(lens, tags, hits, colors)
+        self._check_not_blind(gaps)
+        return gaps
 
-    def _query_and_check(self, query: Callable[[], None], distances: Array) -> None:
-        query()
+    def _check_not_blind(self, distances: Array) -> None:
         if self.covered and (self._trails or not self._warned):
-            for row, shape in self.covered.items():
-                if not distances[row].any():
-                    self._report_blind(row, shape)
+            for i, row in enumerate(self.inputs.live):
+                if row in self.covered and not distances[i].any():
+                    self._report_blind(row, self.covered[row])
 
     def _report_blind(self, row: int, shape: int) -> None:
         tag = self.mirrors[row].tag_of(shape)

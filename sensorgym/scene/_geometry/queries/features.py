@@ -10,7 +10,6 @@ from sensorgym._numba import helper, kernel, prefetch
 from sensorgym.scene._geometry.queries.views import turned
 from sensorgym.scene._geometry.storage.tables import ANGLE, COS, OUTSIDE, SIN
 from sensorgym.scene.hits import NO_SHAPE
-from sensorgym.sources.step_inputs import HOLD
 
 VELOCITY, RELATIVE_VELOCITY, HEADING = DIRECTED = ("velocity", "relative_velocity", "heading")
 """The features that are vectors in the sensor's axes. Each takes two columns."""
@@ -65,7 +64,6 @@ def _fetch(observers: Array, pose: Array, carried: Array, shapes: Array, row: in
 def write_features(
     start: int,
     stop: int,
-    mode: Array,
     observers: Array,
     pose: Array,
     carried: Array,
@@ -84,8 +82,6 @@ def write_features(
     stride, velocity, relative = plan[_STRIDE], plan[_VELOCITY], plan[_RELATIVE]
     heading, taken = plan[_HEADING], np.empty(shapes.shape[1] + 1, np.int64)
     for row in range(start, stop):
-        if mode[row] == HOLD:
-            continue
         if row + _AHEAD < stop and shapes.shape[1] <= _FEW:
             _fetch(observers, pose, carried, shapes, row + _AHEAD)
         world, body = np.uint64(observers[row, 0]), np.uint64(observers[row, 1])

@@ -1,7 +1,7 @@
 """What every query kernel begins with: its arguments, and where each row looks from.
 
 A kernel is called as ``kernel(start, stop, packed, ...)`` for a range of rows. It calls
-`open_query` once, then `eye_of` and `find_candidates` for each row that `is_live`.
+`open_query` once, then `eye_of` and `find_candidates` for each row.
 
 A *candidate* is a shape of the tables ``q.t``. Those may be scratch tables that hold one row's
 surroundings (see `copies`), so only `shape_of` says which of the store's shapes it is.
@@ -37,7 +37,6 @@ from sensorgym.scene._geometry.storage.tables import (
 )
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, TagFilter
-from sensorgym.sources.step_inputs import HOLD
 
 MountPoint: TypeAlias = tuple[float, float, bool]
 """How far ahead and left of its observer a sensor sits, and whether it turns with it."""
@@ -51,7 +50,6 @@ class Query(NamedTuple):
     t: Tables  # which hold the candidates
     slots: Array  # of each tag number
     observers: Array  # for each row, its world and its observer's shape
-    mode: Array
     mirror: float
     mount: MountPoint
     found: Array  # room for the candidates of one row
@@ -76,19 +74,12 @@ class Eye(NamedTuple):
     real_world: int
 
 
-def tables_for(store: Store, mode: Array) -> Tables:
-    """A store's tables, ready for one query by the rows that are not on hold."""
-    return store.ready(store.rows_reading(mode)) if store.count > FEW else store.t
-
-
 def pack_query(
-    store: Store, t: Tables, tags: TagFilter, observers: Array, mode: Array, mount: MountPoint
+    store: Store, rows: int, tags: TagFilter, observers: Array, point: MountPoint
 ) -> tuple[Any, ...]:
-    """The argument ``packed`` of a kernel that queries this store, with ``t`` from `tables_for`.
-
-    `StandingQuery` must watch each part of it that a store can replace.
-    """
-    return tuple(t), store.slots(tags), observers, mode, store.mirror, mount, pack_extras(store)
+    """The argument ``packed`` of a kernel that queries a store for so many rows."""
+    tables = store.ready(rows) if store.count > FEW else store.t
+    return tuple(tables), store.slots(tags), observers, store.mirror, point, pack_extras(store)
 
 
 @inlined
@@ -97,16 +88,16 @@ def open_query(packed: tuple[Any, ...], reach: float) -> Query:
 
     ``reach`` is the most that the kernel will pass to `find_candidates`.
     """
-    tables, slots, observers, mode, mirror, mount, extras = borrowed(packed)
+    tables, slots, observers, mirror, mount, extras = borrowed(packed)
     real = Tables(*tables)
     room = make_room(real, extras, reach)
-    return Query(room.t, slots, observers, mode, mirror, mount, room.found, room, real, extras)
+    return Query(room.t, slots, observers, mirror, mount, room.found, room, real, extras)
 
 
 @helper
 def is_live(q: Query, row: int) -> bool:
     """Whether a row takes a reading at this update."""
-    return bool(q.mode[row] != HOLD)
+    return True
 
 
 @helper

@@ -97,9 +97,9 @@ class MujocoWorld(World3D):
         if RELATIVE_VELOCITY in names:
             self._expect_motion(owner)
 
-    def cast(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
+    def cast_rays(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
         width = pattern.directions.shape[1]
-        for row in self.inputs.live:
+        for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
             sight, axes = observer.sight(tags), observer.frame(pattern.rotate)
             for start, stop, offset in pattern.fans:
@@ -109,16 +109,16 @@ class MujocoWorld(World3D):
                 if found is None:
                     raise self._not_finite(row, "the pose of the observer or of a geom")
                 shapes, distances = found
-                hits.distance[row, start:stop] = distances / pattern.length
+                hits.distance[i, start:stop] = distances / pattern.length
                 if len(hits.shape):
-                    hits.shape[row, start:stop] = shapes
+                    hits.shape[i, start:stop] = shapes
                 if len(hits.slot):
-                    hits.slot[row, start:stop] = sight.slots[shapes]
+                    hits.slot[i, start:stop] = sight.slots[shapes]
 
     def nearest(
         self, reach: float, rotate: Rotate, tags: TagFilter, hits: QueryResults, points: Array
     ) -> None:
-        for row in self.inputs.live:
+        for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
             slots, axes = observer.sight(tags).slots, observer.frame(rotate)
             centers = np.vstack([observer.data.geom_xpos, observer.simulation.flexes.centers()])
@@ -128,23 +128,23 @@ class MujocoWorld(World3D):
                 raise self._not_finite(row, "the pose of the observer or of a geom")
             seen = np.flatnonzero((slots[:-1] != IGNORED) & (distances <= 1))
             geoms = seen[np.lexsort((slots[seen], distances[seen]))][: points.shape[1]]
-            hits.distance[row], hits.shape[row], points[row] = 1, NO_SHAPE, 0
-            found = (row, slice(len(geoms)))
+            hits.distance[i], hits.shape[i], points[i] = 1, NO_SHAPE, 0
+            found = (i, slice(len(geoms)))
             hits.distance[found], hits.shape[found], points[found] = (
                 distances[geoms],
                 geoms,
                 centers[geoms],
             )
-            hits.slot[row] = slots[hits.shape[row]]
+            hits.slot[i] = slots[hits.shape[i]]
 
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
-        cos, sin = columns.placement.turn
-        for row in self.inputs.live:
+        cos, sin = columns.mount.turn
+        for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
             model, data = observer.model, observer.data
             axes = observer.frame(columns.rotate)[:, :2] @ np.array([[cos, -sin], [sin, cos]])
-            places = np.flatnonzero(shapes[row] != NO_SHAPE)
-            hit = shapes[row, places]
+            places = np.flatnonzero(shapes[i] != NO_SHAPE)
+            hit = shapes[i, places]
             velocities, headings = motions_of_shapes(observer.simulation, hit)
             if self._reads_hit_motion and model.nmocap and columns.starts.keys() - {HEADING}:
                 bodies = model.geom_bodyid[hit[hit < model.ngeom]]
@@ -160,26 +160,26 @@ class MujocoWorld(World3D):
                 if name == HEADING:
                     lengths = np.hypot(*vectors.T)[:, None]
                     vectors /= np.where(lengths > 1e-9, lengths, np.inf)  # Upright, it has none.
-                out[row].reshape(-1, columns.stride)[places, start : start + 2] = vectors
+                out[i].reshape(-1, columns.stride)[places, start : start + 2] = vectors
 
-    def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array | None) -> None:
+    def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
         sheet = self._sheets.get(eye) or self._sheets.setdefault(eye, RayGrid.of_pinhole(eye))
-        for row in self.inputs.live:
-            slots = self._cast_sheet(row, sheet, tags, in_color=colors is not None)
+        for i, row in enumerate(self.inputs.live):
+            slots = self._cast_sheet(row, sheet, tags, in_color=len(colors) > 0)
             if len(hits.distance):
-                hits.distance[row] = sheet.far.ravel() / sheet.reach
+                hits.distance[i] = sheet.far.ravel() / sheet.reach
             if len(hits.shape):
-                hits.shape[row] = sheet.geoms.ravel()
+                hits.shape[i] = sheet.geoms.ravel()
             if len(hits.slot):
-                hits.slot[row] = slots.take(sheet.geoms.ravel())
-            if colors is not None:
-                paint(self._known[row].simulation, sheet, colors[row])
+                hits.slot[i] = slots.take(sheet.geoms.ravel())
+            if len(colors):
+                paint(self._known[row].simulation, sheet, colors[i])
 
     def scan(self, scan: Scan, tags: TagFilter, heights: Array) -> None:
         sheet = self._sheets.get(scan) or self._sheets.setdefault(scan, RayGrid.of_scan(scan))
-        for row in self.inputs.live:
+        for i, row in enumerate(self.inputs.live):
             self._cast_sheet(row, sheet, tags)
-            heights[row] = scan.length - sheet.far.ravel()
+            heights[i] = scan.length - sheet.far.ravel()
 
     def expect_body(self, owner: str, fields: Collection[str]) -> None:
         if GRAVITY in fields:
@@ -190,10 +190,10 @@ class MujocoWorld(World3D):
             self._expect_motion(owner)
 
     def body_states(self, rotate: Rotate, states: Array) -> None:
-        for row in self.inputs.live:
+        for i, row in enumerate(self.inputs.live):
             if not self._known[row].is_placed():
                 raise self._not_finite(row, "the pose of the observer")
-            write_states(self._known[row], rotate, states[row])
+            write_states(self._known[row], rotate, states[i])
 
     def expect_parts(self, owner: str) -> list[str]:
         return self._label(owner, "body")
@@ -202,11 +202,11 @@ class MujocoWorld(World3D):
         return self._label(owner, "joint")
 
     def joint_states(self, states: Array) -> None:
-        for row in self.inputs.live:
+        for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
             model, data, joints = observer.model, observer.data, observer.joints
-            states[row, 0] = data.qpos[model.jnt_qposadr[joints]]
-            states[row, 1] = data.qvel[model.jnt_dofadr[joints]]
+            states[i, 0] = data.qpos[model.jnt_qposadr[joints]]
+            states[i, 1] = data.qvel[model.jnt_dofadr[joints]]
 
     def top_view(self, row: int) -> TopView:
         if row not in self._top_views:

@@ -1,5 +1,11 @@
-"""What the two ray sensors share: the options and the casting of their rays."""
+"""What the two ray sensors share: their options, and the directions and names of their rays."""
 
+from typing import ClassVar
+import numpy as np
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.spec import ObservationSpec
 import math
 from abc import abstractmethod
 from collections import Counter
@@ -11,15 +17,13 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.calls import Call
-from sensorgym.core.binding import Context
 from sensorgym.core.labels import Table
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
-from sensorgym.sensors._columns import Column, Columns, ColumnsRuntime, check_features
+from sensorgym.sensors._columns import Column, Columns, check_features, prepare_columns
 from sensorgym.sensors._mounted import MountedSensor
 
 FRACTION = Column("fraction", continuous=True)
@@ -93,6 +97,19 @@ class RaySensor(MountedSensor, abstract=True):
         origin = np.array([self.offset], np.float64)
         return RayPattern.of(origin, directions, length, self.radius, self.rotate), names
 
+    def _prepare_rays(
+        self, batch: Batch, pattern: RayPattern, columns: Columns, *results: str
+    ) -> None:
+        """Keep the world, the rays, and room for these `QueryResults` in ``batch.prepared``."""
+        own = batch.prepared
+        own.world = batch.world((*columns.tags, *self.ignore))
+        own.world.check_rays(self._owner, pattern)
+        prepare_columns(self, batch, columns)
+        own.pattern, own.reach = pattern, pattern.reach
+        own.tags = TagFilter(columns.tags, tuple(self.ignore))
+        fields = (*results, "shape") if self.features else results
+        own.hits = QueryResults.empty(len(batch), len(pattern.directions), fields=fields)
+
 
 def _ray_names(degrees: Array) -> list[str]:
     """Names such as ``ahead``, ``left30`` and ``right23.3``, with the digits to tell them apart."""
@@ -113,50 +130,3 @@ def table_spec(names: list[str], columns: Columns) -> ObservationSpec:
     fields = columns.fields(len(names))
     fields["labels"] = Table(tuple(names), fields["labels"])
     return ObservationSpec.vector(len(names) * columns.width, **fields)
-
-
-class RayRuntime(ColumnsRuntime):
-    """Casts a pattern. Its output is the hit fractions, unless a subclass makes more of them."""
-
-    fields: tuple[str, ...] = ("distance",)  # of the hits
-
-    def __init__(
-        self,
-        sensor: RaySensor,
-        context: Context,
-        spec: ObservationSpec,
-        pattern: RayPattern,
-        columns: Columns,
-    ) -> None:
-        self._scene = context.use_scene(sensor._owner, (*columns.tags, *sensor.ignore))
-        self._scene.check_rays(sensor._owner, pattern)
-        super().__init__(sensor, self._scene, spec, columns)
-        self.pattern, self.reach = pattern, pattern.reach
-        fields = (*self.fields, "shape") if sensor.features else self.fields
-        self._hits = QueryResults.empty(self.inputs.rows, len(pattern.directions), fields=fields)
-        if columns.width == 1:
-            self.out[:] = self._hits.distance
-            self._hits = self._hits._replace(distance=self.out)
-        tags = TagFilter(columns.tags, tuple(sensor.ignore))
-        self._cast = self._scene.caster(pattern, tags, self._hits)
-
-    def update(self) -> None:
-        self._cast()
-
-
-class EncodedRays(RayRuntime):
-    """Casts a pattern, and then has a kernel write the hits to the readings."""
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._encoding = self.encoding()
-
-    @abstractmethod
-    def encoding(self) -> Call:
-        """The call that fills `out` from the hits, all but the features."""
-
-    def update(self) -> None:
-        self._cast()
-        self._encoding.run()
-        if self._features:
-            self._scene.write_features(self._features, self._hits.shape, self.out)

@@ -2,47 +2,52 @@
 
 import itertools
 from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.queries import Hits
 
 _LAGS = (1, 0, 7)  # How many calls ago each row's values were true. The observer has row 1.
+_BY_ROW = ("read", "readings", "uniform", "normal", "rays", "nearest")  # methods of a Batch
 
 
-class Crowd:
-    """Stands in for a `BatchSensor` or `Modifier`, and for the `Batch` that it gets.
+class WithDecoyRows:
+    """Stands in for a sensor in its stage, and for the `Batch` that the sensor gets.
 
-    The other rows get the observer's earlier values, and begin their episodes at other times.
+    The decoy rows get the observer's earlier values, and begin their episodes at other times.
     """
 
-    def __init__(self, sensor: Any) -> None:
-        self._sensor, self._owner = sensor, sensor._owner
+    def __init__(self, sensor: BatchSensor) -> None:
+        self._sensor = sensor
         self._past: defaultdict[Any, deque[Array]] = defaultdict(lambda: deque(maxlen=8))
         self._states: dict[str, Array] = {}
         self._calls: Counter[str] = Counter()
         self._steps = itertools.count()
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        wide = self._open(batch, out)
-        self._sensor.write_batch(self, wide)
-        out[0] = wide[1]
-
-    def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        wide = self._open(batch, out)
-        self._sensor.transform(self, self._widened("values", values), wide)
+        step, self._batch = next(self._steps), batch
+        self.began = np.array([step % 5 == 0, batch.began[0], step % 11 == 0])
+        for state in self._states.values():
+            state[self.began] = 0
+        self._calls.clear()
+        wide = out.repeat(len(self), axis=0)
+        self._sensor.write_batch(self, wide)  # type: ignore[arg-type]
         out[0] = wide[1]
 
     def __len__(self) -> int:
         return len(_LAGS)
 
     def __getattr__(self, name: str) -> Any:
-        """What the real batch has. The results of its methods get the other rows."""
+        """What the real batch has, with the decoy rows added."""
         found = getattr(self._batch, name)
-        if not callable(found):
+        if name == "present":
+            return self._widened(name, found)
+        if name not in _BY_ROW:
             return found
 
         def widened(*args: Any, **kwargs: Any) -> Any:
@@ -54,17 +59,12 @@ class Crowd:
 
         return widened
 
-    def state(self, name: str, shape: Any = ()) -> Array:
-        own = self._batch.state(name, shape)
-        return self._states.setdefault(name, np.zeros((len(self), *own.shape[1:])))
+    def state(self, name: str, shape: Any = (), *, dtype: Any = None) -> Array:
+        own = self._batch.state(name, shape, dtype=dtype)
+        return self._states.setdefault(name, np.zeros((len(self), *own.shape[1:]), own.dtype))
 
-    def _open(self, batch: Batch, out: Array) -> Array:
-        step, self._batch = next(self._steps), batch
-        self.began = np.array([step % 5 == 0, batch.began[0], step % 11 == 0])
-        for state in self._states.values():
-            state[self.began] = 0
-        self._calls.clear()
-        return out.repeat(len(self), axis=0)
+    def run(self, kernel: Callable[..., None], *args: Any) -> None:
+        kernel(0, len(self), *args)
 
     def _widened(self, call: str, row: Array) -> Array:
         self._calls[call] += 1

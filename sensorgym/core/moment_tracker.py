@@ -1,0 +1,60 @@
+"""`MomentTracker`: adds readings to a modifier's `Moments`. It serves `Batch.moments`."""
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._numba import kernel
+from sensorgym.core.moments import Moments
+from sensorgym.core.spec import ENTITIES, ObservationSpec, continuous_flags, per_element
+
+
+@kernel
+def _update(
+    readings: Array, present: Array | None, groups: Array, table: Array, frozen: bool, out: Array
+) -> None:
+    """Add the readings by Welford's method, then write each element's mean and variance."""
+    size = len(groups)
+    values, result = readings.reshape(-1, size), out.reshape(2, size)
+    for row in range(0 if frozen else len(values)):
+        for i in range(size):
+            if groups[i] >= 0 and (present is None or present[row, i]):
+                group = np.uint32(groups[i])
+                deviation = values[row, i] - table[1, group]
+                table[0, group] += 1
+                table[1, group] += deviation / table[0, group]
+                table[2, group] += deviation * (values[row, i] - table[1, group])
+    for i in range(size):
+        group = groups[i]
+        if group >= 0 and table[0, group]:
+            result[0, i], result[1, i] = table[1, group], table[2, group] / table[0, group]
+        else:
+            result[0, i], result[1, i] = 0, 1
+
+
+class MomentTracker:
+    """The moments of the continuous elements of readings that have this spec.
+
+    Attributes:
+        moments: What `Statistics` saves, loads and freezes.
+        latest: The mean and the variance of each element, as of the last `update`.
+    """
+
+    def __init__(self, spec: ObservationSpec) -> None:
+        elements = np.flatnonzero(per_element(spec, continuous_flags(spec)))
+        # The order of entities means nothing, so all rows of a list share their moments.
+        shared = elements % spec.shape[1] if spec.dimension_properties == ENTITIES else elements
+        self._groups = np.full(spec.size, -1, np.int32)
+        self._groups[elements] = np.unique(shared, return_inverse=True)[1]
+        table = np.zeros((3, self._groups.max() + 1))
+        self.moments = Moments(table, self._groups.reshape(spec.shape))
+        self.latest = np.zeros((2, *spec.shape))
+        if spec.entities:  # An entity may rightly never have come.
+            elements = elements[spec.entities.entity[elements] < 0]
+        self._always_seen = self._groups[elements[:1]].tolist()
+
+    def update(self, readings: Array, present: Array | None) -> bool:
+        """Add these rows, unless the moments are frozen. Returns whether they can be used."""
+        table, frozen = self.moments.table, self.moments.frozen
+        flags = None if present is None else present.reshape(len(present), -1)
+        _update(readings, flags, self._groups, table, frozen, self.latest)
+        return not (frozen and self._always_seen and not table[0, self._always_seen[0]])

@@ -1,0 +1,160 @@
+"""`Stage`: one sensor or modifier at work in a suite."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import is_ours
+from sensorgym.core.batch import Batch, ClipEvent
+from sensorgym.core.batch_sensor import BatchSensor
+from sensorgym.core.bounds import BoundsCheck
+from sensorgym.core.modifier import Modifier
+from sensorgym.core.moment_tracker import MomentTracker
+from sensorgym.core.moments import Moments
+from sensorgym.core.sensor import Sensor
+from sensorgym.core.spec import ObservationSpec, ObservationType
+from sensorgym.scene.hits import TooManyCopiesError
+
+
+class Stage:
+    """A sensor or a modifier, with its `Batch` and the latest reading of every row.
+
+    ``lidar.noise(0.1).stack(3)`` has three stages, and each reads the `out` of the one before.
+
+    Args:
+        sensor: The sensor as the user gave it.
+        writer: What writes its readings. That is the sensor itself, unless it defines ``write`` or
+            its readings are supplied.
+        batch: Its batch.
+        bind: Makes the stage of a sensor that this one includes.
+
+    Attributes:
+        inner: The stages of the sensors that it includes.
+        spec: The spec of one row's reading.
+        out: The readings, of shape ``(rows, *spec.shape)``.
+    """
+
+    def __init__(
+        self,
+        sensor: Sensor,
+        writer: BatchSensor,
+        batch: Batch,
+        bind: Callable[[Sensor, int], "Stage"],
+    ) -> None:
+        self.sensor, self.writer, self.batch, self._inputs = sensor, writer, batch, batch._inputs
+        batch._bind = bind
+        spec = writer.prepare_batch(batch)
+        batch._bind = None
+        if not isinstance(spec, ObservationSpec):
+            raise TypeError(
+                f"{sensor._owner}: prepare_batch() must give an ObservationSpec, found {spec!r}"
+            )
+        if sensor.goal:
+            spec = spec.replace(observation_type=ObservationType.GOAL_SIGNAL)
+        self.spec = batch.spec = spec
+        self.inner: list[Stage] = batch._included  # type: ignore[assignment]
+        self.out = np.zeros((len(batch), *spec.shape), spec.dtype)
+        batch._is_supplied |= any(stage.is_supplied for stage in self.inner)
+        if isinstance(writer, Modifier) and writer.uses_moments:
+            batch._moments = MomentTracker(self.inner[0].spec)
+        batch._bounds = self._bounds_check()
+        batch._is_checked = not writer.unchecked
+        if batch._is_checked:  # A row that is never read must be within bounds too.
+            np.clip(self.out, spec.low, spec.high, out=self.out)
+        self._is_whole = spec.dtype.kind != "f"
+        self._dtype = np.dtype(np.float64) if self._is_whole else spec.dtype  # of a checked out
+
+    def update(self) -> None:
+        """Take a new reading for each row that is not on hold."""
+        inputs, batch = self._inputs, self.batch
+        if inputs.any_began:
+            batch._clear_states()
+        if batch._is_checked:
+            out = np.zeros((len(inputs.live), *self.spec.shape), self._dtype)
+        else:
+            out = self.out if inputs.all_live else self.out[inputs.live_index]
+        try:
+            returned = self.writer.write_batch(batch, out)  # type: ignore[func-returns-value]
+        except Exception as error:
+            self._explain(error, out)
+            raise
+        if returned is not None:
+            raise batch.error(f"{self._method}() must fill out, found that it returns a value")
+        if batch._is_checked:
+            out = batch._bounds.fit(np.rint(out) if self._is_whole else out)
+        if inputs.all_live:
+            self.out = out
+        else:
+            self.out[inputs.live_index] = out
+            batch._keep_states()
+
+    def walk(self) -> Iterator["Stage"]:
+        """This stage, and then all those inside it."""
+        yield self
+        for stage in self.inner:
+            yield from stage.walk()
+
+    def arrays(self) -> list[Array]:
+        """All that it remembers of each row. The first axis of each array is for the rows."""
+        return [self.out, *self.batch._states.values()]
+
+    @property
+    def prepared(self) -> SimpleNamespace:
+        """What the sensor worked out when the env was wrapped."""
+        return self.batch.prepared
+
+    @property
+    def uses_world(self) -> bool:
+        """Whether it has asked for the world."""
+        return self.batch._uses_world
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether any of its readings come from the caller, as those of a real sensor do."""
+        return self.batch._is_supplied
+
+    @property
+    def moments(self) -> Moments | None:
+        """The running moments of a modifier that uses them."""
+        return self.batch._moments and self.batch._moments.moments
+
+    @property
+    def clip_events(self) -> Counter[ClipEvent]:
+        """How often readings were cut to fit, in each way that the sensor has reported."""
+        return self.batch._clip_events
+
+    @property
+    def outside(self) -> Array:
+        """For each label, how many values have been out of bounds."""
+        return self.batch._bounds.outside
+
+    @property
+    def _method(self) -> str:
+        return "transform" if isinstance(self.writer, Modifier) else "write_batch"
+
+    def _bounds_check(self) -> BoundsCheck:
+        batch, spec, kind = self.batch, self.spec, type(self.writer)
+        bounds = BoundsCheck(spec, batch.saturates, batch._name_row)
+        if issubclass(kind, Modifier) and not kind.unchecked:
+            inner = self.inner[0]
+            bounds.is_inherited = (
+                kind.transform_spec is Modifier.transform_spec
+                and kind.prepare_batch is Modifier.prepare_batch
+            )
+            if np.array_equal((spec.low, spec.high), (inner.spec.low, inner.spec.high)):
+                bounds.same_bounds = [it.batch._bounds for it in inner.walk()]
+        return bounds
+
+    def _explain(self, error: Exception, out: Array) -> None:
+        """Say which sensor an error came from."""
+        self.batch._state_copies.clear()
+        if isinstance(error, TooManyCopiesError):
+            raise self.batch.error(error) from None
+        if not is_ours(type(self.writer)):
+            error.add_note(
+                f"This came from {self._method}() of {self.sensor._owner}, whose out has shape "
+                f"{out.shape}: the rows, then the shape of the spec."
+            )

@@ -1,0 +1,74 @@
+"""`AddsErrors`: what ``noise`` and ``bias`` share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._numba import kernel
+from sensorgym.core.batch import Batch
+from sensorgym.core.sensor import Amount
+from sensorgym.core.spec import ObservationSpec, range_of
+from sensorgym.modifiers._amounts import check_amount, element_amounts
+from sensorgym.modifiers._elementwise import Elementwise, present_or_none
+
+
+@dataclass(frozen=True, repr=False)
+class AddsErrors(Elementwise, abstract=True):
+    """Adds ``std`` times a standard normal number to each element, within its bounds.
+
+    A value that the env gave outside its own space is not pulled back to the bounds.
+    """
+
+    std: Amount
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(check_amount, "std", least=0)
+
+    def prepare_batch(self, batch: Batch) -> ObservationSpec:
+        spec, own = batch.include(self.sensor), batch.prepared
+        (own.std,) = element_amounts(self._owner, spec, std=(self.std, 0))
+        own.low, own.high = (np.nan_to_num(it).astype(np.float64) for it in (spec.low, spec.high))
+        own.limits = tuple(map(float, range_of(spec.dtype)))
+        own.is_whole = spec.dtype.kind != "f"
+        return spec
+
+    def _add(self, batch: Batch, values: Array, normals: Array, out: Array) -> None:
+        xp, own = batch.xp, batch.prepared
+        clean = xp.astype(values, own.std.dtype)
+        noisy = clean + own.std * normals
+        noisy = xp.round(noisy) if own.is_whole else noisy
+        is_inside = (clean >= own.low) & (clean <= own.high)
+        noisy = xp.where(is_inside, xp.clip(noisy, own.low, own.high), xp.clip(noisy, *own.limits))
+        out[...] = xp.where((own.std > 0) & batch.present, xp.astype(noisy, values.dtype), values)
+
+    def _add_numpy(self, batch: Batch, values: Array, normals: Array, out: Array) -> None:
+        own, present = batch.prepared, present_or_none(batch)
+        _add(values, normals, present, own.std, own.low, own.high, own.limits, own.is_whole, out)
+
+
+@kernel
+def _add(
+    readings: Array,
+    normals: Array,
+    present: Array | None,
+    stds: Array,
+    lows: Array,
+    highs: Array,
+    limits: tuple[float, float],
+    is_whole: bool,
+    out: Array,
+) -> None:
+    std, low, high, size = stds.ravel(), lows.ravel(), highs.ravel(), stds.size
+    values, drawn = readings.reshape(-1, size), normals.reshape(-1, size)
+    result = out.reshape(-1, size)
+    for row in range(len(values)):
+        for i in range(size):
+            clean = values[row, i]
+            noisy = clean + std[i] * drawn[row, i]
+            noisy = np.rint(noisy) if is_whole else noisy
+            least, most = (low[i], high[i]) if low[i] <= clean <= high[i] else limits
+            result[row, i] = clean
+            if std[i] > 0 and (present is None or present[row, i]):
+                result[row, i] = min(max(noisy, least), most)
