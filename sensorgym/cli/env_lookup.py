@@ -1,9 +1,8 @@
-"""Makes the env that a word of the command line names."""
+"""Finds the env that the ENV argument names: a Gymnasium id, a PettingZoo id or a function."""
 
 import contextlib
 import difflib
 import functools
-import importlib
 import inspect
 import sys
 from collections.abc import Callable, Sequence
@@ -13,69 +12,46 @@ import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from sensorgym._base import checks
+from sensorgym.cli.user_imports import import_module
 
 
-def make(word: str, teams: bool) -> Any:
-    """A new env, which renders if it can. Without ``teams`` the word must be a Gymnasium id."""
+def make_env(argument: str, multi_agent: bool) -> Any:
+    """Make the env, able to render if possible. Only ``multi_agent`` allows non-Gymnasium ids."""
     from sensorgym.inspector.wrapping import is_team
 
-    maker: Callable[..., Any]
-    if teams and _gymnasium_id(word) is None:
-        maker = _other_maker(word)
+    factory: Callable[..., Any]
+    if multi_agent and gymnasium_id(argument) is None:
+        factory = _find_factory(argument)
     else:
-        maker = functools.partial(gym.make, registered(word), disable_env_checker=True)
-    env: Any = maker()
+        factory = functools.partial(
+            gym.make, _require_gymnasium_id(argument), disable_env_checker=True
+        )
+    env: Any = factory()
     if not (is_team(env) or isinstance(env, gym.Env)):
         raise TypeError(
-            f"{word!r} must make a single Gymnasium or PettingZoo env, found {checks.show(env)}"
+            f"{argument!r} must make a single Gymnasium or PettingZoo env, found {checks.show(env)}"
         )
-    can_render = "rgb_array" in env.metadata.get("render_modes", ()) and _takes_render_mode(maker)
+    can_render = "rgb_array" in env.metadata.get("render_modes", ()) and _takes_render_mode(factory)
     if can_render and getattr(env, "render_mode", None) != "rgb_array":
         env.close()
-        env = maker(render_mode="rgb_array")
+        env = factory(render_mode="rgb_array")
     return env
 
 
-def registered(word: str) -> str:
-    """The id that Gymnasium knows the env by."""
-    if (found := _gymnasium_id(word)) is not None:
+def _require_gymnasium_id(argument: str) -> str:
+    if (found := gymnasium_id(argument)) is not None:
         return found
-    name = word.rpartition(":")[2]
-    if name in _pettingzoo_makers() or callable(_members(word).get(name)):
-        raise ValueError(f"this command takes only a Gymnasium id, found {word!r}")
-    raise _unknown(name, list(gym.registry))
+    name = argument.rpartition(":")[2]
+    if name in _pettingzoo_factories() or callable(_module_members(argument).get(name)):
+        raise ValueError(f"this command takes only a Gymnasium id, found {argument!r}")
+    raise _unknown_env_error(name, list(gym.registry))
 
 
-def import_module(name: str) -> None:
-    """Import a module that the command line names, so that its envs and classes are known."""
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise ValueError(f"expected a module's name, such as my_game.envs, found {name!r}")
-    search_this_folder()
-    try:
-        importlib.import_module(name)
-    except SystemExit as stop:
-        raise exited(f"the module {name!r}", stop) from stop
-
-
-def search_this_folder() -> None:
-    """Let imports find the current folder's modules. Only a module that the user names needs it."""
-    if "" not in sys.path:
-        sys.path.append("")
-
-
-def exited(what: str, stop: SystemExit) -> ValueError:
-    """The error for a module that exits when it is imported."""
-    return ValueError(
-        f"{what} cannot be imported: it exits, with {stop!r}. Put its script under "
-        "if __name__ == '__main__'."
-    )
-
-
-def _gymnasium_id(word: str) -> str | None:
-    """The id that Gymnasium knows the env by, if it does, once the word's module is imported."""
-    if word.lower().endswith(".demo"):
-        raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {word}")
-    module, colon, env_id = word.rpartition(":")
+def gymnasium_id(argument: str) -> str | None:
+    """The full Gymnasium id for ENV, or None. For ``module:Id`` it imports the module first."""
+    if argument.lower().endswith(".demo"):
+        raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {argument}")
+    module, colon, env_id = argument.rpartition(":")
     if colon:
         import_module(module)
     with contextlib.suppress(gym.error.Error):
@@ -87,35 +63,35 @@ def _gymnasium_id(word: str) -> str | None:
     return None
 
 
-def _other_maker(word: str) -> Callable[..., Any]:
-    """The function that a word names, or one that makes the env of a PettingZoo id."""
-    name, members = word.rpartition(":")[2], _members(word)
+def _find_factory(argument: str) -> Callable[..., Any]:
+    """The function that makes the env, for ``module:function`` or a PettingZoo id."""
+    name, members = argument.rpartition(":")[2], _module_members(argument)
     if callable(function := members.get(name)):
         return function  # type: ignore[no-any-return]
-    makers = _pettingzoo_makers()
-    if name not in makers:
+    factories = _pettingzoo_factories()
+    if name not in factories:
         functions = [key for key, it in members.items() if callable(it) and key[0] != "_"]
-        raise _unknown(name, [*functions, *makers, *gym.registry])
-    return makers[name]
+        raise _unknown_env_error(name, [*functions, *factories, *gym.registry])
+    return factories[name]
 
 
-def _members(word: str) -> dict[str, Any]:
-    """What the word's module holds, which is imported already."""
-    module, colon, _ = word.rpartition(":")
+def _module_members(argument: str) -> dict[str, Any]:
+    """The globals of the module in ``module:name``, which has been imported already."""
+    module, colon, _ = argument.rpartition(":")
     return vars(sys.modules[module]) if colon else {}
 
 
-def _pettingzoo_makers() -> dict[str, Callable[..., Any]]:
-    """By id, the parallel form of each env that has one, and else the turn-based form."""
+def _pettingzoo_factories() -> dict[str, Callable[..., Any]]:
+    """A function that makes each PettingZoo id: its parallel env, or else its turn-based one."""
     try:
         from pettingzoo import aec_registry, parallel_registry
-    except ImportError:  # It is not installed, or is older than its registry.
+    except ImportError:  # PettingZoo is not installed, or is too old to have a registry.
         return {}
     kinds = dict.fromkeys(aec_registry, "aec") | dict.fromkeys(parallel_registry, "parallel")
-    return {key: functools.partial(_registered_team, it, key) for key, it in kinds.items()}
+    return {key: functools.partial(_make_pettingzoo, it, key) for key, it in kinds.items()}
 
 
-def _registered_team(kind: str, env_id: str, **options: Any) -> Any:
+def _make_pettingzoo(kind: str, env_id: str, **options: Any) -> Any:
     import pettingzoo
     from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
@@ -125,20 +101,20 @@ def _registered_team(kind: str, env_id: str, **options: Any) -> Any:
         raise ImportError(str(error)) from error
 
 
-def _takes_render_mode(maker: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(maker).parameters.values()
+def _takes_render_mode(factory: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(factory).parameters.values()
     return any(it.name == "render_mode" or it.kind is it.VAR_KEYWORD for it in parameters)
 
 
-def _unknown(env_id: str, known: Sequence[str]) -> ValueError:
-    # Names count before namespaces, so that a missing namespace does not mislead.
+def _unknown_env_error(env_id: str, known: Sequence[str]) -> ValueError:
+    # Compare without namespaces first, so that Maze-v0 suggests sensorgym/Maze-v0.
     name = env_id.rpartition("/")[2]
     best = max(
-        reversed(known),  # Of versions that are as close, the newest wins.
-        key=lambda other: (_likeness(name, other.rpartition("/")[2]), _likeness(env_id, other)),
+        reversed(known),  # On a tie, the newest version wins.
+        key=lambda other: (_similarity(name, other.rpartition("/")[2]), _similarity(env_id, other)),
     )
     return ValueError(f"there is no env {env_id!r}. The closest is {best!r}.")
 
 
-def _likeness(word: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio()
+def _similarity(name: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, name[:200].lower(), other.lower()).ratio()

@@ -1,4 +1,4 @@
-"""Torch networks chosen by the specs. See also the module ``sb3``."""
+"""Torch networks built from observation specs. The module ``sb3`` is for Stable-Baselines3."""
 
 from sensorgym._base.extras import require
 from sensorgym._base.public import publish

@@ -1,4 +1,4 @@
-"""The networks for one sensor. Each takes a batch and gives a row of features per observation."""
+"""The networks for single sensors. Each turns a batch into one row of features per observation."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,17 +8,17 @@ from torch import Tensor, nn
 
 CONVOLUTIONS: dict[int, Callable[..., nn.Module]] = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
 HEADS = 4
-_SMALL = 8  # An axis of at most this many cells is not shrunk.
+_MAX_UNSHRUNK = 8  # A CNN keeps a stride of 1 along an axis with at most this many cells.
 
 
 class Convolution(nn.Sequential):
-    """A CNN for ``(batch, channels, *sizes)``, with as many layers as those sizes call for."""
+    """A CNN for ``(batch, channels, *sizes)``. Larger inputs get more layers."""
 
     def __init__(self, channels: int, sizes: Sequence[int], features: int) -> None:
         layers: list[nn.Module] = []
         depth = 0
-        while depth < 2 or max(sizes) > _SMALL:
-            strides = [4 if n > 8 * _SMALL else 2 if n > _SMALL else 1 for n in sizes]
+        while depth < 2 or max(sizes) > _MAX_UNSHRUNK:
+            strides = [4 if n > 8 * _MAX_UNSHRUNK else 2 if n > _MAX_UNSHRUNK else 1 for n in sizes]
             kernel = [max(2 * s - 1, 3) for s in strides]
             padding = [k // 2 for k in kernel]
             out = 32 if depth else 16
@@ -51,10 +51,10 @@ class Attention(nn.Module):
             x = x + self.context(context)[:, None]
         x = self.embed(x)
         query, key, value = self.project(x).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        # A finite penalty keeps the softmax of an empty list finite.
+        # Absent entities get a finite penalty: with -inf, an empty list would give NaN.
         penalty = (~present[:, None, None]).to(x.dtype) * torch.finfo(x.dtype).min / 2
-        seen = nn.functional.scaled_dot_product_attention(query, key, value, penalty)
-        x = torch.relu(x + self.mix(seen.transpose(1, 2).flatten(2)))
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, penalty)
+        x = torch.relu(x + self.mix(attended.transpose(1, 2).flatten(2)))
         weights = present.to(x.dtype)
         count = weights.sum(1, keepdim=True)
         mean = (x * weights[..., None]).sum(1) / count.clamp(min=1)

@@ -24,8 +24,8 @@ _OWNER = "SpecExtractor"
 class SpecExtractor(BaseFeaturesExtractor):
     """A `SpecEncoder` for a policy's ``features_extractor_class``.
 
-    Stable-Baselines3 transposes and scales what it takes for an image, going by the shape. This
-    undoes both, so the encoder gets what the wrapper gave.
+    Stable-Baselines3 transposes and scales every observation that is shaped like an image. This
+    class undoes both, so the encoder gets what the wrapper gave.
 
     Args:
         observation_space: The policy passes it.
@@ -47,7 +47,7 @@ class SpecExtractor(BaseFeaturesExtractor):
         super().__init__(observation_space, encoder.output_size)
         self.encoder = encoder
         boxes = getattr(observation_space, "spaces", dict.fromkeys(specs, observation_space))
-        # What is taken for an image, and whether it arrives transposed.
+        # For each sensor that Stable-Baselines3 treats as an image: whether it is transposed.
         self._images = {
             name: boxes[name].shape != spec.shape
             for name, spec in specs.items()
@@ -56,14 +56,14 @@ class SpecExtractor(BaseFeaturesExtractor):
 
     def forward(self, observations: Any) -> Tensor:
         for name, transposed in self._images.items():
-            named = isinstance(observations, Mapping)
-            image = observations[name] if named else observations
+            is_dict = isinstance(observations, Mapping)
+            image = observations[name] if is_dict else observations
             if image.max() > 1:
                 raise ValueError(
                     f"{_OWNER}: {name!r} must arrive scaled to 0..1, found {image.max():g}. "
                     "Leave the policy's normalize_images on."
                 )
             image = 255 * (image.movedim(-3, -1) if transposed else image)
-            observations = {**observations, name: image} if named else image
+            observations = {**observations, name: image} if is_dict else image
         features: Tensor = self.encoder(observations)
         return features

@@ -1,15 +1,16 @@
-"""Brings a layout of version 1 up to date with the upgrade steps that a program has taken.
+"""Updates a saved layout of version 1, so that it matches a program that has been upgraded.
 
-Some defaults have changed since that version, and a program keeps its earlier readings by giving a
-setting that it once left out. The saved layout gets those settings too. Specs are still compared.
+Some defaults have changed since version 1. To keep its readings, a program must now pass settings
+that it used to leave out, such as ``source_axes="hwc"``. Those settings are copied into the saved
+layout, so that they do not count as differences. The specs are still compared.
 """
 
 from typing import Any
 
-# These state bounds or a spec, so they change nothing unless the sensor's spec changes too.
-_OF_THE_SPEC = {"VectorSensor": ("low", "high"), "RawSensor": ("space",), "map": ("spec",)}
-# The values that keep a reading as it was.
-_ONCE_ASSUMED: dict[str, list[Any]] = {
+# These settings only declare bounds or a spec, so comparing the specs shows any real change.
+_SPEC_SETTINGS = {"VectorSensor": ("low", "high"), "RawSensor": ("space",), "map": ("spec",)}
+# The values that version 1 assumed for each of these settings.
+_OLD_DEFAULTS: dict[str, list[Any]] = {
     "source_axes": ["hwc"],
     "source_range": [[0, 1], [0, 255], [0, 65535]],
     "groups": [[0, 1, 2, 3, 4, 5]],
@@ -19,7 +20,7 @@ _ONCE_ASSUMED: dict[str, list[Any]] = {
 
 
 def upgrade(saved: Any, now: Any) -> None:
-    """Give each observer of a saved layout the upgrade steps that today's observers have taken."""
+    """Copy into ``saved`` the settings that ``now`` passes only to keep the old readings."""
     for before in _observers(saved):
         for after in _observers(now):
             if not (before["agents"] and after["agents"]) or before["agents"] == after["agents"]:
@@ -40,9 +41,9 @@ def _upgrade_observer(saved: Any, now: Any) -> None:
         if new_tags and list(before) == [tag for tag in after if tag in before]:
             saved["scene"]["tags"] = after | before
         _upgrade_settings(saved["scene"], now["scene"], [])
-    today = {entry["name"]: entry["settings"] for entry in now["sensors"]}
+    current = {entry["name"]: entry["settings"] for entry in now["sensors"]}
     for entry in saved["sensors"]:
-        _upgrade_settings(entry["settings"], today.get(entry["name"]), new_tags)
+        _upgrade_settings(entry["settings"], current.get(entry["name"]), new_tags)
 
 
 def _upgrade_settings(saved: Any, now: Any, new_tags: list[str]) -> None:
@@ -52,16 +53,16 @@ def _upgrade_settings(saved: Any, now: Any, new_tags: list[str]) -> None:
     if not (isinstance(saved, dict) and isinstance(now, dict)):
         return
     for key, value in now.items():
-        if _is_upgrade_step(str(now.get("type")), key, saved.get(key), value, new_tags):
+        if _keeps_old_readings(str(now.get("type")), key, saved.get(key), value, new_tags):
             saved[key] = value
         else:
             _upgrade_settings(saved.get(key), value, new_tags)
 
 
-def _is_upgrade_step(kind: str, key: str, saved: Any, now: Any, new_tags: list[str]) -> bool:
+def _keeps_old_readings(kind: str, key: str, saved: Any, now: Any, new_tags: list[str]) -> bool:
     if key == "ignore" and new_tags:
         return bool((saved or []) == [tag for tag in now if tag not in new_tags])
-    if (kind, key) == ("Tiles", "values"):  # "#X" has become ["#", "X"].
+    if (kind, key) == ("Tiles", "values"):  # Version 1 wrote ["#", "X"] as ["#X"].
         return bool(saved == ["".join(map(str, now))])
-    is_kept = key in _OF_THE_SPEC.get(kind, ()) or now in _ONCE_ASSUMED.get(key, ())
-    return saved is None and is_kept
+    is_harmless = key in _SPEC_SETTINGS.get(kind, ()) or now in _OLD_DEFAULTS.get(key, ())
+    return saved is None and is_harmless

@@ -10,25 +10,25 @@ import json
 import warnings
 
 from sensorgym._base.warnings import ClippingWarning
-from sensorgym.cli import shared
+from sensorgym.cli import arguments, env_setup, user_imports
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser, shared.OR_TEAM)
-    shared.add_policy(parser, "the expert and random in turn")
+    arguments.add_env(parser, arguments.OR_PETTINGZOO)
+    arguments.add_policy(parser, "the expert and random in turn")
     parser.add_argument(
-        "--episodes", type=shared.count, default=10, metavar="N", help="default: 10"
+        "--episodes", type=arguments.positive_int, default=10, metavar="N", help="default: 10"
     )
-    shared.add_max_steps(parser, 1000)
+    arguments.add_max_steps(parser, 1000)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector import audit
 
-    warnings.simplefilter("ignore", ClippingWarning)  # The report has them.
-    with shared.headless(), shared.opened(args, teams=True, only_shown=True) as env:
-        policy = shared.policy(args.policy)
+    warnings.simplefilter("ignore", ClippingWarning)  # The report lists the clipping itself.
+    with env_setup.headless(), env_setup.open_env(args, multi_agent=True, view_only=True) as env:
+        policy = user_imports.resolve_policy(args.policy)
         report = audit(
             env, policy, episodes=args.episodes, max_steps=args.max_steps, seed=args.seed
         )

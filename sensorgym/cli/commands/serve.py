@@ -5,20 +5,23 @@ import os
 import signal
 from pathlib import Path
 
-from sensorgym.cli import served, shared
+from sensorgym.cli import arguments, serve_setup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    served.add_arguments(parser, encoder="simple")
+    serve_setup.add_arguments(parser, default_encoder="simple")
     parser.add_argument(
-        "--port", type=shared.count, default=5004, help="where the trainer listens (default: 5004)"
+        "--port",
+        type=arguments.positive_int,
+        default=5004,
+        help="where the trainer listens (default: 5004)",
     )
     for option, default, what in (
         ("--timeout", 60, "the trainer to come"),
         ("--step-timeout", 600, "each later answer"),
     ):
-        words = f"the seconds to wait for {what} (default: {default})"
-        parser.add_argument(option, type=float, default=default, metavar="S", help=words)
+        help_text = f"the seconds to wait for {what} (default: {default})"
+        parser.add_argument(option, type=float, default=default, metavar="S", help=help_text)
     parser.add_argument("--launched", action="store_true", help=argparse.SUPPRESS)
 
 
@@ -28,13 +31,13 @@ def run(args: argparse.Namespace) -> None:
     # gRPC would log the trainer's ordinary shutdown, in words that read like an error.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     if args.launched:
-        _end_with_trainer()
-    with served.opened(args) as env:
+        _stop_when_trainer_dies()
+    with serve_setup.open_batch(args) as env:
         serve(
             env,
             args.behavior,
             port=args.port,
-            on_parameters=served.on_parameters(args),
+            on_parameters=serve_setup.on_parameters(args),
             stats=args.stat,
             encoder=args.encoder or "simple",
             timeout=args.timeout,
@@ -43,18 +46,18 @@ def run(args: argparse.Namespace) -> None:
     print("The trainer has ended its run.")
 
 
-def _end_with_trainer() -> None:
-    """Raise within a second of the death of the trainer's main process.
+def _stop_when_trainer_dies() -> None:
+    """Check once a second that the trainer's main process is alive, and raise if it is not.
 
-    Our parent is a worker that it forked. That outlives it, and keeps the connection open.
+    Our parent is one of the trainer's workers, which outlives it and keeps the connection open.
     """
     worker = os.getppid()
-    main = _parent(worker)
-    if _read(main, "cmdline") != _read(worker, "cmdline"):
+    main = _parent_pid(worker)
+    if _read_proc(main, "cmdline") != _read_proc(worker, "cmdline"):
         return  # Some other program has launched us.
 
     def check(*_: object) -> None:
-        if _parent(worker) != main:
+        if _parent_pid(worker) != main:
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise ConnectionError("the trainer has vanished: its main process was killed")
 
@@ -62,13 +65,13 @@ def _end_with_trainer() -> None:
     signal.setitimer(signal.ITIMER_REAL, 1, 1)
 
 
-def _parent(process: int) -> int:
-    fields = _read(process, "stat").rpartition(b")")[2].split()
+def _parent_pid(pid: int) -> int:
+    fields = _read_proc(pid, "stat").rpartition(b")")[2].split()
     return int(fields[1]) if fields else 0
 
 
-def _read(process: int, name: str) -> bytes:
+def _read_proc(pid: int, name: str) -> bytes:
     try:
-        return Path("/proc", str(process), name).read_bytes()
+        return Path("/proc", str(pid), name).read_bytes()
     except OSError:  # The process has ended.
         return b""

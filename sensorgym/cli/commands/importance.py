@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from sensorgym._base.text import printable
-from sensorgym.cli import shared
-from sensorgym.cli.models import add_model_options, model_players
+from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli.onnx_player import add_onnx_arguments, onnx_players
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser, shared.OR_TEAM)
-    shared.add_policy(parser, "expert", "a Unity model FILE.onnx")
+    arguments.add_env(parser, arguments.OR_PETTINGZOO)
+    arguments.add_policy(parser, "expert", "a Unity model FILE.onnx")
     parser.add_argument(
         "--by",
         nargs="+",
@@ -27,11 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="sensor, tag, frame, or patterns of labels such as 'rays.*.food*' (default: sensor)",
     )
     parser.add_argument(
-        "--episodes", type=shared.count, default=20, metavar="N", help="a group (default: 20)"
+        "--episodes",
+        type=arguments.positive_int,
+        default=20,
+        metavar="N",
+        help="a group (default: 20)",
     )
-    shared.add_max_steps(parser, 1000)
+    arguments.add_max_steps(parser, 1000)
     parser.add_argument("--agent", help="in a team, whose inputs to replace (default: the first)")
-    add_model_options(parser)
+    add_onnx_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("-o", "--output", metavar="FILE", help="also save a chart, as a .png file")
 
@@ -41,19 +45,19 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector.reports.bars import check_png
     from sensorgym.inspector.reports.groups import WAYS
 
-    if args.output is not None:  # Fail before the long part.
+    if args.output is not None:  # Check the path before the episodes, which take long.
         check_png(args.output)
         if not (folder := Path(args.output).parent).is_dir():
             raise FileNotFoundError(f"there is no folder {str(folder)!r} to save the chart in")
-    with shared.headless(), shared.opened(args, teams=True) as env:
+    with env_setup.headless(), env_setup.open_env(args, multi_agent=True) as env:
         report = importance(
             env,
-            model_players(args, env) or shared.policy(args.policy or "expert"),
+            onnx_players(args, env) or user_imports.resolve_policy(args.policy or "expert"),
             by=args.by[0] if len(args.by) == 1 and args.by[0] in WAYS else args.by,
             episodes=args.episodes,
             seed=args.seed,
             max_steps=args.max_steps,
-            agent=_agent(env, args.agent),
+            agent=_find_agent(env, args.agent),
             progress=True,
         )
     print(json.dumps(dataclasses.asdict(report), indent=2) if args.json else report)
@@ -62,6 +66,6 @@ def run(args: argparse.Namespace) -> None:
         print(printable(f"Saved {args.output}"), file=sys.stderr if args.json else sys.stdout)
 
 
-def _agent(env: Any, word: str | None) -> Any:
-    """The agent of this name. Its id may be a number."""
-    return next((it for it in getattr(env, "possible_agents", ()) if str(it) == word), word)
+def _find_agent(env: Any, name: str | None) -> Any:
+    """The agent with this name. An agent's id may be a number, and the argument is a string."""
+    return next((it for it in getattr(env, "possible_agents", ()) if str(it) == name), name)

@@ -2,7 +2,8 @@
 
 import argparse
 
-from sensorgym.cli import shared
+from sensorgym.cli import arguments
+from sensorgym.cli.output import print_escaped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="of a damaged file, take the records before the damage",
     )
-    shared.add_image_order(parser)
+    arguments.add_image_order(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
         dataset = export_minari(
             args.file, args.minari, partial=args.partial, image_order=args.image_order
         )
-        shared.say(
+        print_escaped(
             f"Saved the Minari dataset {args.minari}. Episodes: {dataset.total_episodes:,}, "
             f"steps: {dataset.total_steps:,}, in {dataset.storage.data_path.parent}"
         )

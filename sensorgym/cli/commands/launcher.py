@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 from sensorgym._base.safe_writes import replacing
-from sensorgym.cli import served, shared
+from sensorgym.cli import serve_setup
+from sensorgym.cli.output import print_escaped
 
-# The trainer discards a player's output, so that goes to the log file which it names.
+# The trainer runs this script in place of a Unity executable, which ML-Agents calls a player.
+# It discards a player's output, so the script sends that to the file given by -logFile.
 _SCRIPT = """\
 #!/bin/sh
 # Run by mlagents-learn --env. Its --env-args are further options of sensorgym serve.
@@ -30,16 +32,16 @@ cd {folder} || exit
 export PYTHONPATH={path}
 exec {command} "$@" -- {env}
 """
-_LISTENS = """\
+_NETWORK_WARNING = """\
 mlagents-learn listens on every network interface, and anyone who reaches its port can feed it.
 Run it behind a firewall, or in a shell whose network is loopback alone:
 unshare -rn sh -c 'ip link set lo up && exec bash'
 """
-_MANGLED = re.compile(r"\.app|\.exe|\.x86|[*?[]")  # The trainer cuts or expands these in a path.
+_BAD_IN_PATH = re.compile(r"\.app|\.exe|\.x86|[*?[]")  # The trainer strips or expands these.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    served.add_arguments(parser, encoder="one that fits")
+    serve_setup.add_arguments(parser, default_encoder="one that fits")
     parser.add_argument(
         "-o", "--output", required=True, metavar="DIR", help="where to write player and config.yaml"
     )
@@ -56,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     require("grpc", "trainer")
     folder = Path(args.output)
     player, config = folder / "player", folder / "config.yaml"
-    if found := _MANGLED.search(str(folder)):
+    if found := _BAD_IN_PATH.search(str(folder)):
         raise ValueError(
             f"mlagents-learn cannot find a player whose path holds {found[0]!r}, as "
             f"{str(player)!r} does. Choose another folder."
@@ -64,22 +66,22 @@ def run(args: argparse.Namespace) -> None:
     for path in (player, config):
         if os.path.lexists(path) and not args.overwrite:
             raise FileExistsError(f"{path} exists. Choose another folder, or pass --overwrite.")
-    with served.opened(args) as env:
+    with serve_setup.open_batch(args) as env:
         roles = cast(env, args.behavior, None, png=True)
         behaviors = {role.behavior for role in roles}
         encoder = args.encoder or fitting_encoder(s for it in behaviors for s in it.specs.values())
-        # The trainer waits a minute for a player, and compiling may take longer.
-        rehearsed(env, roles, served.on_parameters(args), args.stat, encoder).warm_up(steps=3)
+        # Compile the kernels now: that may take over the minute that the trainer waits.
+        rehearsed(env, roles, serve_setup.on_parameters(args), args.stat, encoder).warm_up(steps=3)
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in (player, _script(args, encoder)), (config, trainer_config(roles, encoder)):
         with replacing(path) as file:
             file.write(os.fsencode(text))
     mode = player.stat().st_mode
     player.chmod(mode | (mode & 0o444) >> 2)
-    shared.say(f"Wrote {player} and {config}.")
-    print(f"\n{_LISTENS}\nThen, in the trainer's Python, run:")
-    words = [os.path.join(os.curdir, path) for path in (config, player)]
-    shared.say(shlex.join(["mlagents-learn", words[0], "--env", words[1], "--run-id", "first"]))
+    print_escaped(f"Wrote {player} and {config}.")
+    print(f"\n{_NETWORK_WARNING}\nThen, in the trainer's Python, run:")
+    paths = [os.path.join(os.curdir, path) for path in (config, player)]
+    print_escaped(shlex.join(["mlagents-learn", paths[0], "--env", paths[1], "--run-id", "first"]))
 
 
 def _script(args: argparse.Namespace, encoder: str) -> str:

@@ -1,23 +1,23 @@
-"""The subcommands. Each module has ``add_arguments(parser)`` and ``run(args)``.
+"""The commands, one to a module. Each has ``add_arguments(parser)`` and ``run(args)``.
 
-Its docstring is its help. It imports what is slow inside ``run``, so that the others start fast.
+A module's docstring is its help text. Slow imports go inside ``run``, to keep start-up fast.
 """
 
-from sensorgym.cli import (
+from sensorgym.cli.commands import (
     audit,
     demo,
     describe,
     importance,
     inspect,
     launcher,
-    listing,
+    list_envs,
     record,
     render,
     serve,
 )
 
 COMMANDS = {
-    "list": listing,
+    "list": list_envs,
     "describe": describe,
     "inspect": inspect,
     "render": render,

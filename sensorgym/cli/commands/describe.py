@@ -3,13 +3,14 @@
 import argparse
 from collections.abc import Mapping
 
-from sensorgym.cli import shared
+from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.output import print_escaped
 from sensorgym.core.describe import describe
 from sensorgym.sensors import ObservationSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser, shared.OR_TEAM)
+    arguments.add_env(parser, arguments.OR_PETTINGZOO)
     parser.add_argument("--labels", action="store_true", help="list every label")
 
 
@@ -18,16 +19,16 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector.wrapping import is_team
     from sensorgym.wrappers.chain import find_sensors
 
-    with shared.headless(), shared.opened(args, teams=True) as env:
-        holder = find_sensors(env)
-        for suite in suites_of(holder):
+    with env_setup.headless(), env_setup.open_env(args, multi_agent=True) as env:
+        wrapper = find_sensors(env)
+        for suite in suites_of(wrapper):
             agents, space = suite.inputs.roster.agents, env.action_space
             if is_team(env):
-                shared.say(", ".join(map(str, agents)))
+                print_escaped(", ".join(map(str, agents)))
                 space = space(agents[0])
             _describe("observation", suite.specs, args.labels)
-            shared.say(f"action space: {space}")
-        if (state := state_of(holder)) is not None:
+            print_escaped(f"action space: {space}")
+        if (state := state_of(wrapper)) is not None:
             print("state()")
             _describe("state", state.specs, args.labels)
 

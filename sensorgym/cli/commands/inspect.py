@@ -3,13 +3,13 @@
 import argparse
 
 from sensorgym._base.extras import require_widgets
-from sensorgym.cli import shared
+from sensorgym.cli import arguments, env_setup, user_imports
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser, f"{shared.OR_TEAM}; or a .demo file")
-    shared.add_policy(parser, "the expert, else random", "keyboard")
-    shared.add_image_order(parser)
+    arguments.add_env(parser, f"{arguments.OR_PETTINGZOO}; or a .demo file")
+    arguments.add_policy(parser, "the expert, else random", "keyboard")
+    arguments.add_image_order(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--image-order is for a recording, found an env")
     from sensorgym.inspector import inspect
 
-    with shared.opened(args, teams=True, only_shown=True) as env:
-        inspect(env, shared.policy(args.policy), seed=args.seed)
+    with env_setup.open_env(args, multi_agent=True, view_only=True) as env:
+        inspect(env, user_imports.resolve_policy(args.policy), seed=args.seed)

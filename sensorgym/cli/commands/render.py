@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from sensorgym._base.progress import progress_bar
-from sensorgym.cli import shared
+from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli.output import print_escaped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser, shared.OR_TEAM)
+    arguments.add_env(parser, arguments.OR_PETTINGZOO)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .gif or .png file")
-    parser.add_argument("--steps", type=shared.count, default=100, metavar="N", help="default: 100")
-    shared.add_policy(parser, "the expert, else random")
+    parser.add_argument(
+        "--steps", type=arguments.positive_int, default=100, metavar="N", help="default: 100"
+    )
+    arguments.add_policy(parser, "the expert, else random")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,11 +26,11 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector.team_session import open_session
     from sensorgym.viewer import save_gif
 
-    kind = Path(args.output).suffix.lower()
-    if kind not in (".gif", ".png"):
+    suffix = Path(args.output).suffix.lower()
+    if suffix not in (".gif", ".png"):
         raise ValueError(f"the output must end in .gif or .png, found {args.output!r}")
-    with shared.headless(), shared.opened(args, teams=True, only_shown=True) as env:
-        session = open_session(env, shared.policy(args.policy), args.seed)
+    with env_setup.headless(), env_setup.open_env(args, multi_agent=True, view_only=True) as env:
+        session = open_session(env, user_imports.resolve_policy(args.policy), args.seed)
         session.check_player()
         session.reset()
         if session.picture() is None:
@@ -42,13 +45,13 @@ def run(args: argparse.Namespace) -> None:
                         session.reset()
                     session.advance()
                     bar.update()
-                    yield session.picture() if kind == ".gif" else None
+                    yield session.picture() if suffix == ".gif" else None
 
-        if kind == ".gif":
+        if suffix == ".gif":
             save_gif(args.output, play(), env.metadata.get("render_fps") or 30)
         else:
             with replacing(args.output) as file:
                 for _ in play():
                     pass
                 Image.fromarray(session.picture()).save(file, "PNG")  # type: ignore[arg-type]
-    shared.say(f"Saved {args.output}")
+    print_escaped(f"Saved {args.output}")

@@ -1,22 +1,22 @@
-"""A Unity model as the ``--policy`` of a command."""
+"""Plays a model exported by ML-Agents, for ``--policy FILE.onnx``."""
 
 import argparse
 from collections.abc import Mapping
 from typing import Any
 
-from sensorgym.cli import shared
+from sensorgym.cli import arguments
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_onnx_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `OnnxPolicy`."""
     parser.add_argument(
         "--deterministic", action="store_true", help="a model takes its likeliest action"
     )
-    shared.add_rescale(parser, "a model's -1..1 stands for the bounds of the actions")
+    arguments.add_rescale(parser, "a model's -1..1 stands for the bounds of the actions")
 
 
-def model_players(args: argparse.Namespace, env: Any) -> Any:
-    """The policy for ``--policy FILE.onnx``, by agent for a team. None for any other policy."""
+def onnx_players(args: argparse.Namespace, env: Any) -> Any:
+    """A player for the model, or a dict with one per agent. None if the policy is no model."""
     from sensorgym.inspector.wrapping import is_team
 
     if not (args.policy or "").lower().endswith(".onnx"):
@@ -24,22 +24,22 @@ def model_players(args: argparse.Namespace, env: Any) -> Any:
             raise ValueError("--deterministic and --rescale are for --policy FILE.onnx")
         return None
     if is_team(env):
-        return {agent: _Player(args, env, agent) for agent in env.possible_agents}
-    return _Player(args, env, None)
+        return {agent: _OnnxPlayer(args, env, agent) for agent in env.possible_agents}
+    return _OnnxPlayer(args, env, None)
 
 
-class _Player:
-    """Plays one agent, with a memory of its own, and keeps to its action mask."""
+class _OnnxPlayer:
+    """Plays one agent, with its own recurrent memory, and obeys its action mask."""
 
     def __init__(self, args: argparse.Namespace, env: Any, agent: Any) -> None:
         from sensorgym.mlagents import OnnxPolicy
         from sensorgym.wrappers.chain import find_sensors, find_suites
         from sensorgym.wrappers.pettingzoo_base import PettingZooBase, place_of
 
-        holder, space = find_sensors(env), env.action_space
+        wrapper, space = find_sensors(env), env.action_space
         self._suite, self._row = find_suites(env)[0], 0
-        if isinstance(holder, PettingZooBase):
-            (self._suite, self._row), space = place_of(holder, agent), space(agent)
+        if isinstance(wrapper, PettingZooBase):
+            (self._suite, self._row), space = place_of(wrapper, agent), space(agent)
         self._policy = OnnxPolicy(
             args.policy,
             self._suite.specs,
@@ -55,7 +55,7 @@ class _Player:
         return self._policy(obs, self._mask())
 
     def _mask(self) -> Any:
-        """The env's own mask. The one in the observation may be replaced, to measure its worth."""
+        """The true mask. The observation's copy is not used, since `importance` may replace it."""
         from sensorgym.mlagents.wire.masks import MASK
 
         info, sensor = self._suite.inputs.step(self._row).info, self._suite.runtimes.get(MASK)

@@ -13,27 +13,28 @@ from typing import TYPE_CHECKING
 
 from sensorgym._base.extras import require_widgets
 from sensorgym._base.progress import progress_bar
-from sensorgym.cli import shared
+from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli.output import print_escaped
 
 if TYPE_CHECKING:
     from sensorgym.inspector.session import Session
 
-_EPISODES = 10
+_DEFAULT_EPISODES = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_env(parser)
+    arguments.add_env(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .demo file")
     parser.add_argument(
         "--episodes",
-        type=shared.count,
+        type=arguments.positive_int,
         metavar="N",
-        help=f"default: {_EPISODES}; by keyboard, until the window is closed",
+        help=f"default: {_DEFAULT_EPISODES}; by keyboard, until the window is closed",
     )
-    shared.add_max_steps(parser, 10_000, " under a --policy")
-    shared.add_policy(parser, "keyboard", "keyboard")
+    arguments.add_max_steps(parser, 10_000, " under a --policy")
+    arguments.add_policy(parser, "keyboard", "keyboard")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
-    shared.add_rescale(parser, "give Unity continuous actions as -1..1 of their bounds")
+    arguments.add_rescale(parser, "give Unity continuous actions as -1..1 of their bounds")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -47,24 +48,31 @@ def run(args: argparse.Namespace) -> None:
         raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
     before = stamp(args.output)
     by_keyboard = args.policy in (None, "keyboard")
-    with contextlib.nullcontext() if by_keyboard else shared.headless(), shared.opened(args) as env:
+    with (
+        contextlib.nullcontext() if by_keyboard else env_setup.headless(),
+        env_setup.open_env(args) as env,
+    ):
         recorder = RecordDemonstration(
             env, args.output, overwrite=args.overwrite, rescale=args.rescale is not False
         )
-        session = Session(recorder, shared.policy(args.policy) or "keyboard", args.seed)
+        session = Session(
+            recorder, user_imports.resolve_policy(args.policy) or "keyboard", args.seed
+        )
         try:
             with recorder:
                 if by_keyboard:
-                    _by_keyboard(session, args.episodes or math.inf)
+                    _play_by_keyboard(session, args.episodes or math.inf)
                 else:
-                    _by_script(session, args.episodes or _EPISODES, args.max_steps, args.output)
+                    _play_by_policy(
+                        session, args.episodes or _DEFAULT_EPISODES, args.max_steps, args.output
+                    )
         except KeyboardInterrupt:
-            _report(session, args.output, saved=stamp(args.output) != before)
+            _print_summary(session, args.output, saved=stamp(args.output) != before)
             raise
-        _report(session, args.output, saved=stamp(args.output) != before)
+        _print_summary(session, args.output, saved=stamp(args.output) != before)
 
 
-def _by_keyboard(session: "Session", episodes: float) -> None:
+def _play_by_keyboard(session: "Session", episodes: float) -> None:
     require_widgets()
     from sensorgym.inspector.window.base import NoDisplayError
     from sensorgym.inspector.window.live import LiveWindow
@@ -79,7 +87,7 @@ def _by_keyboard(session: "Session", episodes: float) -> None:
     window.run()
 
 
-def _by_script(session: "Session", episodes: int, max_steps: int, title: str) -> None:
+def _play_by_policy(session: "Session", episodes: int, max_steps: int, title: str) -> None:
     session.check_player("keyboard")
     with progress_bar(episodes, title, "episodes") as bar:
         for _ in range(episodes):
@@ -89,15 +97,15 @@ def _by_script(session: "Session", episodes: int, max_steps: int, title: str) ->
             bar.update()
 
 
-def _report(session: "Session", path: str, saved: bool) -> None:
+def _print_summary(session: "Session", path: str, saved: bool) -> None:
     if returns := session.returns:
         mean = statistics.fmean(returns)
-        shared.say(
+        print_escaped(
             f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}."
         )
     elif saved:
-        shared.say(f"Saved {path}. No episode was finished.")
+        print_escaped(f"Saved {path}. No episode was finished.")
     elif session.played:
-        shared.say(f"No episode was finished, so {path} stays as it was.")
+        print_escaped(f"No episode was finished, so {path} stays as it was.")
     else:
         print("Nothing was played, so nothing was saved.")
