@@ -1,6 +1,6 @@
 """Reading and recording .demo files.
 
-SENSORGYM_MLAGENTS_PYTHON names a Python that has Unity's ``mlagents``, which is the peer.
+To compare, set SENSORGYM_MLAGENTS_PYTHON to a Python that has Unity's ``mlagents``.
 """
 
 import os
@@ -31,7 +31,7 @@ for load in (demo_loader.load_demonstration, lambda path: demo_loader.demo_to_bu
 
 
 def record(path: Path, records: int) -> None:
-    """CartPole, four frames deep: 16 floats a record."""
+    """Record CartPole with four stacked frames, which is 16 floats a record."""
     env = SensorObservation(gym.make("CartPole-v1"), [VectorSensor().stack(4)])
     with RecordDemonstration(env, path, overwrite=True) as recorder:
         done = True
@@ -50,14 +50,14 @@ def stream(path: Path) -> None:
         pass
 
 
-def size(count: int) -> str:
+def megabytes(count: int) -> str:
     return f"{count / 1e6:.3g} MB"
 
 
-def flat(work: str, small: int, large: int) -> Row:
+def memory_growth(work: str, small: int, large: int) -> Row:
     result = f"{(large - small) / 1e3:+.0f} kB"
-    peer = f"{SMALL:,} records: {size(small)}"
-    return Row(work, size(large), peer, result)
+    peer = f"{SMALL:,} records: {megabytes(small)}"
+    return Row(work, megabytes(large), peer, result)
 
 
 def rows() -> Iterator[Row]:
@@ -80,9 +80,9 @@ def rows() -> Iterator[Row]:
         arrays = [*demo.observations, demo.actions, demo.rewards, demo.dones]
         arrays += [demo.action_masks, demo.group_rewards, demo.truncations]
         held, most = sum(array.nbytes for array in arrays), memory(read_demo, large).peak
-        peer, result = f"the arrays: {size(held)}", f"{most / held:.2f}× the arrays"
-        yield Row("Peak memory to read it", size(most), peer, result)
-        yield flat(
+        peer, result = f"the arrays: {megabytes(held)}", f"{most / held:.2f}× the arrays"
+        yield Row("Peak memory to read it", megabytes(most), peer, result)
+        yield memory_growth(
             "Peak memory to stream it", memory(stream, small).peak, memory(stream, large).peak
         )
-        yield flat("Peak memory to record it", *recording)
+        yield memory_growth("Peak memory to record it", *recording)

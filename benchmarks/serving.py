@@ -1,6 +1,6 @@
-"""A served step, beside what Unity's trainer spends on only reading that step's message.
+"""The time to serve one step, compared with the time that Unity's trainer takes to parse it.
 
-SENSORGYM_MLAGENTS_PYTHON names a Python that has Unity's ``mlagents``, which is the peer.
+To compare, set SENSORGYM_MLAGENTS_PYTHON to a Python that has Unity's ``mlagents``.
 """
 
 import os
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import gymnasium as gym
 
 from benchmarks.harness import Row, duration, faster, race
-from sensorgym.mlagents.player.behaviors import cast
+from sensorgym.mlagents.player.behaviors import agent_slots
 from sensorgym.mlagents.player.player import Player
 from sensorgym.mlagents.wire.messages import messages
 from sensorgym.sensors import CameraSensor
@@ -33,13 +33,13 @@ print(sorted(timeit.repeat(read, timer=time.process_time, number=5, repeat=25))[
 
 def row(what: str, sensors: object) -> Row:
     env = SensorObservation(gym.make_vec("sensorgym/FoodCollector-v0", ROWS), sensors)
-    roles = cast(env, None, None, png=True)
-    player, order = Player(env, roles), messages().StepInput()
-    first = player.answer(order).SerializeToString()
-    actions = order.behaviors.add(name=roles[0].address).actions.rows
+    slots = agent_slots(env, None, None, png=True)
+    player, rl_input = Player(env, slots), messages().UnityRLInput()
+    first = player.answer(rl_input).SerializeToString()
+    actions = rl_input.behaviors.add(name=slots[0].full_name).actions.rows
     for i in range(ROWS):
         actions.add(discrete_actions=[i % 4])
-    (ours,) = race(lambda: player.answer(order).SerializeToString())
+    (ours,) = race(lambda: player.answer(rl_input).SerializeToString())
     work = f"Serve a step of {ROWS} rows with {what}"
     if not (python := os.environ.get("SENSORGYM_MLAGENTS_PYTHON")):
         return Row(work, duration(ours), "mlagents is not installed", "not compared")

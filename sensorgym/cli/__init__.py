@@ -7,11 +7,10 @@ import argparse
 import contextlib
 import io
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import gymnasium as gym
 

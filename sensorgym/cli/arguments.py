@@ -42,16 +42,17 @@ def add_policy(parser: argparse.ArgumentParser, default: str, *more_choices: str
     parser.add_argument("--seed", type=seed, default=0, help="of the first episode (default: 0)")
 
 
+def add_count(parser: argparse.ArgumentParser, option: str, default: int | None, text: str) -> None:
+    """Add an option that takes a whole number of at least 1. ``text`` is its help."""
+    parser.add_argument(option, type=positive_int, default=default, metavar="N", help=text)
+
+
 def add_max_steps(parser: argparse.ArgumentParser, default: int, when: str = "") -> None:
-    """Add ``--max-steps``."""
     help_text = f"where to cut an episode short{when} (default: {default})"
-    parser.add_argument(
-        "--max-steps", type=positive_int, default=default, metavar="N", help=help_text
-    )
+    add_count(parser, "--max-steps", default, help_text)
 
 
 def add_image_order(parser: argparse.ArgumentParser) -> None:
-    """Add ``--image-order``."""
     parser.add_argument(
         "--image-order",
         choices=("chw", "hwc"),
@@ -67,7 +68,6 @@ def add_rescale(parser: argparse.ArgumentParser, help_text: str) -> None:
 
 
 def positive_int(text: str) -> int:
-    """Parse an argument that must be a whole number of at least 1."""
     return _int_at_least(text, 1)
 
 

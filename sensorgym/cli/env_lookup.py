@@ -23,9 +23,8 @@ def make_env(argument: str, multi_agent: bool) -> Any:
     if multi_agent and gymnasium_id(argument) is None:
         factory = _find_factory(argument)
     else:
-        factory = functools.partial(
-            gym.make, _require_gymnasium_id(argument), disable_env_checker=True
-        )
+        env_id = _require_gymnasium_id(argument)
+        factory = functools.partial(gym.make, env_id, disable_env_checker=True)
     env: Any = factory()
     if not (is_team(env) or isinstance(env, gym.Env)):
         raise TypeError(

@@ -17,12 +17,8 @@ _MAX_ROWS = 2**16  # More would not fit in one message to the trainer.
 def add_arguments(parser: argparse.ArgumentParser, default_encoder: str) -> None:
     """Add ENV and the serving options. ``default_encoder`` is only for the help text."""
     arguments.add_env(parser, arguments.OR_PETTINGZOO)
-    parser.add_argument(
-        "--rows",
-        type=arguments.positive_int,
-        metavar="N",
-        help=f"how many agents play at once, in all worlds (default: {_DEFAULT_ROWS})",
-    )
+    help_text = f"how many agents play at once, in all worlds (default: {_DEFAULT_ROWS})"
+    arguments.add_count(parser, "--rows", None, help_text)
     parser.add_argument(
         "--behavior", metavar="NAME", help="its name for the trainer (default: the env's)"
     )
@@ -38,11 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser, default_encoder: str) -> None
         metavar="KEY",
         help="an entry of info for the trainer's statistics; may be repeated",
     )
-    parser.add_argument(
-        "--encoder",
-        metavar="NAME",
-        help=f"the trainer's vis_encode_type (default: {default_encoder})",
-    )
+    help_text = f"the trainer's vis_encode_type (default: {default_encoder})"
+    parser.add_argument("--encoder", metavar="NAME", help=help_text)
     parser.add_argument("--statistics", metavar="FILE", help="for sensors with normalize")
 
 
@@ -65,9 +58,8 @@ def _make_batch(args: argparse.Namespace) -> Any:
     from sensorgym.wrappers import vector
 
     def make_one() -> Any:
-        return _with_statistics(
-            env_setup.make_with_sensors(args, multi_agent=True), args.statistics
-        )
+        env = env_setup.make_with_sensors(args, multi_agent=True)
+        return _with_statistics(env, args.statistics)
 
     rows = args.rows or _DEFAULT_ROWS
     if rows > _MAX_ROWS:

@@ -85,37 +85,35 @@ class SpecEncoder(nn.Module):
 
     def forward(self, obs: Any) -> Tensor:
         """The features, of shape ``(*leading axes, output_size)``."""
-        batch_shape, batches = self._batches(obs)
+        leading, batches = self._batches(obs)
         vectors = [x.flatten(1) for x, axes in zip(batches, self._axes, strict=True) if not axes]
         parts = []
         for x, axes, network in zip(batches, self._axes, self.networks, strict=True):
-            batched_axes = [axis + 1 for axis in axes]
+            dims = [axis + 1 for axis in axes]
             if isinstance(network, Attention):
-                x = x.movedim(batched_axes[0], 1).unsqueeze(-1).flatten(2)
+                x = x.movedim(dims[0], 1).unsqueeze(-1).flatten(2)
                 context = torch.cat(vectors, 1) if vectors else self._anchor
                 x = network(x, (x != 0).any(2), context)
             elif isinstance(network, Convolution):
-                x = x.movedim(batched_axes, list(range(-len(batched_axes), 0)))
-                x = x.unsqueeze(1).flatten(1, -len(batched_axes) - 1)
-                goals = [
-                    batches[i].flatten(1)[(..., *[None] * len(batched_axes))] for i in self._goals
-                ]
+                x = x.movedim(dims, list(range(-len(dims), 0)))
+                x = x.unsqueeze(1).flatten(1, -len(dims) - 1)
+                goals = [batches[i].flatten(1)[(..., *[None] * len(dims))] for i in self._goals]
                 planes = [goal.expand(-1, -1, *x.shape[2:]) for goal in goals]
                 x = network(torch.cat([x, *planes], 1) if planes else x)
             parts.append(x.flatten(1))
-        return torch.cat(parts, 1).reshape(*batch_shape, self.output_size)
+        return torch.cat(parts, 1).reshape(*leading, self.output_size)
 
     def _batches(self, obs: Any) -> tuple[tuple[int, ...], list[Tensor]]:
         """The leading axes, and each sensor's values as floats of shape ``(batch, *shape)``."""
         with checks.naming(_OWNER):
             parts, form = split(self._specs, obs, convert=torch.as_tensor)
-        batch_shape, batches = None, []
+        leading, batches = None, []
         for name, spec in self._specs.items():
             x = parts[name]
-            batch_shape = x.shape[: -len(spec.shape)] if batch_shape is None else batch_shape
-            if x.shape != (*batch_shape, *spec.shape):
+            leading = x.shape[: -len(spec.shape)] if leading is None else leading
+            if x.shape != (*leading, *spec.shape):
                 raise ValueError(
-                    f"{_OWNER}: {name!r} must have shape {(*batch_shape, *spec.shape)}, "
+                    f"{_OWNER}: {name!r} must have shape {(*leading, *spec.shape)}, "
                     f"found {tuple(x.shape)}"
                 )
             # Flat observations are scaled already. A recording's PNG images are always uint8.
@@ -123,10 +121,8 @@ class SpecEncoder(nn.Module):
                 has_bytes(spec) or (is_image(spec) and x.dtype == torch.uint8)
             )
             x = x.to(self._anchor.device, self._anchor.dtype)
-            batches.append(
-                (x / 255 if is_bytes else x).reshape(math.prod(batch_shape), *spec.shape)
-            )
-        return batch_shape or (), batches
+            batches.append((x / 255 if is_bytes else x).reshape(math.prod(leading), *spec.shape))
+        return leading or (), batches
 
 
 def check_specs(owner: str, specs: object) -> dict[str, ObservationSpec]:

@@ -1,4 +1,4 @@
-"""`RecordDemonstration`."""
+"""`RecordDemonstration`: a wrapper that records an agent to a ``.demo`` file."""
 
 import os
 from typing import Any, SupportsFloat
@@ -8,9 +8,9 @@ import gymnasium as gym
 from sensorgym._base import checks
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.mlagents.demo.writer import DemoWriter
-from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.arrays import as_array
-from sensorgym.mlagents.wire.masks import MASK, Masks
+from sensorgym.mlagents.wire.masks import MASK, MaskFinder
 from sensorgym.mlagents.wire.messages import messages
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.wrappers import SensorObservation
@@ -23,7 +23,7 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
     """Writes what an agent sees, does and earns to a ``.demo`` file, for Unity's trainer.
 
     Sensors are recorded in Unity's order, which is by name. After Ctrl-C or a killed process,
-    every finished episode still reads; `close` also keeps an unfinished one. A reset during an
+    finished episodes can be read; `close` also keeps an unfinished one. A reset during an
     episode marks it as truncated. ``info["action_mask"]`` is recorded where it has a flag for
     each discrete option, or else a sensor of that name. A file that exists is replaced only once
     an episode has ended. If none does, a warning says where the steps are kept.
@@ -32,7 +32,7 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         env: An env that is wrapped in `SensorObservation`.
         path: The file to write. Unity wants its name to end in ``.demo``.
         overwrite: Whether to replace a file that exists.
-        png: Whether to compress what PNG holds exactly: uint8 images and one-hot grids.
+        png: Whether to compress uint8 images and one-hot grids as PNG, which loses nothing.
         channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
             False for those before.
         rescale: Whether Unity's trainer gets continuous actions as −1..1 of their bounds, which is
@@ -55,19 +55,19 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         options = {"overwrite": overwrite, "png": png, "channels_first": channels_first}
         for field, value in options.items():
             checks.flag(_OWNER, field, value)
-        if not checks.flag(_OWNER, "rescale", rescale):  # A stored spec may lack newer options.
+        if not checks.flag(_OWNER, "rescale", rescale):  # Omitted if on, as in old EnvSpecs.
             options["rescale"] = False
-        options["overwrite"] = False  # An env that is rebuilt from the spec must not replace it.
+        options["overwrite"] = False  # An env rebuilt from its EnvSpec must not replace the file.
         gym.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), **options)
-        observed = _sensor_wrapper(env)
+        wrapper = _sensor_wrapper(env)
         gym.Wrapper.__init__(self, env)
-        self._encoder = SensorsEncoder(observed.specs, observed.sensors, png, channels_first)
-        self._actions = Actions(env.action_space, rescale)
-        self._masks = Masks(self._actions, observed.specs, observed.sensors)
-        known = env.unwrapped.spec
-        behavior = known.name if known else type(env.unwrapped).__name__
+        self._encoder = SensorsEncoder(wrapper.specs, wrapper.sensors, png, channels_first)
+        self._actions = ActionSpec(env.action_space, rescale)
+        self._masks = MaskFinder(self._actions, wrapper.specs, wrapper.sensors)
+        env_spec = env.unwrapped.spec
+        behavior = env_spec.name if env_spec else type(env.unwrapped).__name__
         self._writer = DemoWriter(path, overwrite, behavior, self._actions)
-        self._first: Any = None  # An episode's first record waits for a step.
+        self._first_record: Any = None  # It is written only once the episode has a step.
         self._episode, self._running, self._closed = 0, False, False
 
     def reset(
@@ -76,11 +76,11 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         if self._closed:
             raise RuntimeError(f"{_OWNER} is closed")
         self._running = False
-        self._writer.interrupt()
+        self._writer.truncate_episode()
         obs, info = self.env.reset(seed=seed, options=options)
         self._episode += 1
         actions = self._actions
-        self._first = self._pair(
+        self._first_record = self._record(
             obs, info, bytes(4 * actions.continuous), [0] * len(actions.branches)
         )
         self._running = True
@@ -92,15 +92,15 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         floats, choices = self._actions.split(action)
         self._running = False  # A step that fails leaves a gap, so its episode cannot go on.
         obs, reward, terminated, truncated, info = self.env.step(action)
-        pair = self._pair(obs, info, floats, choices)
-        earned = float(as_array(reward, "the reward").item())
-        pair.agent_info.reward = checks.number(_OWNER, "the reward", earned)
-        pair.agent_info.done = bool(terminated or truncated)
-        pair.agent_info.max_step_reached = bool(truncated and not terminated)
-        if self._first is not None:
-            self._writer.write(self._first)
-            self._first = None
-        self._writer.write(pair)
+        record = self._record(obs, info, floats, choices)
+        value = float(as_array(reward, "the reward").item())
+        record.agent_info.reward = checks.number(_OWNER, "the reward", value)
+        record.agent_info.done = bool(terminated or truncated)
+        record.agent_info.max_step_reached = bool(truncated and not terminated)
+        if self._first_record is not None:
+            self._writer.write(self._first_record)
+            self._first_record = None
+        self._writer.write(record)
         self._running = not (terminated or truncated)
         return obs, reward, terminated, truncated, info
 
@@ -111,23 +111,23 @@ class RecordDemonstration(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConst
         finally:
             super().close()
 
-    def _pair(self, obs: Any, info: dict[str, Any], floats: bytes, choices: list[int]) -> Any:
-        pair = messages().Pair()
-        pair.action_info.continuous_actions = scaled = floats and self._actions.to_unity(floats)
+    def _record(self, obs: Any, info: dict[str, Any], floats: bytes, choices: list[int]) -> Any:
+        record = messages().Pair()
+        record.action_info.continuous_actions = scaled = floats and self._actions.to_unity(floats)
         if scaled != floats:
-            pair.action_info.unscaled_actions = floats
-        pair.action_info.discrete_actions.extend(choices)
-        pair.agent_info.id = self._episode
-        pair.agent_info.observations.extend(self._encoder.encode(obs)[0])
+            record.action_info.unscaled_actions = floats
+        record.action_info.discrete_actions.extend(choices)
+        record.agent_info.id = self._episode
+        record.agent_info.observations.extend(self._encoder.encode(obs)[0])
         with checks.naming(_OWNER):
-            allowed = self._masks.allowed(self._mask_in(info), self._masks.reading(obs))
+            allowed = self._masks.allowed(self._info_mask(info), self._masks.sensor_reading(obs))
         if allowed is not None:
-            pair.agent_info.action_mask = (~allowed).tobytes()
-        return pair
+            record.agent_info.action_mask = (~allowed).tobytes()
+        return record
 
-    def _mask_in(self, info: dict[str, Any]) -> Any:
+    def _info_mask(self, info: dict[str, Any]) -> Any:
         try:
-            return self._actions.allowed(info[MASK]) if MASK in info else None
+            return self._actions.parse_mask(info[MASK]) if MASK in info else None
         except (TypeError, ValueError):  # The key may mean something else to this env.
             return None
 

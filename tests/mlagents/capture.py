@@ -1,4 +1,4 @@
-"""Makes the files in captured/: what Unity's trainer and `serve` said, and the models it exported.
+"""Makes the files in captured/: the messages of a real training run, and its exported models.
 
 SENSORGYM_MLAGENTS_PYTHON=... python -m tests.mlagents.capture
 """

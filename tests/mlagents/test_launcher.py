@@ -30,7 +30,7 @@ def launch(folder, port, *more):
     return subprocess.run([folder / "out" / "player", *words], cwd="/").returncode, log.read_text()
 
 
-def test_the_player_keeps_its_words_as_text_and_logs_its_errors(folder):
+def test_the_player_quotes_its_arguments_and_logs_its_errors(folder):
     (folder / HOSTILE).write_text(STACK)
     (folder / "lessons.py").write_text("def apply(env, values):\n    print(env.num_envs, values)")
     options = ["--sensors", HOSTILE, "--behavior", "A b", "--on-parameters", "lessons:apply"]

@@ -203,7 +203,7 @@ def test_a_model_that_does_not_fit_gives_both_layouts(echo, sizes):
         OnnxPolicy(path)({name: np.zeros(spec.shape) for name, spec in specs.items()})
 
 
-def test_other_misfits(echo, export):
+def test_other_mismatches(echo, export):
     path = echo({"obs_0": [2]})
     with pytest.raises(ValueError, match=r"2 continuous, branches \[\], .* branches \[4\]"):
         OnnxPolicy(path, None, spaces.Discrete(4))

@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym.mlagents import DemoReader, OnnxPolicy, read_demo
-from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import SensorObservation
 
@@ -27,7 +27,7 @@ def test_expected_values(demos, name):
     total = demo.rewards.sum(dtype=float)
     assert total == pytest.approx(expected["reward_sum"], abs=1e-9)
     assert total / expected["meta_episodes"] == pytest.approx(expected["mean_reward"], rel=1e-4)
-    actions = Actions(demo.action_space)
+    actions = ActionSpec(demo.action_space)
     assert [actions.continuous, *actions.branches] == [
         expected["continuous"],
         *expected["branches"],

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sensorgym.mlagents import RecordDemonstration, read_demo
 from sensorgym.mlagents.demo.writer import _Progress
-from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.arrays import unity_order
 from sensorgym.mlagents.wire.messages import parse
 from sensorgym.sensors import ImageSensor, RawSensor, VectorSensor
@@ -137,8 +137,8 @@ def test_episodes_round_trip(tmp_path_factory, space, seed):
         gym.vector.utils.batch_space(demo.action_space, 3), episode.actions
     )
     for row, action in zip(rows, taken, strict=True):
-        floats, choices = Actions(demo.action_space).split(row)
-        found = Actions(space).join(np.frombuffer(floats, "<f4"), np.array(choices, int))
+        floats, choices = ActionSpec(demo.action_space).split(row)
+        found = ActionSpec(space).join(np.frombuffer(floats, "<f4"), np.array(choices, int))
         assert found in space
         np.testing.assert_array_equal(spaces.flatten(space, found), spaces.flatten(space, action))
 
@@ -182,7 +182,7 @@ def test_ctrl_c_between_writing_a_record_and_counting_it(path, monkeypatch):
     assert found == [(3, True, False), (1, False, True), (3, True, False)]
 
 
-def test_a_long_name_gives_way_to_large_counts(tmp_path):
+def test_a_long_name_is_shortened_to_fit_large_counts(tmp_path):
     path = tmp_path / "sixteen-letters-.demo"
     with recorder(path) as env:
         play(env, 3)

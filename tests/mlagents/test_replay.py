@@ -1,4 +1,4 @@
-"""Replays what Unity's trainer said in one run, and plays the models that it exported then."""
+"""Replays the messages of a run of Unity's trainer, and plays the models that it exported."""
 
 import struct
 import zipfile
@@ -28,12 +28,12 @@ def replayed():
     return trainer.heard, env.unwrapped.taken, parameters
 
 
-def test_we_say_what_the_real_trainer_took(replayed):
+def test_our_messages_are_those_that_the_real_trainer_accepted(replayed):
     heard = replayed[0]
     assert len(heard) == len(OURS) > 20
     for found, expected in zip(heard, OURS, strict=True):
         assert t.rows(found) == t.rows(expected)
-        assert inside(found, 2, 2) == inside(expected, 2, 2)  # versions and behaviours
+        assert inside(found, 2, 2) == inside(expected, 2, 2)  # versions and behaviors
         assert inside(found, 2, 1)[3] == inside(expected, 2, 1)[3]  # statistics
     assert any(b"Info/age" + struct.pack("<fi", 5, 0) in message for message in heard)
 

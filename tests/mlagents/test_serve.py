@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode
 
 from sensorgym import SensorWarning
 from sensorgym.mlagents import serve
-from sensorgym.mlagents.player.channels import Parameters
+from sensorgym.mlagents.player.side_channels import EnvironmentParameters
 from sensorgym.sensors import ConcatSensor, ImageSensor, RawSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
 from tests.files.foreign import Tensor
@@ -162,7 +162,7 @@ def test_parameters_come_before_the_step_or_reset():
 def test_samplers_have_their_distributions():
     side = t.parameter("g", "iiiff", 1, 7, 1, 10, 2)
     side += t.parameter("r", "iiiiffff", 1, 7, 2, 4, 0, 1, 10, 13)
-    one, other = Parameters(0), Parameters(1)
+    one, other = EnvironmentParameters(0), EnvironmentParameters(1)
     for parameters in one, other:
         parameters.receive(side)
     assert one.draw() != other.draw()
@@ -269,7 +269,7 @@ def test_a_trainer_that_vanishes_and_one_that_shuts_down():
         [t.hello(), t.reset(), lambda _: trainer.server.stop(0).wait(0.5) and t.STOP]
     ) as trainer:
         serve(counter(), port=trainer.port)
-    with t.doomed() as port, pytest.raises(ConnectionError, match="has vanished"):
+    with t.dying_trainer() as port, pytest.raises(ConnectionError, match="has vanished"):
         serve(counter(), port=port)
 
 

@@ -4,8 +4,8 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym.mlagents import serve
-from sensorgym.mlagents.player.behaviors import cast
-from sensorgym.mlagents.player.config import trainer_config
+from sensorgym.mlagents.player.behaviors import agent_slots
+from sensorgym.mlagents.player.trainer_config import trainer_config
 from sensorgym.sensors import VectorSensor
 from sensorgym.wrappers import vector
 from tests.mlagents import trainer as t
@@ -16,7 +16,7 @@ TEAMS = {"a": "red", "b": "blue", "c": "red"}
 
 
 class Relay(ParallelEnv):
-    """At step 1, a terminates and c joins. At step 2, b is cut, and c goes without a word."""
+    """At step 1, a terminates and c joins. At step 2, b is cut, and c leaves with no flag."""
 
     metadata = {"name": "relay/v0"}
     possible_agents = ("a", "b", "c")
@@ -96,8 +96,8 @@ def test_agents_that_differ_get_behaviors_of_their_own():
 @pytest.mark.parametrize("name", ["no", "1.5", "Zoë 𝒳 - y"])  # noqa: RUF001
 def test_the_configuration_fits(teams, trainer, self_play, name):
     yaml = pytest.importorskip("yaml")
-    roles = cast(relay(), name, teams and dict(zip("abc", teams, strict=True)), True)
-    found = yaml.safe_load(trainer_config(roles, "simple").encode("ascii"))["behaviors"][name]
+    slots = agent_slots(relay(), name, teams and dict(zip("abc", teams, strict=True)), True)
+    found = yaml.safe_load(trainer_config(slots, "simple").encode("ascii"))["behaviors"][name]
     assert (found["trainer_type"], "self_play" in found) == (trainer, self_play)
     assert found["network_settings"]["normalize"] is True
 

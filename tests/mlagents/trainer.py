@@ -29,7 +29,7 @@ def reset(side=b""):
 
 
 def step(actions, side=b""):
-    """``actions`` has, for each behaviour, the floats and choices of each row."""
+    """``actions`` has, for each behavior, the floats and choices of each row."""
     entries = b""
     for name, rows in actions.items():
         listed = b"".join(nested(1, field(6, packed(f)) + field(7, c)) for f, c in rows)
@@ -43,7 +43,7 @@ def parameter(name, form, *values, channel=PARAMETERS):
 
 
 def rows(message):
-    """The rows of a player's message, by behaviour."""
+    """The rows of a player's message, by behavior."""
     found = {}
     for entry in inside(message, 2, 1)[2]:
         found[fields(entry)[1][0].decode()] = own = []
@@ -61,7 +61,7 @@ def rows(message):
 
 
 def actions(message):
-    """The floats and choices in a trainer's message, by behaviour."""
+    """The floats and choices in a trainer's message, by behavior."""
     return {
         fields(entry)[1][0].decode(): [
             (np.frombuffer(b"".join(row[6]), "<f4"), list(b"".join(row[7])))
@@ -105,7 +105,7 @@ def trainer(answers):
 
 
 @contextlib.contextmanager
-def doomed():
+def dying_trainer():
     """The port of a trainer in a process of its own, which dies after the greeting."""
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as child:

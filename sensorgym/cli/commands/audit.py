@@ -16,9 +16,7 @@ from sensorgym.cli import arguments, env_setup, user_imports
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_env(parser, arguments.OR_PETTINGZOO)
     arguments.add_policy(parser, "the expert and random in turn")
-    parser.add_argument(
-        "--episodes", type=arguments.positive_int, default=10, metavar="N", help="default: 10"
-    )
+    arguments.add_count(parser, "--episodes", 10, "default: 10")
     arguments.add_max_steps(parser, 1000)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 

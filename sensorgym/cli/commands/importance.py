@@ -26,13 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="GROUP",
         help="sensor, tag, frame, or patterns of labels such as 'rays.*.food*' (default: sensor)",
     )
-    parser.add_argument(
-        "--episodes",
-        type=arguments.positive_int,
-        default=20,
-        metavar="N",
-        help="a group (default: 20)",
-    )
+    arguments.add_count(parser, "--episodes", 20, "a group (default: 20)")
     arguments.add_max_steps(parser, 1000)
     parser.add_argument("--agent", help="in a team, whose inputs to replace (default: the first)")
     add_onnx_arguments(parser)

@@ -50,10 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from sensorgym._base.extras import require
-    from sensorgym.mlagents.player.behaviors import cast
-    from sensorgym.mlagents.player.config import trainer_config
-    from sensorgym.mlagents.player.refusals import fitting_encoder
-    from sensorgym.mlagents.player.serving import rehearsed
+    from sensorgym.mlagents.player.behaviors import agent_slots
+    from sensorgym.mlagents.player.serving import checked_player
+    from sensorgym.mlagents.player.spec_checks import choose_encoder
+    from sensorgym.mlagents.player.trainer_config import trainer_config
 
     require("grpc", "trainer")
     folder = Path(args.output)
@@ -67,13 +67,14 @@ def run(args: argparse.Namespace) -> None:
         if os.path.lexists(path) and not args.overwrite:
             raise FileExistsError(f"{path} exists. Choose another folder, or pass --overwrite.")
     with serve_setup.open_batch(args) as env:
-        roles = cast(env, args.behavior, None, png=True)
-        behaviors = {role.behavior for role in roles}
-        encoder = args.encoder or fitting_encoder(s for it in behaviors for s in it.specs.values())
+        slots = agent_slots(env, args.behavior, None, png=True)
+        behaviors = {slot.behavior for slot in slots}
+        encoder = args.encoder or choose_encoder(s for it in behaviors for s in it.specs.values())
         # Compile the kernels now: that may take over the minute that the trainer waits.
-        rehearsed(env, roles, serve_setup.on_parameters(args), args.stat, encoder).warm_up(steps=3)
+        on_parameters = serve_setup.on_parameters(args)
+        checked_player(env, slots, on_parameters, args.stat, encoder).warm_up(steps=3)
     folder.mkdir(parents=True, exist_ok=True)
-    for path, text in (player, _script(args, encoder)), (config, trainer_config(roles, encoder)):
+    for path, text in (player, _script(args, encoder)), (config, trainer_config(slots, encoder)):
         with replacing(path) as file:
             file.write(os.fsencode(text))
     mode = player.stat().st_mode

@@ -27,7 +27,5 @@ def run(args: argparse.Namespace) -> None:
     scenes = {key: spec for key, spec in gym.registry.items() if spec.namespace == "sensorgym"}
     for env_id, spec in scenes.items():
         creator = load_env_creator(str(spec.entry_point))
-        sensor_types = (
-            to_record(sensor)["type"] for sensor in getattr(creator, "default_sensors", ())
-        )
-        print(f"{env_id:{max(map(len, scenes))}}  {', '.join(dict.fromkeys(sensor_types))}")
+        types = (to_record(sensor)["type"] for sensor in getattr(creator, "default_sensors", ()))
+        print(f"{env_id:{max(map(len, scenes))}}  {', '.join(dict.fromkeys(types))}")

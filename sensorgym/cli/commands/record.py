@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 from sensorgym._base.extras import require_widgets
 from sensorgym._base.progress import progress_bar
-from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli import arguments, env_setup
 from sensorgym.cli.output import print_escaped
+from sensorgym.cli.user_imports import resolve_policy
 
 if TYPE_CHECKING:
     from sensorgym.inspector.session import Session
@@ -25,12 +26,8 @@ _DEFAULT_EPISODES = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_env(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .demo file")
-    parser.add_argument(
-        "--episodes",
-        type=arguments.positive_int,
-        metavar="N",
-        help=f"default: {_DEFAULT_EPISODES}; by keyboard, until the window is closed",
-    )
+    help_text = f"default: {_DEFAULT_EPISODES}; by keyboard, until the window is closed"
+    arguments.add_count(parser, "--episodes", None, help_text)
     arguments.add_max_steps(parser, 10_000, " under a --policy")
     arguments.add_policy(parser, "keyboard", "keyboard")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
@@ -40,36 +37,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector.session import Session
     from sensorgym.mlagents import RecordDemonstration
-    from sensorgym.mlagents.demo.writer import stamp
+    from sensorgym.mlagents.demo.writer import file_identity
 
     if Path(args.output).suffix.lower() != ".demo":
         raise ValueError(f"the output must end in .demo, found {args.output!r}")
     if os.path.lexists(args.output) and not args.overwrite:
         raise FileExistsError(f"{args.output} exists. Choose another name, or pass --overwrite.")
-    before = stamp(args.output)
+    before = file_identity(args.output)
     by_keyboard = args.policy in (None, "keyboard")
-    with (
-        contextlib.nullcontext() if by_keyboard else env_setup.headless(),
-        env_setup.open_env(args) as env,
-    ):
+    display = contextlib.nullcontext() if by_keyboard else env_setup.headless()
+    with display, env_setup.open_env(args) as env:
         recorder = RecordDemonstration(
             env, args.output, overwrite=args.overwrite, rescale=args.rescale is not False
         )
-        session = Session(
-            recorder, user_imports.resolve_policy(args.policy) or "keyboard", args.seed
-        )
+        session = Session(recorder, resolve_policy(args.policy) or "keyboard", args.seed)
         try:
             with recorder:
                 if by_keyboard:
                     _play_by_keyboard(session, args.episodes or math.inf)
                 else:
-                    _play_by_policy(
-                        session, args.episodes or _DEFAULT_EPISODES, args.max_steps, args.output
-                    )
+                    _play_by_policy(session, args)
         except KeyboardInterrupt:
-            _print_summary(session, args.output, saved=stamp(args.output) != before)
+            _print_summary(session, args.output, saved=file_identity(args.output) != before)
             raise
-        _print_summary(session, args.output, saved=stamp(args.output) != before)
+        _print_summary(session, args.output, saved=file_identity(args.output) != before)
 
 
 def _play_by_keyboard(session: "Session", episodes: float) -> None:
@@ -87,22 +78,21 @@ def _play_by_keyboard(session: "Session", episodes: float) -> None:
     window.run()
 
 
-def _play_by_policy(session: "Session", episodes: int, max_steps: int, title: str) -> None:
+def _play_by_policy(session: "Session", args: argparse.Namespace) -> None:
+    episodes = args.episodes or _DEFAULT_EPISODES
     session.check_player("keyboard")
-    with progress_bar(episodes, title, "episodes") as bar:
+    with progress_bar(episodes, args.output, "episodes") as bar:
         for _ in range(episodes):
             session.reset()
-            while not session.done and session.steps < max_steps:
+            while not session.done and session.steps < args.max_steps:
                 session.advance()
             bar.update()
 
 
 def _print_summary(session: "Session", path: str, saved: bool) -> None:
     if returns := session.returns:
-        mean = statistics.fmean(returns)
-        print_escaped(
-            f"Saved {path}. Finished episodes: {len(returns):,}, with mean return {mean:.4g}."
-        )
+        count, mean = len(returns), statistics.fmean(returns)
+        print_escaped(f"Saved {path}. Finished episodes: {count:,}, with mean return {mean:.4g}.")
     elif saved:
         print_escaped(f"Saved {path}. No episode was finished.")
     elif session.played:

@@ -13,9 +13,7 @@ from sensorgym.cli.output import print_escaped
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_env(parser, arguments.OR_PETTINGZOO)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .gif or .png file")
-    parser.add_argument(
-        "--steps", type=arguments.positive_int, default=100, metavar="N", help="default: 100"
-    )
+    arguments.add_count(parser, "--steps", 100, "default: 100")
     arguments.add_policy(parser, "the expert, else random")
 
 

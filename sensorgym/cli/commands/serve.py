@@ -10,12 +10,8 @@ from sensorgym.cli import arguments, serve_setup
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     serve_setup.add_arguments(parser, default_encoder="simple")
-    parser.add_argument(
-        "--port",
-        type=arguments.positive_int,
-        default=5004,
-        help="where the trainer listens (default: 5004)",
-    )
+    help_text = "where the trainer listens (default: 5004)"
+    parser.add_argument("--port", type=arguments.positive_int, default=5004, help=help_text)
     for option, default, what in (
         ("--timeout", 60, "the trainer to come"),
         ("--step-timeout", 600, "each later answer"),

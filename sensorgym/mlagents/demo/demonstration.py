@@ -1,4 +1,4 @@
-"""A recording in memory, and its episodes."""
+"""`Demonstration`, a recording that has been read into memory, and its `Episode`s."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ from sensorgym.sensors import ObservationSpec
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episode:
-    """Steps for imitation learning: row t is an observation and what was done and earned from it.
+    """Steps for imitation learning: row t has an observation, the action taken, and its reward.
 
     Attributes:
         observations: An array for each sensor, with a row for each step.
@@ -23,7 +23,7 @@ class Episode:
         group_rewards: The reward that the agent's group got for it.
         final_observation: For each sensor, the reading after the last action.
         terminated: Whether the episode reached its end.
-        truncated: Whether it was stopped. If neither is true, the recording or the piece ends.
+        truncated: Whether it was cut short. If neither is true, this is only part of an episode.
     """
 
     observations: list[Array]
@@ -51,7 +51,7 @@ class Demonstration:
 
     Attributes:
         name: The recording's name.
-        behavior: The agent's behaviour name.
+        behavior: The agent's behavior name.
         specs: Each sensor's spec, in the file's order, under a name that is unique.
         action_space: A Box, Discrete or MultiDiscrete; for mixed actions, a Dict of
             ``continuous`` and ``discrete``. The Box is −1..1, unless the file holds its bounds.
@@ -79,8 +79,8 @@ class Demonstration:
     dones: Array
     truncations: Array
     damage: str | None = None
-    # Unity converted its oldest recordings so that a record holds the action taken from it.
-    # Their done record shows the world after the reset, and so also begins the next episode.
+    # True for Unity's oldest recordings, which it converted. There a record holds the action taken
+    # from it, and a done record shows the world after the reset, so it also begins an episode.
     _converted: bool = field(default=False, kw_only=True)
 
     def __len__(self) -> int:
@@ -95,26 +95,26 @@ class Demonstration:
 
         The first and the last may be parts of episodes. The arrays are views of this object's.
         """
-        episodes, first, lag = [], 0, int(not self._converted)
+        episodes, first, offset = [], 0, int(not self._converted)
         for last in [*np.flatnonzero(self.dones).tolist(), len(self) - 1]:
             if last > first:
-                done, stopped = bool(self.dones[last]), bool(self.truncations[last])
+                done, cut_short = bool(self.dones[last]), bool(self.truncations[last])
                 episode = Episode(
                     observations=[array[first:last] for array in self.observations],
-                    actions=_rows(self.actions, slice(first + lag, last + lag)),
+                    actions=_slice_actions(self.actions, slice(first + offset, last + offset)),
                     action_masks=self.action_masks[first:last],
                     rewards=self.rewards[first + 1 : last + 1],
                     group_rewards=self.group_rewards[first + 1 : last + 1],
                     final_observation=[array[last] for array in self.observations],
-                    terminated=done and not stopped,
-                    truncated=done and stopped,
+                    terminated=done and not cut_short,
+                    truncated=done and cut_short,
                 )
                 episodes.append(episode)
-            first = last + lag
+            first = last + offset
         return episodes
 
 
-def _rows(actions: Any, rows: slice) -> Any:
+def _slice_actions(actions: Any, rows: slice) -> Any:
     if isinstance(actions, dict):
         return {key: array[rows] for key, array in actions.items()}
     return actions[rows]

@@ -1,4 +1,4 @@
-"""Export to Minari."""
+"""Exports a ``.demo`` recording as a Minari dataset."""
 
 import re
 import shutil
@@ -48,24 +48,24 @@ def export_minari(
             f"'_', found {dataset_id!r}"
         )
     reader = DemoReader(path, partial=partial, image_order=image_order)
-    action_space, infos = _survey(path, reader)
+    action_space, infos = _scan(path, reader)
     folder = require("minari.storage", "minari").get_dataset_path(dataset_id)
     if folder.exists():
         raise FileExistsError(f"the Minari dataset {dataset_id!r} exists already, in {folder}")
     keys: dict[str, int] = {}
     for i, (name, spec) in enumerate(reader.specs.items()):
-        key = re.sub(r"[/\0]|^\.$", "_", name)  # HDF5 takes these for a path.
+        key = re.sub(r"[/\0]|^\.$", "_", name)  # HDF5 would read these as a path.
         while key in keys:
             key += "_"
         if spec.size:
             keys[key] = i
     specs = list(reader.specs.values())
     try:
-        with warnings.catch_warnings():  # They ask for an author and an env, which a file lacks.
+        with warnings.catch_warnings():  # Minari warns that no author or env is given.
             warnings.filterwarnings("ignore", ".*is (set to )?None", UserWarning)
             return minari.create_dataset_from_buffers(
                 dataset_id,
-                _buffers(reader, keys, infos),
+                _episode_buffers(reader, keys, infos),
                 observation_space=spaces.Dict({k: specs[i].to_space() for k, i in keys.items()}),
                 action_space=action_space,
                 description=f"The ML-Agents recording {reader.name!r} of {reader.behavior!r}.",
@@ -77,19 +77,19 @@ def export_minari(
         raise
 
 
-def _survey(path: FilePath, reader: DemoReader) -> tuple[spaces.Space[Any], set[str]]:
-    """Read the whole file once, for the space of its actions and the infos that say something.
+def _scan(path: FilePath, reader: DemoReader) -> tuple[spaces.Space[Any], set[str]]:
+    """Read the file once, to find the action space and which keys of info are needed.
 
-    Continuous actions are unbounded if one lies outside their bounds.
+    The space of the continuous actions is unbounded if any action lies outside the declared bounds.
     """
     space: Any = reader.action_space
     mixed = isinstance(space, spaces.Dict)
-    box, steps, inside, infos = space["continuous"] if mixed else space, 0, True, set()
+    box, steps, in_bounds, infos = space["continuous"] if mixed else space, 0, True, set()
     for episode in reader.episodes():
         steps += len(episode)
         if isinstance(box, spaces.Box):
             actions = episode.actions["continuous"] if mixed else episode.actions
-            inside &= bool(((box.low <= actions) & (actions <= box.high)).all())
+            in_bounds &= bool(((box.low <= actions) & (actions <= box.high)).all())
         if not episode.action_masks.all():
             infos.add(MASK)
         if episode.group_rewards.any():
@@ -97,21 +97,21 @@ def _survey(path: FilePath, reader: DemoReader) -> tuple[spaces.Space[Any], set[
     if not steps:
         with naming(path):
             raise ValueError("it holds no step to export")
-    if not inside:
+    if not in_bounds:
         box = spaces.Box(-np.inf, np.inf, box.shape)
         space = spaces.Dict({**space.spaces, "continuous": box}) if mixed else box
     return space, infos
 
 
 def _infos(episode: Episode) -> dict[str, Array]:
-    """A row for each observation, as an env gives them. The last allows every option."""
+    """Infos with a row for each observation, the final one included, whose mask allows all."""
     return {
         MASK: np.pad(episode.action_masks, [(0, 1), (0, 0)], constant_values=True),
         _GROUP_REWARD: np.pad(episode.group_rewards, (1, 0)),
     }
 
 
-def _buffers(reader: DemoReader, keys: dict[str, int], infos: set[str]) -> Iterator[Any]:
+def _episode_buffers(reader: DemoReader, keys: dict[str, int], infos: set[str]) -> Iterator[Any]:
     buffer = require("minari.data_collector", "minari").EpisodeBuffer
     for episode in reader.episodes():
         last = np.arange(len(episode)) == len(episode) - 1

@@ -1,4 +1,4 @@
-"""One ``.demo`` file: its header, and its records as rows."""
+"""Reads one ``.demo`` file: its header, and then its records one at a time."""
 
 import contextlib
 import itertools
@@ -9,13 +9,13 @@ from typing import BinaryIO
 from sensorgym._base.checks import naming
 from sensorgym._base.text import printable
 from sensorgym.mlagents.demo.framing import (
-    BRAIN_AT,
+    BRAIN_OFFSET,
     LAYOUT_VERSION,
     LAYOUT_VERSIONS,
     META_BYTES,
     read_framed,
 )
-from sensorgym.mlagents.demo.records import ACTION, DONE, RecordDecoder, brain_actions
+from sensorgym.mlagents.demo.records import ACTION, DONE, RecordDecoder, read_action_spec
 from sensorgym.mlagents.wire.messages import parse
 from sensorgym.mlagents.wire.observations import ImageOrder
 
@@ -23,30 +23,29 @@ _NO_RECORD = "the file ends before its first record"
 
 
 class NoRecordsError(ValueError):
-    """The file is the header of a recording that was stopped before it held anything."""
+    """The file has only a header: the recording was stopped before its first record."""
 
 
 class DemoFile:
-    """Reads the header and the first record at once. Each iteration opens the file anew.
+    """Reads the header and the first record when it is made. `rows` opens the file again.
 
     Attributes:
         label: The file's path, as messages show it.
         name: The recording's name.
-        behavior: The agent's behaviour name.
+        behavior: The agent's behavior name.
         count: How many records the header gives; 0 if the recording was never closed.
         converted: Whether it is one of the old files that Unity converted.
         may_be_rescaled: Whether it has continuous actions from 0.2.0, which did not mark whether
             it rescaled them.
         is_unscaled: Whether it is marked as holding continuous actions that rescaling would change.
-        decoder: The decoder of its records.
     """
 
     def __init__(self, path: str, image_order: ImageOrder) -> None:
         self._path, self.label = path, printable(path)
         with self._open() as (file, size):
             with naming(f"{path}: it is not an ML-Agents recording, or its header is damaged"):
-                head = file.read(BRAIN_AT)
-                if len(head) < BRAIN_AT or head[0] > META_BYTES:
+                head = file.read(BRAIN_OFFSET)
+                if len(head) < BRAIN_OFFSET or head[0] > META_BYTES:
                     raise ValueError(f"it begins with {head!r}" if head else "the file is empty")
                 meta = parse("Meta", head[1 : 1 + head[0]])
                 if meta.api_version not in (0, 1):
@@ -54,7 +53,7 @@ class DemoFile:
                 if meta.number_steps < 0:
                     raise ValueError(f"expected a count of records, found {meta.number_steps}")
                 brain = parse("BrainParameters", read_framed(file, size) or b"")
-                brain_actions(brain)
+                read_action_spec(brain)
             if brain.layout_version not in LAYOUT_VERSIONS:
                 raise ValueError(
                     f"{self.label}: expected sensorgym's layout up to version {LAYOUT_VERSION}, "
@@ -78,18 +77,16 @@ class DemoFile:
         has_floats = bool(self.decoder.actions.continuous)
         self.may_be_rescaled: bool = has_floats and brain.layout_version == 2
         self.is_unscaled: bool = has_floats and brain.layout_version > 2 and not brain.action_range
-        self._actions_follow = bool(brain.layout_version)
+        self._stores_next_action = bool(brain.layout_version)
 
     def rows(self) -> Iterator[list[bytes]]:
-        """Each record, decoded, with the action that led to it.
+        """Decode each record, with the action that led to its observation.
 
-        What follows the last, such as a copy of Meta, is not read.
-
-        Raises:
-            ValueError: A record is damaged. Those before it have been given.
+        Anything after the last record, such as Unity's second copy of the metadata, is ignored. A
+        damaged record raises ValueError, after those before it have been yielded.
         """
-        decode, shifts = self.decoder.decode, self._actions_follow
-        before = none = self.decoder.no_action
+        decode, shifts_actions = self.decoder.decode, self._stores_next_action
+        previous = zeros = self.decoder.no_action
         with self._open() as (file, size):
             file.seek(self._start)
             for index in range(self.count) if self.count else itertools.count():
@@ -102,8 +99,8 @@ class DemoFile:
                     row = decode(data)
                 except ValueError as error:
                     raise ValueError(f"{self.label}: record {index}: {error}") from None
-                if shifts:
-                    row[ACTION], before = before, row[ACTION] if row[DONE] == b"\0" else none
+                if shifts_actions:
+                    row[ACTION], previous = previous, row[ACTION] if row[DONE] == b"\0" else zeros
                 yield row
 
     @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A folder of ``.demo`` files, which are read as one."""
+"""Opens a folder of ``.demo`` files, to be read as one recording."""
 
 import os
 
@@ -6,19 +6,19 @@ from sensorgym._base.text import printable
 from sensorgym.mlagents.demo.file import DemoFile, NoRecordsError
 from sensorgym.mlagents.wire.observations import ImageOrder
 
-_APART = "Their actions may be in different units: keep them in separate folders."
+_UNITS_ADVICE = "Their actions may be in different units: keep them in separate folders."
 
 
 def open_folder(
     path: str, image_order: ImageOrder, partial: bool
 ) -> tuple[list[DemoFile], list[str]]:
-    """The recordings in a folder by name, which must be of one agent.
+    """Open a folder's recordings, sorted by name. All must have the same sensors and actions.
 
     Returns:
-        The files, and with ``partial``, the reason for each other one: it cannot be opened, or
-        it was never closed and does not go with the rest.
+        The files, and with ``partial``, an error message for each file that was left out because
+        it cannot be opened, or was never closed and does not match the others.
     """
-    # A hidden file is no recording: macOS leaves ._name.demo beside each on some disks.
+    # Skip hidden files: on some disks, macOS writes ._name.demo beside each recording.
     names = [n for n in sorted(os.listdir(path)) if n.lower().endswith(".demo") and n[0] != "."]
     files, damage = [], []
     for name in names:
@@ -29,15 +29,13 @@ def open_folder(
         except ValueError as error:
             damage.append(str(error))
     if not files:
-        none = (
-            f"{printable(path)}: expected a folder with .demo files that hold records, found none"
-        )
-        raise ValueError(damage[0] if damage else none)
+        no_files = "expected a folder with .demo files that hold records, found none"
+        raise ValueError(damage[0] if damage else f"{printable(path)}: {no_files}")
     joined: list[DemoFile] = []
     for file in sorted(files, key=lambda it: not it.count):  # Those that were never closed go last.
         try:
             if joined:
-                _check_alike(joined[0], file)
+                _check_compatible(joined[0], file)
                 _check_units(joined, file)
             joined.append(file)
         except ValueError as error:
@@ -56,31 +54,31 @@ def _check_units(others: list[DemoFile], file: DemoFile) -> None:
             if old.may_be_rescaled and new.is_unscaled:
                 raise ValueError(
                     f"{old.label}: sensorgym 0.2.0 did not mark whether it rescaled the actions, "
-                    f"and those of {os.path.basename(new.label)} are not rescaled. {_APART}"
+                    f"and those of {os.path.basename(new.label)} are not rescaled. {_UNITS_ADVICE}"
                 )
 
 
-def _check_alike(first: DemoFile, file: DemoFile) -> None:
+def _check_compatible(first: DemoFile, file: DemoFile) -> None:
     if old := next((it for it in (first, file) if it.converted), None):
         raise ValueError(
             f"{old.label}: Unity converted it from an old format, whose episodes overlap, so "
             "it cannot be joined with other files. Read it by itself."
         )
     name = os.path.basename(first.label)
-    if _layout(file) != _layout(first):
+    if _describe_layout(file) != _describe_layout(first):
         raise ValueError(
-            f"{file.label}: expected the sensors and actions of {name}, {_layout(first)}, "
-            f"found {_layout(file)}"
+            f"{file.label}: expected the sensors and actions of {name}, {_describe_layout(first)}, "
+            f"found {_describe_layout(file)}"
         )
     expected, found = first.decoder.actions.space, file.decoder.actions.space
     if found != expected:
         raise ValueError(
             f"{file.label}: expected the range of actions of {name}, {expected}, found {found}. "
-            + _APART
+            + _UNITS_ADVICE
         )
 
 
-def _layout(file: DemoFile) -> str:
+def _describe_layout(file: DemoFile) -> str:
     specs = file.decoder.specs.items()
     sensors = ", ".join(f"{name!r} {spec.dtype} {spec.shape}" for name, spec in specs)
     return f"{sensors} and {file.decoder.actions}"

@@ -1,23 +1,26 @@
-"""The frame of a ``.demo`` file: its header, and the length before each message."""
+"""The structure of a ``.demo`` file: the metadata, ``BrainParameters``, and then the records.
+
+Each is a protobuf message with its length in front.
+"""
 
 from typing import BinaryIO
 
 from sensorgym.mlagents.wire import limits
 
-META_BYTES = 32  # The most that Meta takes. It has one more for its length.
-BRAIN_AT = META_BYTES + 1
-# Unity refuses any version in Meta above 1, so ours is an extra field of BrainParameters.
-# - Without it, a record holds the action that led to its observation.
-# - From version 2, it holds the action taken from it, which is how Unity's trainer reads it.
-# - From version 3, ``action_range`` has what −1 stands for in each continuous action, and then
-#   what 1 does, as float32. Where that changes an action, ``unscaled_actions`` has the env's own.
-#   It is left out where ``rescale=False`` kept actions whose bounds are not ±1 as they were.
+META_BYTES = 32  # The metadata is padded to this size, after one byte for its length.
+BRAIN_OFFSET = META_BYTES + 1
+# Unity refuses metadata with a version above 1, so our version is a field of BrainParameters.
+# - Version 0 (no such field): a record holds the action that led to its observation.
+# - Version 2: a record holds the action taken from its observation, as Unity's trainer expects.
+# - Version 3: ``action_range`` has the lower and then the upper bounds that −1..1 maps to, as
+#   float32. If rescaling changed an action, ``unscaled_actions`` has the env's own values.
+#   ``action_range`` is left out if ``rescale=False`` kept actions whose bounds are not ±1.
 LAYOUT_VERSION = 3
 LAYOUT_VERSIONS = (0, 2, 3)  # those that can be read
 
 
 def framed(message: bytes) -> bytes:
-    """A message, after its length as a varint."""
+    """The message with its length in front, as a varint."""
     length, prefix = len(message), bytearray()
     limits.check("a record", length, limits.RECORD_BYTES, "bytes")
     while length >= 0x80:

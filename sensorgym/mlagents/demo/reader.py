@@ -1,4 +1,4 @@
-"""Reading ``.demo`` files, whole or piece by piece."""
+"""Reads ``.demo`` files, either whole or as a stream."""
 
 import itertools
 import os
@@ -10,9 +10,9 @@ from sensorgym._base.text import printable
 from sensorgym.mlagents.demo.demonstration import Demonstration, Episode
 from sensorgym.mlagents.demo.file import DemoFile
 from sensorgym.mlagents.demo.folder import open_folder
-from sensorgym.mlagents.demo.records import DONE, STOPPED
+from sensorgym.mlagents.demo.records import DONE, TRUNCATED
 from sensorgym.mlagents.wire import limits
-from sensorgym.mlagents.wire.observations import ImageOrder, checked_order, unknown_order
+from sensorgym.mlagents.wire.observations import ImageOrder, check_image_order, image_order_error
 
 
 def read_demo(
@@ -35,23 +35,23 @@ def read_demo(
             such an image raises. No other image depends on it.
 
     Raises:
-        ValueError: The file is empty, cut, foreign or past a limit. The message names the file
-            and, where it applies, the record, counted from 0.
+        ValueError: The file is empty, cut short, too large or not a recording. The message names
+            the file and, where it applies, the record, counted from 0.
     """
     reader = DemoReader(path, partial=partial, max_bytes=max_bytes, image_order=image_order)
     if not partial:
-        reader._check_room(reader._count)
+        reader._check_memory(reader._count)
     return reader._collect(reader._rows())
 
 
 class DemoReader:
     """Streams recordings that are too large for memory. It takes `read_demo`'s arguments.
 
-    It reads each header and first record at once. Each iteration opens the files anew.
+    It reads each file's header and first record when it is made. Each iteration reopens the files.
 
     Attributes:
         name: The recording's name; in a folder, that of the first.
-        behavior: The agent's behaviour name.
+        behavior: The agent's behavior name.
         specs: Each sensor's spec, in the file's order, under a name that is unique.
         sensor_names: The names as recorded, which may be empty or repeated.
         action_space: The space of the actions.
@@ -68,16 +68,16 @@ class DemoReader:
     ) -> None:
         self._path, self._partial = os.fspath(path), checks.flag("read_demo", "partial", partial)
         self._max_bytes = checks.count("read_demo", "max_bytes", max_bytes)
-        checked_order("read_demo", image_order)
-        self._files, unopened = (
+        check_image_order("read_demo", image_order)
+        self._files, skipped = (
             open_folder(self._path, image_order, self._partial)
             if os.path.isdir(self._path)
             else ([DemoFile(self._path, image_order)], [])
         )
-        self.damage = self._unopened = "; ".join(unopened) or None
+        self.damage = self._skipped = "; ".join(skipped) or None
         for file in self._files:
-            if file.decoder.unordered:
-                raise unknown_order(file.label, file.decoder.unordered)
+            if file.decoder.ambiguous_images:
+                raise image_order_error(file.label, file.decoder.ambiguous_images)
         first = self._files[0]
         self._decoder, self._converted = first.decoder, first.converted
         self._count = sum(file.count for file in self._files)
@@ -86,10 +86,10 @@ class DemoReader:
         self.action_space = self._decoder.actions.space
 
     def batches(self, records: int | None = None) -> Iterator[Demonstration]:
-        """The records as recorded, so many at a time: by default about a megabyte of them."""
+        """The records in batches of this many. By default a batch is about a megabyte."""
         if records is None:
             records = max(2**20 // self._decoder.row_bytes, 1)
-        self._check_room(min(checks.count("batches", "records", records), self._count))
+        self._check_memory(min(checks.count("batches", "records", records), self._count))
         rows = self._rows()
         for row in rows:
             yield self._collect(itertools.chain([row], itertools.islice(rows, records - 1)))
@@ -106,8 +106,8 @@ class DemoReader:
             last = None
             yield first
             # A done record leads to no step, and so does not count as one.
-            more = max_steps and max_steps + (first[DONE] != b"\0" and not self._converted)
-            for row in itertools.islice(rows, more):
+            limit = max_steps and max_steps + (first[DONE] != b"\0" and not self._converted)
+            for row in itertools.islice(rows, limit):
                 last = row
                 yield row
                 if row[DONE] != b"\0":
@@ -117,22 +117,22 @@ class DemoReader:
             yield from self._collect(piece(last)).episodes()
 
     def _rows(self) -> Iterator[list[bytes]]:
-        """Each record of each file. No episode runs on from one file into the next."""
-        self.damage = self._unopened
+        """The records of all files. An episode left open by any file but the last is truncated."""
+        self.damage = self._skipped
         for file in self._files[:-1]:
             last = None
-            for row in self._whole(file.rows()):
+            for row in self._until_damage(file.rows()):
                 if last is not None:
                     yield last
                 last = row
             if last is not None:
                 if last[DONE] == b"\0":
-                    last[DONE] = last[STOPPED] = b"\1"
+                    last[DONE] = last[TRUNCATED] = b"\1"
                 yield last
-        yield from self._whole(self._files[-1].rows())
+        yield from self._until_damage(self._files[-1].rows())
 
-    def _whole(self, rows: Iterator[list[bytes]]) -> Iterator[list[bytes]]:
-        """The rows of a file before any damage."""
+    def _until_damage(self, rows: Iterator[list[bytes]]) -> Iterator[list[bytes]]:
+        """Yield a file's rows. At a damaged one, raise, or with ``partial`` note it and stop."""
         try:
             yield from rows
         except ValueError as error:
@@ -144,10 +144,10 @@ class DemoReader:
 
     def _collect(self, rows: Iterable[list[bytes]]) -> Demonstration:
         columns: list[bytearray] = []
-        room = self._max_bytes // self._decoder.row_bytes
+        max_records = self._max_bytes // self._decoder.row_bytes
         for count, row in enumerate(rows, 1):
-            if count > room:
-                self._check_room(count)
+            if count > max_records:
+                self._check_memory(count)
             columns = columns or [bytearray() for _ in row]
             for column, part in zip(columns, row, strict=True):
                 column += part
@@ -161,7 +161,7 @@ class DemoReader:
             **self._decoder.arrays(columns),
         )
 
-    def _check_room(self, records: int) -> None:
+    def _check_memory(self, records: int) -> None:
         needed = records * self._decoder.row_bytes
         if needed > self._max_bytes:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""A recording in words."""
+"""Summarises a recording as text."""
 
 import os
 from typing import Any
@@ -20,18 +20,16 @@ def describe_demo(path: FilePath, *, partial: bool = False, image_order: ImageOr
     """
     reader = DemoReader(path, partial=partial, image_order=image_order or "hwc")
     ranges = [(np.inf, -np.inf)] * len(reader.specs)
-    records = truncated = tail = 0
-    running, returns = 0.0, []
+    records = truncated = unfinished = 0
+    total, returns = 0.0, []
     for batch in reader.batches():
-        records, truncated = (
-            records + len(batch),
-            truncated + (batch.dones & batch.truncations).sum(),
-        )
+        records += len(batch)
+        truncated += (batch.dones & batch.truncations).sum()
         for reward, done in zip(batch.rewards.tolist(), batch.dones.tolist(), strict=True):
-            running, tail = running + reward, tail + 1
+            total, unfinished = total + reward, unfinished + 1
             if done:
-                returns.append(running)
-                running, tail = 0.0, 0
+                returns.append(total)
+                total, unfinished = 0.0, 0
         ranges = [
             (np.minimum(low, array.min()), np.maximum(high, array.max())) if array.size else (0, 0)
             for (low, high), array in zip(ranges, batch.observations, strict=True)
@@ -42,22 +40,22 @@ def describe_demo(path: FilePath, *, partial: bool = False, image_order: ImageOr
         f"name:     {reader.name}",
         f"behavior: {reader.behavior}",
         f"records:  {records:,}",
-        f"episodes: {episodes}" + (f", 1 unfinished with reward {running:.4g}" if tail else ""),
+        f"episodes: {episodes}" + (f", 1 unfinished with reward {total:.4g}" if unfinished else ""),
     ]
     if returns:
         mean, low, high = sum(returns) / len(returns), min(returns), max(returns)
         lines.append(f"reward:   mean {mean:.4g} a finished episode, from {low:.4g} to {high:.4g}")
     lines += [f"actions:  {reader.action_space}", "sensors:"]
     for (name, spec), seen in zip(reader.specs.items(), ranges, strict=True):
-        lines.append(f"  {name}: {_sensor(spec, *seen)}")
+        lines.append(f"  {name}: {_describe_sensor(spec, *seen)}")
     if reader.damage:
         lines.append(f"damage:   {reader.damage}")
     return "\n".join(map(printable, lines))
 
 
-def _sensor(spec: ObservationSpec, low: Any, high: Any) -> str:
-    words = [f"shape {spec.shape}", "uint8 from PNG" if spec.dtype == np.uint8 else "float32"]
-    words.append(f"values {low:.4g} to {high:.4g}" if spec.size else "empty")
+def _describe_sensor(spec: ObservationSpec, low: Any, high: Any) -> str:
+    parts = [f"shape {spec.shape}", "uint8 from PNG" if spec.dtype == np.uint8 else "float32"]
+    parts.append(f"values {low:.4g} to {high:.4g}" if spec.size else "empty")
     if spec.observation_type == ObservationType.GOAL_SIGNAL:
-        words.append("goal signal")
-    return ", ".join(words)
+        parts.append("goal signal")
+    return ", ".join(parts)

@@ -1,4 +1,4 @@
-"""Writing a ``.demo`` file so that, whenever the process stops, its finished episodes read."""
+"""Writes a ``.demo`` file so that its finished episodes can be read whenever the process stops."""
 
 import errno
 import os
@@ -16,38 +16,38 @@ from sensorgym._base.safe_writes import (
     put_in_place,
 )
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.mlagents.demo.framing import BRAIN_AT, LAYOUT_VERSION, META_BYTES, framed
-from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.demo.framing import BRAIN_OFFSET, LAYOUT_VERSION, META_BYTES, framed
+from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.messages import messages
 
 
 class _Progress(NamedTuple):
-    """What is written. It is replaced in one assignment, which Ctrl-C cannot split."""
+    """What has been written so far. One assignment replaces it, so Ctrl-C cannot half-update it."""
 
     end: int = 0
     records: int = 0
     dones: int = 0
     reward: float = 0.0
-    waiting: Any = None  # the last record of a running episode, whose action is not known yet
+    pending: Any = None  # the last record of a running episode, whose action is not known yet
 
 
-def stamp(path: FilePath) -> tuple[int, ...] | None:
-    """What tells the file at a path from any that is made there later; None if there is none."""
+def file_identity(path: FilePath) -> tuple[int, ...] | None:
+    """The inode, time and size of a file, to notice if it is replaced. None if there is none."""
     found = os.stat(path) if os.path.exists(path) else None
     return found and (found.st_ino, found.st_mtime_ns, found.st_size)
 
 
 class DemoWriter:
-    """Appends records, and counts them in the header each time that an episode ends.
+    """Appends records, and updates their count in the header each time that an episode ends.
 
-    It takes records with the action that led to them, and stores each with the action taken from
-    it. An episode's last record has none, and repeats the one before.
+    A record arrives with the action that led to it, but is stored with the action taken from it. So
+    it is held back until the next arrives. An episode's last record repeats the last action.
 
-    The first episode goes to a hidden draft, which takes the file's place when that episode ends.
-    So a run that is killed before then changes nothing at the path.
+    The first episode goes to a hidden draft, which replaces the file when that episode ends. So a
+    run that is killed before then changes nothing at the path.
     """
 
-    def __init__(self, path: FilePath, overwrite: bool, behavior: str, actions: Actions) -> None:
+    def __init__(self, path: FilePath, overwrite: bool, behavior: str, actions: ActionSpec) -> None:
         self._path = Path(path).resolve()
         if self._path.is_dir():
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
@@ -60,44 +60,43 @@ class DemoWriter:
             advice = "File exists, and only overwrite=True replaces it"
             raise FileExistsError(errno.EEXIST, advice, os.fspath(path))
         check_writable(path)
-        self._replaces, self._draft = stamp(path), draft_of(self._path)
+        self._old_identity, self._draft = file_identity(path), draft_of(self._path)
         self._name = re.sub(r"[^A-Za-z0-9 -]", "", Path(path).stem)[:16]
-        brain = actions.declared(f"{behavior}?team=0")
+        brain = actions.brain_parameters(f"{behavior}?team=0")
         brain.layout_version = LAYOUT_VERSION
-        if (actions.range == Actions(actions.space, rescale=True).range).all():
+        if (actions.range == ActionSpec(actions.space, rescale=True).range).all():
             brain.action_range = actions.range.astype("<f4").tobytes()
         self._brain = framed(brain.SerializeToString())
         self._file: BinaryIO | None = None
         self._closed = False
-        self._progress = _Progress(end=BRAIN_AT + len(self._brain))
+        self._progress = _Progress(end=BRAIN_OFFSET + len(self._brain))
 
-    def write(self, pair: Any) -> None:
-        """Append a record."""
-        waiting, ready = self._progress.waiting, []
-        if waiting is not None:
-            waiting.action_info.CopyFrom(pair.action_info)
-            ready.append(waiting)
-        if pair.agent_info.done:
-            self._append([*ready, pair])
+    def write(self, record: Any) -> None:
+        pending, ready = self._progress.pending, []
+        if pending is not None:
+            pending.action_info.CopyFrom(record.action_info)
+            ready.append(pending)
+        if record.agent_info.done:
+            self._append([*ready, record])
         else:
-            self._append(ready, waiting=pair)
+            self._append(ready, pending=record)
 
-    def interrupt(self) -> None:
+    def truncate_episode(self) -> None:
         """Mark the episode that is running, if one is, as truncated."""
-        pair = self._progress.waiting
-        if pair is not None:
-            pair.agent_info.done = pair.agent_info.max_step_reached = True
-            self._append([pair])
+        record = self._progress.pending
+        if record is not None:
+            record.agent_info.done = record.agent_info.max_step_reached = True
+            self._append([record])
 
     def close(self) -> None:
         """Count the records of an unfinished episode too, and close the file.
 
-        An unfinished episode alone replaces no recording: it stays in the draft, with a warning.
+        If no episode has ended, an existing recording is kept, and a warning names the draft.
         """
         if self._file is None or self._closed:
             return
         self._closed = True
-        has_old = self._replaces and self._path.exists() and self._path.stat().st_size
+        has_old = self._old_identity and self._path.exists() and self._path.stat().st_size
         keeps_old = has_old and not self._progress.dones
         with naming_file(self._path, self._draft):
             try:
@@ -107,7 +106,7 @@ class DemoWriter:
                     self._draft.unlink(missing_ok=True)
                 raise
             if not keeps_old:
-                self._publish()
+                self._move_draft_into_place()
                 return
         warnings.warn(
             f"RecordDemonstration: no episode ended, so {self._path} stays as it was. The "
@@ -118,49 +117,47 @@ class DemoWriter:
         )
 
     def _finish(self) -> None:
-        with self._opened() as file:
-            if self._progress.waiting is not None:
-                self._append([self._progress.waiting])
+        with self._open_file() as file:
+            if self._progress.pending is not None:
+                self._append([self._progress.pending])
             file.truncate(self._progress.end)
             self._write_header(file)
 
-    def _append(self, pairs: list[Any], waiting: Any = None) -> None:
-        data = b"".join(framed(pair.SerializeToString()) for pair in pairs)
-        done = any(pair.agent_info.done for pair in pairs)
+    def _append(self, new_records: list[Any], pending: Any = None) -> None:
+        data = b"".join(framed(record.SerializeToString()) for record in new_records)
+        done = any(record.agent_info.done for record in new_records)
         with naming_file(self._path, self._draft):
-            at, file = self._progress, self._opened()
-            if file.tell() != at.end:
-                file.seek(at.end)
+            before, file = self._progress, self._open_file()
+            if file.tell() != before.end:
+                file.seek(before.end)
             file.write(data)
-            reward = at.reward + sum(pair.agent_info.reward for pair in pairs)
-            self._progress = _Progress(
-                at.end + len(data), at.records + len(pairs), at.dones + done, reward, waiting
-            )
+            reward = before.reward + sum(record.agent_info.reward for record in new_records)
+            end, count = before.end + len(data), before.records + len(new_records)
+            self._progress = _Progress(end, count, before.dones + done, reward, pending)
             if done:
                 self._write_header(file)
-                self._publish()
+                self._move_draft_into_place()
 
-    def _opened(self) -> BinaryIO:
-        """The draft, which is made with the first record, or the file that it has become."""
+    def _open_file(self) -> BinaryIO:
+        """The file to write to: at first the draft, and the real path once the draft is moved."""
         if self._file is None:
-            self._check_unclaimed("Give each env its own")
+            self._check_not_replaced("Give each env its own")
             self._file = self._draft.open("xb")
-            self._write_header(self._file)  # A draft that is left behind reads as a recording.
+            self._write_header(self._file)  # So that a draft left behind can be read.
         elif self._file.closed:
             self._file = (self._draft if self._draft.exists() else self._path).open("r+b")
         return self._file
 
-    def _publish(self) -> None:
-        """Put the draft in the file's place, unless that is done."""
+    def _move_draft_into_place(self) -> None:
         if self._file is not None and self._draft.exists():
-            self._file.close()  # Windows renames no open file.
-            self._check_unclaimed(f"Give each env its own. This one's is kept as {self._draft}")
-            if self._replaces is None:  # Of two recorders that get here at once, one must fail.
+            self._file.close()  # Windows cannot rename an open file.
+            self._check_not_replaced(f"Give each env its own. This one's is kept as {self._draft}")
+            if self._old_identity is None:  # If two recorders race, one must fail.
                 self._path.touch(exist_ok=False)
             put_in_place(self._draft, self._path)
 
-    def _check_unclaimed(self, advice: str) -> None:
-        if stamp(self._path) not in (None, self._replaces):
+    def _check_not_replaced(self, advice: str) -> None:
+        if file_identity(self._path) not in (None, self._old_identity):
             problem = f"Another recording made this file meanwhile. {advice}"
             raise FileExistsError(errno.EEXIST, problem, os.fspath(self._path))
 
@@ -177,5 +174,5 @@ class DemoWriter:
             meta.demonstration_name = meta.demonstration_name[:-1]
         file.flush()  # The records reach the file before the count that includes them.
         file.seek(0)
-        file.write(framed(meta.SerializeToString()).ljust(BRAIN_AT, b"\0") + self._brain)
+        file.write(framed(meta.SerializeToString()).ljust(BRAIN_OFFSET, b"\0") + self._brain)
         file.flush()

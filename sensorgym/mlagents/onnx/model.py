@@ -1,4 +1,4 @@
-"""A model exported by ML-Agents: its tensors, and which sensors feed them."""
+"""Loads an ONNX model exported by ML-Agents, and matches sensors to its inputs."""
 
 import math
 import os
@@ -22,7 +22,7 @@ _OBSERVATION = re.compile(r"vector_observation|(?:obs|visual_observation)_[0-9]{
 
 
 class Model:
-    """An ONNX session, with what the model says of itself.
+    """An ONNX Runtime session, and the shapes of the model's inputs and actions.
 
     Attributes:
         inputs: Each input's shape, without the batch axis.
@@ -33,7 +33,7 @@ class Model:
         options: How many discrete options there are, over all branches.
         branches: The size of each branch, or None where the model has several and does not say.
         continuous_output: The name of the output of continuous actions, or None.
-        discrete_output: Likewise.
+        discrete_output: The name of the output of discrete actions, or None.
         lacks_tanh: Whether the drawn continuous actions end in a tanh and the deterministic ones
             do not, as in the models that SAC exports.
     """
@@ -43,61 +43,60 @@ class Model:
         self._data = Path(path).read_bytes()
         self._session = _session(self._data, seed)
         nodes = parse("OnnxModel", self._data).graph.nodes
-        squashed = {name for node in nodes if node.operator == "Tanh" for name in node.outputs}
+        by_tanh = {name for node in nodes if node.operator == "Tanh" for name in node.outputs}
         self.lacks_tanh = (
-            "continuous_actions" in squashed and "deterministic_continuous_actions" not in squashed
+            "continuous_actions" in by_tanh and "deterministic_continuous_actions" not in by_tanh
         )
         self.outputs = [node.name for node in self._session.get_outputs()]
         self.inputs = {node.name: tuple(node.shape[1:]) for node in self._session.get_inputs()}
         self.observations = {n: s for n, s in self.inputs.items() if _OBSERVATION.fullmatch(n)}
         self._check_tensors()
-        found = self._run_blank()
-        self.version = int(found["version_number"].flat[0])
+        results = self._run_on_zeros()
+        self.version = int(results["version_number"].flat[0])
         if self.version not in (2, 3):
             raise ValueError(f"expected a model of version 2 or 3, found {self.version}")
         self.continuous_output: str | None
         self.discrete_output: str | None
         self.continuous_output, self.discrete_output = (
-            name if name in found else None for name in ("continuous_actions", "discrete_actions")
+            name if name in results else None for name in ("continuous_actions", "discrete_actions")
         )
         if not (self.continuous_output or self.discrete_output):
-            if not {"action", "is_continuous_control"} <= found.keys():
+            if not {"action", "is_continuous_control"} <= results.keys():
                 raise ValueError(f"expected an output of actions, found {self.outputs}")
-            is_continuous = found["is_continuous_control"].flat[0]
+            is_continuous = results["is_continuous_control"].flat[0]
             self.continuous_output = "action" if is_continuous else None
             self.discrete_output = None if is_continuous else "action"
-        self.continuous = found[self.continuous_output].size if self.continuous_output else 0
+        self.continuous = results[self.continuous_output].size if self.continuous_output else 0
         self.branches: Shape | None = ()
         self.options = 0
         if self.discrete_output and self.version == 2:
-            self.options = found[self.discrete_output].size
-            several = np.exp(found[self.discrete_output]).sum() > 1.5  # A branch's sum is 1.
+            self.options = results[self.discrete_output].size
+            several = np.exp(results[self.discrete_output]).sum() > 1.5  # Each branch sums to 1.
             self.branches = None if several else (self.options,)
         elif self.discrete_output:
-            if "discrete_action_output_shape" not in found:
+            if "discrete_action_output_shape" not in results:
                 raise ValueError(f"expected the sizes of the branches, found {self.outputs}")
-            self.branches = tuple(int(n) for n in found["discrete_action_output_shape"].flat)
+            self.branches = tuple(int(n) for n in results["discrete_action_output_shape"].flat)
             self.options = sum(self.branches)
 
     def run(self, outputs: Sequence[str], inputs: Mapping[str, Array]) -> list[Array]:
-        """These outputs, for a batch."""
+        """Compute these outputs for a batch."""
         try:
             return list(self._session.run(outputs, inputs))
         except Exception as error:  # onnxruntime's errors have no narrower base.
             raise ValueError(f"the model failed to run: {error}") from None
 
     def reseed(self, seed: int) -> None:
-        """Draw as a new model with this seed would. A session takes a seed only when it is made."""
+        """Restart the random draws. That needs a new session, which is seeded when it is made."""
         self._session = _session(self._data, seed)
-        self._run_blank()
+        self._run_on_zeros()
 
-    def feeds(self, shapes: Sequence[Shape]) -> dict[str, list[int]] | None:
-        """For each input, the sensors that are joined to make it; None if they do not fit.
+    def match_inputs(self, shapes: Sequence[Shape]) -> dict[str, list[int]] | None:
+        """For each input, the indices of the sensors that are joined for it. None on a mismatch.
 
-        Args:
-            shapes: The sensors' shapes in Unity's order, with the channels of images first.
+        ``shapes`` are the sensors' shapes in Unity's order, with the channels of images first.
         """
-        feeds: dict[str, list[int]] = {}
+        sensors_of: dict[str, list[int]] = {}
         images = 0
         for i, shape in enumerate(shapes):
             name = f"obs_{i}"
@@ -106,25 +105,25 @@ class Model:
             elif self.version == 2 and len(shape) == 3:
                 name, images = f"visual_observation_{images}", images + 1
             if math.prod(shape):
-                feeds.setdefault(name, []).append(i)
+                sensors_of.setdefault(name, []).append(i)
         given = {
-            name: (sum(shapes[i][0] for i in own), *shapes[own[0]][1:])
-            for name, own in feeds.items()
+            name: (sum(shapes[i][0] for i in indices), *shapes[indices[0]][1:])
+            for name, indices in sensors_of.items()
         }
         expected = {name: shape for name, shape in self.observations.items() if math.prod(shape)}
         # The export drops an input that the network does not use, which leaves a gap in obs_i.
-        unused = [i for name in given.keys() - expected.keys() for i in feeds[name]]
-        used = [i for name in given.keys() & expected.keys() for i in feeds[name]]
+        unused = [i for name in given.keys() - expected.keys() for i in sensors_of[name]]
+        used = [i for name in given.keys() & expected.keys() for i in sensors_of[name]]
         if unused and (self.version == 2 or max(unused) > max(used, default=-1)):
             return None
         if any(given.get(name) != shape for name, shape in expected.items()):
             return None
-        return {name: feeds.get(name, []) for name in self.observations}
+        return {name: sensors_of.get(name, []) for name in self.observations}
 
-    def _run_blank(self) -> dict[str, Array]:
-        """Every output, for one agent that senses zeros and may take any option."""
-        blank = {n: np.full((1, *s), n == MASKS, np.float32) for n, s in self.inputs.items()}
-        return dict(zip(self.outputs, self.run(self.outputs, blank), strict=True))
+    def _run_on_zeros(self) -> dict[str, Array]:
+        """Compute every output for one agent that observes zeros and has no forbidden option."""
+        zeros = {n: np.full((1, *s), n == MASKS, np.float32) for n, s in self.inputs.items()}
+        return dict(zip(self.outputs, self.run(self.outputs, zeros), strict=True))
 
     def _check_tensors(self) -> None:
         if "version_number" not in self.outputs or not self.observations:
@@ -144,12 +143,12 @@ class Model:
 
 
 def _session(data: bytes, seed: int | None) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or else it reports to its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise it sends usage data.
     runtime = require("onnxruntime", "onnx")
     runtime.disable_telemetry_events()  # The variable comes too late if it was imported before.
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # It holds for the process.
+    runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # This is process-wide.
     try:
         return runtime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors have no narrower base.

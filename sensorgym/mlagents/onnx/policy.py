@@ -1,4 +1,4 @@
-"""`OnnxPolicy`."""
+"""`OnnxPolicy`: runs a model exported by ML-Agents as a policy."""
 
 import os
 from collections.abc import Mapping
@@ -15,17 +15,17 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable
 from sensorgym.core.splitting import is_array_list, split
 from sensorgym.mlagents.onnx.model import MASKS, MEMORY_IN, MEMORY_OUT, Model
-from sensorgym.mlagents.wire.actions import Actions
+from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.arrays import (
     as_array,
-    fitting,
-    floats,
+    as_reading,
     oriented,
     oriented_shape,
+    to_float32,
     unity_order,
 )
-from sensorgym.mlagents.wire.masks import MASK, Masks
-from sensorgym.mlagents.wire.specs import plain_spec, unique_names
+from sensorgym.mlagents.wire.masks import MASK, MaskFinder
+from sensorgym.mlagents.wire.specs import unbounded_spec, unique_names
 from sensorgym.sensors import ObservationSpec
 
 _OWNER = "OnnxPolicy"
@@ -36,7 +36,7 @@ class OnnxPolicy:
 
     Sensors feed the model in Unity's order, which is by name. Images go in as 0..1, with their
     channels first. Continuous actions are stretched from −1..1 to their bounds, and a sensor named
-    ``action_mask`` is the mask. Both are as under `serve`.
+    ``action_mask`` is the mask. `serve` does the same.
 
     Args:
         path: The ``.onnx`` file, of model version 2 or 3.
@@ -82,13 +82,13 @@ class OnnxPolicy:
         self._random = np.random.default_rng(seed)
         self._memory: Array | None = None
         self._specs: dict[str, ObservationSpec] = {}
-        self._feeds: dict[str, list[str]] = {}
+        self._input_sensors: dict[str, list[str]] = {}
         with naming(self._path):
             self._model = Model(path, seed)
             self._actions = self._checked_actions(action_space, rescale)
-            self._outputs = self._chosen_outputs()
-            if specs is not None and not self._bind(specs):
-                raise self._misfit(specs)
+            self._outputs = self._output_names()
+            if specs is not None and not self._try_specs(specs):
+                raise self._mismatch_error(specs)
         self.action_space = self._actions.space
 
     def __call__(self, obs: Any, action_mask: Any = None) -> Any:
@@ -100,28 +100,28 @@ class OnnxPolicy:
                 a sequence with a part for each branch. By default, the sensor of this name.
         """
         with naming(self._path):
-            readings, lead = self._readings(obs)
-            inputs = self._inputs(readings, lead)
-            model, rows = self._model, lead[0] if lead else 1
-            allowed = self._allowed(action_mask, readings, lead).reshape(rows, model.options)
+            readings, batch_shape = self._readings(obs)
+            inputs = self._inputs(readings, batch_shape)
+            model, rows = self._model, batch_shape[0] if batch_shape else 1
+            allowed = self._allowed(action_mask, readings, batch_shape).reshape(rows, model.options)
             if MASKS in model.inputs:
                 inputs[MASKS] = allowed.astype(np.float32)
             elif not allowed.all() and model.version > 2:
                 raise ValueError("the model takes no action mask")
             if MEMORY_IN in model.inputs:
-                inputs[MEMORY_IN] = self._remembered(rows)
+                inputs[MEMORY_IN] = self._memory_input(rows)
             results = model.run(list(self._outputs.values()), inputs)
         found = dict(zip(self._outputs, results, strict=True))
         self._memory = found.get("memory")
-        nothing = np.zeros((rows, 0), np.float32)
-        values, choices = found.get("continuous", nothing), found.get("discrete", nothing)
+        empty = np.zeros((rows, 0), np.float32)
+        values, choices = found.get("continuous", empty), found.get("discrete", empty)
         if model.version == 2 and model.options:
-            choices = self._draw(choices.reshape(rows, model.options), allowed)
+            choices = self._sample_choices(choices.reshape(rows, model.options), allowed)
         if self._deterministic and model.lacks_tanh:
             values = np.tanh(values)
         return self._actions.join(
-            self._actions.from_unity(values.reshape(*lead, model.continuous)),
-            choices.reshape(*lead, len(self._actions.branches)),
+            self._actions.from_unity(values.reshape(*batch_shape, model.continuous)),
+            choices.reshape(*batch_shape, len(self._actions.branches)),
         )
 
     def reset(self, rows: Any = None, *, seed: int | None = None) -> None:
@@ -141,7 +141,7 @@ class OnnxPolicy:
         elif self._memory is not None and (rows := as_array(rows, "rows")).size:
             self._memory[rows] = 0
 
-    def _checked_actions(self, space: spaces.Space[Any] | None, rescale: bool) -> Actions:
+    def _checked_actions(self, space: spaces.Space[Any] | None, rescale: bool) -> ActionSpec:
         model = self._model
         if space is None:
             if rescale and model.continuous:
@@ -154,26 +154,24 @@ class OnnxPolicy:
                     f"a model of version 2 does not say how its {model.options} options form "
                     "branches. Pass action_space=."
                 )
-            return Actions.of_unity(model.continuous, model.branches)
-        actions = Actions(space, rescale)
+            return ActionSpec.from_sizes(model.continuous, model.branches)
+        actions = ActionSpec(space, rescale)
         fits = actions.branches == model.branches
-        own = f"branches {list(model.branches or ())}"
+        described = f"branches {list(model.branches or ())}"
         if model.branches is None:
             fits = len(actions.branches) > 1 and sum(actions.branches) == model.options
-            own = f"several branches of {model.options} options in all"
+            described = f"several branches of {model.options} options in all"
         if not fits or actions.continuous != model.continuous:
             raise ValueError(
-                f"the model's actions are {model.continuous} continuous, {own}, but those of "
+                f"the model's actions are {model.continuous} continuous, {described}, but those of "
                 f"{space} are {actions}"
             )
         return actions
 
-    def _chosen_outputs(self) -> dict[str, str]:
+    def _output_names(self) -> dict[str, str]:
         model, outputs = self._model, {}
-        for kind, name in (
-            ("continuous", model.continuous_output),
-            ("discrete", model.discrete_output),
-        ):
+        names = {"continuous": model.continuous_output, "discrete": model.discrete_output}
+        for kind, name in names.items():
             if name is None:
                 continue
             if self._deterministic and (kind == "continuous" or model.version > 2):
@@ -185,35 +183,35 @@ class OnnxPolicy:
             outputs[kind] = name
         return outputs | ({"memory": MEMORY_OUT} if MEMORY_IN in model.inputs else {})
 
-    def _bind(self, specs: Mapping[str, ObservationSpec]) -> bool:
-        """Take these specs, if they fit the model."""
+    def _try_specs(self, specs: Mapping[str, ObservationSpec]) -> bool:
+        """Use these specs if they fit the model's inputs, and return whether they do."""
         names = unity_order(specs)
-        feeds = self._model.feeds([oriented_shape(specs[name], True) for name in names])
-        if feeds is not None:
+        matched = self._model.match_inputs([oriented_shape(specs[name], True) for name in names])
+        if matched is not None:
             self._specs = dict(specs)
-            self._feeds = {key: [names[i] for i in own] for key, own in feeds.items()}
-        return feeds is not None
+            self._input_sensors = {key: [names[i] for i in it] for key, it in matched.items()}
+        return matched is not None
 
-    def _bind_like(self, obs: Any) -> None:
-        """Take the specs from an observation, which is of one agent or else a batch."""
+    def _infer_specs(self, obs: Any) -> None:
+        """Infer the specs from an observation: as one agent's if that fits, or else a batch's."""
         if not hasattr(obs, "keys"):
             parts = obs if is_array_list(obs) else [obs]
             obs = dict(zip(unique_names([""] * len(parts)), parts, strict=True))
         shapes = {name: as_array(part).shape or (1,) for name, part in obs.items()}
-        alone = {name: plain_spec(shape) for name, shape in shapes.items()}
-        batch = {name: plain_spec(shape[1:] or shape) for name, shape in shapes.items()}
-        if not (self._bind(alone) or self._bind(batch)):
-            raise self._misfit(alone)
+        single = {name: unbounded_spec(shape) for name, shape in shapes.items()}
+        as_batch = {name: unbounded_spec(shape[1:] or shape) for name, shape in shapes.items()}
+        if not (self._try_specs(single) or self._try_specs(as_batch)):
+            raise self._mismatch_error(single)
 
-    def _misfit(self, specs: Mapping[str, ObservationSpec]) -> ValueError:
-        theirs = [f"    {name}: {shape}" for name, shape in self._model.observations.items()]
-        ours = [f"    {name}: {oriented_shape(specs[name], True)}" for name in unity_order(specs)]
+    def _mismatch_error(self, specs: Mapping[str, ObservationSpec]) -> ValueError:
+        taken = [f"    {name}: {shape}" for name, shape in self._model.observations.items()]
+        given = [f"    {name}: {oriented_shape(specs[name], True)}" for name in unity_order(specs)]
         lines = [
             "the model does not fit the sensors.",
             "  The model takes:",
-            *theirs,
+            *taken,
             "  The sensors give, sorted by name as in Unity, with the channels of images first:",
-            *ours,
+            *given,
         ]
         return ValueError("\n".join(map(printable, lines)))
 
@@ -222,34 +220,40 @@ class OnnxPolicy:
         if is_sequence(obs):
             obs = list(obs)
         if not self._specs:
-            self._bind_like(obs)
+            self._infer_specs(obs)
         readings = split(self._specs, obs, convert=as_array)[0]
         name, spec = next(iter(self._specs.items()))
         return readings, readings[name].shape[: -len(spec.shape)][:1]
 
-    def _inputs(self, readings: Mapping[str, Array], lead: tuple[int, ...]) -> dict[str, Array]:
+    def _inputs(
+        self, readings: Mapping[str, Array], batch_shape: tuple[int, ...]
+    ) -> dict[str, Array]:
         """The model's inputs that sensors feed."""
         arrays = {}
         for name, spec in self._specs.items():
             with naming(f"sensor {name!r}"):
-                array = floats(spec, fitting(spec, readings[name], lead))
-            arrays[name] = oriented(spec, array if lead else array[None], channels_first=True)
+                array = to_float32(spec, as_reading(spec, readings[name], batch_shape))
+            array = array if batch_shape else array[None]
+            arrays[name] = oriented(spec, array, channels_first=True)
         inputs = {}
-        for key, names in self._feeds.items():
-            nothing = np.zeros((*(lead or (1,)), 0), np.float32)
-            inputs[key] = np.concatenate([arrays[name] for name in names] or [nothing], axis=1)
+        for key, names in self._input_sensors.items():
+            empty = np.zeros((*(batch_shape or (1,)), 0), np.float32)
+            inputs[key] = np.concatenate([arrays[name] for name in names] or [empty], axis=1)
         return inputs
 
-    def _allowed(self, mask: Any, readings: Mapping[str, Array], lead: tuple[int, ...]) -> Array:
-        allowed = Masks(self._actions, self._specs).allowed(mask, readings.get(MASK), lead)
+    def _allowed(
+        self, mask: Any, readings: Mapping[str, Array], batch_shape: tuple[int, ...]
+    ) -> Array:
+        finder = MaskFinder(self._actions, self._specs)
+        allowed = finder.allowed(mask, readings.get(MASK), batch_shape)
         if allowed is None:
-            return np.ones((*lead, self._model.options), bool)
-        if mask is None:  # An episode's last reading may allow nothing. A batch ignores its action.
+            return np.ones((*batch_shape, self._model.options), bool)
+        if mask is None:  # A final observation may allow nothing, and its action is not used.
             allowed |= ~allowed.any(axis=-1, keepdims=True)
-        self._actions.check_choice(allowed)
+        self._actions.check_has_options(allowed)
         return allowed
 
-    def _remembered(self, rows: int) -> Array:
+    def _memory_input(self, rows: int) -> Array:
         shape = (rows, *self._model.inputs[MEMORY_IN])
         if self._memory is None:
             return np.zeros(shape, np.float32)
@@ -260,13 +264,14 @@ class OnnxPolicy:
             )
         return self._memory.reshape(shape)
 
-    def _draw(self, log_probabilities: Array, allowed: Array) -> Array:
-        """A choice for each branch. Gumbel noise turns the largest score into a fair draw."""
+    def _sample_choices(self, log_probabilities: Array, allowed: Array) -> Array:
+        """Choose in each branch. With Gumbel noise added, the argmax is a random sample."""
         noise = 0 if self._deterministic else self._random.gumbel(size=allowed.shape)
         scores = np.where(allowed, log_probabilities + noise, -np.inf)
-        return np.stack([part.argmax(axis=1) for part in self._actions.by_branch(scores)], axis=1)
+        branches = self._actions.split_by_branch(scores)
+        return np.stack([branch.argmax(axis=1) for branch in branches], axis=1)
 
 
 def _checked_seed(seed: Any) -> int:
-    """A seed that fits ONNX Runtime's int64. It draws by the lowest 32 bits alone."""
+    """The seed, reduced to fit ONNX Runtime's int64. Only its lowest 32 bits affect the draws."""
     return checks.count(_OWNER, "seed", seed, least=0) % 2**63

@@ -1,1 +1,1 @@
-"""Plays the part of Unity for ML-Agents' trainer."""
+"""Takes the place of a Unity executable, which ML-Agents calls a player, for its trainer."""

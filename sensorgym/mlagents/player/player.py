@@ -1,4 +1,4 @@
-"""Turns the trainer's orders into an env's steps, and those into its messages."""
+"""Runs the trainer's commands on an env, and builds the messages that answer them."""
 
 import math
 import warnings
@@ -11,10 +11,15 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import FLOAT32_MAX
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.mlagents.player import channels
-from sensorgym.mlagents.player.behaviors import Role
-from sensorgym.mlagents.player.drivers import TEAM_REWARD, Orders, Report, driver_of
-from sensorgym.mlagents.player.link import RESET, Link, check_size
+from sensorgym.mlagents.player.behaviors import AgentSlot
+from sensorgym.mlagents.player.communicator import RESET, Communicator, check_size
+from sensorgym.mlagents.player.env_steppers import (
+    TEAM_REWARD,
+    ActionBatches,
+    AgentReport,
+    stepper_class,
+)
+from sensorgym.mlagents.player.side_channels import EnvironmentParameters, stats_message
 from sensorgym.mlagents.wire.masks import MASK
 from sensorgym.mlagents.wire.messages import messages
 
@@ -23,78 +28,78 @@ _ROW_BYTES = 48  # the most that a row's numbers and lengths take, without mask 
 
 
 class Player:
-    """An env, as the trainer sees it. The arguments are those of `serve`, checked."""
+    """Plays an env for the trainer. The arguments are those of `serve`, already checked."""
 
     def __init__(
         self,
         env: Any,
-        roles: Sequence[Role],
+        slots: Sequence[AgentSlot],
         on_parameters: OnParameters | None = None,
         stats: Sequence[str] = (),
     ) -> None:
-        self._env, self._roles, self._stats = env, roles, stats
-        self._on_parameters, self._parameters = on_parameters, channels.Parameters(0)
-        self._driver = driver_of(env, roles, self._between_episodes)
+        self._env, self._slots, self._stats = env, slots, stats
+        self._on_parameters, self._parameters = on_parameters, EnvironmentParameters(0)
+        self._stepper = stepper_class(env)(env, slots, self._resample_parameters)
         self._seed: int | None = 0  # until the first reset has used it
-        self._declared: set[str] = set()
-        self._acting: dict[str, list[int]] = {}  # the rows that await an action, by address
-        self._missed: set[str] = set()  # the keys of stats that an episode has ended without
+        self._declared: set[str] = set()  # the behaviors whose BrainParameters have been sent
+        self._awaiting_action: dict[str, list[int]] = {}  # rows, by the behavior's full name
+        self._missing_stats: set[str] = set()  # the keys that have been warned about
 
-    def rehearse(self) -> None:
-        """Reset the env, and refuse it if its messages would be wrong or too large."""
-        reports = self._driver.reset()
-        self._output(reports)
+    def check_messages(self) -> None:
+        """Reset the env, and raise if its messages would be invalid or too large."""
+        reports = self._stepper.reset()
+        self._build_output(reports)
         self._declared.clear()
         sizes: dict[str, int] = {}
         for report in reports:
-            behavior = self._roles[report.row].behavior
+            behavior = self._slots[report.row].behavior
             size = sum(len(data) + 5 for data in report.observations)
             size += _ROW_BYTES + sum(behavior.actions.branches)
             sizes[behavior.name] = max(size, sizes.get(behavior.name, 0))
-        total = sum(sizes.get(role.behavior.name, 0) for role in self._roles)
-        times = self._driver.most_reports
+        total = sum(sizes.get(slot.behavior.name, 0) for slot in self._slots)
+        times = self._stepper.max_reports
         when = ", with the last readings of their episodes," if times > 1 else ""
-        check_size(times * total, f"{len(self._roles):,} rows{when} need")
+        check_size(times * total, f"{len(self._slots):,} rows{when} need")
 
     def warm_up(self, steps: int) -> None:
-        """Play without a trainer, with the first option that is allowed, to compile the kernels."""
-        order = messages().StepInput()
+        """Play a few steps without a trainer, to compile the kernels. It obeys action masks."""
+        rl_input = messages().UnityRLInput()
         for _ in range(1 + steps):
-            output, order = self.answer(order), messages().StepInput()
+            output, rl_input = self.answer(rl_input), messages().UnityRLInput()
             for entry in output.step.behaviors:
-                own = order.behaviors.add(name=entry.name).actions.rows
+                sent = rl_input.behaviors.add(name=entry.name).actions.rows
                 for row in (row for row in entry.infos.rows if not row.done):
-                    actions = self._roles[row.id].behavior.actions
+                    actions = self._slots[row.id].behavior.actions
                     mask = np.frombuffer(row.action_mask or bytes(sum(actions.branches)), bool)
-                    choices = [int(branch.argmin()) for branch in actions.by_branch(mask)]
-                    own.add(
+                    choices = [int(branch.argmin()) for branch in actions.split_by_branch(mask)]
+                    sent.add(
                         continuous_actions=bytes(4 * actions.continuous), discrete_actions=choices
                     )
 
-    def play(self, link: Link) -> None:
-        """Follow the trainer's orders, until the link raises."""
-        worker = link.greet()
-        self._parameters = channels.Parameters(worker)
-        # Worker i is given seed + i, and row j of an env takes seed + j: spread the workers out.
-        self._seed = worker * len(self._roles) % 2**31
-        order = link.step()
+    def play(self, communicator: Communicator) -> None:
+        """Answer the trainer until the communicator raises, as it does when training ends."""
+        worker_seed = communicator.handshake()
+        self._parameters = EnvironmentParameters(worker_seed)
+        # Worker i gets seed + i, and row j adds j. Multiply, so that no two rows share a seed.
+        self._seed = worker_seed * len(self._slots) % 2**31
+        rl_input = communicator.step()
         while True:
-            order = link.step(self.answer(order))
+            rl_input = communicator.step(self.answer(rl_input))
 
-    def answer(self, order: Any) -> Any:
-        """Carry out a ``StepInput``, and return the ``Output``. The first is always a reset."""
-        resets = order.command == RESET or self._seed is not None
-        if self._parameters.receive(order.side_channels):
+    def answer(self, rl_input: Any) -> Any:
+        """Run a ``UnityRLInput`` and return the ``UnityOutput``. The first call always resets."""
+        resets = rl_input.command == RESET or self._seed is not None
+        if self._parameters.receive(rl_input.side_channels):
             self._apply_parameters()
         elif resets:
-            self._between_episodes()
+            self._resample_parameters()
         if not resets:
-            return self._output(self._driver.step(self._orders(order)))
+            return self._build_output(self._stepper.step(self._read_actions(rl_input)))
         seed, self._seed = self._seed, None
-        return self._output(self._driver.reset(seed))
+        return self._build_output(self._stepper.reset(seed))
 
-    def _between_episodes(self) -> None:
-        if self._parameters.sampled:
+    def _resample_parameters(self) -> None:
+        if self._parameters.has_samplers:
             self._apply_parameters()
 
     def _apply_parameters(self) -> None:
@@ -107,78 +112,79 @@ class Player:
             )
         self._on_parameters(self._env, values)
 
-    def _orders(self, order: Any) -> Orders:
-        given, orders = {entry.name: entry.actions.rows for entry in order.behaviors}, []
-        for address, rows in self._acting.items():
-            actions, own = self._roles[rows[0]].behavior.actions, given.get(address, ())
-            floats = np.frombuffer(b"".join(it.continuous_actions for it in own), "<f4")
-            choices = np.array([c for it in own for c in it.discrete_actions], np.int64)
+    def _read_actions(self, rl_input: Any) -> ActionBatches:
+        given, batches = {entry.name: entry.actions.rows for entry in rl_input.behaviors}, []
+        for full_name, rows in self._awaiting_action.items():
+            actions, sent = self._slots[rows[0]].behavior.actions, given.get(full_name, ())
+            floats = np.frombuffer(b"".join(it.continuous_actions for it in sent), "<f4")
+            choices = np.array([c for it in sent for c in it.discrete_actions], np.int64)
             expected = len(rows) * actions.continuous, len(rows) * len(actions.branches)
             if (floats.size, choices.size) != expected:
                 raise ValueError(
-                    f"expected {len(rows)} actions of {actions} for {address!r} from the trainer, "
-                    f"found {len(own)} with {floats.size} floats and {choices.size} choices in all"
+                    f"expected {len(rows)} actions of {actions} for {full_name!r} from the "
+                    f"trainer, found {len(sent)} with {floats.size} floats and {choices.size} "
+                    "choices in all"
                 )
             choices = choices.reshape(len(rows), len(actions.branches))
             if not (
                 np.isfinite(floats).all() and ((choices >= 0) & (choices < actions.branches)).all()
             ):
                 raise ValueError(
-                    f"the trainer sent {address!r} an action that is NaN or no option of "
+                    f"the trainer sent {full_name!r} an action that is NaN or no option of "
                     f"{actions.space}. Its training may have diverged."
                 )
             floats = actions.from_unity(floats.reshape(len(rows), actions.continuous))
-            orders.append((rows, floats, choices))
-        return orders
+            batches.append((rows, floats, choices))
+        return batches
 
-    def _output(self, reports: Sequence[Report]) -> Any:
-        output, lists, stats = messages().Output(), {}, b""
-        self._acting = {}
+    def _build_output(self, reports: Sequence[AgentReport]) -> Any:
+        output, agent_infos, stats = messages().UnityOutput(), {}, b""
+        self._awaiting_action = {}
         for report in reports:
-            role, done = self._roles[report.row], report.done
-            address = role.address
-            if address not in lists:
-                lists[address] = output.step.behaviors.add(name=address).infos.rows
-                if address not in self._declared:  # The trainer wants it beside its first rows.
-                    self._declared.add(address)
-                    output.start.brains.append(role.behavior.actions.declared(address))
+            slot, done = self._slots[report.row], report.done
+            full_name = slot.full_name
+            if full_name not in agent_infos:
+                agent_infos[full_name] = output.step.behaviors.add(name=full_name).infos.rows
+                if full_name not in self._declared:
+                    self._declared.add(full_name)
+                    output.start.brains.append(slot.behavior.actions.brain_parameters(full_name))
                     output.start.brains[-1].is_training = True
-            row = lists[address].add(id=report.row, observations=report.observations)
+            row = agent_infos[full_name].add(id=report.row, observations=report.observations)
             try:
-                self._fill(row, role, report)
+                self._fill_agent_info(row, slot, report)
                 if done:
                     stats += self._episode_stats(report.info)
             except (TypeError, ValueError) as error:
-                who = f"row {report.row}" if role.agent is None else f"agent {role.agent!r}"
+                who = f"row {report.row}" if slot.agent is None else f"agent {slot.agent!r}"
                 raise ValueError(f"{who}: {error}") from error
             if not done:
-                self._acting.setdefault(address, []).append(report.row)
+                self._awaiting_action.setdefault(full_name, []).append(report.row)
         output.step.side_channels = stats
         return output
 
-    def _fill(self, row: Any, role: Role, report: Report) -> None:
-        info, behavior = report.info, role.behavior
+    def _fill_agent_info(self, row: Any, slot: AgentSlot, report: AgentReport) -> None:
+        info, behavior = report.info, slot.behavior
         reward = _number(report.reward, "the reward")
-        if role.group:
-            shared = _number(info.get(TEAM_REWARD, 0.0), f"info[{TEAM_REWARD!r}]")
-            row.group_id, row.group_reward, reward = role.group, shared, reward - shared
+        if slot.group:
+            team_reward = _number(info.get(TEAM_REWARD, 0.0), f"info[{TEAM_REWARD!r}]")
+            row.group_id, row.group_reward, reward = slot.group, team_reward, reward - team_reward
         row.reward = reward
         if report.done:
             row.done, row.max_step_reached = True, not report.terminated
-        elif (allowed := behavior.masks.allowed(info.get(MASK), report.sensed_mask)) is not None:
-            behavior.actions.check_choice(allowed)
+        elif (allowed := behavior.masks.allowed(info.get(MASK), report.sensor_mask)) is not None:
+            behavior.actions.check_has_options(allowed)
             row.action_mask = (~allowed).tobytes()
 
     def _episode_stats(self, info: Mapping[str, Any]) -> bytes:
-        frames = b""
+        data = b""
         for key in self._stats:
             if key in info:
-                frames += channels.stat(f"Info/{key}", _number(info[key], f"info[{key!r}]"))
-            elif key not in self._missed:
-                self._missed.add(key)
+                data += stats_message(f"Info/{key}", _number(info[key], f"info[{key!r}]"))
+            elif key not in self._missing_stats:
+                self._missing_stats.add(key)
                 message = f"stats: an episode ended without info[{key!r}]."
                 warnings.warn(message + checks.closest(key, info), SensorWarning, stacklevel=2)
-        return frames
+        return data
 
 
 def _number(value: Any, what: str) -> float:

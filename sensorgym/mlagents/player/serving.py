@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve`: lets the trainer of ML-Agents train on a Gymnasium or PettingZoo env."""
 
 import contextlib
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.extras import require
-from sensorgym.mlagents.player.behaviors import Names, Role, Teams, cast
-from sensorgym.mlagents.player.link import Link, TrainingEndedError
+from sensorgym.mlagents.player.behaviors import AgentSlot, Names, Teams, agent_slots
+from sensorgym.mlagents.player.communicator import Communicator, TrainingEndedError
 from sensorgym.mlagents.player.player import OnParameters, Player
-from sensorgym.mlagents.player.refusals import LEAST_SIDE, check_specs
+from sensorgym.mlagents.player.spec_checks import MIN_IMAGE_SIDE, check_specs
 
 _OWNER = "serve"
-_LONGEST = 10**8  # seconds; gRPC overflows on much more
+_MAX_TIMEOUT = 10**8  # seconds; gRPC overflows on much more
 
 
 def serve(
@@ -47,7 +47,7 @@ def serve(
             a trainer that sends any is an error.
         stats: Keys of ``info``. The trainer averages their values at the ends of episodes.
         encoder: The trainer's ``vis_encode_type``, to check the sizes of images against.
-        png: Whether to compress what PNG holds exactly: uint8 images and one-hot grids.
+        png: Whether to compress uint8 images and one-hot grids as PNG, which loses nothing.
         timeout: The seconds to wait for the trainer to come.
         step_timeout: The seconds to wait for each later answer, which may follow an update.
 
@@ -61,23 +61,24 @@ def serve(
             stack.callback(env.close)
         require("grpc", "trainer")
         checks.number(_OWNER, "port", checks.count(_OWNER, "port", port), 1, 65535)
-        timeout = checks.positive(_OWNER, "timeout", timeout, _LONGEST)
-        step_timeout = checks.positive(_OWNER, "step_timeout", step_timeout, _LONGEST)
-        roles = cast(env, behavior, teams, checks.flag(_OWNER, "png", png))
-        player = rehearsed(env, roles, on_parameters, stats, encoder)
-        link = stack.enter_context(contextlib.closing(Link(port, timeout, step_timeout)))
+        timeout = checks.positive(_OWNER, "timeout", timeout, _MAX_TIMEOUT)
+        step_timeout = checks.positive(_OWNER, "step_timeout", step_timeout, _MAX_TIMEOUT)
+        slots = agent_slots(env, behavior, teams, checks.flag(_OWNER, "png", png))
+        player = checked_player(env, slots, on_parameters, stats, encoder)
+        communicator = Communicator(port, timeout, step_timeout)
+        stack.callback(communicator.close)
         with contextlib.suppress(TrainingEndedError):
-            player.play(link)
+            player.play(communicator)
 
 
-def rehearsed(
+def checked_player(
     env: Any,
-    roles: Sequence[Role],
+    slots: Sequence[AgentSlot],
     on_parameters: OnParameters | None,
     stats: Sequence[str],
     encoder: str,
 ) -> Player:
-    """A player for an env, once every check that needs no trainer has passed."""
+    """Make a `Player`, after running every check that needs no trainer."""
     if on_parameters is not None and not callable(on_parameters):
         raise TypeError(
             f"{_OWNER}: on_parameters must be a function of the env and the parameters, "
@@ -89,9 +90,9 @@ def rehearsed(
             raise ValueError(
                 f"{_OWNER}: the trainer takes only ASCII names for stats, found {checks.show(key)}"
             )
-    checks.choice(_OWNER, "encoder", encoder, tuple(LEAST_SIDE))
-    for behavior in dict.fromkeys(role.behavior for role in roles):
+    checks.choice(_OWNER, "encoder", encoder, tuple(MIN_IMAGE_SIDE))
+    for behavior in dict.fromkeys(slot.behavior for slot in slots):
         check_specs(behavior.specs, encoder)
-    player = Player(env, roles, on_parameters, keys)
-    player.rehearse()
+    player = Player(env, slots, on_parameters, keys)
+    player.check_messages()
     return player

@@ -1,1 +1,1 @@
-"""Observations and actions as Unity's messages hold them."""
+"""The wire format of ML-Agents: its protobuf messages, and observations and actions in them."""

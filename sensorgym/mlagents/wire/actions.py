@@ -1,4 +1,4 @@
-"""Gymnasium's action spaces, and Unity's continuous actions and discrete branches."""
+"""Converts between Gymnasium's actions and Unity's continuous actions and discrete branches."""
 
 import itertools
 import math
@@ -16,18 +16,20 @@ from sensorgym.mlagents.wire.arrays import as_array
 from sensorgym.mlagents.wire.messages import messages
 
 
-class Actions:
-    """An action space as Unity sees it: its floats joined, and its choices joined.
+class ActionSpec:
+    """A Gymnasium action space in Unity's terms: continuous actions and discrete branches.
+
+    ``Dict(move=Box(-1, 1, (2,)), pick=Discrete(3))`` has 2 continuous actions and the branches
+    ``(3,)``. An action is then a list of floats, and a list with one choice for each branch.
 
     Args:
         space: One agent's action space.
-        rescale: Whether Unity's −1..1 stands for the range of each float that has both bounds.
+        rescale: Whether to map Unity's −1..1 to the bounds of each float, where both are finite.
 
     Attributes:
-        space: The space.
         continuous: How many floats an action has.
-        branches: How many options each choice has. Unity counts them from 0.
-        range: Two rows: what Unity's −1 stands for in each float, and what its 1 does.
+        branches: How many options each branch has. Unity counts them from 0.
+        range: For each float, what Unity's −1 maps to (row 0), and what its 1 maps to (row 1).
     """
 
     def __init__(self, space: spaces.Space[Any], rescale: bool = False) -> None:
@@ -51,13 +53,13 @@ class Actions:
         scaled = rescale & (np.maximum(-self._low, self._high) < FLOAT32_MAX)
         low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
         self.range = np.stack([low, high])
-        self._middle, self._half = (low + high) / 2, (high - low) / 2
+        self._middle, self._half_range = (low + high) / 2, (high - low) / 2
 
     @classmethod
-    def of_unity(
+    def from_sizes(
         cls, continuous: int, branches: Sequence[int], low: Any = -1, high: Any = 1
-    ) -> "Actions":
-        """A Box, a Discrete or a MultiDiscrete; for mixed actions, a Dict of two of them."""
+    ) -> "ActionSpec":
+        """Build the space from Unity's sizes: a Box, a Discrete, a MultiDiscrete or a Dict."""
         _check_sizes(continuous, branches)
         box = spaces.Box(low, high, (continuous,))
         if not branches:
@@ -70,8 +72,8 @@ class Actions:
     def __str__(self) -> str:
         return f"{self.continuous} continuous, branches {list(self.branches)}"
 
-    def declared(self, behavior: str) -> Any:
-        """The ``BrainParameters`` of a behaviour with these actions."""
+    def brain_parameters(self, behavior: str) -> Any:
+        """The ``BrainParameters`` of a behavior with these actions."""
         brain = messages().BrainParameters(brain_name=behavior)
         brain.action_spec.num_continuous_actions = self.continuous
         brain.action_spec.num_discrete_actions = len(self.branches)
@@ -82,57 +84,57 @@ class Actions:
         return brain
 
     def from_unity(self, floats: Array) -> Array:
-        """A policy's floats as the env takes them: rescaled if asked, and within the bounds."""
+        """Convert Unity's floats to the env's: rescaled if that is on, and clipped to bounds."""
         if not self.continuous:
             return floats
-        clipped: Array = np.clip(self._middle + self._half * floats, self._low, self._high)
+        clipped: Array = np.clip(self._middle + self._half_range * floats, self._low, self._high)
         return clipped
 
     def to_unity(self, floats: bytes) -> bytes:
-        """The floats that `split` gives, rescaled if asked."""
+        """Convert the env's floats, as `split` gives them, to Unity's."""
         offsets = np.frombuffer(floats, "<f4") - self._middle
-        scaled: Array = offsets / np.where(self._half, self._half, 1)
+        scaled: Array = offsets / np.where(self._half_range, self._half_range, 1)
         return scaled.astype("<f4").tobytes()
 
     def split(self, action: Any) -> tuple[bytes, list[int]]:
-        """One action's floats, as float32 bytes, and its choices."""
+        """Split one of the env's actions into its floats, as float32 bytes, and its choices."""
         floats, choices = b"", []
         for leaf, part in _leaves(self.space, action):
             array = as_array(part, "the action")
             fits = array.size == math.prod(leaf.shape) and array.dtype.kind in "biuf"
             if not (fits and np.isfinite(array).all()):
-                raise _misfit(self.space, action)
+                raise _bad_action(self.space, action)
             if isinstance(leaf, spaces.Box):
                 floats += array.astype("<f4").tobytes()
             else:
                 choices += (array.ravel() - np.ravel(getattr(leaf, "start", 0))).tolist()
         if not all(c % 1 == 0 <= c < n for c, n in zip(choices, self.branches, strict=True)):
-            raise _misfit(self.space, action)
+            raise _bad_action(self.space, action)
         return floats, [int(choice) for choice in choices]
 
     def join(self, floats: Array, choices: Array) -> Any:
-        """Actions in the form of the space. Any axes before the last are those of a batch."""
-        rest, lead = [choices, floats], floats.shape[:-1]
+        """The inverse of `split`, for arrays. Any axes before the last are batch axes."""
+        remaining, batch_shape = [choices, floats], floats.shape[:-1]
 
         def build(space: Any) -> Any:
             if isinstance(space, spaces.Dict):
                 return {key: build(part) for key, part in space.items()}
             if isinstance(space, spaces.Tuple):
                 return tuple(map(build, space))
-            kind = isinstance(space, spaces.Box)
+            is_box = isinstance(space, spaces.Box)
             size = math.prod(space.shape)
-            own = rest[kind][..., :size].reshape(lead + space.shape)
-            rest[kind] = rest[kind][..., size:]
+            values = remaining[is_box][..., :size].reshape(batch_shape + space.shape)
+            remaining[is_box] = remaining[is_box][..., size:]
             if np.count_nonzero(getattr(space, "start", 0)):
-                own = own + space.start
-            own = own.astype(space.dtype, copy=False)
-            return own if kind else own[()]
+                values = values + space.start
+            values = values.astype(space.dtype, copy=False)
+            return values if is_box else values[()]
 
         return build(self.space)
 
-    def allowed(self, mask: Any, lead: tuple[int, ...] = ()) -> Array:
-        """A mask as one row of bools. It may come as a sequence with a part for each branch."""
-        what, shape = "the action mask", (*lead, sum(self.branches))
+    def parse_mask(self, mask: Any, batch_shape: tuple[int, ...] = ()) -> Array:
+        """A mask as one bool per option. It may be given as a sequence with a part per branch."""
+        what, shape = "the action mask", (*batch_shape, sum(self.branches))
         if isinstance(mask, tuple) or (is_sequence(mask) and len(mask) == len(self.branches)):
             parts = [as_array(part, what) for part in mask]
             if parts and all(part.ndim == len(shape) for part in parts):
@@ -146,28 +148,28 @@ class Actions:
             )
         return array.astype(bool)
 
-    def by_branch(self, options: Array) -> list[Array]:
-        """An array with an entry for each option, as a part for each branch."""
+    def split_by_branch(self, options: Array) -> list[Array]:
+        """Split an array with an entry per option into one array per branch."""
         ends = itertools.accumulate(self.branches, initial=0)
         return [options[..., start:stop] for start, stop in itertools.pairwise(ends)]
 
-    def check_choice(self, allowed: Array) -> None:
-        """Refuse a mask that leaves a branch with nothing to choose."""
-        for i, branch in enumerate(self.by_branch(allowed)):
+    def check_has_options(self, allowed: Array) -> None:
+        """Raise if the mask forbids every option of a branch."""
+        for i, branch in enumerate(self.split_by_branch(allowed)):
             if not branch.any(axis=-1).all():
                 raise ValueError(f"the action mask forbids every option of branch {i}")
 
 
 def _leaves(space: Any, action: Any) -> Iterator[tuple[Any, Any]]:
-    """The simple spaces inside a space, each with its part of an action, or with None."""
+    """Each space inside nested Dicts and Tuples, with its part of the action if one is given."""
     if isinstance(space, spaces.Dict):
         if action is not None and not (isinstance(action, Mapping) and set(space) <= set(action)):
-            raise _misfit(space, action)
+            raise _bad_action(space, action)
         for key, part in space.items():
             yield from _leaves(part, None if action is None else action[key])
     elif isinstance(space, spaces.Tuple):
         if action is not None and not (hasattr(action, "__len__") and len(action) == len(space)):
-            raise _misfit(space, action)
+            raise _bad_action(space, action)
         for i, part in enumerate(space):
             yield from _leaves(part, None if action is None else action[i])
     elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary) or (
@@ -181,7 +183,7 @@ def _leaves(space: Any, action: Any) -> Iterator[tuple[Any, Any]]:
         )
 
 
-def _misfit(space: Any, action: Any) -> ValueError:
+def _bad_action(space: Any, action: Any) -> ValueError:
     return ValueError(f"expected an action from {space}, found {checks.show(action)}")
 
 

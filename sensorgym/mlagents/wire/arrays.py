@@ -1,4 +1,4 @@
-"""Our observations as Unity takes them: in its order of sensors, as floats, with images 0..1."""
+"""Converts observations to Unity's conventions: sorted by name, float32, and images as 0..1."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -15,9 +15,9 @@ _LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l
 
 
 def unity_order(names: Iterable[str]) -> list[str]:
-    """Names as Unity sorts its sensors: like a dictionary, and not by code point.
+    """Sort names as Unity sorts its sensors: alphabetically, and not by code point.
 
-    Signs come before digits, and digits before letters. Accents, then case, only break ties.
+    Punctuation comes before digits, and digits before letters. Accents, then case, only break ties.
     """
 
     def key(name: str) -> tuple[Any, ...]:
@@ -35,18 +35,18 @@ def as_array(value: Any, what: str = "the observation") -> Array:
     return np.asarray(to_numpy(value, what))
 
 
-def fitting(spec: ObservationSpec, value: Any, lead: tuple[int, ...] = ()) -> Array:
-    """An array of numbers with the spec's shape, after these leading axes."""
+def as_reading(spec: ObservationSpec, value: Any, batch_shape: tuple[int, ...] = ()) -> Array:
+    """The value as an array. It must be numbers of the spec's shape, after ``batch_shape``."""
     array = as_array(value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"expected numbers, found {checks.show(value)}")
-    if array.shape != lead + spec.shape:
-        raise ValueError(f"expected shape {lead + spec.shape}, found {array.shape}")
+    if array.shape != batch_shape + spec.shape:
+        raise ValueError(f"expected shape {batch_shape + spec.shape}, found {array.shape}")
     return array
 
 
-def floats(spec: ObservationSpec, array: Array) -> Array:
-    """Finite float32 values. A uint8 image is scaled to 0..1."""
+def to_float32(spec: ObservationSpec, array: Array) -> Array:
+    """The values as float32, which must be finite. A uint8 image is scaled to 0..1."""
     is_bytes = array.dtype == np.uint8 or (spec.dtype == np.uint8 and array.dtype.kind in "iu")
     if is_bytes and is_image(spec):
         return np.divide(array, 255, dtype=np.float32)
@@ -57,7 +57,7 @@ def floats(spec: ObservationSpec, array: Array) -> Array:
 
 
 def oriented(spec: ObservationSpec, array: Array, channels_first: bool) -> Array:
-    """A view of an image, or of a batch, with its channels first or last. Others stay."""
+    """Move the channels of an image, or of a batch, first or last. Other arrays are unchanged."""
     if not is_image(spec) or (spec.dimension_properties == CHANNELS_FIRST) == channels_first:
         return array
     return np.moveaxis(array, -1, -3) if channels_first else np.moveaxis(array, -3, -1)

@@ -1,4 +1,4 @@
-"""Unity's protobuf messages, built on first use and without protoc."""
+"""The protobuf messages of ML-Agents. Their classes are built on first use, without protoc."""
 
 import functools
 from types import SimpleNamespace
@@ -19,7 +19,7 @@ _SCHEMA = {
         (6, "dimension_properties", "int32[]"),
         (7, "observation_type", "int32"),
         (8, "name", "string"),
-        (1000, "floats_follow_shape", "bool"),  # Ours alone. Unity skips it.
+        (1000, "floats_follow_shape", "bool"),  # Added by sensorgym. Unity ignores it.
     ],
     "AgentInfo": [
         (7, "reward", "float"),
@@ -35,8 +35,9 @@ _SCHEMA = {
         (1, "vector_actions_deprecated", "bytes"),
         (6, "continuous_actions", "bytes"),
         (7, "discrete_actions", "int32[]"),
-        (1000, "unscaled_actions", "bytes"),  # Ours alone: see demo/framing.py.
+        (1000, "unscaled_actions", "bytes"),  # Added by sensorgym: see demo/framing.py.
     ],
+    # One record of a .demo file. Unity calls it AgentInfoActionPairProto.
     "Pair": [(1, "agent_info", "AgentInfo"), (2, "action_info", "AgentAction")],
     "ActionSpec": [
         (1, "num_continuous_actions", "int32"),
@@ -51,48 +52,49 @@ _SCHEMA = {
         (7, "brain_name", "string"),
         (8, "is_training", "bool"),
         (9, "action_spec", "ActionSpec"),
-        (1000, "layout_version", "int32"),  # These two are ours alone: see demo/framing.py.
+        (1000, "layout_version", "int32"),  # These two are added by sensorgym: see demo/framing.py.
         (1001, "action_range", "bytes"),
     ],
-    "Meta": [
+    "Meta": [  # Unity's DemonstrationMetaProto
         (1, "api_version", "int32"),
         (2, "demonstration_name", "string"),
         (3, "number_steps", "int32"),
         (4, "number_episodes", "int32"),
         (5, "mean_reward", "float"),
     ],
-    # What a player and the trainer exchange. A map is declared as the list of its entries.
-    "Message": [(1, "header", "Header"), (2, "output", "Output"), (3, "input", "Input")],
+    # The communicator's messages: outputs go to the trainer, and inputs come from it.
+    # A protobuf map is declared as the list of its entries.
+    "Message": [(1, "header", "Header"), (2, "output", "UnityOutput"), (3, "input", "UnityInput")],
     "Header": [(1, "status", "int32"), (2, "text", "string")],
-    "Output": [(1, "step", "StepOutput"), (2, "start", "StartOutput")],
-    "Input": [(1, "step", "StepInput"), (2, "start", "StartInput")],
-    "StartOutput": [
+    "UnityOutput": [(1, "step", "UnityRLOutput"), (2, "start", "InitializationOutput")],
+    "UnityInput": [(1, "step", "UnityRLInput"), (2, "start", "InitializationInput")],
+    "InitializationOutput": [
         (1, "name", "string"),
         (2, "protocol_version", "string"),
         (5, "brains", "BrainParameters[]"),
         (7, "package_version", "string"),
         (8, "capabilities", "Capabilities"),
     ],
-    "StartInput": [(1, "seed", "int32"), (2, "protocol_version", "string")],
+    "InitializationInput": [(1, "seed", "int32"), (2, "protocol_version", "string")],
     "Capabilities": [
         (1, "base", "bool"),
-        (2, "joined_pngs", "bool"),
+        (2, "concatenated_pngs", "bool"),
         (3, "channel_mapping", "bool"),
-        (4, "mixed_actions", "bool"),
+        (4, "hybrid_actions", "bool"),
         (6, "variable_length", "bool"),
-        (7, "groups", "bool"),
+        (7, "multi_agent_groups", "bool"),
     ],
-    "StepOutput": [(2, "behaviors", "InfosEntry[]"), (3, "side_channels", "bytes")],
+    "UnityRLOutput": [(2, "behaviors", "InfosEntry[]"), (3, "side_channels", "bytes")],
     "InfosEntry": [(1, "name", "string"), (2, "infos", "Infos")],
     "Infos": [(1, "rows", "AgentInfo[]")],
-    "StepInput": [
+    "UnityRLInput": [
         (1, "behaviors", "ActionsEntry[]"),
         (4, "command", "int32"),
         (5, "side_channels", "bytes"),
     ],
     "ActionsEntry": [(1, "name", "string"), (2, "actions", "Actions")],
     "Actions": [(1, "rows", "AgentAction[]")],
-    # As much of an ONNX file as tells which operator makes an output.
+    # Only the part of an ONNX file that says which operator makes each output.
     "OnnxModel": [(7, "graph", "OnnxGraph")],
     "OnnxGraph": [(1, "nodes", "OnnxNode[]")],
     "OnnxNode": [(2, "outputs", "string[]"), (4, "operator", "string")],
@@ -107,15 +109,15 @@ def messages() -> SimpleNamespace:
         for module in ("descriptor_pb2", "descriptor_pool", "message_factory", "message")
     )
     file = descriptors.FileDescriptorProto(name="mlagents.proto", syntax="proto3")
-    for owner, fields in _SCHEMA.items():
-        declared = file.message_type.add(name=owner)
+    for message_name, fields in _SCHEMA.items():
+        declared = file.message_type.add(name=message_name)
         for number, name, kind in fields:
             label = "LABEL_REPEATED" if kind.endswith("[]") else "LABEL_OPTIONAL"
             item = kind.removesuffix("[]")
-            form = {"type": f"TYPE_{item.upper()}"}
+            field_type = {"type": f"TYPE_{item.upper()}"}
             if item in _SCHEMA:
-                form = {"type": "TYPE_MESSAGE", "type_name": f".{item}"}
-            declared.field.add(name=name, number=number, label=label, **form)
+                field_type = {"type": "TYPE_MESSAGE", "type_name": f".{item}"}
+            declared.field.add(name=name, number=number, label=label, **field_type)
     pool = pools.DescriptorPool()  # A private one, so that Unity's own classes can load too.
     pool.Add(file)
     classes = {name: factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in _SCHEMA}
@@ -123,7 +125,7 @@ def messages() -> SimpleNamespace:
 
 
 def parse(name: str, data: bytes) -> Any:
-    """A message from its bytes, or a ValueError."""
+    """Parse the message of this name. Raises ValueError if the bytes are not one."""
     classes = messages()
     try:
         return getattr(classes, name).FromString(data)

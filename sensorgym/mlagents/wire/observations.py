@@ -1,4 +1,4 @@
-"""`ObservationProto`, to and from a spec and an array."""
+"""Converts between a sensor's spec and array, and Unity's ``ObservationProto``."""
 
 import math
 import re
@@ -17,10 +17,10 @@ from sensorgym.core.spec import (
     is_image,
 )
 from sensorgym.mlagents.wire import limits
-from sensorgym.mlagents.wire.arrays import fitting, floats, oriented, oriented_shape
+from sensorgym.mlagents.wire.arrays import as_reading, oriented, oriented_shape, to_float32
 from sensorgym.mlagents.wire.messages import messages, parse
 from sensorgym.mlagents.wire.png import PngDecoder, PngEncoder, png_size
-from sensorgym.mlagents.wire.specs import plain_spec
+from sensorgym.mlagents.wire.specs import unbounded_spec
 
 ImageOrder: TypeAlias = Literal["chw", "hwc"] | None
 
@@ -45,7 +45,7 @@ def to_proto(
         channels_first: True for the image shapes of Unity's package 3.0 and later (Python 1.0),
             False for those before.
     """
-    return ObservationEncoder(name, spec, png, channels_first, frames).encode(array)
+    return ObservationEncoder(name, spec, png, channels_first, frames).encode_rows(array, ())[0]
 
 
 def from_proto(
@@ -56,23 +56,22 @@ def from_proto(
     An image is height × width × channels, and uint8 if it was a PNG. The rest is float32.
     ``image_order`` is as for `read_demo`.
     """
-    decoder = ObservationDecoder(data, checked_order("from_proto", image_order))
-    if decoder.needs_order:
-        raise unknown_order("from_proto", [decoder.name])
+    decoder = ObservationDecoder(data, check_image_order("from_proto", image_order))
+    if decoder.needs_image_order:
+        raise image_order_error("from_proto", [decoder.name])
     spec = decoder.spec()
     values = np.frombuffer(bytearray(decoder.decode(data)), spec.dtype)
     return decoder.name, spec, values.reshape(spec.shape)
 
 
-def checked_order(owner: str, image_order: ImageOrder) -> ImageOrder:
-    """The argument ``image_order``, if it is valid."""
+def check_image_order(owner: str, image_order: ImageOrder) -> ImageOrder:
     return checks.choice(owner, "image_order", image_order, ("chw", "hwc", None))
 
 
-def unknown_order(place: str, names: list[str]) -> ValueError:
+def image_order_error(where: str, names: list[str]) -> ValueError:
     """The error for these sensors' images, which cannot be read without ``image_order``."""
     return ValueError(
-        f"{place}: the uncompressed images of {checks.show(names)} do not say how they are stored, "
+        f"{where}: the uncompressed images of {checks.show(names)} do not say how they are stored, "
         "and the wrong order scrambles them. Pass image_order='hwc' if they are from Unity's "
         "package 3.0 to 4.0.0, or 'chw' for 4.0.1 and later (on the command line, --image-order)."
     )
@@ -107,31 +106,28 @@ class ObservationEncoder:
             floats_follow_shape=properties == CHANNELS_FIRST and not png,
         )
         self._header = header.SerializeToString()
-        # What comes before and after the floats of any reading, with the fields in their order.
-        self._head = self._tail = b""
+        # Only the floats differ between messages, so the bytes around them are made once.
+        self._prefix = self._suffix = b""
         if not png:
             header.float_data.SetInParent()
             header.float_data.data = values = bytes(4 * spec.size)
             whole = header.SerializeToString()
             field = messages().Observation(float_data=header.float_data).SerializeToString()
             end = whole.index(field) + len(field)
-            self._head, self._tail = whole[: end - len(values)], whole[end:]
+            self._prefix, self._suffix = whole[: end - len(values)], whole[end:]
 
-    def encode(self, array: Array) -> bytes:
-        return self.encode_rows(array, ())[0]
-
-    def encode_rows(self, array: Array, lead: tuple[int, ...]) -> list[bytes]:
-        """Each reading of a batch with this leading axis. Without one, the only reading."""
+    def encode_rows(self, array: Array, batch_shape: tuple[int, ...]) -> list[bytes]:
+        """One message for each row of a batch. With ``batch_shape=()``, a list of one."""
         spec = self._spec
         with naming(f"sensor {self._name!r}"):
-            rows = fitting(spec, array, lead).reshape(math.prod(lead), *spec.shape)
+            rows = as_reading(spec, array, batch_shape).reshape(math.prod(batch_shape), *spec.shape)
             if self._png:
-                return [self._compressed(self._png.encode(row)) for row in rows]
-            values = oriented(spec, floats(spec, rows), self._channels_first)
-        data, size, head, tail = values.tobytes(), 4 * spec.size, self._head, self._tail
-        return [head + data[i * size : (i + 1) * size] + tail for i in range(len(values))]
+                return [self._with_pngs(self._png.encode(row)) for row in rows]
+            values = oriented(spec, to_float32(spec, rows), self._channels_first)
+        data, size, prefix, suffix = values.tobytes(), 4 * spec.size, self._prefix, self._suffix
+        return [prefix + data[i * size : (i + 1) * size] + suffix for i in range(len(values))]
 
-    def _compressed(self, pngs: bytes) -> bytes:
+    def _with_pngs(self, pngs: bytes) -> bytes:
         message = parse("Observation", self._header)
         message.compressed_data = pngs
         data: bytes = message.SerializeToString()
@@ -144,7 +140,7 @@ class ObservationDecoder:
     Attributes:
         name: The sensor's name, as recorded.
         nbytes: The size of a decoded reading.
-        needs_order: Whether the readings depend on an ``image_order`` that was not given.
+        needs_image_order: Whether the readings depend on an ``image_order`` that was not given.
     """
 
     def __init__(self, first: bytes, image_order: ImageOrder) -> None:
@@ -161,9 +157,9 @@ class ObservationDecoder:
         if message.compression_type not in (0, 1):
             raise ValueError(f"the compression must be 0 or 1, found {message.compression_type}")
         self._goal = message.observation_type == ObservationType.GOAL_SIGNAL
-        self._png = self._planes = self._head = None
-        self._tail, self._length = b"", len(first)
-        self.needs_order = False
+        self._png = self._chw = self._prefix = None
+        self._suffix, self._length = b"", len(first)
+        self.needs_image_order = False
         if message.compression_type:
             shape, properties = _png_shape(message), CHANNELS_LAST
             stack = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", self.name)
@@ -171,35 +167,31 @@ class ObservationDecoder:
             self._png = PngDecoder(shape, list(message.compressed_channel_mapping), frames)
         elif properties == CHANNELS_FIRST:
             # Unity's packages 3.0 to 4.0.0 declare channels first, and yet store them last. Later
-            # ones store them first, and nothing in the message tells which it is, except in ours.
+            # ones store them first. Only a message that sensorgym wrote says which it is.
             order = "chw" if message.floats_follow_shape else image_order
-            self.needs_order = order is None and shape[0] > 1 and shape[1] * shape[2] > 1
-            self._planes = shape if order == "chw" else None
+            self.needs_image_order = order is None and shape[0] > 1 and shape[1] * shape[2] > 1
+            self._chw = shape if order == "chw" else None
             shape, properties = (*shape[1:], shape[0]), CHANNELS_LAST
         self._shape, self._properties = shape, properties
         self.nbytes = math.prod(shape) * (1 if self._png else 4)
         if not self._png:
-            self._payload(message)
+            self._float_bytes(message)
             field = messages().Observation(float_data=message.float_data).SerializeToString()
             if (at := first.find(field)) >= 0:
                 end = at + len(field)
-                self._head, self._tail = first[: end - self.nbytes], first[end:]
+                self._prefix, self._suffix = first[: end - self.nbytes], first[end:]
 
     def spec(self) -> ObservationSpec:
         """The spec of the decoded readings. Unity records neither bounds nor labels."""
         dtype = np.uint8 if self._png else np.float32
-        return plain_spec(self._shape, dtype, self._properties, self._goal)
+        return unbounded_spec(self._shape, dtype, self._properties, self._goal)
 
     def decode(self, data: bytes) -> bytes:
-        """The bytes of a reading's array."""
-        head = self._head
-        if (
-            head
-            and len(data) == self._length
-            and data.startswith(head)
-            and data.endswith(self._tail)
-        ):
-            values = data[len(head) : len(head) + self.nbytes]  # Only they differ from the first.
+        """Decode one message to the bytes of its array."""
+        prefix = self._prefix
+        is_same_size = len(data) == self._length
+        if prefix and is_same_size and data.startswith(prefix) and data.endswith(self._suffix):
+            values = data[len(prefix) : len(prefix) + self.nbytes]  # Fast path: no parsing.
         else:
             message = parse("Observation", data)
             if _layout(message) != self._layout:
@@ -209,12 +201,12 @@ class ObservationDecoder:
                 )
             if self._png:
                 return self._png.decode(message.compressed_data).tobytes()
-            values = self._payload(message)
-        if self._planes:
-            return np.frombuffer(values, "<f4").reshape(self._planes).transpose(1, 2, 0).tobytes()
+            values = self._float_bytes(message)
+        if self._chw:
+            return np.frombuffer(values, "<f4").reshape(self._chw).transpose(1, 2, 0).tobytes()
         return values
 
-    def _payload(self, message: Any) -> bytes:
+    def _float_bytes(self, message: Any) -> bytes:
         values: bytes = message.float_data.data
         if len(values) != self.nbytes:
             raise ValueError(
@@ -236,13 +228,13 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 
 def _png_shape(message: Any) -> tuple[int, ...]:
-    """Height, width and channels. Where no property tells the axis order, the PNG's size does."""
+    """Height, width and channels. The PNG's size settles the order of the declared axes."""
     shape, properties = tuple(message.shape), tuple(message.dimension_properties)
     if len(shape) != 3 or 0 in shape:
         raise ValueError(f"a compressed observation must have three axes, found shape {shape}")
     size = png_size(message.compressed_data)
-    turned = (*shape[1:], shape[0])
-    for option in (turned, shape) if properties == CHANNELS_FIRST else (shape, turned):
+    moved = (*shape[1:], shape[0])
+    for option in (moved, shape) if properties == CHANNELS_FIRST else (shape, moved):
         if option[:2] == size:
             return option
     raise ValueError(f"shape {shape} does not fit a PNG whose height and width are {size}")

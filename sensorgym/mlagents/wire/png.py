@@ -14,15 +14,15 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, is_image
 from sensorgym.mlagents.wire import limits
-from sensorgym.mlagents.wire.arrays import fitting, oriented, oriented_shape
+from sensorgym.mlagents.wire.arrays import as_reading, oriented, oriented_shape
 
-_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 class PngEncoder:
     """Compresses an image-like observation: a camera, a picture, or a grid of values 0..1.
 
-    Floats are rounded to the nearest 1/255. Of a stack, only a frame that is new is encoded.
+    Floats are rounded to the nearest 1/255. In a stack, each frame is compressed only once.
 
     Args:
         spec: The observation's spec, with its channels first or last.
@@ -37,20 +37,22 @@ class PngEncoder:
         owner = "PngEncoder"
         self._spec, self._frames = spec, checks.count(owner, "frames", frames)
         height, width, channels = _image_shape(spec)
-        each, left = divmod(channels, frames)
-        if left:
+        depth, remainder = divmod(channels, frames)
+        if remainder:
             raise ValueError(f"{owner}: frames must divide {channels} channels, found {frames}")
-        one = [0, 0, 0] if each == 1 else [*range(each), *[-1] * (-each % 3)]
-        self.mapping = tuple(c if c < 0 else c + t * each for t in range(frames) for c in one)
+        one_frame = [0, 0, 0] if depth == 1 else [*range(depth), *[-1] * (-depth % 3)]
+        self.mapping = tuple(
+            c if c < 0 else c + t * depth for t in range(frames) for c in one_frame
+        )
         _check_size(height, width, len(self.mapping))
-        encode = functools.partial(_encode_frame, (height, width, each), np.array(one))
-        self._black = encode(bytes(height * width * each))
-        remembered = frames * (checks.count(owner, "stride", stride) + 1)
-        self._encode = functools.lru_cache(remembered)(encode)
+        encode = functools.partial(_encode_frame, (height, width, depth), np.array(one_frame))
+        self._black = encode(bytes(height * width * depth))
+        cache_size = frames * (checks.count(owner, "stride", stride) + 1)
+        self._encode = functools.lru_cache(cache_size)(encode)
 
     def encode(self, array: Array) -> bytes:
         """The PNGs of one observation, oldest frame first. An empty slot of a stack is black."""
-        pixels = oriented(self._spec, fitting(self._spec, array), channels_first=False)
+        pixels = oriented(self._spec, as_reading(self._spec, array), channels_first=False)
         if pixels.dtype != np.uint8:
             for value in pixels[~((pixels >= 0) & (pixels <= 1))][:1]:
                 raise ValueError(f"PNG holds uint8, or values from 0 to 1, found {value}")
@@ -87,35 +89,36 @@ def decode_png(data: bytes, spec: ObservationSpec, mapping: Sequence[int] = ()) 
 
 
 class PngDecoder:
-    """Decodes to uint8 height × width × channels. Of a stack, it decodes each frame once."""
+    """Decodes to uint8 height × width × channels. In a stack, each frame is decoded only once."""
 
     def __init__(self, shape: Sequence[int], mapping: Sequence[int], frames: int = 1) -> None:
         self._height, self._width, self._channels = shape
         self._mapping, self._frames = np.array(mapping, int), frames
-        self._most = len(mapping) or self._channels  # of the images, whose channels are 1 or more
-        _check_size(self._height, self._width, max(self._most, self._channels))
+        self._max_files = len(mapping) or self._channels  # Each has at least one channel.
+        _check_size(self._height, self._width, max(self._max_files, self._channels))
         self._sources = [np.flatnonzero(self._mapping == c) for c in range(self._channels)]
         if len(mapping) and set(mapping) - {-1} != set(range(self._channels)):
             raise ValueError(
                 f"the channel mapping must hold each of 0 to {self._channels - 1}, and otherwise "
                 f"only -1, found {checks.show(list(mapping))}"
             )
-        self._known: dict[bytes, Array] = {}
+        self._decoded: dict[bytes, Array] = {}
 
     def decode(self, data: bytes) -> Array:
-        files = _split(data, self._most)
+        files = _split_files(data, self._max_files)
         if not len(self._mapping):
             files = files[: -(-self._channels // 3)]
-        self._known = {f: self._known[f] if f in self._known else self._open(f) for f in files}
-        images = self._completed([self._known[file] for file in files])
+        self._decoded = {
+            f: self._decoded[f] if f in self._decoded else self._decode_file(f) for f in files
+        }
+        images = self._fill_empty_frames([self._decoded[file] for file in files])
         planes = images[0] if len(images) == 1 else np.concatenate(images, axis=2)
         found = planes.shape[2]
         if not len(self._mapping):
             if found < self._channels:
                 raise ValueError(f"the PNGs must have {self._channels} channels, found {found}")
-            return (
-                _mean(planes)[..., None] if self._channels == 1 else planes[..., : self._channels]
-            )
+            is_grey = self._channels == 1
+            return _mean(planes)[..., None] if is_grey else planes[..., : self._channels]
         if found != len(self._mapping):
             raise ValueError(
                 f"the channel mapping has {len(self._mapping)} entries, but the PNGs have "
@@ -127,17 +130,17 @@ class PngDecoder:
                 pixels[..., channel] = _mean(planes[..., sources])
         return pixels
 
-    def _completed(self, images: list[Array]) -> list[Array]:
-        """Unity writes one black PNG for a stack's empty slot, even where a frame has several."""
+    def _fill_empty_frames(self, images: list[Array]) -> list[Array]:
+        """Add the missing PNGs: Unity writes only one for an empty frame that needs several."""
         needed = len(self._mapping) // 3
-        missing, each = needed - len(images), needed // self._frames
-        if missing > 0 and each > 1 and missing % (each - 1) == 0:
-            empty = missing // (each - 1)
+        missing, depth = needed - len(images), needed // self._frames
+        if missing > 0 and depth > 1 and missing % (depth - 1) == 0:
+            empty = missing // (depth - 1)
             if empty < self._frames and not any(image.any() for image in images[:empty]):
                 return [images[0]] * missing + images
         return images
 
-    def _open(self, file: bytes) -> Array:
+    def _decode_file(self, file: bytes) -> Array:
         if png_size(file) != (self._height, self._width):
             raise ValueError(
                 f"a PNG's height and width must be {self._height, self._width}, "
@@ -152,21 +155,21 @@ class PngDecoder:
 
 def png_size(data: bytes) -> tuple[int, int]:
     """The height and width in the header of the first PNG."""
-    if not data.startswith(_START) or len(data) < 24:
+    if not data.startswith(_SIGNATURE) or len(data) < 24:
         raise ValueError(f"expected a PNG, found {data[:16]!r}")
-    width, height = struct.unpack_from(">II", data, len(_START))
+    width, height = struct.unpack_from(">II", data, len(_SIGNATURE))
     return height, width
 
 
-def _split(data: bytes, most: int) -> list[bytes]:
-    """The first PNG files. It walks their chunks, since pixels may look like a signature.
+def _split_files(data: bytes, max_files: int) -> list[bytes]:
+    """Split concatenated PNG files, and check each chunk's CRC, which Pillow does not do.
 
-    It checks each chunk's CRC, which Pillow does not do for the pixels.
+    It follows the chunks, because pixel data may look like the start of a file.
     """
     png_size(data)
     files: list[bytes] = []
     start, view = 0, memoryview(data)
-    while start >= 0 and len(files) < most:
+    while start >= 0 and len(files) < max_files:
         end, kind = start + 8, b""
         while kind != b"IEND":
             crc_at = end + 8 + int.from_bytes(data[end : end + 4])
@@ -177,8 +180,8 @@ def _split(data: bytes, most: int) -> list[bytes]:
                 raise ValueError(f"PNG {len(files)} is damaged: its chunk {kind!r} fails its CRC")
             end = crc_at + 4
         files.append(data[start:end])
-        start = data.find(_START, end)
-        if len(files) < most and b"IEND" in data[end : start if start >= 0 else None]:
+        start = data.find(_SIGNATURE, end)
+        if len(files) < max_files and b"IEND" in data[end : start if start >= 0 else None]:
             raise ValueError(f"PNG {len(files)} is damaged: its signature or header is wrong")
     return files
 

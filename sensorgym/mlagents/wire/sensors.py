@@ -1,4 +1,4 @@
-"""All of an agent's sensors, as the list of observations that Unity takes."""
+"""Serialises all of an agent's sensors into the list of observations that Unity expects."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,11 +18,10 @@ class SensorsEncoder:
     """Serialises observations, with the sensors in Unity's order.
 
     Args:
-        specs: A wrapper's specs.
-        sensors: Its sensors, in the same order.
-        png: Whether to compress what PNG holds exactly.
+        specs, sensors: A wrapper's specs and sensors, in the same order.
+        png: Whether to compress the observations that PNG stores without loss.
         channels_first: Whether images have the shapes of Unity's package 3.0 and later.
-        agents: How many agents share it. It remembers the PNGs of the stacked frames of each.
+        agents: How many agents share this encoder, which caches the stacked frames of each.
     """
 
     def __init__(
@@ -34,22 +33,26 @@ class SensorsEncoder:
         agents: int = 1,
     ) -> None:
         limits.check("a record", len(specs), limits.SENSORS, "observations")
-        stacks = dict(zip(specs, map(_stack_of, sensors), strict=True))
+        stacks = dict(zip(specs, map(_frames_and_stride, sensors), strict=True))
         self._specs, self._encoders = specs, {}
         for name in unity_order(specs):
             spec, (frames, stride) = specs[name], stacks[name]
+            as_png = png and _is_lossless_as_png(spec)
             self._encoders[name] = ObservationEncoder(
-                name, spec, png and _suits_png(spec), channels_first, frames, stride * agents
+                name, spec, as_png, channels_first, frames, stride * agents
             )
 
-    def encode(self, obs: Any, lead: tuple[int, ...] = ()) -> list[tuple[bytes, ...]]:
-        """The observations of each row of a batch with this leading axis, or of the only row."""
+    def encode(self, obs: Any, batch_shape: tuple[int, ...] = ()) -> list[tuple[bytes, ...]]:
+        """The messages of each row of a batch. With ``batch_shape=()``, there is one row."""
         parts = split(self._specs, obs, convert=as_array)[0]
-        columns = [own.encode_rows(parts[name], lead) for name, own in self._encoders.items()]
+        columns = [
+            encoder.encode_rows(parts[name], batch_shape)
+            for name, encoder in self._encoders.items()
+        ]
         return list(zip(*columns, strict=True))
 
 
-def _stack_of(sensor: Sensor) -> tuple[int, int]:
+def _frames_and_stride(sensor: Sensor) -> tuple[int, int]:
     """How many frames a sensor stacks, and at most how many steps lie between two of them."""
     frames = stride = 1
     while isinstance(sensor, Modifier):
@@ -59,6 +62,6 @@ def _stack_of(sensor: Sensor) -> tuple[int, int]:
     return frames, stride
 
 
-def _suits_png(spec: ObservationSpec) -> bool:
-    flags = not continuous_flags(spec).any() and spec.low.min() >= 0 and spec.high.max() <= 1
-    return is_image(spec) and bool(spec.dtype == np.uint8 or flags)
+def _is_lossless_as_png(spec: ObservationSpec) -> bool:
+    is_binary = not continuous_flags(spec).any() and spec.low.min() >= 0 and spec.high.max() <= 1
+    return is_image(spec) and bool(spec.dtype == np.uint8 or is_binary)

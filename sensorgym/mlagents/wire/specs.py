@@ -7,21 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sensorgym.core.labels import Numbered
-from sensorgym.core.spec import (
-    CHANNELS_LAST,
-    DimensionProperty,
-    ObservationSpec,
-    ObservationType,
-)
+from sensorgym.core.spec import CHANNELS_LAST, DimensionProperty, ObservationSpec, ObservationType
 
 
-def plain_spec(
+def unbounded_spec(
     shape: tuple[int, ...],
     dtype: DTypeLike = np.float32,
     properties: Sequence[int] = (),
     goal: bool = False,
 ) -> ObservationSpec:
-    """A spec as wide as its dtype. Without properties, three axes are height × width × channels."""
+    """A spec with no bounds but its dtype's. By default, three axes are an image's H × W × C."""
     if 0 in shape:
         return _EmptySpec(shape)
     if not any(properties):
@@ -30,7 +25,7 @@ def plain_spec(
 
 
 def unique_names(names: list[str]) -> list[str]:
-    """``obs_0`` for a sensor without a name, and ``name#2`` for the second of a name."""
+    """Make names unique: ``["", "eye", "eye"]`` becomes ``["obs_0", "eye", "eye#2"]``."""
     unique: dict[str, None] = {}
     digits = len(str(len(names) - 1))  # so that they sort in the file's order
     for i, name in enumerate(names):
@@ -44,7 +39,7 @@ def unique_names(names: list[str]) -> list[str]:
 
 
 class _EmptySpec(ObservationSpec):
-    """The spec of a sensor without values, which old recordings have and our sensors cannot."""
+    """A spec of size 0, which ObservationSpec refuses. Old Unity recordings have such sensors."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         nothing = np.zeros(shape, np.float32)

@@ -1,11 +1,11 @@
-"""A configuration of the trainer that fits an env."""
+"""Writes a YAML configuration for ``mlagents-learn`` that suits an env."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from sensorgym.mlagents.player.behaviors import Behavior, Role
+from sensorgym.mlagents.player.behaviors import AgentSlot, Behavior
 
 _BEHAVIOR = """\
   {name}:
@@ -35,30 +35,30 @@ _SELF_PLAY = """\
 """
 
 
-def trainer_config(roles: Sequence[Role], encoder: str) -> str:
+def trainer_config(slots: Sequence[AgentSlot], encoder: str) -> str:
     """The YAML of a short run: MA-POCA where agents have team-mates, self-play between teams."""
-    members = Counter(role.group for role in roles if role.group)
-    rivals = len({role.team for role in roles}) > 1
+    sizes = Counter(slot.group for slot in slots if slot.group)
+    has_opponents = len({slot.team for slot in slots}) > 1
     text = "# A short first run. For a harder task, raise max_steps, gamma and hidden_units.\n"
     text += "behaviors:\n"
-    for behavior in dict.fromkeys(role.behavior for role in roles):
-        has_mates = any(members[role.group] > 1 for role in roles if role.behavior is behavior)
+    for behavior in dict.fromkeys(slot.behavior for slot in slots):
+        in_group = any(sizes[slot.group] > 1 for slot in slots if slot.behavior is behavior)
         text += _BEHAVIOR.format(
             name=_quoted(behavior.name),
-            trainer="poca" if has_mates else "ppo",
-            normalize=str(_is_unscaled(behavior)).lower(),
+            trainer="poca" if in_group else "ppo",
+            normalize=str(_needs_normalizing(behavior)).lower(),
             encoder=encoder,
         )
-        text += _SELF_PLAY if rivals else ""
+        text += _SELF_PLAY if has_opponents else ""
     return text
 
 
-def _is_unscaled(behavior: Behavior) -> bool:
+def _needs_normalizing(behavior: Behavior) -> bool:
     """Whether a vector may hold values far from −1..1. The trainer normalises only vectors."""
     vectors = [spec for spec in behavior.specs.values() if len(spec.shape) == 1]
     return any(np.abs(np.array([spec.low, spec.high], float)).max() > 3 for spec in vectors)
 
 
 def _quoted(name: str) -> str:
-    """A behaviour's name as a YAML string, in ASCII: the trainer reads the locale's encoding."""
+    """A behavior's name as a YAML string, in ASCII: the trainer reads the locale's encoding."""
     return '"{}"'.format("".join(c if c.isascii() else f"\\U{ord(c):08x}" for c in name))

@@ -1,4 +1,4 @@
-"""Side channels: the trainer's environment parameters, and our statistics for it."""
+"""ML-Agents' side channels: environment parameters from the trainer, and statistics to it."""
 
 import io
 import struct
@@ -8,45 +8,44 @@ from typing import Any
 
 import numpy as np
 
-_PARAMETERS = uuid.UUID("534c891e-810f-11ea-a9d0-822485860400").bytes_le
-_STATS = uuid.UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520").bytes_le
-_FIXED, _UNIFORM, _GAUSSIAN, _RANGES = 0, 0, 1, 2
-_MEAN = 0
+_PARAMETERS_CHANNEL = uuid.UUID("534c891e-810f-11ea-a9d0-822485860400").bytes_le
+_STATS_CHANNEL = uuid.UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520").bytes_le
+_FIXED = 0  # the type of a parameter that has no sampler
+_UNIFORM, _GAUSSIAN, _MULTI_RANGE = 0, 1, 2  # the types of sampler
+_MEAN = 0  # how the trainer aggregates a statistic
 
 
-def stat(name: str, value: float) -> bytes:
-    """A frame that adds a value to those that the trainer averages under this ASCII name."""
+def stats_message(name: str, value: float) -> bytes:
+    """A message with one value of a statistic, which the trainer averages. The name is ASCII."""
     body = struct.pack(f"<i{len(name)}sfi", len(name), name.encode("ascii"), value, _MEAN)
-    return _STATS + struct.pack("<i", len(body)) + body
+    return _STATS_CHANNEL + struct.pack("<i", len(body)) + body
 
 
-class Parameters:
-    """The environment parameters that the trainer has sent.
+class EnvironmentParameters:
+    """The environment parameters that the trainer has sent. Each is a number or a sampler.
 
-    Args:
-        seed: This worker's. All workers get samplers with the same seeds, and must draw apart.
-
-    Attributes:
-        sampled: Whether any parameter is random.
+    The trainer sends every worker the same sampler seeds, so this worker's ``seed`` is mixed in.
     """
 
     def __init__(self, seed: int) -> None:
-        self._seed, self.sampled = seed, False
-        self._sent: dict[str, bytes] = {}
+        self._seed, self.has_samplers = seed, False
+        self._received: dict[str, bytes] = {}
         self._values: dict[str, float | Callable[[], float]] = {}
 
     def receive(self, data: bytes) -> bool:
-        """Take in a message's side channels, and tell whether they had parameters."""
-        bodies = [body for channel, body in _frames(data) if channel == _PARAMETERS]
+        """Read a message's side channel data, and return whether it had any parameters."""
+        bodies = [
+            body for channel, body in _channel_messages(data) if channel == _PARAMETERS_CHANNEL
+        ]
         for body in bodies:
             reader = _Reader(body)
             name = reader.take(reader.number("i")).decode("ascii", "replace")
-            # Each lesson brings all parameters again. A sampler must not start over then.
-            if self._sent.get(name) != body:
+            # Each curriculum lesson resends all parameters, which must not restart a sampler.
+            if self._received.get(name) != body:
                 fixed = reader.number("i") == _FIXED
                 self._values[name] = reader.number("f") if fixed else self._sampler(name, reader)
-                self._sent[name] = body
-            self.sampled = any(map(callable, self._values.values()))
+                self._received[name] = body
+            self.has_samplers = any(map(callable, self._values.values()))
         return bool(bodies)
 
     def draw(self) -> dict[str, float]:
@@ -56,24 +55,24 @@ class Parameters:
     def _sampler(self, name: str, reader: "_Reader") -> Callable[[], float]:
         seeds = [reader.number("I"), self._seed % 2**32, *name.encode()]
         random, kind = np.random.default_rng(seeds), reader.number("i")
-        if kind not in (_UNIFORM, _GAUSSIAN, _RANGES):
+        if kind not in (_UNIFORM, _GAUSSIAN, _MULTI_RANGE):
             raise ValueError(f"the parameter {name!r} has a sampler of the unknown kind {kind}")
-        count = reader.number("i") if kind == _RANGES else 2
+        count = reader.number("i") if kind == _MULTI_RANGE else 2
         values = np.frombuffer(reader.take(4 * count), "<f4").astype(float)
         if kind == _GAUSSIAN:
             return lambda: float(values[0] + values[1] * random.normal())
         low, high = values.reshape(-1, 2).T
         widths = high - low
-        shares = widths / widths.sum() if widths.any() else None
+        weights = widths / widths.sum() if widths.any() else None
 
         def draw() -> float:
-            i = random.choice(len(low), p=shares)
+            i = random.choice(len(low), p=weights)
             return float(random.uniform(low[i], high[i]))
 
         return draw
 
 
-def _frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+def _channel_messages(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     reader = _Reader(data)
     while reader.tell() < len(data):
         yield reader.take(16), reader.take(reader.number("i"))
@@ -89,5 +88,5 @@ class _Reader(io.BytesIO):
             )
         return data
 
-    def number(self, form: str) -> Any:
-        return struct.unpack(f"<{form}", self.take(4))[0]
+    def number(self, code: str) -> Any:
+        return struct.unpack(f"<{code}", self.take(4))[0]
