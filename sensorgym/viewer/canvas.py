@@ -1,4 +1,4 @@
-"""A picture that is drawn in world units, at twice its size so that its edges come out smooth."""
+"""A picture that is drawn in world units. It is drawn at twice its size, for smooth edges."""
 
 import contextlib
 import functools
@@ -16,22 +16,22 @@ FLOOR, GRID, BAR = (30, 35, 45), (38, 44, 56), (21, 25, 33)
 TEXT, FAINT = (214, 220, 230), (96, 106, 124)
 ACCENT, NEGATIVE = (120, 190, 235), (235, 160, 110)
 LEGEND_HEIGHT = 32
-FINE = 2
-_INSETS_IN_ROW = 5
-_FAR = 2**14  # in pixels. Past this, the whole numbers of SDL's clipping overflow.
+UPSCALE = 2
+_INSETS_PER_ROW = 5
+_MAX_COORDINATE = 2**14  # in pixels. Beyond this, the integers in SDL's clipping overflow.
 
 
-def mix(color: Color, other: Color, share: float) -> Color:
-    """A colour that has this share of the other."""
-    red, green, blue = (round(a + share * (b - a)) for a, b in zip(color, other, strict=True))
+def mix(color: Color, other: Color, fraction: float) -> Color:
+    """Blend two colours: a fraction of 0 gives ``color``, and 1 gives ``other``."""
+    red, green, blue = (round(a + fraction * (b - a)) for a, b in zip(color, other, strict=True))
     return (red, green, blue)
 
 
 @functools.lru_cache(maxsize=512)
-def text(words: str, color: Color = TEXT, size: int = 19) -> pygame.Surface:
-    """Words as a picture. No font is kept, since any env's ``pygame.quit`` would free it."""
+def text(string: str, color: Color = TEXT, size: int = 19) -> pygame.Surface:
+    """Render text. The font is not cached, since any env's ``pygame.quit`` would free it."""
     pygame.font.init()
-    return pygame.font.Font(None, size).render(words.replace("\0", ""), True, color)
+    return pygame.font.Font(None, size).render(string.replace("\0", ""), True, color)
 
 
 def to_surface(pixels: Array) -> pygame.Surface:
@@ -41,22 +41,22 @@ def to_surface(pixels: Array) -> pygame.Surface:
 
 @functools.lru_cache(maxsize=4)
 def _surfaces(width: int, height: int) -> tuple[pygame.Surface, pygame.Surface]:
-    """The fine and the finished surface. Making them anew takes longer than drawing on them."""
-    fine = pygame.Surface((FINE * width, FINE * height), depth=32)
-    return fine, pygame.Surface((width, height + LEGEND_HEIGHT), depth=32)
+    """The upscaled and the final surface. They are cached, as making them is slow."""
+    large = pygame.Surface((UPSCALE * width, UPSCALE * height), depth=32)
+    return large, pygame.Surface((width, height + LEGEND_HEIGHT), depth=32)
 
 
-def _near_part(start: Sequence[float], end: Sequence[float]) -> list[tuple[int, int]]:
-    """The ends, in whole pixels, of the part of a line that is within `_FAR`; or else none."""
+def _clip_line(start: Sequence[float], end: Sequence[float]) -> list[tuple[int, int]]:
+    """The ends of the part of a line within ±`_MAX_COORDINATE`, or [] if no part is."""
     a, b = start, end
     for axis in (0, 1):
         for _ in (start, end):
-            if abs(a[axis]) > _FAR:
-                edge = math.copysign(_FAR, a[axis])
+            if abs(a[axis]) > _MAX_COORDINATE:
+                edge = math.copysign(_MAX_COORDINATE, a[axis])
                 if b[axis] / edge >= 1:
                     return []
-                share = (edge - b[axis]) / (a[axis] - b[axis])
-                a = (b[0] + share * (a[0] - b[0]), b[1] + share * (a[1] - b[1]))
+                fraction = (edge - b[axis]) / (a[axis] - b[axis])
+                a = (b[0] + fraction * (a[0] - b[0]), b[1] + fraction * (a[1] - b[1]))
             a, b = b, a
     return [(round(x), round(y)) for x, y in (a, b)]
 
@@ -72,17 +72,17 @@ class Canvas:
         self.size = (width, height)
         self.surface, self._finished = _surfaces(width, height)
         self.origin = (float(low[0]), float(low[1] if y_down else high[1]))
-        self.factors = (FINE * scale, FINE * scale * (1 if y_down else -1))
+        self.factors = (UPSCALE * scale, UPSCALE * scale * (1 if y_down else -1))
         self._insets: list[tuple[str, Array]] = []
         self.surface.fill(FLOOR)
         spacing = 2.0 ** math.ceil(math.log2(32 / scale))
         for x in np.arange(math.ceil(low[0] / spacing), high[0] / spacing) * spacing:
-            self.surface.fill(GRID, (self.at((x, 0))[0] - 1, 0, FINE, FINE * height))
+            self.surface.fill(GRID, (self.to_pixels((x, 0))[0] - 1, 0, UPSCALE, UPSCALE * height))
         for y in np.arange(math.ceil(low[1] / spacing), high[1] / spacing) * spacing:
-            self.surface.fill(GRID, (0, self.at((0, y))[1] - 1, FINE * width, FINE))
+            self.surface.fill(GRID, (0, self.to_pixels((0, y))[1] - 1, UPSCALE * width, UPSCALE))
 
-    def at(self, point: Any) -> tuple[float, float]:
-        """A point of the world, in the pixels of the fine surface."""
+    def to_pixels(self, point: Any) -> tuple[float, float]:
+        """Convert a point of the world to pixels of the upscaled surface."""
         return (
             (point[0] - self.origin[0]) * self.factors[0],
             (point[1] - self.origin[1]) * self.factors[1],
@@ -90,7 +90,7 @@ class Canvas:
 
     @contextlib.contextmanager
     def shifted(self, shift: Array) -> Iterator[None]:
-        """Draw a copy of something: it is moved by ``shift``, and its insets are dropped."""
+        """Within this block, everything is drawn moved by ``shift``, and insets are ignored."""
         origin, insets = self.origin, self._insets
         self.origin, self._insets = (origin[0] - shift[0], origin[1] - shift[1]), []
         try:
@@ -100,13 +100,13 @@ class Canvas:
 
     def circle(self, center: Any, radius: float, color: Color, width: float = 0) -> None:
         """A disc, or a ring of this width."""
-        pixels = max(radius * self.factors[0], FINE)
-        (x, y), (right, bottom) = self.at(center), self.surface.get_size()
-        # pygame takes time by the radius, even for a circle whose edge is out of sight.
-        away = math.hypot(x - right / 2, y - bottom / 2) - pixels
-        if abs(away) <= right + bottom + FINE * width:
-            pygame.draw.circle(self.surface, color, (x, y), round(pixels), round(FINE * width))
-        elif away < 0 and not width:
+        pixels = max(radius * self.factors[0], UPSCALE)
+        (x, y), (right, bottom) = self.to_pixels(center), self.surface.get_size()
+        # pygame's time grows with the radius, so skip a circle whose edge is out of sight.
+        distance_to_edge = math.hypot(x - right / 2, y - bottom / 2) - pixels
+        if abs(distance_to_edge) <= right + bottom + UPSCALE * width:
+            pygame.draw.circle(self.surface, color, (x, y), round(pixels), round(UPSCALE * width))
+        elif distance_to_edge < 0 and not width:
             self.surface.fill(color)
 
     def dot(self, center: Any, pixels: float, color: Color) -> None:
@@ -115,23 +115,23 @@ class Canvas:
 
     def polygon(self, points: Any, color: Color) -> None:
         """A filled polygon."""
-        corners = np.clip([self.at(point) for point in points], -1e5, 1e5)
+        corners = np.clip([self.to_pixels(point) for point in points], -1e5, 1e5)
         pygame.draw.polygon(self.surface, color, corners.tolist())
 
     def line(self, start: Any, end: Any, color: Color, width: float = 1) -> None:
-        """A straight line."""
-        area = self.surface.get_rect().inflate(2 * FINE * width + 2, 2 * FINE * width + 2)
-        ends = _near_part(self.at(start), self.at(end))
+        area = self.surface.get_rect().inflate(2 * UPSCALE * width + 2, 2 * UPSCALE * width + 2)
+        ends = _clip_line(self.to_pixels(start), self.to_pixels(end))
         if not (clipped := ends and area.clipline(*ends)):
             return
         (ax, ay), (bx, by) = clipped
         length = math.hypot(bx - ax, by - ay) or 1
         if width < 2:
-            # So thin a polygon may round to no area. pygame measures a line's width along an axis.
+            # A polygon this thin may vanish, so draw a line. pygame measures its width on an axis.
             slant = length / max(abs(bx - ax), abs(by - ay), 1)
-            pygame.draw.line(self.surface, color, (ax, ay), (bx, by), round(FINE * width * slant))
+            thickness = round(UPSCALE * width * slant)
+            pygame.draw.line(self.surface, color, (ax, ay), (bx, by), thickness)
             return
-        half = (FINE * width - 1) / 2 / length
+        half = (UPSCALE * width - 1) / 2 / length
         nx, ny = (ay - by) * half, (bx - ax) * half
         corners = [(ax + nx, ay + ny), (bx + nx, by + ny), (bx - nx, by - ny), (ax - nx, ay - ny)]
         pygame.draw.polygon(self.surface, color, [(round(x), round(y)) for x, y in corners])
@@ -141,19 +141,20 @@ class Canvas:
         for i in range(len(points)):
             self.line(points[i - 1], points[i], color, width)
 
-    def dashes(self, axis: int, place: float, color: Color) -> None:
+    def dashes(self, axis: int, value: float, color: Color) -> None:
         """A dashed line across the picture, where x (for axis 0) or y has this value."""
-        size, at, dash = self.surface.get_size(), self.at((place, place))[axis], 6 * FINE
-        if -FINE <= at <= size[axis] + FINE:
-            side = min(max(round(at) - FINE, 0), size[axis] - 2 * FINE)
+        size, pixel = self.surface.get_size(), self.to_pixels((value, value))[axis]
+        dash, thick = 6 * UPSCALE, 2 * UPSCALE
+        if -UPSCALE <= pixel <= size[axis] + UPSCALE:
+            side = min(max(round(pixel) - UPSCALE, 0), size[axis] - thick)
             for start in range(0, size[1 - axis], 2 * dash):
-                area = (start, side, dash, 2 * FINE) if axis else (side, start, 2 * FINE, dash)
+                area = (start, side, dash, thick) if axis else (side, start, thick, dash)
                 self.surface.fill(color, area)
 
     def fill_outside(self, low: Any, high: Any, color: Color) -> None:
-        """Fill all but a rectangle."""
+        """Fill everything outside a rectangle."""
         width, height = size = self.surface.get_size()
-        corners = np.clip(np.sort([self.at(low), self.at(high)], axis=0), 0, size)
+        corners = np.clip(np.sort([self.to_pixels(low), self.to_pixels(high)], axis=0), 0, size)
         (left, top), (right, bottom) = corners.round().astype(int).tolist()
         for area in (
             (0, 0, left, height),
@@ -174,11 +175,11 @@ class Canvas:
         self._draw_insets(picture)
         picture.fill(BAR, (0, height, width, LEGEND_HEIGHT))
         middle, left = height + LEGEND_HEIGHT // 2, 12
-        words = text(caption)
-        picture.blit(words, words.get_rect(midright=(width - 12, middle)))
+        caption_image = text(caption)
+        picture.blit(caption_image, caption_image.get_rect(midright=(width - 12, middle)))
         for tag, color in legend.items():
             label = text(tag)
-            if left + label.get_width() + 34 > width - words.get_width():
+            if left + label.get_width() + 34 > width - caption_image.get_width():
                 break
             pygame.draw.rect(picture, color, (left, middle - 6, 12, 12), border_radius=3)
             left = picture.blit(label, label.get_rect(midleft=(left + 17, middle))).right + 14
@@ -186,9 +187,9 @@ class Canvas:
         return data.reshape(height + LEGEND_HEIGHT, width, 3)
 
     def _draw_insets(self, picture: pygame.Surface) -> None:
-        """Lay them out from the top right, in rows that begin in the upper half."""
+        """Draw the insets in rows from the top right. Those past the upper half are left out."""
         width, height = self.size
-        room = (width - 14) // min(max(len(self._insets), 1), _INSETS_IN_ROW) - 16
+        room = (width - 14) // min(max(len(self._insets), 1), _INSETS_PER_ROW) - 16
         longest = min(min(width, height) / 4, max(room, 16))
         right, top, bottom = width - 10, 10, 0
         for title, pixels in self._insets:

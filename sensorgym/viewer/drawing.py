@@ -43,7 +43,7 @@ def draw_observers(canvas: Canvas, view: TopView) -> None:
 
 
 def _draw_bounds(canvas: Canvas, view: TopView) -> None:
-    """Fill a solid outside, or mark the seams of a world that wraps round with dashes."""
+    """Fill the outside of solid bounds, or draw dashed edges for a world that wraps around."""
     if not view.bounds:
         return
     if view.bounds.wrap:
@@ -65,14 +65,14 @@ def _draw_bitmap(canvas: Canvas, cells: Array, corners: Array, color: Color) -> 
     if (corners.min(axis=0) >= canvas.high).any() or (corners.max(axis=0) <= canvas.low).any():
         return
     rows, columns = cells.shape
-    on_canvas = np.array([(*canvas.at(corners[i]), 1) for i in (0, 1, 3)])
+    on_canvas = np.array([(*canvas.to_pixels(corners[i]), 1) for i in (0, 1, 3)])
     affine = np.linalg.solve(on_canvas, [(0, 0), (columns, 0), (0, rows)]).T.ravel()
     solid, size = (cells == 0).tobytes(), canvas.surface.get_size()
-    canvas.surface.blit(_layer(solid, (columns, rows), tuple(affine), size, color), (0, 0))
+    canvas.surface.blit(_bitmap_layer(solid, (columns, rows), tuple(affine), size, color), (0, 0))
 
 
 @functools.lru_cache(maxsize=4)
-def _layer(
+def _bitmap_layer(
     solid: bytes,
     cells: tuple[int, int],
     affine: tuple[float, ...],

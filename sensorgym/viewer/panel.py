@@ -10,22 +10,22 @@ from sensorgym.viewer import drawing, overlays
 from sensorgym.viewer.canvas import BAR, LEGEND_HEIGHT, Canvas
 from sensorgym.viewer.readings import Reading
 
-_LEAST_SIDE = 256
+_MIN_SIDE = 256
 
 
 def draw_panel(readings: Sequence[Reading], height: int) -> Array:
-    """A picture of what lies about the observers, at least this high."""
-    side = max(height - LEGEND_HEIGHT, _LEAST_SIDE)
+    """A picture of the observers' surroundings, at least this high."""
+    side = max(height - LEGEND_HEIGHT, _MIN_SIDE)
     plain = dict.fromkeys(reading.view for reading in readings)
     distinct = {view: view and view.with_distinct_colors() for view in plain}
     readings = [reading._replace(view=distinct[reading.view]) for reading in readings]
     views = [view for view in distinct.values() if view]
     points = np.array([reading.axes(True)[0] for reading in readings])
-    center, half = _square(points, max(reading.reach() for reading in readings))
+    center, half = _bounding_square(points, max(reading.reach() for reading in readings))
     if views:
         least = max(reading.least_reach() for reading in readings)
         needed = np.vstack([points - least, points + least])
-        center, half = _around_shapes(views[0], needed, half / 2 or np.inf) or (center, half)
+        center, half = _fit_shapes(views[0], needed, half / 2 or np.inf) or (center, half)
     half = 1.05 * half or 1
     y_down = bool(views) and views[0].y_down
     canvas = Canvas(tuple(center - half), tuple(center + half), side / (2 * half), y_down)
@@ -37,35 +37,35 @@ def draw_panel(readings: Sequence[Reading], height: int) -> Array:
     return canvas.finish(views[0].tag_colors() if views else {})
 
 
-def _square(points: Array, margin: float = 0) -> tuple[Array, float]:
-    """The centre and half the side of the least square about some points."""
+def _bounding_square(points: Array, margin: float = 0) -> tuple[Array, float]:
+    """The centre and half the side of the smallest square around the points."""
     low, high = points.min(axis=0), points.max(axis=0)
     return (low + high) / 2, float((high - low).max() / 2 + margin)
 
 
-def _around_shapes(view: TopView, points: Array, most: float) -> tuple[Array, float] | None:
-    """The square about these points and the bounds or every shape.
+def _fit_shapes(view: TopView, points: Array, max_half: float) -> tuple[Array, float] | None:
+    """The square around these points and the world's bounds, or without bounds, every shape.
 
-    Returns None if half its side is ``most`` or more, or if the observer is alone.
+    Returns None if half its side is ``max_half`` or more, or if the observer is alone.
     """
     low, high = points.min(axis=0), points.max(axis=0)
     if view.bounds:
         corners = np.array([view.bounds.low, view.bounds.high])
-        if view.bounds.wrap:  # One period about the observer holds the nearest copy of each shape.
+        if view.bounds.wrap:  # Centre the world on the observer, to show the nearest copies.
             corners += view.observers()[0].position - corners.mean(axis=0)
-        center, half = _square(np.vstack([points, corners]))
-        return (center, half) if half < most else None
+        center, half = _bounding_square(np.vstack([points, corners]))
+        return (center, half) if half < max_half else None
     for shape in view.outlines(np.full(2, -np.inf), np.full(2, np.inf)):
         low = np.minimum(low, shape.points.min(axis=0) - shape.radius)
         high = np.maximum(high, shape.points.max(axis=0) + shape.radius)
-        if (high - low).max() >= 2 * most:
+        if (high - low).max() >= 2 * max_half:
             return None
-    center, half = _square(np.array([low, high]))
+    center, half = _bounding_square(np.array([low, high]))
     return (center, half) if half > 1.01 * view.observers()[0].size else None
 
 
 def beside(frame: Array, panel: Array) -> Array:
-    """Both pictures in one, the env's own at the top left."""
+    """Join two pictures side by side, with the env's own frame at the top left."""
     joined = np.empty((len(panel), frame.shape[1] + panel.shape[1], 3), np.uint8)
     joined[len(frame) :] = BAR
     joined[: len(frame), : frame.shape[1]] = frame[..., :3]

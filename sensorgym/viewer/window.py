@@ -1,4 +1,4 @@
-"""A window that shares no state with any other, nor with ``pygame.display``."""
+"""A window that shares no state with other windows or with ``pygame.display``."""
 
 import os
 import time
@@ -25,8 +25,8 @@ class Window:
     def __init__(self, fps: float) -> None:
         self._fps = fps
         self._parts: list[Any] = []  # the SDL window and its renderer
-        self._due = 0.0
-        self._dismissed = False
+        self._next_frame_time = 0.0
+        self._closed_by_user = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Window, (self._fps,)
@@ -36,7 +36,7 @@ class Window:
         import pygame
         from pygame._sdl2 import video
 
-        if self._dismissed:
+        if self._closed_by_user:
             return
         size = (frame.shape[1], frame.shape[0])
         if not self._parts:
@@ -51,13 +51,13 @@ class Window:
         del renderer
         for event in pygame.event.get(pygame.WINDOWCLOSE):
             if event.window is window:
-                self._dismissed = True
+                self._closed_by_user = True
                 self.close()
             else:
                 pygame.event.post(event)
         if wait:
-            time.sleep(max(self._due - time.perf_counter(), 0))
-            self._due = time.perf_counter() + 1 / self._fps
+            time.sleep(max(self._next_frame_time - time.perf_counter(), 0))
+            self._next_frame_time = time.perf_counter() + 1 / self._fps
 
     def close(self) -> None:
         """Close the window, if it is open."""

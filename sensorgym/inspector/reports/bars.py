@@ -11,8 +11,8 @@ from sensorgym._base.text import printable, rounded
 
 Bar = tuple[str, float, float]  # a name, a value and its error
 
-_MOST_BARS, _MOST_LETTERS = 40, 48
-_PLOT, _ROW, _MARGIN, _GAP, _HEAD = 560, 36, 24, 16, 72  # pixels
+_MAX_BARS, _MAX_LETTERS = 40, 48
+_PLOT_WIDTH, _ROW_HEIGHT, _MARGIN, _GAP, _HEADER_HEIGHT = 560, 36, 24, 16, 72  # pixels
 _INK, _DIM, _GAIN, _LOSS = (33, 37, 45), (110, 118, 132), (226, 150, 70), (104, 160, 232)
 
 
@@ -23,32 +23,32 @@ def check_png(path: FilePath) -> None:
 
 
 def save_bars(path: FilePath, bars: Sequence[Bar], title: str, note: str) -> None:
-    """Draw a bar for each row, in order. Of very many rows, only the longest are drawn."""
+    """Draw the bars in order. If there are more than 40, only the longest are drawn."""
     check_png(path)
-    if len(bars) > _MOST_BARS:
-        note += f"; the largest {_MOST_BARS} of {len(bars):,}"
-        bars = sorted(bars, key=lambda bar: -abs(bar[1]))[:_MOST_BARS]
+    if len(bars) > _MAX_BARS:
+        note += f"; the largest {_MAX_BARS} of {len(bars):,}"
+        bars = sorted(bars, key=lambda bar: -abs(bar[1]))[:_MAX_BARS]
     font, large = ImageFont.load_default(18), ImageFont.load_default(22)
     names = [_shortened(printable(name)) for name, _, _ in bars]
-    figures = [f"{rounded(value, 4)} ± {rounded(error, 2)}" for _, value, error in bars]
+    numbers = [f"{rounded(value, 4)} ± {rounded(error, 2)}" for _, value, error in bars]
     left = _MARGIN + max(map(font.getlength, names), default=0) + _GAP
-    width = left + _PLOT + _GAP + max(map(font.getlength, figures), default=0) + _MARGIN
+    width = left + _PLOT_WIDTH + _GAP + max(map(font.getlength, numbers), default=0) + _MARGIN
     width = max(width, 2 * _MARGIN + max(large.getlength(title), font.getlength(note)))
-    top, bottom = _MARGIN + _HEAD, _MARGIN + _HEAD + _ROW * len(bars)
+    top, bottom = _MARGIN + _HEADER_HEIGHT, _MARGIN + _HEADER_HEIGHT + _ROW_HEIGHT * len(bars)
     ends = [0, *(value + side * error for _, value, error in bars for side in (-1, 1))]
-    least, span = min(ends), max(ends) - min(ends) or 1
+    lowest, span = min(ends), max(ends) - min(ends) or 1
 
     def x(value: float) -> float:
-        return left + _PLOT * (value - least) / span
+        return left + _PLOT_WIDTH * (value - lowest) / span
 
     picture = Image.new("RGB", (round(width), bottom + _MARGIN), "white")
     draw = ImageDraw.Draw(picture)
     draw.text((_MARGIN, _MARGIN), title, _INK, large)
     draw.text((_MARGIN, _MARGIN + 32), note, _DIM, font)
     for i, (_, value, error) in enumerate(bars):
-        y = top + _ROW * (i + 0.5)
+        y = top + _ROW_HEIGHT * (i + 0.5)
         draw.text((left - _GAP, y), names[i], _INK, font, "rm")
-        draw.text((left + _PLOT + _GAP, y), figures[i], _DIM, font, "lm")
+        draw.text((left + _PLOT_WIDTH + _GAP, y), numbers[i], _DIM, font, "lm")
         start, stop = sorted((x(0), x(value)))
         draw.rectangle((start, y - 12, stop, y + 12), _LOSS if value > 0 else _GAIN)
         if error:
@@ -61,6 +61,6 @@ def save_bars(path: FilePath, bars: Sequence[Bar], title: str, note: str) -> Non
 
 
 def _shortened(name: str) -> str:
-    """A name in ASCII, which is all that Pillow's own font is sure to have, without its middle."""
-    name, half = name.encode("ascii", "backslashreplace").decode(), _MOST_LETTERS // 2
-    return name if len(name) <= _MOST_LETTERS else f"{name[:half]}...{name[-half:]}"
+    """The name in ASCII, which Pillow's default font has. A long one loses its middle."""
+    name, half = name.encode("ascii", "backslashreplace").decode(), _MAX_LETTERS // 2
+    return name if len(name) <= _MAX_LETTERS else f"{name[:half]}...{name[-half:]}"

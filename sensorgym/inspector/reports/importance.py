@@ -87,10 +87,10 @@ def importance(
 ) -> ImportanceReport:
     """Measure how much return a policy loses without each group of its inputs.
 
-    It plays the episodes as they are, and then once for each group, which at every step is
-    replaced by the reading of a random moment of those first episodes. All runs share their seeds,
-    so an input that the policy ignores loses exactly 0. One more run checks that the episodes
-    repeat, and warns if they do not.
+    It plays the episodes unchanged, and then again for each group. At every step, that group's
+    values are replaced by those of a random step of the unchanged episodes. All runs share their
+    seeds, so an input that the policy ignores loses exactly 0. One more run checks that the
+    episodes repeat, and warns if they do not.
 
     Before each episode it seeds the action space and the global generators of Python, NumPy and
     torch. It calls the policy's ``reset()`` if there is one, with ``seed=`` if it takes that.
@@ -139,19 +139,19 @@ def importance(
                 bar.update()
             return results
 
-        first, again = run(replayer.gather), run(replayer.play)
-        returns, repeatable = [episode.total for episode in first], first == again
+        baseline, repeat = run(replayer.gather), run(replayer.play)
+        returns, repeatable = [episode.total for episode in baseline], baseline == repeat
         for name, elements in chosen.items():
-            clip_events = [
-                a - b for a, b in zip(returns, run(replayer.disturb, elements), strict=True)
-            ]
-            error = statistics.stdev(clip_events) / math.sqrt(episodes)
-            rows.append(ImportanceRow(name, statistics.fmean(clip_events), error))
+            without = run(replayer.disturb, elements)
+            losses = [a - b for a, b in zip(returns, without, strict=True)]
+            error = statistics.stdev(losses) / math.sqrt(episodes)
+            rows.append(ImportanceRow(name, statistics.fmean(losses), error))
     if not repeatable:
-        i = next(i for i in range(episodes) if first[i] != again[i])
+        i = next(i for i in range(episodes) if baseline[i] != repeat[i])
+        where = baseline[i].difference(repeat[i])
         warnings.warn(
             f"{_OWNER}: the same seeds gave different episodes, so an ignored input may show a "
-            f"loss by chance. Those of seed {seed + i} first differ {first[i].difference(again[i])}"
+            f"loss by chance. Those of seed {seed + i} first differ {where}"
             ". The env's reset(seed=) must restart all of its state, and a policy with a memory or "
             "a random generator of its own needs a method reset(seed) that restarts them.",
             SensorWarning,

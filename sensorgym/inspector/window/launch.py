@@ -1,4 +1,4 @@
-"""`inspect`. The window's modules, which need the extra, are imported when it is called."""
+"""`inspect`. It imports the window only when called, since that needs the extra ``inspector``."""
 
 from typing import Any
 

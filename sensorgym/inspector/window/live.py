@@ -1,4 +1,4 @@
-"""The window for an env in play: its world, its sensors and their editor."""
+"""The window for a running env: its world, its sensors' readings and the sensor editor."""
 
 import functools
 import statistics
@@ -16,12 +16,12 @@ from sensorgym.inspector.window import editor
 from sensorgym.inspector.window.base import Window, open_display
 from sensorgym.inspector.window.keyboard import Keyboard
 from sensorgym.inspector.window.panels import Panels
-from sensorgym.inspector.window.style import DIM, GAP, card, paragraph, put, text
+from sensorgym.inspector.window.style import DIM, GAP, blit, draw_card, paragraph, text
 from sensorgym.viewer.canvas import to_surface
 
-_HEAD, _HELP = 38, 50  # the room above and below the world
-_LEAST_WORLD, _LEAST_PANELS = 340, 400
-_CHOOSER = 150  # its width
+_HEADER, _FOOTER = 38, 50  # the room above and below the world
+_MIN_WORLD_WIDTH, _MIN_PANELS_WIDTH = 340, 400
+_CHOOSER = 150  # the width of the menu of agents
 _SHORTCUTS = "Space or P: pause    N: step    R: reset    Esc: close"
 
 
@@ -30,18 +30,14 @@ class LiveWindow(Window):
 
     Args:
         session: What to show. It is reset first.
-        episodes: For a recording by keyboard: after how many finished episodes to close. Nothing
-            else may play then.
-
-    Attributes:
-        chooser: The menu of the agents, where the env has several.
+        episodes: When recording, how many episodes to finish before closing. Only keys play then.
     """
 
     def __init__(self, session: Play, episodes: float | None = None) -> None:
         session.check_player("keyboard")
         open_display()
         self.session, self._episodes = session, episodes
-        self.chooser: UIDropDownMenu | None = None
+        self.chooser: UIDropDownMenu | None = None  # the menu of agents, if there are several
         self._make_keyboard()
         if session.player not in self._players:
             raise ValueError(
@@ -63,8 +59,8 @@ class LiveWindow(Window):
         self.choose(self.session.player)
         rest = area.width - editor.WIDTH - 2 * GAP
         # The world gets the width at which it fills the height, as far as the panels can spare it.
-        width = self._frame_size[0] * (area.height - _HEAD - _HELP) // self._frame_size[1]
-        width = max(min(width + 2 * GAP, rest - _LEAST_PANELS), _LEAST_WORLD)
+        width = self._frame_size[0] * (area.height - _HEADER - _FOOTER) // self._frame_size[1]
+        width = max(min(width + 2 * GAP, rest - _MIN_PANELS_WIDTH), _MIN_WORLD_WIDTH)
         self._world = pygame.Rect(area.topleft, (width, area.height))
         side = pygame.Rect(area.right - editor.WIDTH, area.top, editor.WIDTH, area.height)
         middle = pygame.Rect(
@@ -76,11 +72,11 @@ class LiveWindow(Window):
             # The menu's ids are numbers, so that an agent may have any name.
             options = [(printable(str(agent)), f"agent{i}") for i, agent in enumerate(agents)]
             chosen = options[agents.index(self.session.agent)]
-            place = pygame.Rect(self._world.right - GAP - _CHOOSER, area.top + 6, _CHOOSER, 26)
-            self.chooser = UIDropDownMenu([*options], chosen, place, self.manager)
+            rect = pygame.Rect(self._world.right - GAP - _CHOOSER, area.top + 6, _CHOOSER, 26)
+            self.chooser = UIDropDownMenu([*options], chosen, rect, self.manager)
 
     def show_agent(self, agent: Any) -> None:
-        """Turn the panels, the editor and the keyboard to another agent."""
+        """Switch the panels, the editor and the keyboard to another agent."""
         session, before = self.session, self.session.own
         session.choose(agent)
         self._make_keyboard()
@@ -91,7 +87,7 @@ class LiveWindow(Window):
         self.build()
 
     def choose(self, player: str) -> None:
-        """Hand the env to a player."""
+        """Choose who plays, such as "keyboard" or "expert"."""
         self.session.player = player
         for name in self._players:
             button = self.buttons[name.title()]
@@ -102,7 +98,7 @@ class LiveWindow(Window):
 
     def handle(self, event: pygame.Event) -> None:
         if self.editor.handle(event):
-            self.stale = True
+            self.needs_redraw = True
         elif (
             event.type == pygame_gui.UI_DROP_DOWN_MENU_CHANGED and event.ui_element is self.chooser
         ):
@@ -130,14 +126,14 @@ class LiveWindow(Window):
         else:
             super().press(key)
 
-    def wait(self, seconds: float) -> None:
-        if self._shown is not self.session.suite:
+    def pass_time(self, seconds: float) -> None:
+        if self._shown_suite is not self.session.suite:
             offset = self.panels.offset
             self.panels.close()
             self._make_panels(self.panels.area)
             self.panels.scroll_to(offset)
-        self.keyboard.wait(seconds)
-        super().wait(seconds)
+        self.keyboard.pass_time(seconds)
+        super().pass_time(seconds)
 
     def advance(self) -> bool:
         session = self.session
@@ -147,7 +143,7 @@ class LiveWindow(Window):
             return False
         elif session.done:
             session.reset()
-            self.keyboard.action()  # The tap that began the episode is no move in it.
+            self.keyboard.action()  # Discard the tap that began the episode.
         elif (action := self.keyboard.action()) is None or not session.allows(action):
             return False
         else:
@@ -172,24 +168,26 @@ class LiveWindow(Window):
 
     def draw(self, surface: pygame.Surface) -> None:
         area = self._world
-        card(surface, area)
+        draw_card(surface, area)
         room = area.width - 2 * GAP - (_CHOOSER + GAP if self.chooser else 0)
-        title = text(self.session.name, size=15, bold=True, most=room)
-        end = put(surface, title, midleft=(area.left + GAP, area.top + 19))
+        title = text(self.session.name, size=15, bold=True, max_width=room)
+        end = blit(surface, title, midleft=(area.left + GAP, area.top + 19))
         if (note := self.session.note()) and (room := room - end.width - GAP) > 40:
-            put(surface, text(note, DIM, most=room), midleft=(end.right + GAP, end.centery + 1))
-        stage = pygame.Rect(area.left + GAP, area.top + _HEAD, area.width - 2 * GAP, 0)
-        stage.height = area.bottom - _HELP - stage.top
+            blit(
+                surface, text(note, DIM, max_width=room), midleft=(end.right + GAP, end.centery + 1)
+            )
+        viewport = pygame.Rect(area.left + GAP, area.top + _HEADER, area.width - 2 * GAP, 0)
+        viewport.height = area.bottom - _FOOTER - viewport.top
         frame = self.session.close_up()
         if frame is None:
-            words = "To see the world, make the env with render_mode='rgb_array'."
-            put(surface, text(words, DIM, most=stage.width), center=stage.center)
+            hint = "To see the world, make the env with render_mode='rgb_array'."
+            blit(surface, text(hint, DIM, max_width=viewport.width), center=viewport.center)
         else:
-            put(surface, _fitted(to_surface(frame), stage), center=stage.center)
+            blit(surface, _scaled_to_fit(to_surface(frame), viewport), center=viewport.center)
         keys = f"Play with {self.keyboard.help}\n" if self.keyboard.names else ""
         tab = "    Tab: next agent" if self.chooser else ""
-        words_below = paragraph(keys + _SHORTCUTS + tab, DIM, stage.width)
-        put(surface, words_below, bottomleft=(stage.left, area.bottom - 10))
+        help_image = paragraph(keys + _SHORTCUTS + tab, DIM, viewport.width)
+        blit(surface, help_image, bottomleft=(viewport.left, area.bottom - 10))
         self.editor.draw(surface)
 
     def _make_keyboard(self) -> None:
@@ -199,13 +197,13 @@ class LiveWindow(Window):
             self._players += self.session.players
 
     def _make_panels(self, area: pygame.Rect) -> None:
-        self._shown = self.session.suite
-        self.panels = Panels(self._shown.specs, self.session.colors(), area, self.manager)
+        self._shown_suite = self.session.suite
+        self.panels = Panels(self._shown_suite.specs, self.session.colors(), area, self.manager)
 
 
-def _fitted(picture: pygame.Surface, stage: pygame.Rect) -> pygame.Surface:
-    """A picture as large as fits. One that nearly fills the stage stays sharp at its own size."""
-    size = picture.get_rect().fit(stage).size
+def _scaled_to_fit(picture: pygame.Surface, viewport: pygame.Rect) -> pygame.Surface:
+    """Scale a picture to fit. One that nearly fills the viewport is left sharp and unscaled."""
+    size = picture.get_rect().fit(viewport).size
     zoom = size[0] / picture.get_width()
     if 1 <= zoom < 1.25:
         return picture

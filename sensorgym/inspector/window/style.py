@@ -1,4 +1,4 @@
-"""The inspector's colours, lettering and widget theme."""
+"""The inspector's colours, text drawing and widget theme."""
 
 import functools
 from importlib import resources
@@ -9,7 +9,7 @@ import pygame
 from sensorgym.scene.colors import Color
 from sensorgym.viewer.canvas import ACCENT, BAR, FLOOR, TEXT, mix
 
-BACK, CARD, WELL = BAR, FLOOR, (44, 51, 65)
+BACKGROUND, CARD, EMPTY = BAR, FLOOR, (44, 51, 65)  # EMPTY is for an unfilled bar or cell.
 DIM, ERROR = (140, 151, 170), (240, 130, 136)
 SERIES = ((112, 200, 150), (236, 196, 110), (176, 146, 228), (232, 116, 124), (104, 160, 232))
 GAP = 12
@@ -25,42 +25,42 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 @functools.lru_cache(maxsize=4096)
 def text(
-    words: str, color: Color = TEXT, size: int = 12, bold: bool = False, most: int = 2000
+    string: str, color: Color = TEXT, size: int = 12, bold: bool = False, max_width: int = 2000
 ) -> pygame.Surface:
-    """One line of words as a picture, cut to at most ``most`` pixels."""
-    font, words = _font(size, bold), " ".join(words[:400].replace("\0", "").split("\n"))
-    while len(words) > 1 and font.size(words)[0] > most:
-        words = words[:-2] + "…"
-    return font.render(words if font.size(words)[0] else " ", True, color)
+    """Render one line of text, shortened with an ellipsis to fit ``max_width`` pixels."""
+    font, string = _font(size, bold), " ".join(string[:400].replace("\0", "").split("\n"))
+    while len(string) > 1 and font.size(string)[0] > max_width:
+        string = string[:-2] + "…"
+    return font.render(string if font.size(string)[0] else " ", True, color)
 
 
 @functools.lru_cache(maxsize=16)
-def paragraph(words: str, color: Color, width: int) -> pygame.Surface:
-    """Words that wrap at this width."""
-    return _font(12, False).render(words.replace("\0", "") or " ", True, color, wraplength=width)
+def paragraph(string: str, color: Color, width: int) -> pygame.Surface:
+    """Render text that wraps at this width."""
+    return _font(12, False).render(string.replace("\0", "") or " ", True, color, wraplength=width)
 
 
-def put(surface: pygame.Surface, picture: pygame.Surface, **anchor: Any) -> pygame.Rect:
-    """Draw a picture by one of its points, such as ``midleft=(x, y)``, and say where it lies."""
-    place = picture.get_rect(**anchor)
-    surface.blit(picture, place)
-    return place
+def blit(surface: pygame.Surface, picture: pygame.Surface, **anchor: Any) -> pygame.Rect:
+    """Draw a picture at an anchor, such as ``midleft=(x, y)``, and return its rectangle."""
+    rect = picture.get_rect(**anchor)
+    surface.blit(picture, rect)
+    return rect
 
 
-def card(surface: pygame.Surface, area: pygame.Rect) -> None:
-    """The ground of one part of the window."""
+def draw_card(surface: pygame.Surface, area: pygame.Rect) -> None:
+    """Draw the rounded background of one part of the window."""
     pygame.draw.rect(surface, CARD, area, border_radius=8)
 
 
 def theme() -> dict[str, Any]:
     """The same look for pygame_gui's widgets."""
-    chosen = mix(ACCENT, BACK, 0.55)
+    selected = mix(ACCENT, BACKGROUND, 0.55)
     colors = {
-        **dict.fromkeys(("normal_bg", "normal_border"), mix(WELL, TEXT, 0.06)),
-        **dict.fromkeys(("hovered_bg", "hovered_border"), mix(WELL, TEXT, 0.18)),
-        **dict.fromkeys(("selected_bg", "selected_border", "active_bg", "active_border"), chosen),
+        **dict.fromkeys(("normal_bg", "normal_border"), mix(EMPTY, TEXT, 0.06)),
+        **dict.fromkeys(("hovered_bg", "hovered_border"), mix(EMPTY, TEXT, 0.18)),
+        **dict.fromkeys(("selected_bg", "selected_border", "active_bg", "active_border"), selected),
         **dict.fromkeys(("normal_text", "hovered_text", "selected_text", "active_text"), TEXT),
-        "dark_bg": BACK,
+        "dark_bg": BACKGROUND,
     }
     flat = {"shadow_width": "0", "border_width": "0"}
     font = {"font": {"name": "noto_sans", "size": "13"}}

@@ -1,4 +1,4 @@
-"""Draws an array as pictures: an image, a grid, or the frames of a stack of them."""
+"""Draws an array as image tiles: a camera image, a grid, or the frames of a stack of them."""
 
 import math
 from collections.abc import Mapping
@@ -11,27 +11,27 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.labels import RGB, Named, Numbered, split_frames
 from sensorgym.core.spec import compact, is_image, label_axis, structure_of
 from sensorgym.inspector.window.figure import Figure, series_color
-from sensorgym.inspector.window.style import CARD, DIM, SERIES, WELL, text
+from sensorgym.inspector.window.style import CARD, DIM, EMPTY, SERIES, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
 from sensorgym.viewer.canvas import ACCENT, NEGATIVE, to_surface
 
-_MOST_TILES = 200
-_HEIGHT, _LARGEST = 400, 280
+_MAX_TILES = 200
+_MAX_HEIGHT, _MAX_TILE = 400, 280
 
 
 class _Tile(NamedTuple):
-    """Some channels as one picture: by a palette, or else by their levels within the bounds."""
+    """Channels that are drawn as one picture: with a palette, or else as brightness."""
 
     title: str
     channels: list[int]
     palette: Array | None = None
 
 
-def _signed(shares: Array) -> Array:
+def _signed_colors(values: Array) -> Array:
     """Values from -1 to 1 as colours, which differ by the sign and fade toward 0."""
-    strength = np.sqrt(np.minimum(abs(shares), 1))
-    colors: Array = WELL + strength * (np.where(shares < 0, NEGATIVE, ACCENT) - WELL)
+    strength = np.sqrt(np.minimum(abs(values), 1))
+    colors: Array = EMPTY + strength * (np.where(values < 0, NEGATIVE, ACCENT) - EMPTY)
     return colors
 
 
@@ -42,8 +42,8 @@ def _shortened(title: str, width: int) -> str:
     return title
 
 
-class Pictures(Figure):
-    """For each frame, a tile in colour for its tags or its RGB, and one for each other channel."""
+class ImageTiles(Figure):
+    """Each frame gets one colour tile for its tags or its RGB, and a tile per other channel."""
 
     def __init__(self, spec: ObservationSpec, width: int, colors: Mapping[str, Color]) -> None:
         super().__init__(spec, width)
@@ -56,10 +56,10 @@ class Pictures(Figure):
             low, high = low.min(), high.max()
         self._low, self._high = (np.broadcast_to(it, channels).astype(float) for it in (low, high))
         times, frame = split_frames(structure_of(spec) if is_image(spec) else Named(("",)))
-        self._depth, self._unlabelled = len(frame), isinstance(frame, Numbered)
+        self._per_frame, self._unlabelled = len(frame), isinstance(frame, Numbered)
         self._labels = spec.labels if is_image(spec) else ("value",)
         if is_image(spec) and not all(spec.continuous):
-            tiles = self._coded_tiles(times, list(frame), colors)
+            tiles = self._categorical_tiles(times, list(frame), colors)
         elif frame == RGB:
             tiles = [_Tile(time, [3 * i, 3 * i + 1, 3 * i + 2]) for i, time in enumerate(times)]
         elif self._unlabelled and channels % 3 == 0:  # a recording's images have no labels
@@ -68,22 +68,22 @@ class Pictures(Figure):
         else:
             titles = times if len(frame) == 1 else spec.labels
             tiles = [_Tile(title, [i]) for i, title in enumerate(titles)]
-        self._tiles = self._lay_tiles(tiles[-_MOST_TILES:])
+        self._tiles = self._lay_out_tiles(tiles[-_MAX_TILES:])
 
     def draw(self, surface: pygame.Surface, left: int, top: int, values: Array) -> None:
         image = self._as_image(values)
         if self._unlabelled:
             self._brightest = max(self._brightest, float(image.max()))
         for tile, area in self._tiles:
-            place = area.move(left, top)
-            if not place.colliderect(surface.get_clip()):
+            rect = area.move(left, top)
+            if not rect.colliderect(surface.get_clip()):
                 continue
             picture = to_surface(self._colored(tile, image))
-            shrinks = place.width < self._columns or place.height < self._rows
+            shrinks = rect.width < self._columns or rect.height < self._rows
             scale = pygame.transform.smoothscale if shrinks else pygame.transform.scale
-            surface.blit(scale(picture, place.size), place)
-            if tile.palette is not None and place.width >= 8 * self._columns:
-                self._draw_lines(surface, place)
+            surface.blit(scale(picture, rect.size), rect)
+            if tile.palette is not None and rect.width >= 8 * self._columns:
+                self._draw_grid_lines(surface, rect)
 
     def explain(self, x: int, y: int, values: Array) -> str | None:
         for tile, area in self._tiles:
@@ -95,23 +95,23 @@ class Pictures(Figure):
                 return f"[{row}, {column}]  {', '.join(parts)}"
         return None
 
-    def _coded_tiles(
+    def _categorical_tiles(
         self, times: list[str], labels: list[str], colors: Mapping[str, Color]
     ) -> list[_Tile]:
-        """For each frame, a tile for all its flags, then one for each code and each number."""
+        """Per frame: one tile for all 0/1 channels, and one for each category or number channel."""
         depth, continuous = len(labels), self.spec.continuous
-        is_code = [not continuous[i] and self._high[i] >= 2 for i in range(depth)]
-        flags = [i for i in range(depth) if not continuous[i] and not is_code[i]]
-        tints = [series_color(labels[i], number, colors) for number, i in enumerate(flags)]
+        is_category = [not continuous[i] and self._high[i] >= 2 for i in range(depth)]
+        flags = [i for i in range(depth) if not continuous[i] and not is_category[i]]
+        legend = [series_color(labels[i], number, colors) for number, i in enumerate(flags)]
         if flags:
-            self.write_legend([labels[i] for i in flags], tints)
-        flagged, coded = (np.array([WELL, *it], np.uint8) for it in (tints, SERIES))
+            self.add_legend([labels[i] for i in flags], legend)
+        for_flags, for_categories = (np.array([EMPTY, *it], np.uint8) for it in (legend, SERIES))
         tiles = []
         for first, time in zip(range(0, depth * len(times), depth), times, strict=True):
-            tiles += [_Tile(time, [first + i for i in flags], flagged)] if flags else []
+            tiles += [_Tile(time, [first + i for i in flags], for_flags)] if flags else []
             for i in sorted(set(range(depth)) - set(flags)):
                 title = time if depth == 1 else self._labels[first + i]
-                tiles.append(_Tile(title, [first + i], coded if is_code[i] else None))
+                tiles.append(_Tile(title, [first + i], for_categories if is_category[i] else None))
         return tiles
 
     def _as_image(self, values: Array) -> Array:
@@ -133,50 +133,49 @@ class Pictures(Figure):
             return colored
         low, high = self._low[tile.channels].min(), self._high[tile.channels].max()
         if high - low > 1e6:
-            alone = len(tile.channels) == 1  # A channel has one scale for all frames.
-            alike = image[..., first % self._depth :: self._depth] if alone else image
-            finite = np.nan_to_num(alike, posinf=0, neginf=0).astype(float)
-            if alone and low < 0 and is_image(self.spec):
-                return _signed(np.nan_to_num(part) / (abs(finite).max() or 1))
+            is_single = len(tile.channels) == 1  # A channel has one scale for all frames.
+            related = image[..., first % self._per_frame :: self._per_frame] if is_single else image
+            finite = np.nan_to_num(related, posinf=0, neginf=0).astype(float)
+            if is_single and low < 0 and is_image(self.spec):
+                return _signed_colors(np.nan_to_num(part) / (abs(finite).max() or 1))
             low, high = finite.min(), finite.max()
         elif low < 0 and len(tile.channels) == 1 and is_image(self.spec):
-            # Heights fill little of their range. The lower bound, which means none, stays black.
+            # Stretch the contrast of a height map. The lower bound means no hit, and stays black.
             above = part[part > low]
             least, most = (above.min(), above.max()) if above.size else (low, high)
             low, high = least - max((most - least) / 3, (high - low) / 100), most
         elif high == 255 and self._unlabelled and self._brightest < 32:
-            # Bytes that never pass for colours are codes, as in Minigrid, and would look black.
+            # Bytes that stay this small are category ids, as in Minigrid, and would look black.
             high = self._brightest
         if part.dtype != np.uint8 or (low, high) != (0, 255):
             levels = (part.astype(np.float32) - low) * (255 / (high - low or 1))
             part = np.clip(np.nan_to_num(levels), 0, 255)
         return np.broadcast_to(part, (*part.shape[:2], 3))
 
-    def _draw_lines(self, surface: pygame.Surface, place: pygame.Rect) -> None:
+    def _draw_grid_lines(self, surface: pygame.Surface, rect: pygame.Rect) -> None:
         for column in range(1, self._columns):
-            x = place.left + column * place.width // self._columns
-            pygame.draw.line(surface, CARD, (x, place.top), (x, place.bottom - 1))
+            x = rect.left + column * rect.width // self._columns
+            pygame.draw.line(surface, CARD, (x, rect.top), (x, rect.bottom - 1))
         for row in range(1, self._rows):
-            y = place.top + row * place.height // self._rows
-            pygame.draw.line(surface, CARD, (place.left, y), (place.right - 1, y))
+            y = rect.top + row * rect.height // self._rows
+            pygame.draw.line(surface, CARD, (rect.left, y), (rect.right - 1, y))
 
-    def _lay_tiles(self, shown: list[_Tile]) -> list[tuple[_Tile, pygame.Rect]]:
-        """Each tile with its place, as large as lets them all fit."""
-        head = 16 * any(tile.title for tile in shown)
-        for across in range(1, len(shown) + 1):
-            zoom = min(((self.width + 6) // across - 6) / self._columns, _LARGEST / self._rows)
+    def _lay_out_tiles(self, shown: list[_Tile]) -> list[tuple[_Tile, pygame.Rect]]:
+        """Give each tile a rectangle, at the largest size at which they all fit."""
+        header = 16 * any(tile.title for tile in shown)
+        for per_line in range(1, len(shown) + 1):
+            zoom = min(((self.width + 6) // per_line - 6) / self._columns, _MAX_TILE / self._rows)
             zoom = math.floor(zoom) if zoom >= 3 else zoom  # so that cells come out even
             width, height = (max(int(side * zoom), 2) for side in (self._columns, self._rows))
-            lines = -(-len(shown) // across)
-            if lines * (head + height + 6) <= _HEIGHT and (across >= 4 or lines == 1):
+            lines = -(-len(shown) // per_line)
+            if lines * (header + height + 6) <= _MAX_HEIGHT and (per_line >= 4 or lines == 1):
                 break
         tiles = []
         for number, tile in enumerate(shown):
-            line, place = divmod(number, across)
-            x, y = place * (width + 6), self.height + line * (head + height + 6) + head
+            line, column = divmod(number, per_line)
+            x, y = column * (width + 6), self.height + line * (header + height + 6) + header
             tiles.append((tile, pygame.Rect(x, y, width, height)))
-            self.write(
-                text(_shortened(tile.title, width + 4), DIM, 11, most=width + 4), bottomleft=(x, y)
-            )
-        self.height += lines * (head + height + 6) - 6
+            title = text(_shortened(tile.title, width + 4), DIM, 11, max_width=width + 4)
+            self.add_label(title, bottomleft=(x, y))
+        self.height += lines * (header + height + 6) - 6
         return tiles
