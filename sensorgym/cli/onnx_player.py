@@ -58,7 +58,7 @@ class _OnnxPlayer:
         """The true mask. The observation's copy is not used, since `importance` may replace it."""
         from sensorgym.mlagents.wire.masks import MASK
 
-        info, sensor = self._suite.inputs.step(self._row).info, self._suite.runtimes.get(MASK)
+        info, sensor = self._suite.inputs.step(self._row).info, self._suite.outputs.get(MASK)
         if isinstance(info, Mapping) and info.get(MASK) is not None:
             return info[MASK]
-        return None if sensor is None else sensor.out[self._row]
+        return None if sensor is None else sensor.out[self._row].ravel()

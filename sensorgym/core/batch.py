@@ -142,8 +142,8 @@ class Batch:
 
         Call it once a step, as ``mean, variance = batch.moments()``, in a modifier that sets
         `Modifier.uses_moments`. It first adds this step's values, unless the wrapper's
-        `Statistics` are frozen or ``update`` is False. An element that is not continuous, or that has not been seen, has
-        a mean of 0 and a variance of 1.
+        `Statistics` are frozen or ``update`` is False. An element that is not continuous, or that
+        has not been seen, has a mean of 0 and a variance of 1.
         """
         if self._moments is None:
             raise self.error("set uses_moments = True on a modifier that calls batch.moments()")
@@ -177,7 +177,7 @@ class Batch:
             ) from error
 
     def source(self, source: Source) -> Reader:
-        """A `Reader` of a source. It has the source's space, and gives values that are no arrays."""
+        """A `Reader` of a source. It knows the source's space, and can give any kind of value."""
         if isinstance(source, str) and source in self._readers:
             return self._readers[source]
         reader = Reader(check_source(self._owner, "source", source), self._inputs, self._owner)

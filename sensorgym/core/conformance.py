@@ -26,7 +26,12 @@ from sensorgym.sources.step_inputs import StepInputs
 
 
 def check_sensor(
-    sensor: Sensor, env: gym.Env[Any, Any], *, steps: int = 50, scene: SceneSource = None, xp: Any = None
+    sensor: Sensor,
+    env: gym.Env[Any, Any],
+    *,
+    steps: int = 50,
+    scene: SceneSource = None,
+    xp: Any = None,
 ) -> None:
     """Test a sensor against the contract, by playing an env with random actions.
 
@@ -54,6 +59,7 @@ def check_sensor(
         raise AssertionError(f"{owner} must be picklable: {error}") from error
     if pickle.loads(before) != sensor:
         raise AssertionError(f"{owner} must be equal by value, found it unequal to its copy")
+
     def suite() -> Suite:
         return Suite(StepInputs(env), sensor, scene=scene)
 
@@ -97,7 +103,9 @@ def _check_rows(suite: Suite, steps: int, alone: list[Any]) -> None:
 def _can_take_decoys(stage: Stage) -> bool:
     """Whether a user's code gets all its rows from the batch, and none from a reader or a world."""
     is_users = not is_ours(type(stage.writer)) or method_of(stage.writer) == "map"
-    return is_users and not any(isinstance(it, Reader | World) for it in vars(stage.prepared).values())
+    return is_users and not any(
+        isinstance(it, Reader | World) for it in vars(stage.prepared).values()
+    )
 
 
 def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
@@ -115,7 +123,9 @@ def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
             except Exception as error:
                 raise AssertionError(f"{problem}, found that it fails: {error}") from error
             if not np.allclose(found := np.from_dlpack(out), stage.out, rtol=1e-5, atol=1e-6):
-                raise AssertionError(f"{problem}, found {found[0]} where NumPy gives {stage.out[0]}")
+                raise AssertionError(
+                    f"{problem}, found {found[0]} where NumPy gives {stage.out[0]}"
+                )
 
     _play(suite, steps, compare)
 

@@ -47,7 +47,8 @@ def rows_to_keep(
     Args:
         gone: The rows whose observers have left the world.
     """
-    ending, held = _ending_rows(inputs, done), {}
+    ending = _ending_rows(inputs, done)
+    held: dict[Stage, Array] = {}
     for stage in stages:
         rows = list(gone) if stage.uses_world else []
         for reader in stage.batch._readers.values():

@@ -7,15 +7,15 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.core.world_access import WorldAccess
-from sensorgym.sources.step_inputs import StepInputs
 from sensorgym.core.overlay import check_points
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
+from sensorgym.core.world_access import WorldAccess
 from sensorgym.scene.arguments import as_array, check_reach, thickness
 from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.patterns import RayPattern, check_rotate
 from sensorgym.scene.tags import MISSED, UNLISTED, TagFilter
 from sensorgym.scene.world import World
+from sensorgym.sources.step_inputs import StepInputs
 
 _MOST_PATTERNS = 32  # A sensor whose rays change at every step must not fill the memory.
 

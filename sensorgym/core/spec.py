@@ -171,7 +171,7 @@ class ObservationSpec:
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed."""
-        kept = {} if "shape" in fields else {"entities": self._joined_entities()}
+        kept: dict[str, Any] = {} if "shape" in fields else {"entities": self._joined_entities()}
         return type(self)(**self._arguments() | kept | fields)
 
     def to_space(self) -> spaces.Box:

@@ -119,7 +119,7 @@ class Stage:
     @property
     def moments(self) -> Moments | None:
         """The running moments of a modifier that uses them."""
-        return self.batch._moments and self.batch._moments.moments
+        return self.batch._moments.moments if self.batch._moments else None
 
     @property
     def clip_events(self) -> Counter[ClipEvent]:

@@ -8,8 +8,8 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.descriptions import to_record
 from sensorgym.core.json_form import class_name, json_form
-from sensorgym.core.statistics_file import Layouts
 from sensorgym.core.stage import Stage
+from sensorgym.core.statistics_file import Layouts
 
 OF_STATE = "state()/"  # comes before the name of a sensor of state=
 # These imitate a real sensor, so a deployed list may leave them out.

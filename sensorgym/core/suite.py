@@ -256,5 +256,3 @@ def default_sensors(inputs: StepInputs) -> list[Sensor]:
             "Pass a list of sensors, such as [VectorSensor()]."
         )
     return [found] if isinstance(found, Sensor) else list(found)
-
-

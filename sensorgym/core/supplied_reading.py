@@ -45,7 +45,7 @@ class SuppliedReading:
             np.where(at_low, self.spec.low.ravel(), -np.inf).astype(np.float64),
             np.where(at_high, self.spec.high.ravel(), np.inf).astype(np.float64),
         )
-        self._flags = self.spec.entities and self.spec.entities.flag_elements()
+        self._flags = self.spec.entities.flag_elements() if self.spec.entities else None
         self._whole = self.spec.dtype.kind != "f"
         self._largest = float(np.finfo(np.float64 if self._whole else self.spec.dtype).max)
         self._last = self._next = own.out[0].ravel()
@@ -103,7 +103,8 @@ class SuppliedReading:
         low, high = self._range
         if measured.any() and ((values < low) | (values > high))[measured].all():
             i = int(measured.argmax())
-            raise self._error(f"every number of its first reading is out of range: {label_of(self.spec, i)!r} "
+            raise self._error(
+                f"every number of its first reading is out of range: {label_of(self.spec, i)!r} "
                 f"must be from {low[i]:g} to {high[i]:g}, found {values[i]:g}. Give it in the "
                 "units of the spec, such as a fraction of length for a ray, and infinity for a "
                 "ray that hits nothing.",
@@ -121,7 +122,8 @@ class SuppliedReading:
                 cause = (
                     "with no last value to keep" if is_first[i] else f"{lengths[i]} steps in a row"
                 )
-                raise self._error(f"{label_of(self.spec, i)!r} is NaN, {cause}. If NaN stands for a value, such "
+                raise self._error(
+                    f"{label_of(self.spec, i)!r} is NaN, {cause}. If NaN stands for a value, such "
                     f"as 'out of range', say which: missing={{{self._name!r}: value}}.",
                 )
             values[gaps], self._next_gaps = self._last[gaps], lengths

@@ -1,5 +1,6 @@
 """`WorldAccess`: how the sensors of a suite get their `World`."""
 
+from sensorgym.scene.top_view import TopView
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
@@ -33,6 +34,10 @@ class WorldAccess:
         """Whether a scene was passed, or the env already has one."""
         own = getattr(self._inputs.unwrapped, "scene", None)
         return self.given is not None or isinstance(own, Scene)
+
+    def top_view(self, row: int) -> TopView | None:
+        """What lies around a row's observer, if any sensor uses the world."""
+        return self.world.top_view(row) if self.world else None
 
     def get(
         self, owner: str, tags: Collection[str], dimensions: int | None, for_spec: bool = False

@@ -147,8 +147,7 @@ class Play(ABC):
 
     def colors(self) -> dict[str, Color]:
         """The colour that each tag has in the picture."""
-        world = self.suite.worlds.world
-        view = world and world.top_view(int(self.suite.has_reading.argmax()))
+        view = self.suite.worlds.top_view(int(self.suite.has_reading.argmax()))
         if view is None:
             return {}
         has_viewer = isinstance(getattr(self.env.unwrapped, "viewer", None), Viewer)

@@ -1,6 +1,5 @@
 """A single env in play, with the sensors that are shown of it. Nothing here needs a window."""
 
-from sensorgym.sources.step_inputs import StepInputs
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from sensorgym.core.suite import Suite
 from sensorgym.inspector.play import Play, Policy, checked_action
 from sensorgym.inspector.wrapping import with_sensors
 from sensorgym.sensors import Sensor
+from sensorgym.sources.step_inputs import StepInputs
 from sensorgym.wrappers.chain import find_suites
 
 
@@ -34,7 +34,8 @@ class Session(Play):
             # A policy for an env that came without sensors takes that env's own observation.
             wrapped = self.env is env
             self.players["policy"] = lambda: checked_action(
-                env.action_space, policy(self.alter(self._obs if wrapped else own.inputs.steps[0].obs))
+                env.action_space,
+                policy(self.alter(self._obs if wrapped else own.inputs.steps[0].obs)),
             )
         self._take_policy(policy)
         self._obs: Any = None

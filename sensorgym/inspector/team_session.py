@@ -10,6 +10,7 @@ from gymnasium import spaces
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
+from sensorgym.core.suite import Suite
 from sensorgym.inspector.play import Play, Policy, checked_action
 from sensorgym.inspector.session import Session
 from sensorgym.inspector.wrapping import is_team, team_with_sensors
@@ -19,7 +20,6 @@ from sensorgym.sources.paths import PathError
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase, moments_of, place_of
 from sensorgym.wrappers.teams import agents_of, step_teams, with_other_sensors
-from sensorgym.core.suite import Suite
 
 _MASK = "action_mask"  # PettingZoo's key for it, in an observation or an info
 
@@ -135,9 +135,7 @@ class TeamSession(Play):
         suite = self.suite
         marks, suite.has_reading = suite.has_reading, np.zeros_like(suite.has_reading)
         suite.has_reading[self.row] = marks[self.row] or (
-            self.agent in self.env.agents
-            and self._in_turns
-            and self.agent in self._inner_obs
+            self.agent in self.env.agents and self._in_turns and self.agent in self._inner_obs
         )
         try:
             return self._picture([suite])

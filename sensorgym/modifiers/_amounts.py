@@ -4,7 +4,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from sensorgym._base.warnings import NoMatchWarning
 from sensorgym._base.wildcards import compile_pattern
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, continuous_flags, per_element, structure_of
-
 
 _MOST_COMPARED = 5000  # labels, in the search for the closest
 

@@ -24,7 +24,9 @@ def last_frames(batch: Batch, values: Array, steps_back: int, repeat: bool) -> A
     if not steps_back:
         return newest
     past = batch.state("past", (steps_back, *values.shape[1:]), dtype=values.dtype)
-    earlier = xp.where(batch.per_row(batch.began, newest), newest, past[...]) if repeat else past[...]
+    earlier = (
+        xp.where(batch.per_row(batch.began, newest), newest, past[...]) if repeat else past[...]
+    )
     frames: Array = xp.concat([earlier, newest], axis=1)
     past[...] = frames[:, 1:, ...]
     return frames

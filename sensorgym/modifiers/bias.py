@@ -27,7 +27,9 @@ class Bias(AddsErrors):
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         normals, began = batch.state("normals", batch.spec.shape), batch.began
-        if np.count_nonzero(began):  # Only an episode's first draw is used, so others can be left out.
+        if np.count_nonzero(
+            began
+        ):  # Only an episode's first draw is used, so others can be left out.
             normals[began] = batch.normal(batch.spec.shape)[began]
         if batch.corruption:
             self._add_numpy(batch, values, normals, out)

@@ -51,7 +51,9 @@ class Clip(Elementwise):
                 f"low and high must leave {label_of(spec, i)!r} some value that {spec.dtype} "
                 f"holds, found {low.flat[i]:g} and {high.flat[i]:g}"
             )
-        limits = spec.replace(low=least, high=most)  # A spec casts them as well as the dtype allows.
+        limits = spec.replace(
+            low=least, high=most
+        )  # A spec casts them as well as the dtype allows.
         own.low, own.high = limits.low.copy(), limits.high.copy()
         low, high = (np.clip(end, own.low, own.high) for end in (spec.low, spec.high))
         return with_bounds(spec, low, high, spec.dtype, (own.low > 0) | (own.high < 0))

@@ -36,7 +36,8 @@ class Dropout(Elementwise):
         for i in np.flatnonzero(misfit & chosen)[:1]:
             raise batch.error(
                 f"the fill of {label_of(spec, i)!r} must be a value that {spec.dtype} holds, found "
-                f"{fill.flat[i]:g}." + (" After .scale(), a reading is float32." if is_whole else "")
+                f"{fill.flat[i]:g}."
+                + (" After .scale(), a reading is float32." if is_whole else "")
             )
         own.chance, own.fill = chance, np.where(chosen, fill, 0).astype(spec.dtype)
         own.low, own.high = spec.low, spec.high

@@ -61,7 +61,9 @@ class Map(Modifier):
         given = xp.astype(values, xp.float32 if own.as_floats else values.dtype)
         result = self._checked_call(batch, given, out) if xp is np else self.function(given)
         result = xp.astype(xp.reshape(result, (-1, *batch.spec.shape)), out.dtype)
-        if batch.spec.entities and self.spec:  # It may have sorted the entities, so its flags decide.
+        if (
+            batch.spec.entities and self.spec
+        ):  # It may have sorted the entities, so its flags decide.
             flags = xp.take(xp.reshape(result, (-1, batch.spec.size)), own.flags, axis=1)
             is_present = xp.reshape(flags, (-1, *batch.spec.shape)) != 0
             result = xp.where(is_present, result, xp.zeros_like(result))

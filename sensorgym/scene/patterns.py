@@ -17,7 +17,7 @@ from sensorgym.scene._geometry.queries.rays import sort_rays
 ENCODINGS = {"one_hot": ONE_HOT, "count": COUNTS, "index": INDEX}
 YAW: Final = "yaw"
 Rotate: TypeAlias = bool | Literal["yaw"]
-"""Whether axes turn with the observer. With `YAW` they turn around the world's z, and stay level."""
+"""Whether axes turn with the observer. With `YAW` they follow its yaw, and stay level."""
 
 
 def check_rotate(owner: str, field: str, value: Any) -> Rotate:

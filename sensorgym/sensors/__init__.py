@@ -3,7 +3,6 @@
 from sensorgym._base.public import publish
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.sensors.concat import ConcatSensor
 from sensorgym.core.conformance import check_sensor
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.overlay import Overlay
@@ -18,6 +17,7 @@ from sensorgym.sensors._members import Observable, observable
 from sensorgym.sensors.body import BodySensor
 from sensorgym.sensors.buffer import BufferSensor
 from sensorgym.sensors.camera import CameraSensor
+from sensorgym.sensors.concat import ConcatSensor
 from sensorgym.sensors.enums import EnumSensor
 from sensorgym.sensors.first_person import FirstPersonSensor
 from sensorgym.sensors.grid import GridSensor

@@ -1,20 +1,13 @@
 """The columns that a sensor has for each ray, cell or entity: its own, then the features."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sensorgym._base import checks
-from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.batch import Batch
 from sensorgym.core.tags import tag_labels
 from sensorgym.scene.features import DIRECTED, HEADING, FeatureColumns
-from sensorgym.scene.world import World
 from sensorgym.sensors._mounted import MountedSensor, mount_of
 
 

@@ -1,17 +1,12 @@
 """Where a spatial sensor sits on its observer, and what it looks through."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sensorgym._base import checks
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.tags import check_tags
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.patterns import Mount, Rotate, check_rotate

@@ -1,21 +1,16 @@
 """The options that image sensors share, and the kernel that resizes and converts pictures."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import functools
-from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.labels import GRAY, RGB
 from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, make_spec
 
@@ -159,10 +154,11 @@ class Converter:
         if shape not in self._plans:
             self._plans = {shape: self._plan(*shape)}
         lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
+        arguments = (lines, *self._plans[shape], out)
         if count == 1:
-            _resize(0, 1, lines, *self._plans[shape], out)
+            _resize(0, 1, *arguments)
         else:
-            batch.run(_resize, lines, *self._plans[shape], out)
+            batch.run(_resize, *arguments)
 
     def _plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
         sensor, shape = self._sensor, self._spec.shape

@@ -1,13 +1,6 @@
 """What the two ray sensors share: their options, and the directions and names of their rays."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
-from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +10,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Table
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach

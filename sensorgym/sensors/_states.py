@@ -1,21 +1,16 @@
 """What `BodySensor` and `JointSensor` share: they pick named numbers from a table of states."""
 
-from dataclasses import dataclass
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import FLOAT32_MAX, Array
 from sensorgym._numba import kernel
-from sensorgym.core.sensor import Sensor
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec
 
 
@@ -64,7 +59,9 @@ class StateSensor(BatchSensor, abstract=True):
         row, i = _pick(own.states, own.places, out)
         if row >= 0:
             found = own.states[(row, *own.places[i])]
-            raise batch.error(f"{batch.spec.labels[i]} must be a finite float32, found {found}", row)
+            raise batch.error(
+                f"{batch.spec.labels[i]} must be a finite float32, found {found}", row
+            )
 
 
 @kernel

@@ -1,21 +1,17 @@
 """`BodySensor`."""
 
-from typing import Any
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.bodies import (
     ANGULAR_VELOCITY,
     FIELDS,
@@ -26,7 +22,6 @@ from sensorgym.scene.bodies import (
     WIDTHS,
 )
 from sensorgym.scene.patterns import Rotate, check_rotate
-from sensorgym.scene.world import World
 from sensorgym.sensors._states import StateSensor, check_fields
 
 _OWN_AXES, _WORLD_AXES = ("ahead", "left", "up"), ("x", "y", "z")

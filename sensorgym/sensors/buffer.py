@@ -1,12 +1,6 @@
 """`BufferSensor`."""
 
-from sensorgym._base.array_conversion import to_numpy
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
+from typing import cast
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sources.fields import Field, check_field
 from sensorgym.sources.paths import Source, check_source
-from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,9 +124,11 @@ class BufferSensor(BatchSensor):
         """The values of each entity, with one entity more than fits if there are so many."""
         _check_iterable(batch, row, value)
         if self._is_table(value, axes=2):
-            return np.asanyarray(value)
+            return cast(Array, value)
         try:
-            entities = [numbers(it).ravel() for it in itertools.islice(value, self.max_entities + 1)]
+            entities = [
+                numbers(it).ravel() for it in itertools.islice(value, self.max_entities + 1)
+            ]
         except WriteError as error:
             hint = "To read a part of each thing, give fields= such as ['.x', '.y']."
             raise batch.error(f"{error}. {hint}", row) from None

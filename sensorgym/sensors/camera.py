@@ -1,15 +1,12 @@
 """`CameraSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 from dataclasses import KW_ONLY, dataclass
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.tags import TagFilter
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of

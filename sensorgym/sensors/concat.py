@@ -1,33 +1,18 @@
 """`ConcatSensor`."""
 
-from sensorgym.core.flat import divisor_of, flat_spec
-from sensorgym.core.sensor import check_sensors, name_of
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
+
 import numpy as np
+
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-
-from sensorgym._base import checks
-from sensorgym._base.arrays import Array
-from sensorgym.core.entity_mask import shifted
-from sensorgym.core.labels import Elements, Joined
-from sensorgym.core.sensor import Sensor
+from sensorgym.core.flat import divisor_of, flat_spec
+from sensorgym.core.sensor import Sensor, check_sensors, name_of
 from sensorgym.core.spec import (
     ObservationSpec,
-    compact,
-    continuous_flags,
-    has_bytes,
-    label_axis,
-    per_element,
-    structure_of,
 )
 
 

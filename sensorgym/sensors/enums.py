@@ -1,20 +1,15 @@
 """`EnumSensor`."""
 
-from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import import_class
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
 from sensorgym.sensors._fields import enum_field, joined_spec
 from sensorgym.sources.paths import Source, check_source, last_word
-from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)

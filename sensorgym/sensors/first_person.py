@@ -1,15 +1,7 @@
 """`FirstPersonSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
-import functools
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -18,6 +10,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
+from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
@@ -25,7 +18,7 @@ from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.lens import HEIGHT, Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
-from sensorgym.scene.world3d import Pinhole, World3D
+from sensorgym.scene.world3d import Pinhole
 from sensorgym.sensors._columns import Column, Columns, prepare_columns
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
@@ -127,7 +120,9 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         own.tags = TagFilter(tuple(self.tags), tuple(self.ignore))
         own.reach = reach_of(self, self.length / math.cos(half))
         focal = self.width / 2 / math.tan(half)  # how far the picture is from the eye, in pixels
-        own.eye = self._pinhole(focal) if own.world.dimensions == 3 else self._lens(own.world, focal)
+        own.eye = (
+            self._pinhole(focal) if own.world.dimensions == 3 else self._lens(own.world, focal)
+        )
         # A shape at a quarter of the length is one pixel high if it has this height.
         own.least_height = self.length / 4 / focal
         is_too_low = self.shape_height < own.least_height and self.length > _NEAR

@@ -1,16 +1,12 @@
 """`HeightScanSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.tags import TagFilter

@@ -1,11 +1,5 @@
 """`ImageSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import sys
 import warnings
 from collections.abc import Sequence
@@ -18,12 +12,12 @@ from gymnasium import spaces
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.batch import Batch
 from sensorgym.core.bounds import ROUNDING
-from sensorgym.core.spec import has_channels_first
+from sensorgym.core.spec import ObservationSpec, has_channels_first
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sensors._pixels import Converter, PixelSensor
 from sensorgym.sources.paths import Source, check_source
-from sensorgym.sources.reader import Reader
 
 _EDGE = "edge"  # None among the limits of a crop, in a record
 
@@ -248,7 +242,9 @@ class _Pictures:
         levels: Array = np.clip(pictures.astype(np.float32), 0, white) * np.float32(255 / white)
         return levels
 
-    def _check_range(self, batch: Batch, pictures: Array, row: int, black: float, white: float) -> None:
+    def _check_range(
+        self, batch: Batch, pictures: Array, row: int, black: float, white: float
+    ) -> None:
         """Warn of a value outside a range that the user gave, and refuse one outside any other."""
         is_given = self._sensor.source_range is not None
         for at in np.argwhere(np.isnan(pictures) if is_given else ~np.isfinite(pictures))[:1]:
@@ -263,6 +259,5 @@ class _Pictures:
                 advice = "Pass the source's values for black and white as source_range=(low, high)."
                 raise batch.error(f"{problem}. {advice}", row + at[0])
             result = "It is clipped, now and from here on without a warning."
-            self.lose(
-                ClipEvent("pixels", "outside their range"), row + at[0], f"{problem}. {result}"
-            )
+            event = ("pixels", "outside their range")
+            batch.warn(f"{problem}. {result}", row + at[0], clipped=event)

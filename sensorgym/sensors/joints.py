@@ -1,15 +1,11 @@
 """`JointSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
+from sensorgym._base.arrays import Array
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.bodies import POSITION, VELOCITY
 from sensorgym.sensors._states import StateSensor, check_fields
 

@@ -1,26 +1,20 @@
 """`LidarSensor`."""
 
-from sensorgym.scene.hits import QueryResults
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
+from sensorgym.scene.hits import QueryResults
+from sensorgym.sensors._columns import Columns, feature_width
 from sensorgym.sensors._ray_sensor import (
     FRACTION,
     RaySensor,
     table_spec,
 )
-from sensorgym.sensors._columns import Columns, feature_width
 
 
 @dataclass(frozen=True, repr=False)

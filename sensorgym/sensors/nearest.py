@@ -1,11 +1,5 @@
 """`NearestSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,6 +9,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
+from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
@@ -24,9 +19,9 @@ from sensorgym.scene.tags import MISSED, TagFilter
 from sensorgym.sensors._columns import (
     Column,
     Columns,
-    prepare_columns,
     check_features,
     feature_width,
+    prepare_columns,
 )
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
 

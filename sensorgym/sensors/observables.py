@@ -1,29 +1,21 @@
 """`ObservableSensor`."""
 
-from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
-import itertools
-from collections.abc import Mapping, MutableSequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import import_class
+from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Frames, Labels, joined
-from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.sensors._fields import Field, Numbers, is_plain_number, joined_spec
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
+from sensorgym.sensors._fields import joined_spec
 from sensorgym.sensors._members import Member, find_members
-from sensorgym.sources.paths import Source, check_source, missing
+from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.reader import Reader
-from sensorgym.sources.vector_rows import ByAgent
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +63,9 @@ class ObservableSensor(FieldSensor):
         spec = prepare_fields(batch, source, joined_spec(self._owner, fields), fields)
         batch.prepared.from_stack = None
         if self._stacks_members and (depth := max(member.stack for member in members)) > 1:
-            newest = _NewestValues(self.read, cls=self.cls, inherited=self.inherited, name=self.name)
+            newest = _NewestValues(
+                self.read, cls=self.cls, inherited=self.inherited, name=self.name
+            )
             return _prepare_stacks(batch, members, spec, batch.include(newest.stack(depth)))
         return spec
 

@@ -1,21 +1,18 @@
 """`RawSensor`."""
 
 import math
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import to_record
+from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
@@ -26,7 +23,6 @@ from sensorgym.core.spec import (
 )
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.sources.paths import Source, check_source, last_word
-from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)

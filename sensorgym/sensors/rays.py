@@ -1,11 +1,5 @@
 """`RayPerceptionSensor`."""
 
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
@@ -14,10 +8,12 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
+from sensorgym.core.batch import Batch
+from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.tags import MISSED
-from sensorgym.sensors._ray_sensor import FRACTION, RaySensor, table_spec
 from sensorgym.sensors._columns import Column, Columns, feature_width
+from sensorgym.sensors._ray_sensor import FRACTION, RaySensor, table_spec
 
 MISSED_LABEL = "missed"
 

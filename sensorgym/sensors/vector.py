@@ -1,12 +1,5 @@
 """`VectorSensor`."""
 
-from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
-from typing import ClassVar
-import numpy as np
-from sensorgym._base.arrays import Array
-from sensorgym.core.batch import Batch
-from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -20,6 +13,7 @@ from numpy.typing import ArrayLike
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
+from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Named, Numbered, Options
 from sensorgym.core.spec import (
     ObservationSpec,
@@ -28,9 +22,9 @@ from sensorgym.core.spec import (
     structure_of,
     with_zero,
 )
+from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
 from sensorgym.sensors._fields import Category, Field, Numbers, joined_spec
 from sensorgym.sources.paths import Source, check_source, last_word
-from sensorgym.sources.reader import Reader
 
 
 @dataclass(frozen=True, repr=False)

@@ -86,7 +86,7 @@ class AgentInputs(StepInputs):
             if given.leaving or given.gone:
                 self._next_mode[self._among({*given.leaving, *given.gone})] = RESET
             if self._seeds and self.any_began:
-                left = np.where(seen, None, self._seeds).tolist()
+                left = [None if it else seed for it, seed in zip(seen, self._seeds, strict=True)]
                 self._seeds = left if left.count(None) < self.rows else []
         return self._among(given.leaving) if given.leaving else False
 

@@ -1,6 +1,5 @@
 """What there is to draw of a suite's sensors."""
 
-from sensorgym.core.tracing import as_received, kept_elements
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym.core.overlay import Mark, record_marks
 from sensorgym.core.suite import Suite
+from sensorgym.core.tracing import as_received, kept_elements
 from sensorgym.scene import MujocoScene
 from sensorgym.scene.colors import Color, tag_color
 from sensorgym.scene.top_view import TopView
@@ -89,11 +89,13 @@ def readings(suites: Sequence[Suite], world: int) -> Iterator[Reading]:
     for suite in suites:
         for row in suite.inputs.roster.rows_of(world):
             if suite.has_reading[row]:
-                view = suite.worlds.world and suite.worlds.world.top_view(row)
+                view = suite.worlds.top_view(row)
                 is_3d = isinstance(suite.adapter, MujocoScene)
                 for output in suite.outputs.values():
                     kept = kept_elements(output)
                     for stage, values in as_received(output, row, output.out[row].ravel()):
                         shape, own = stage.spec.shape, kept[stage]
                         if own.any():
-                            yield Reading(stage, values.reshape(shape), view, is_3d, own.reshape(shape))
+                            yield Reading(
+                                stage, values.reshape(shape), view, is_3d, own.reshape(shape)
+                            )

@@ -1,6 +1,5 @@
 """`SensorObservation` for PettingZoo's turn-based API."""
 
-from sensorgym.wrappers.teams import preview
 import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from sensorgym.sources.agent_inputs import AgentStep
 from sensorgym.sources.paths import PathError
 from sensorgym.sources.step_inputs import snapshot
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase
+from sensorgym.wrappers.teams import preview
 
 __all__ = ["SensorObservation"]
 

@@ -1,6 +1,5 @@
 """`SensorObservation` for PettingZoo's parallel API."""
 
-from sensorgym.wrappers.teams import observations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from sensorgym._base.extras import require
 from sensorgym.sources.agent_inputs import AgentStep
 from sensorgym.sources.step_inputs import snapshot
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase
+from sensorgym.wrappers.teams import observations
 
 __all__ = ["SensorObservation"]
 

@@ -8,13 +8,13 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.text import printable
-from sensorgym.core.world_access import SceneSource
 from sensorgym.core.describe import describe
 from sensorgym.core.flat import flat_labels, slices
 from sensorgym.core.sensor_api import SensorAPI
-from sensorgym.core.suite import Suite
+from sensorgym.core.splitting import explain
 from sensorgym.core.statistics import StatisticsSource
-from sensorgym.core.suite import SensorSource
+from sensorgym.core.suite import SensorSource, Suite
+from sensorgym.core.world_access import SceneSource
 from sensorgym.sensors import ObservationSpec, Sensor
 from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
 from sensorgym.wrappers.rendering import Rendering
@@ -22,7 +22,6 @@ from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 from sensorgym.wrappers.state import state_suite
 from sensorgym.wrappers.teams import agents_of, step_teams
-from sensorgym.core.splitting import explain
 
 
 class PettingZooBase(SensorAPI):

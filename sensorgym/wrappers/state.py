@@ -1,11 +1,8 @@
 """The suite behind the ``state=`` of the PettingZoo wrappers."""
 
-from collections.abc import Collection
 from typing import Any, NoReturn, cast
 
-from sensorgym.core.suite import Suite
-from sensorgym.core.suite import Suite
-from sensorgym.core.suite import SensorSource
+from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.sources.agent_inputs import STEP_FIELDS
 from sensorgym.sources.paths import AGENT, Step
 from sensorgym.sources.step_inputs import StepInputs

@@ -13,9 +13,10 @@ from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.core.world_access import SceneSource
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource, Suite
+from sensorgym.core.world_access import SceneSource
 from sensorgym.scene.rosters import roster_of
 from sensorgym.sources.info_casts import InfoCasts
 from sensorgym.sources.paths import PathError
@@ -33,7 +34,6 @@ from sensorgym.wrappers.autoreset import (
 )
 from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
-from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.row_space import row_space, with_single_spaces
 from sensorgym.wrappers.shadowing import refuse_shadowing

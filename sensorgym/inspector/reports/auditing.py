@@ -1,9 +1,7 @@
 """`audit`: plays some episodes, and reports what looks wrong in the observations."""
 
-from sensorgym.inspector.reports.stopwatch import Stopwatch
 import contextlib
 import itertools
-import statistics
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +13,7 @@ from sensorgym.core.sensor_api import named_suites
 from sensorgym.core.suite import Suite
 from sensorgym.inspector.play import Policy
 from sensorgym.inspector.reports.findings import KINDS, Finding, Watch, find, watches
+from sensorgym.inspector.reports.stopwatch import Stopwatch
 from sensorgym.inspector.team_session import open_session
 from sensorgym.wrappers.chain import find_sensors
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorgym.core.modifier import method_of
-from sensorgym.core.stage import Stage
-from sensorgym.core.tracing import kept_elements
 from sensorgym.core.sensor import name_of
 from sensorgym.core.spec import ENTITIES, has_bytes, label_axis
+from sensorgym.core.stage import Stage
 from sensorgym.core.suite import Suite
+from sensorgym.core.tracing import kept_elements
 from sensorgym.sensors import ConcatSensor
 
 KINDS = {
@@ -174,7 +174,9 @@ def _watches(
         yield _ShapedWatch(name, prefix, stage, kept[stage])
     for child in stage.inner:
         part = f"{name_of(child.sensor)}." if isinstance(stage.sensor, ConcatSensor) else ""
-        for watch in _watches(name, prefix + part, child, normalized or method_of(stage.sensor) in _RESCALING, kept):
+        for watch in _watches(
+            name, prefix + part, child, normalized or method_of(stage.sensor) in _RESCALING, kept
+        ):
             if renames:  # The result shows every fault but clipping, so watch only for that.
                 watch.kinds = ("clipped",)
             yield watch

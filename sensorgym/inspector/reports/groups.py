@@ -12,8 +12,8 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.flat import flat_labels, slices
 from sensorgym.core.labels import Frames, Joined, Labels
 from sensorgym.core.modifier import method_of
-from sensorgym.core.stage import Stage
 from sensorgym.core.spec import ENTITIES, label_axis, per_element, structure_of
+from sensorgym.core.stage import Stage
 from sensorgym.core.suite import Suite
 from sensorgym.modifiers._amounts import check_pattern, matching
 from sensorgym.sensors import ConcatSensor, Modifier, StackingSensor

@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
 from sensorgym._base import checks
-from sensorgym.core.sensor_api import SuiteHolder
+from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.masks import MaskFinder
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
@@ -81,7 +81,7 @@ def agent_slots(env: Any, names: Names, teams: Teams, png: bool) -> list[AgentSl
 
 
 def _find_agents(env: Any) -> tuple[Roster, dict[Any, AgentType]]:
-    wrapper: Any = find_layer(env, SuiteHolder)
+    wrapper: Any = find_layer(env, SensorAPI)
     if isinstance(env, VectorEnv):
         inner, space = env.unwrapped, env.single_action_space
         if wrapper is None and isinstance(inner, AsyncVectorEnv):

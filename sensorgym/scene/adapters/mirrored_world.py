@@ -1,12 +1,11 @@
 """The base of the adapters that copy a 2-D world at every step."""
 
-import functools
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from sensorgym._base.arrays import Array, Shaped
+from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.scene._geometry.storage.mirror import Mirror
 from sensorgym.scene.adapters.env_reader import EnvReader
