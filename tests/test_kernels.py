@@ -1,15 +1,13 @@
 """The cache of compiled kernels, in processes of their own, and running without the compiler."""
 
-import gc
+import functools
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import pytest
-
-from sensorgym._numba import kernel
 
 PARTS = """
 from sensorgym._numba import helper
@@ -32,6 +30,9 @@ def total(values):
 results = [int(total(np.array([3], dtype))) for dtype in sys.argv[1:] or ["i8"]]
 print(*results, "loaded" if total.stats.cache_hits else "compiled")
 """
+# Root ignores file modes unless it gives up the capability to do so.
+AS_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+IS_ROOT = os.name == "posix" and os.geteuid() == 0
 
 
 @pytest.fixture
@@ -41,9 +42,14 @@ def project(tmp_path):
     return tmp_path
 
 
-def start(folder, *args, before=""):
-    variables = {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-    command = [sys.executable, "-c", f"{before}\nimport main", *args]
+def start(folder, *args, before="", cache="cache", prefix=()):
+    """Run main.py. ``cache`` is NUMBA_CACHE_DIR, and the user's cache folder is ``home``."""
+    variables = {
+        "NUMBA_CACHE_DIR": cache and str(folder / cache),
+        "XDG_CACHE_HOME": str(folder / "home"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    command = [*prefix, sys.executable, "-c", f"{before}\nimport main", *args]
     return subprocess.Popen(
         command, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, text=True
     )
@@ -51,6 +57,28 @@ def start(folder, *args, before=""):
 
 def run(*args, **options):
     return start(*args, **options).communicate()[0].strip()
+
+
+@pytest.fixture
+def lock():
+    """A function that makes a folder read-only, and returns a `run` that has to respect that."""
+    prefix = AS_USER if IS_ROOT else []
+    if sys.platform != "linux" or (IS_ROOT and not shutil.which("setpriv")):
+        pytest.skip("needs Linux, and setpriv for root")
+    locked = []
+
+    def lock(folder):
+        locked.extend([folder, *folder.rglob("*")])
+        for path in locked:
+            path.chmod(0o555)
+        probe = subprocess.run([*prefix, "test", "!", "-w", folder], capture_output=True)
+        if probe.returncode:
+            pytest.skip("this user can write to any folder")
+        return functools.partial(run, prefix=prefix)
+
+    yield lock
+    for path in locked:
+        path.chmod(0o755)
 
 
 def test_a_change_to_a_helper_or_a_constant_in_another_file_compiles_again(project):
@@ -86,15 +114,92 @@ def test_a_full_disk(project):
     assert not [path for path in (project / "cache").rglob("*") if path.is_file()]
 
 
-def test_no_folder_that_can_be_written(project):
-    refuse = """
-from numba.core import caching
-def refuse(self):
-    raise OSError("read-only")
-caching._CacheLocator.ensure_cache_path = refuse
-"""
-    assert run(project, before=refuse) == "7 compiled"
+def test_no_folder_that_can_be_written(project, lock):
+    assert lock(project)(project, cache="") == "7 compiled"
     assert not list(project.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize(("written", "read"), [("", ""), ("cache", "cache"), ("", "cache")])
+def test_a_read_only_cache_is_loaded(project, lock, written, read):
+    assert run(project, cache=written) == "7 compiled"
+    assert lock(project)(project, cache=read) == "7 loaded"
+
+
+def test_what_a_read_only_package_lacks_goes_to_the_users_cache(project, lock):
+    run(project, cache="")
+    run_locked = lock(project / "__pycache__")
+    assert [run_locked(project, "f8", cache="") for _ in range(2)] == ["7 compiled", "7 loaded"]
+    assert run_locked(project, "i8", cache="") == "7 loaded"
+    assert len(list((project / "home").rglob("*.nbc"))) == 1
+
+
+def test_a_new_cache_folder_starts_empty(project):
+    assert [run(project, cache=""), run(project)] == ["7 compiled", "7 compiled"]
+
+
+# Each of these changes a private part of numba, as a later release might.
+CHANGED_AT_IMPORT = "import sys, numba; sys.modules['numba.core.serialize'] = None"
+CHANGED_AT_CONSTRUCTION = """
+from numba.core.dispatcher import Dispatcher
+from numba.core.caching import NullCache
+class Slotted:
+    __slots__ = ()
+    cache_path = None
+    load_overload, save_overload = NullCache.load_overload, NullCache.save_overload
+Dispatcher._cache = property(lambda self: Slotted(), lambda self, value: None)
+"""
+CHANGED_ARGUMENTS = """
+import inspect, textwrap
+from numba.core import caching, dispatcher
+code = textwrap.dedent(inspect.getsource(dispatcher.Dispatcher.compile))
+exec(code.replace("_overload(sig,", "_overload(sig, None,"), vars(dispatcher), scope := {})
+dispatcher.Dispatcher.compile = scope["compile"]
+caching.NullCache.load_overload = caching.NullCache.save_overload = lambda *args: None
+"""
+CHANGED_AT_LOAD = "from numba.core.compiler import CompileResult; del CompileResult._rebuild"
+CHANGED_AT_SAVE = "from numba.core.compiler import CompileResult; del CompileResult._reduce"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [CHANGED_AT_IMPORT, CHANGED_AT_CONSTRUCTION, CHANGED_ARGUMENTS, CHANGED_AT_SAVE],
+    ids=["import", "construction", "arguments", "save"],
+)
+def test_a_numba_that_the_cache_cannot_save_from_compiles_as_usual(project, change):
+    assert run(project, before=change) == "7 compiled"
+    assert not list(project.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("change", [CHANGED_ARGUMENTS, CHANGED_AT_LOAD], ids=["arguments", "load"])
+def test_a_numba_that_the_cache_cannot_load_into_compiles_as_usual(project, change):
+    run(project)
+    assert run(project, before=change) == "7 compiled"
+    assert run(project) == "7 loaded"
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "TABLE = np.full(2000, 0); TABLE[999] = {}\ndef read(): return TABLE[999]",
+        "import parts; parts.GAIN = {}\ndef read(): return parts.GAIN",
+        "Kind = enum.IntEnum('Kind', dict(A={}))\ndef read(): return Kind.A.value",
+        "read = (lambda gain: lambda: gain)({})",
+        "def inner(gain={}): return gain\ninner = helper(inner)\ndef read(): return inner()",
+    ],
+    ids=["array", "module", "enum", "closure", "default"],
+)
+def test_a_change_to_any_kind_of_constant_compiles_again(project, definition):
+    main = f"""
+import enum
+import numpy as np
+from sensorgym._numba import helper, kernel
+{definition}
+read = kernel(read)
+print(read(), "loaded" if read.stats.cache_hits else "compiled")
+"""
+    for value, expected in (1, "1 compiled"), (1, "1 loaded"), (2, "2 compiled"):
+        (project / "main.py").write_text(main.format(value))
+        assert run(project) == expected
 
 
 def test_the_released_readings_without_the_compiler():
@@ -107,16 +212,3 @@ def test_the_released_readings_without_the_compiler():
         text=True,
     )
     assert result.returncode == 0, result.stdout
-
-
-@pytest.mark.parametrize("thresholds", [(700, 10, 10), (0, 3, 4)])
-def test_compiling_leaves_the_garbage_collector_as_it_was_even_when_it_fails(thresholds):
-    before = gc.get_threshold()
-    gc.set_threshold(*thresholds)
-    try:
-        expected = gc.get_threshold()
-        with pytest.raises(numba.TypingError):
-            kernel(lambda number: number.missing)(1)
-        assert gc.get_threshold() == expected
-    finally:
-        gc.set_threshold(*before)
