@@ -138,7 +138,14 @@ def test_a_new_cache_folder_starts_empty(project):
 
 
 # Each of these changes a private part of numba, as a later release might.
-CHANGED_AT_IMPORT = "import sys, numba; sys.modules['numba.core.serialize'] = None"
+CHANGED_AT_IMPORT = """
+import builtins
+def refuse(name, scope=None, *args, real=builtins.__import__, **kwargs):
+    if name.startswith("numba.core.") and (scope or {}).get("__name__") == "sensorgym._numba":
+        raise ImportError(name)
+    return real(name, scope, *args, **kwargs)
+builtins.__import__ = refuse
+"""
 CHANGED_AT_CONSTRUCTION = """
 from numba.core.dispatcher import Dispatcher
 from numba.core.caching import NullCache
@@ -170,7 +177,7 @@ def test_a_numba_that_the_cache_cannot_save_from_compiles_as_usual(project, chan
     assert not list(project.rglob("*.nbc"))
 
 
-@pytest.mark.parametrize("change", [CHANGED_ARGUMENTS, CHANGED_AT_LOAD], ids=["arguments", "load"])
+@pytest.mark.parametrize("change", [CHANGED_AT_IMPORT, CHANGED_ARGUMENTS, CHANGED_AT_LOAD], ids=["import", "arguments", "load"])
 def test_a_numba_that_the_cache_cannot_load_into_compiles_as_usual(project, change):
     run(project)
     assert run(project, before=change) == "7 compiled"

@@ -89,6 +89,11 @@ class Task(ABC):
         """
         return self._random.uniform(rows, low, high, shape)
 
+    @property
+    def random_streams(self) -> Array:
+        """The state of each world's random stream, to pass to `sensorgym.kernels.uniform`."""
+        return self._random.state
+
     def per_env(self, values: Array) -> Any:
         """An array as sensors expect it of an ``env.`` path: whole in a batch, else its one row."""
         return values if isinstance(self, VectorEnv) else values[0]

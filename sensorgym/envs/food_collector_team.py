@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._base import checks
 from sensorgym.envs.food_collector import FoodCollector, FoodCollectorVectorEnv, Meal
 from sensorgym.envs.task import TaskVectorEnv, TeamTask
 from sensorgym.sensors import ObservableSensor, RayPerceptionSensor, observable
@@ -20,12 +19,12 @@ class _Forager:
 
     @observable
     def last_meal(self) -> Meal | np.ndarray:
-        meals = self._game.per_env(self._game._arena.meals[self._rows])
+        meals = self._game.per_env(self._game.arena.last_meal[self._rows])
         return meals if isinstance(meals, np.ndarray) else Meal(meals)
 
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
-        speeds = self._game.per_env(self._game._arena.speed[self._rows])
+        speeds = self._game.per_env(self._game.arena.speed[self._rows])
         return speeds if isinstance(speeds, np.ndarray) else float(speeds)
 
 
@@ -51,13 +50,14 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards, terminated = super().advance(actions.ravel())
-        return rewards.reshape(self._leading_axes), terminated
+        return rewards.reshape(actions.shape), terminated
 
     def observe(self) -> np.ndarray:
-        return super().observe().reshape(*self._leading_axes, -1)
+        return super().observe().reshape(self.scene.worlds, len(self.foragers), -1)
 
     def report(self) -> dict[str, np.ndarray]:
-        return {key: counts.reshape(self._leading_axes) for key, counts in super().report().items()}
+        shape = self.scene.worlds, len(self.foragers)
+        return {key: counts.reshape(shape) for key, counts in super().report().items()}
 
     def _only_forager(self) -> _Forager:
         if len(self.foragers) > 1:
@@ -68,10 +68,15 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
         return self.foragers["agent_0"]
 
     def _name_agents(self, agents: int) -> None:
+        """Set the agents' names. Call it before the env's ``__init__``."""
         owner = type(self).__name__
-        checks.number(owner, "agents", checks.count(owner, "agents", agents), 1, MOST_AGENTS)
-        self.possible_agents = self._names = [f"agent_{i}" for i in range(agents)]
-        self.foragers = {name: _Forager(self, i, agents) for i, name in enumerate(self._names)}
+        if isinstance(agents, bool) or not isinstance(agents, int | np.integer):
+            raise TypeError(f"{owner}: agents must be a whole number, found {agents!r}")
+        if not 1 <= agents <= MOST_AGENTS:
+            limit = "at least 1" if agents < 1 else f"at most {MOST_AGENTS}"
+            raise ValueError(f"{owner}: agents must be {limit}, found {agents}")
+        self.possible_agents = names = [f"agent_{i}" for i in range(agents)]
+        self.foragers = {name: _Forager(self, i, agents) for i, name in enumerate(names)}
 
 
 class FoodCollectorTeamVectorEnv(FoodCollectorTeam, TaskVectorEnv):
