@@ -177,7 +177,11 @@ def test_a_numba_that_the_cache_cannot_save_from_compiles_as_usual(project, chan
     assert not list(project.rglob("*.nbc"))
 
 
-@pytest.mark.parametrize("change", [CHANGED_AT_IMPORT, CHANGED_ARGUMENTS, CHANGED_AT_LOAD], ids=["import", "arguments", "load"])
+@pytest.mark.parametrize(
+    "change",
+    [CHANGED_AT_IMPORT, CHANGED_ARGUMENTS, CHANGED_AT_LOAD],
+    ids=["import", "arguments", "load"],
+)
 def test_a_numba_that_the_cache_cannot_load_into_compiles_as_usual(project, change):
     run(project)
     assert run(project, before=change) == "7 compiled"

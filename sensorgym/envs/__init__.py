@@ -14,13 +14,14 @@ _SCENES = {
     "Soccer": ("soccer", 200),
     "Maze": ("maze", 50),
 }
-_BATCHES = {"FoodCollector": "food_collector_team:vector_env"}  # It takes agents=.
+# FoodCollector's batch is made by a function, because its class depends on ``agents=``.
+_VECTOR_ENTRY_POINTS = {"FoodCollector": "food_collector_team:vector_env"}
 
 for _name, (_module, _limit) in _SCENES.items():
-    _batch = _BATCHES.get(_name, f"{_module}:{_name}VectorEnv")
+    _vector = _VECTOR_ENTRY_POINTS.get(_name, f"{_module}:{_name}VectorEnv")
     gym.register(
         f"sensorgym/{_name}-v0",
         entry_point=f"sensorgym.envs.{_module}:{_name}Env",
-        vector_entry_point=f"sensorgym.envs.{_batch}",
+        vector_entry_point=f"sensorgym.envs.{_vector}",
         max_episode_steps=_limit,
     )

@@ -1,4 +1,4 @@
-"""`Task` and `TeamTask`: a game's rules, apart from the kind of env that serves them."""
+"""`Task` and `TeamTask`: a game's rules, written once for single, vector and PettingZoo envs."""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,14 +19,14 @@ from sensorgym.sensors import Sensor
 from sensorgym.viewer import Viewer
 
 METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": 25}
-_FOR_TEAMS = (
+_AGENTS_HINT = (
     "To choose the number of agents, use gym.make_vec('sensorgym/FoodCollector-v0', 8, agents=2) "
     "in its default vectorization_mode, or parallel_env(agents=2) from "
     "sensorgym.envs.food_collector_parallel. Soccer has four agents in gym.make_vec and in "
     "sensorgym.envs.soccer_parallel. The other example scenes have one."
 )
-_ADVICE = {  # for options that are given to the wrong thing
-    **dict.fromkeys(("agents", "n_agents", "num_agents"), _FOR_TEAMS),
+_OPTION_HINTS = {  # what to do instead, for options that users often pass to an env by mistake
+    **dict.fromkeys(("agents", "n_agents", "num_agents"), _AGENTS_HINT),
     "num_envs": "For a batch, use gym.make_vec(id, num_envs).",
     "autoreset_mode": "Only a batch resets itself: use gym.make_vec in its default mode.",
     "max_episode_steps": "Pass it to gym.make, or wrap the env in TimeLimit.",
@@ -43,7 +43,7 @@ class Task(ABC):
         keys: The action for each set of keys held down, by pygame's names; ``()`` is for none.
         fps: The steps a second at which to watch or play it.
         scene: The shapes. `build` adds them, or replaces it with a scene of as many worlds.
-        viewer: What draws them. `build` makes it.
+        viewer: The `Viewer` that draws them. `build` makes it.
         single_observation_space: The space of one row of `observe`. `build` sets it.
         single_action_space: The space of one world's action. `build` sets it.
     """
@@ -78,7 +78,7 @@ class Task(ABC):
         return {}
 
     def caption(self, world: int) -> str:
-        """The words beside the legend: by default the entries of ``info``."""
+        """The text beside the picture's legend: by default the entries of ``info``."""
         return "   ".join(f"{key} {values[world]:g}" for key, values in self.report().items())
 
     def uniform(self, rows: Array, low: Any = 0.0, high: Any = 1.0, shape: Any = ()) -> Array:
@@ -95,15 +95,15 @@ class Task(ABC):
         return self._random.state
 
     def per_env(self, values: Array) -> Any:
-        """An array as sensors expect it of an ``env.`` path: whole in a batch, else its one row."""
+        """For an ``env.`` path: the whole array in a batch, or its only row in a single env."""
         return values if isinstance(self, VectorEnv) else values[0]
 
     def _refuse_options(self, unknown: Mapping[str, Any], known: str) -> None:
         """Raise if the env was given an option that it lacks, and say what to use instead."""
         for name in unknown:
-            advice = _ADVICE.get(name, "")
+            hint = _OPTION_HINTS.get(name, "")
             raise TypeError(
-                f"{type(self).__name__} has no option {name!r}; it takes {known}. {advice}".strip()
+                f"{type(self).__name__} has no option {name!r}; it takes {known}. {hint}".strip()
             )
 
     def _set_up(self, worlds: int, render_mode: str | None) -> None:
@@ -111,7 +111,7 @@ class Task(ABC):
             type(self).__name__, "render_mode", render_mode, (None, "human", "rgb_array")
         )
         self.scene = Scene(worlds=worlds)
-        self._leading_axes: tuple[int, ...] = (worlds,)
+        self._leading_axes: tuple[int, ...] = (worlds,)  # (worlds, agents) for a team
         self._random = RowRandom([""] * worlds)
         self.build(worlds)
 
@@ -123,7 +123,7 @@ class Task(ABC):
         given, space = actions, self.single_action_space
         if type(given) is not np.ndarray:
             given = np.asarray(to_numpy(actions, "the action"))
-        if not fits(given, expected.shape, space):
+        if not is_valid_action(given, expected.shape, space):
             raise ValueError(
                 f"{type(self).__name__}: expected an action of shape {expected.shape} from "
                 f"{space}, found {checks.show(actions)}"
@@ -135,16 +135,16 @@ class Task(ABC):
         shape = self.single_action_space.shape or ()
         return self.advance(actions.reshape(*self._leading_axes, *shape))
 
-    def _by_observer(self, values: Array, what: str) -> Array:
-        """An array of the task's, with one row for each observer."""
+    def _flatten_agents(self, values: Array, what: str) -> Array:
+        """Merge a team's axes (worlds, agents) into one. ``what`` names the array in an error."""
         return values
 
-    def _picture(self, world: int = 0) -> Any:
+    def _render_world(self, world: int = 0) -> Any:
         return self.viewer.render(self.scene, self.render_mode, world, self.caption(world))
 
-    def _show(self) -> None:
+    def _render_if_human(self) -> None:
         if self.render_mode == "human":
-            self._picture()
+            self._render_world()
 
 
 class TeamTask(Task):
@@ -164,10 +164,11 @@ class TeamTask(Task):
     teams: Mapping[Any, Any] | None = None
 
     def caption(self, world: int) -> str:
-        """The words beside the legend: by default the entries of ``info``, summed over agents."""
-        return "   ".join(f"{key} {own[world].sum():g}" for key, own in self.report().items())
+        """The text beside the legend: by default the entries of ``info``, summed over agents."""
+        report = self.report()
+        return "   ".join(f"{key} {values[world].sum():g}" for key, values in report.items())
 
-    def _agent_names(self) -> list[Any]:
+    def _checked_agent_names(self) -> list[Any]:
         owner = type(self).__name__
         names = list(checks.items(owner, "possible_agents", self.possible_agents, "names"))
         if not names or None in names or len(set(names)) < len(names):
@@ -178,7 +179,7 @@ class TeamTask(Task):
         return names
 
     def _set_up(self, worlds: int, render_mode: str | None) -> None:
-        self.possible_agents = names = self._agent_names()
+        self.possible_agents = names = self._checked_agent_names()
         super()._set_up(worlds, render_mode)
         self._leading_axes = (worlds, len(names))
         if (found := observer_names(self.scene)) != names:
@@ -187,7 +188,7 @@ class TeamTask(Task):
                 f"for each of {checks.show(names)}, in that order, found {checks.show(found)}"
             )
 
-    def _by_observer(self, values: Array, what: str) -> Array:
+    def _flatten_agents(self, values: Array, what: str) -> Array:
         if (shape := np.shape(values))[:2] != self._leading_axes:
             raise ValueError(
                 f"{type(self).__name__}: {what} must begin with the axes (worlds, agents), "
@@ -203,10 +204,10 @@ class TeamTask(Task):
                 f"which of the {self.scene.worlds} worlds terminated, found shape "
                 f"{np.shape(terminated)}"
             )
-        return self._by_observer(rewards, "the rewards"), terminated
+        return self._flatten_agents(rewards, "the rewards"), terminated
 
 
-def fits(action: Array, shape: Any, space: gym.Space[Any]) -> bool:
+def is_valid_action(action: Array, shape: Any, space: gym.Space[Any]) -> bool:
     """Whether an array has this shape and holds actions of a space."""
     kind = action.dtype.kind
     if action.shape != shape or kind not in "iuf":
@@ -215,8 +216,8 @@ def fits(action: Array, shape: Any, space: gym.Space[Any]) -> bool:
         first = int(space.start)
         low, high = (action.min(), action.max()) if shape else (action.item(),) * 2
         return kind != "f" and bool(first <= low and high < first + int(space.n))
-    # An action outside its Box is for the task to clip.
-    if action.size <= 8:  # For so few, NumPy is slower.
+    # The bounds of a Box are not checked, because the task clips its actions.
+    if action.size <= 8:  # For a few numbers, Python is faster than NumPy.
         return all(map(math.isfinite, action.ravel().tolist()))
     return bool(np.isfinite(action).all())
 

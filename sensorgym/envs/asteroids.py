@@ -1,4 +1,4 @@
-"""Asteroids: shoot drifting rocks. It shows velocities, wrapping, and things that come and go."""
+"""Asteroids: shoot drifting rocks. It shows velocities, wrapping, and shapes that are spawned."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -13,14 +13,16 @@ from sensorgym.sensors import NearestSensor
 from sensorgym.viewer import Viewer
 
 WAIT, THRUST, LEFT, RIGHT, FIRE = range(5)
-HALF = 10.0  # of the world's side
-SIGHT = 10.0
+HALF = 10.0  # half the world's side
+SIGHT = 10.0  # the range of the default sensor
 ROCKS, LARGE = 2, 3  # how many rocks there are at first, and their size
 DRIFT = 0.3  # a rock's speed
-TURN, PUSH, DRAG = np.pi / 12, 0.06, 0.9
-SHOT, RANGE, RELOAD = 0.8, 11, 4  # a bullet's speed, the steps that it flies, and those between two
+TURN, PUSH = np.pi / 12, 0.06  # the ship's turn and acceleration in one step
+DRAG = 0.9  # the fraction of its speed that the ship keeps at each step
+SHOT, RANGE = 0.8, 11  # a bullet's speed, and the number of steps that it flies
+RELOAD = 4  # the steps from one shot to the next
 SHOT_COST = 0.1
-HULL = [(0.8, 0), (-0.4, 0.45), (-0.4, -0.45)]
+HULL = [(0.8, 0), (-0.4, 0.45), (-0.4, -0.45)]  # the ship's outline
 
 
 def towards(angle: np.ndarray) -> np.ndarray:
@@ -29,7 +31,7 @@ def towards(angle: np.ndarray) -> np.ndarray:
 
 
 class Asteroids(Task):
-    """A ship among rocks, in a world that wraps round. A hit gives +1, and a shot costs 0.1.
+    """A ship among rocks, in a world that wraps around. A hit gives +1, and a shot costs 0.1.
 
     A rock that is hit splits into two smaller ones, and the smallest vanish. A crash gives −1 and
     ends the episode, as does the last rock. The actions are wait, thrust, turn left, turn right
@@ -73,7 +75,7 @@ class Asteroids(Task):
         self._reloading[rows] = self._hits[rows] = self._shots[rows] = 0
         worlds = rows.repeat(ROCKS)
         places = 0.8 * HALF * towards(self.uniform(worlds, -np.pi, np.pi))
-        self._launch(self.rocks.spawn(worlds), worlds, places, LARGE)
+        self._launch_rocks(self.rocks.spawn(worlds), worlds, places, LARGE)
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ship, rocks, bullets = self.ship, self.rocks, self.bullets
@@ -123,16 +125,18 @@ class Asteroids(Task):
         return LEFT if bearing[(abs(bearing) / TURN + 2 * abs(aim)).argmin()] > 0 else RIGHT
 
     def _split(self, struck: np.ndarray) -> None:
-        """Take away the smallest of these rocks, and make two of each other one."""
+        """Split each of these rocks in two, or remove it if it has the smallest size."""
         sizes = self.rocks["size"] - 1
         self.rocks[struck & (sizes == 0)].active = False
         halved = struck & (sizes > 0)
         worlds, places = halved.nonzero()[0], self.rocks.position[halved]
         for half in self.rocks[halved], self.rocks.spawn(worlds):
-            self._launch(half, worlds, places, sizes[halved])
+            self._launch_rocks(half, worlds, places, sizes[halved])
 
-    def _launch(self, rocks: Shape, worlds: np.ndarray, places: np.ndarray, sizes: Any) -> None:
-        """Send rocks off, each in a random direction."""
+    def _launch_rocks(
+        self, rocks: Shape, worlds: np.ndarray, places: np.ndarray, sizes: Any
+    ) -> None:
+        """Give rocks their place and size, and a velocity in a random direction."""
         rocks.position, rocks["size"], rocks.radius = places, sizes, 0.4 + 0.3 * sizes
         rocks.velocity = DRIFT * towards(self.uniform(worlds, -np.pi, np.pi))
 

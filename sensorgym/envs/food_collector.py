@@ -147,7 +147,7 @@ class FoodCollector(Task):
         ("left", "up"): LEFT,
         ("right", "up"): RIGHT,
     }
-    possible_agents: Sequence[Any] = (None,)  # one agent, with no name
+    agent_names: Sequence[Any] = (None,)  # One agent needs no name. A team sets its own.
 
     @observable
     def last_meal(self) -> Meal | np.ndarray:
@@ -157,12 +157,12 @@ class FoodCollector(Task):
 
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
-        """The agent's speed, as a share of its top speed."""
+        """The agent's speed, as a fraction of its top speed."""
         speed: float | np.ndarray = self.per_env(self.arena.speed)
         return speed
 
     def build(self, worlds: int) -> None:
-        scene, agents = self.scene, len(self.possible_agents)
+        scene, agents = self.scene, len(self.agent_names)
         kinds = [("food", palette.GOOD)] * FOOD + [("poison", palette.BAD)] * POISON
         self._items = scene.group(
             scene.add_circle((0, 0), ITEM_RADIUS, tag=tag, color=color) for tag, color in kinds
@@ -171,7 +171,7 @@ class FoodCollector(Task):
         for i in range(4):
             scene.add_segment(corners[i - 1], corners[i], tag="wall", color=palette.WALL)
         bodies = []
-        for name in self.possible_agents:
+        for name in self.agent_names:
             bodies.append(scene.add_circle((0, 0), AGENT_RADIUS, tag="agent", color=palette.AGENT))
             scene.add_observer(bodies[-1], agent=name)
         self._bodies = scene.group(bodies)
@@ -219,7 +219,7 @@ class FoodCollector(Task):
     def expert(obs: Mapping[str, np.ndarray]) -> int:
         """A scripted player that sees only the default sensors' rays."""
         food, poison, *solid, _, fraction = obs["rays"].reshape(3, 7, -1).transpose(2, 0, 1)
-        wall = np.sum(solid, axis=0)  # In a team, the other agents are in the way too.
+        wall = np.sum(solid, axis=0)  # In a team, other agents count as walls.
         near = 20 * fraction[:, :3] < (1.5, 1.2, 1.2)
         blocked = (poison[:, :3] * near).any(axis=1) | (wall[:, 0] * near[:, 0] > 0)  # per frame
         if blocked.any():  # Once the way is clear, move on before turning back.

@@ -20,5 +20,5 @@ class parallel_env(FoodCollectorTeam, TaskParallelEnv):
     def __init__(
         self, agents: int = 3, max_episode_steps: int = 300, render_mode: str | None = None
     ) -> None:
-        self._name_agents(agents)
+        self._set_agent_count(agents)
         super().__init__(max_episode_steps, render_mode)

@@ -12,7 +12,7 @@ MOST_AGENTS = 32
 
 
 class _Forager:
-    """One agent's observable members."""
+    """One agent's speed and last meal, which sensors read at ``env.foragers.{agent}``."""
 
     def __init__(self, game: FoodCollector, index: int, agents: int) -> None:
         self._game, self._rows = game, slice(index, None, agents)
@@ -44,7 +44,7 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
 
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
-        """The only agent's speed, as a share of its top speed."""
+        """The only agent's speed, as a fraction of its top speed."""
         speed: float | np.ndarray = self._only_forager().speed
         return speed
 
@@ -67,15 +67,15 @@ class FoodCollectorTeam(FoodCollector, TeamTask):
             )
         return self.foragers["agent_0"]
 
-    def _name_agents(self, agents: int) -> None:
-        """Set the agents' names. Call it before the env's ``__init__``."""
+    def _set_agent_count(self, agents: int) -> None:
+        """Name the agents and make their `_Forager`. Call it before the env's ``__init__``."""
         owner = type(self).__name__
         if isinstance(agents, bool) or not isinstance(agents, int | np.integer):
             raise TypeError(f"{owner}: agents must be a whole number, found {agents!r}")
         if not 1 <= agents <= MOST_AGENTS:
             limit = "at least 1" if agents < 1 else f"at most {MOST_AGENTS}"
             raise ValueError(f"{owner}: agents must be {limit}, found {agents}")
-        self.possible_agents = names = [f"agent_{i}" for i in range(agents)]
+        self.possible_agents = self.agent_names = names = [f"agent_{i}" for i in range(agents)]
         self.foragers = {name: _Forager(self, i, agents) for i, name in enumerate(names)}
 
 
@@ -83,12 +83,12 @@ class FoodCollectorTeamVectorEnv(FoodCollectorTeam, TaskVectorEnv):
     """FoodCollector as a native vector env, with ``agents`` rows in each world."""
 
     def __init__(self, num_envs: int, *, agents: int, **options: Any) -> None:
-        self._name_agents(agents)
+        self._set_agent_count(agents)
         super().__init__(num_envs, **options)
 
 
 def vector_env(num_envs: int = 1, *, agents: int | None = None, **options: Any) -> TaskVectorEnv:
-    """What ``gym.make_vec`` makes: lone agents, or teams if ``agents`` is given."""
+    """What ``gym.make_vec`` makes: one agent in each world, or ``agents`` if it is given."""
     if agents is None:
         return FoodCollectorVectorEnv(num_envs, **options)
     return FoodCollectorTeamVectorEnv(num_envs, agents=agents, **options)

@@ -12,11 +12,12 @@ from sensorgym.sensors import RayPerceptionSensor
 from sensorgym.viewer import Viewer
 
 STRAIGHT, LEFT, RIGHT = range(3)
-# The left wall, which the right one mirrors: a room, a corridor as wide as the agent, and a room.
+# The corners of the left wall, which the right one mirrors. Between the two are a room, a corridor
+# as wide as the agent, and another room.
 WALL = np.array([(0, 3), (3, 3), (6, 0.5), (9, 0.5), (9.5, 3), (14, 3)])
-END, RADIUS = 14.0, 0.5
+END, RADIUS = 14.0, 0.5  # the x of the doors, and the agent's radius
 POST = 0.3  # half the width of the wall between the doors
-STRIDE, SIDESTEP = 0.5, 0.4
+STRIDE, SIDESTEP = 0.5, 0.4  # the length of a step forward, and of one sideways
 COLORS = {"gold": palette.GOLD, "violet": palette.VIOLET}
 TAGS = ["gold_sign", "violet_sign", "gold_door", "violet_door", "wall"]
 
@@ -25,7 +26,7 @@ class Hallway(Task):
     """The agent is carried past a gold or violet sign to two doors, which swap at random.
 
     The door of the sign's colour gives +1; the other, and the wall between them, give −1. The
-    corridor leaves the agent no room to move, so it cannot keep the colour in its position.
+    corridor leaves the agent no room to move, so its position cannot store the colour.
 
     The actions are straight on, step left and step right. The env's own observation is the
     agent's position. ``info`` has ``success``.
@@ -57,7 +58,7 @@ class Hallway(Task):
         )
         self._agent = scene.add_circle((1, 0), RADIUS, tag="agent", color=palette.AGENT)
         scene.add_observer(self._agent)
-        self._side = np.zeros(worlds)  # of the matching door: 1 for left, -1 for right
+        self._side = np.zeros(worlds)  # where the matching door is: 1 for left, -1 for right
         self._success = np.zeros(worlds, bool)
         self.viewer = Viewer((-0.5, -3.5), (END + 0.5, 3.5), 44, self.fps)
         self.single_observation_space = spaces.Box(-1, 1, (2,))
@@ -75,8 +76,8 @@ class Hallway(Task):
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x, y = self._agent.position.T
         x = np.minimum(x + STRIDE, END - RADIUS)
-        room = np.interp(x, WALL[:, 0], WALL[:, 1]) - RADIUS
-        y = np.clip(y + np.array([0, SIDESTEP, -SIDESTEP])[actions], -room, room)
+        max_y = np.interp(x, WALL[:, 0], WALL[:, 1]) - RADIUS
+        y = np.clip(y + np.array([0, SIDESTEP, -SIDESTEP])[actions], -max_y, max_y)
         self._agent.position = np.column_stack([x, y])
         arrived = x == END - RADIUS
         self._success = arrived & (y * self._side > POST)

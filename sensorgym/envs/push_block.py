@@ -13,9 +13,9 @@ from sensorgym.viewer import Viewer
 
 WAIT, RIGHT, UP, LEFT, DOWN = range(5)
 MOVES = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
-HALF, BLOCK, GOAL = 6.0, 1.0, 0.3  # half the arena's side, the block's side and the goal's depth
-RADIUS, STRIDE = 0.5, 0.25
-LENGTH = 16  # of the default rays
+HALF, BLOCK, GOAL = 6.0, 1.0, 0.3  # halves of the arena's side, block's side and goal's depth
+RADIUS, STRIDE = 0.5, 0.25  # the agent's radius, and the length of its step
+LENGTH = 16  # the length of the default rays
 
 
 class PushBlock(Task):
@@ -26,7 +26,7 @@ class PushBlock(Task):
     """
 
     default_sensors = (
-        RayPerceptionSensor(  # 25 rays, evenly round the circle
+        RayPerceptionSensor(  # 25 rays, evenly around the circle
             ["block", "goal", "wall"],
             LENGTH,
             rays_per_direction=12,
@@ -70,7 +70,8 @@ class PushBlock(Task):
         self._goal[rows].position = (HALF - GOAL) * MOVES[1 + side]
         self._goal[rows].angle = side * np.pi / 2
         self._block[rows].position = self.uniform(rows, -2, 2, (2,))
-        bearing = self.uniform(rows, -np.pi, np.pi)  # The ring is clear of the block and the goal.
+        # The agent starts on a circle that is clear of the block and the goal.
+        bearing = self.uniform(rows, -np.pi, np.pi)
         self._agent[rows].position = 4.8 * np.column_stack([np.cos(bearing), np.sin(bearing)])
         self._agent[rows].angle = 0
         self._success[rows] = False
@@ -78,7 +79,7 @@ class PushBlock(Task):
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         block, wall = self._block.position, HALF - RADIUS
         agent = np.clip(self._agent.position + STRIDE * MOVES[actions], -wall, wall)
-        # Move the block out of the agent by the shortest way. What a wall stops, stops the agent.
+        # Push the block clear of the agent. If a wall stops the block, the agent stops too.
         contact = np.clip(agent, block - BLOCK, block + BLOCK) - agent
         gap = np.hypot(*contact.T)[:, None]
         pushed = block + contact * np.maximum(RADIUS / gap - 1, 0)
@@ -101,7 +102,7 @@ class PushBlock(Task):
         rays, angles = obs["rays"].reshape(25, 5), np.radians(np.linspace(-172.8, 172.8, 25))
         ends = LENGTH * rays[:, 4:] * np.column_stack([np.cos(angles), np.sin(angles)])
         on_block, on_goal = ends[rays[:, 0] > 0], ends[rays[:, 1] > 0]
-        middle = (ends.min(axis=0) + ends.max(axis=0)) / 2  # of the arena
+        middle = (ends.min(axis=0) + ends.max(axis=0)) / 2  # the arena's centre
 
         def towards(point: np.ndarray) -> int:
             return 1 + int((MOVES[1:] @ point).argmax())
@@ -110,10 +111,10 @@ class PushBlock(Task):
             return towards(middle)
         low, high = on_block.min(axis=0), on_block.max(axis=0)  # The near faces are in sight.
         block = np.where(low > 0, low + BLOCK, np.where(high < 0, high - BLOCK, (low + high) / 2))
-        if len(on_goal) < 2:  # The block hides it.
+        if len(on_goal) < 2:  # The block hides the goal.
             return towards(block)
-        flat = np.arange(2) == np.ptp(on_goal, axis=0).argmin()  # the axis across the goal
-        push = MOVES[towards((on_goal.mean(axis=0) - middle) * flat)]
+        across = np.arange(2) == np.ptp(on_goal, axis=0).argmin()  # the axis across the goal
+        push = MOVES[towards((on_goal.mean(axis=0) - middle) * across)]
         side = push[::-1] * (1 if push[::-1] @ block > 0 else -1)
         ahead, aside = push @ block, side @ block
         if ahead > BLOCK + RADIUS - 0.1:  # Behind the block: line up, and push.

@@ -23,9 +23,9 @@ STRIDE, TURN = 0.45, 0.2  # the longest step, and the largest turn in one step
 
 
 def middle(bearing: np.ndarray) -> np.ndarray:
-    """The point of the road's middle line in each direction from the origin, as x + iy."""
-    reach = 8.6 + 1.7 * np.cos(2 * bearing - 0.3) + 1.1 * np.sin(3 * bearing + 0.9)
-    return np.asarray(reach * np.exp(1j * bearing))
+    """The point of the road's centre line at each angle around the origin, as x + iy."""
+    radius = 8.6 + 1.7 * np.cos(2 * bearing - 0.3) + 1.1 * np.sin(3 * bearing + 0.9)
+    return np.asarray(radius * np.exp(1j * bearing))
 
 
 @functools.cache
@@ -33,8 +33,8 @@ def barriers() -> np.ndarray:
     """The track as a bitmap. Any array of booleans would do, such as one read from a picture."""
     x, y = np.meshgrid(*(np.arange(-half, half, CELL) + CELL / 2 for half in CORNER))
     cells, line = x + 1j * y, middle(np.linspace(0, 2 * np.pi, 120))
-    aside = functools.reduce(np.minimum, (abs(cells - point) for point in line))
-    return np.asarray((aside > ROAD) & (aside < ROAD + BARRIER))
+    distance = functools.reduce(np.minimum, (abs(cells - point) for point in line))
+    return np.asarray((distance > ROAD) & (distance < ROAD + BARRIER))
 
 
 class Cars(NamedTuple):
@@ -88,7 +88,7 @@ class Racer(Task):
 
     @observable(low=0, high=1)
     def speed(self) -> float | np.ndarray:
-        """The car's speed, as a share of its top speed."""
+        """The car's speed, as a fraction of its top speed."""
         speed: float | np.ndarray = self.per_env(self._cars.speed)
         return speed.copy() if isinstance(speed, np.ndarray) else speed
 
@@ -139,7 +139,7 @@ class Racer(Task):
 
     @staticmethod
     def expert(obs: Mapping[str, np.ndarray]) -> np.ndarray:
-        """A scripted driver that steers towards the open road, and slows where it is short."""
+        """A scripted driver that steers towards the open road, and slows when a barrier is near."""
         lidar = obs["lidar"]
         weights = lidar**2
         steering = 3 * weights @ np.linspace(-1, 1, 13) / (weights.sum() + 1e-6)

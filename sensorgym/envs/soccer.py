@@ -17,11 +17,13 @@ TEAMS = {"blue_0": "blue", "blue_1": "blue", "red_0": "red", "red_1": "red"}
 SIDES = np.array([1, 1, -1, -1])  # the direction along x in which each player attacks
 HALF, MOUTH = np.array([7.0, 4.5]), 2.0  # half the pitch's sides, and half a goal's width
 PLAYER, BALL = 0.4, 0.5  # radii
-STRIDE, TURN = 0.4, np.pi / 6
-KICK, ROLL = 0.55, 0.88  # the ball's speed after a touch, and the share that it keeps at each step
-PROGRESS, CHASE = 0.07, 0.02  # the rewards for a unit of the ball's way, and of a player's
+STRIDE, TURN = 0.4, np.pi / 6  # a player's longest step, and its turn in one step
+KICK = 0.55  # the ball's speed after a touch
+ROLL = 0.88  # the fraction of its speed that the ball keeps at each step
+PROGRESS = 0.07  # a team's reward for each unit that the ball moves toward the other goal
+CHASE = 0.02  # a player's reward for each unit that it runs toward the ball
 SIGHT, RAYS = 17, 17  # the length of the default rays, which cross the pitch, and their number
-ANGLES = np.linspace(-np.pi, np.pi, 2 * RAYS + 1)[1::2]  # evenly round the circle
+ANGLES = np.linspace(-np.pi, np.pi, 2 * RAYS + 1)[1::2]  # the rays' angles
 # Each tag that the rays list, and what a blue player calls it.
 TAGS = {
     "ball": "ball",
@@ -48,13 +50,16 @@ class TeamRelative(Modifier):
 
 
 def length(vectors: np.ndarray) -> np.ndarray:
-    """The length of each vector, as a last axis of size 1. It is never quite 0."""
+    """The length of each vector, as a last axis of size 1. It is at least 1e-9."""
     lengths: np.ndarray = np.maximum(np.hypot(vectors[..., :1], vectors[..., 1:]), 1e-9)
     return lengths
 
 
 def steer(ball: complex, goal: complex) -> int:
-    """The action that gets behind the ball and runs it at the goal. Points are ahead + left × i."""
+    """The action that gets a player behind the ball, and pushes the ball toward the goal.
+
+    Both points are relative to the player: the real part is ahead, and the imaginary part is left.
+    """
     way = np.exp(1j * np.angle(goal - ball))
     me = -ball / way  # as seen from the ball, with the goal along +x
     if abs(me.imag) < -0.7 * me.real:
@@ -91,7 +96,7 @@ class Pitch(Task):
         ("right", "up"): RIGHT,
     }
     fps = 12
-    possible_agents: Sequence[Any] = (None,)  # the players that observe, from the first on
+    possible_agents: Sequence[Any] = (None,)  # The first players get an observer for each name.
 
     def build(self, worlds: int) -> None:
         scene, (x, y) = self.scene, HALF
@@ -114,7 +119,7 @@ class Pitch(Task):
         self.single_action_space = spaces.Discrete(5)
 
     def restart(self, rows: np.ndarray) -> None:
-        quarters = np.column_stack([-SIDES, [1, -1, -1, 1]])  # one for each player
+        quarters = np.column_stack([-SIDES, [1, -1, -1, 1]])  # a quarter of the pitch for each
         self.players[rows].position = quarters * self.uniform(rows, (2, 0.5), HALF - 1, (4, 2))
         self.players[rows].angle = np.pi * (SIDES < 0) + self.uniform(rows, -1, 1, (4,))
         self.ball[rows].position = self.uniform(rows, (-1, -2), (1, 2), (2,))
@@ -123,9 +128,9 @@ class Pitch(Task):
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before, ball = self.players.position, self.ball.position
-        self._run(actions)
+        self._move_players(actions)
         places = self.players.position
-        self._roll(places)
+        self._move_ball(places)
         moved = self.ball.position[:, 0] - ball[:, 0]
         self._team_rewards = SIDES * (self._goals + PROGRESS * moved)[:, None]
         nearer = length(ball[:, None] - before) - length(ball[:, None] - places)
@@ -156,8 +161,8 @@ class Pitch(Task):
             return steer(ball, ends[other > 0].mean())
         return steer(ball, ball - (ends[own > 0].mean() if own.any() else -ball))
 
-    def _run(self, actions: np.ndarray) -> None:
-        """Turn and move the players, and part those that overlap."""
+    def _move_players(self, actions: np.ndarray) -> None:
+        """Turn and move the players, and separate those that overlap."""
         players = self.players
         players.angle = angles = (
             players.angle + TURN * (actions == LEFT) - TURN * (actions == RIGHT)
@@ -169,8 +174,8 @@ class Pitch(Task):
         places += (apart * np.maximum(PLAYER / length(apart) - 0.5, 0)).sum(axis=2)
         players.position = np.clip(places, PLAYER - HALF, HALF - PLAYER)
 
-    def _roll(self, players: np.ndarray) -> None:
-        """Move the ball. Players that touch it kick it, walls turn it back, and goals keep it."""
+    def _move_ball(self, players: np.ndarray) -> None:
+        """Move the ball. Players that touch it kick it, it bounces off walls, and it may score."""
         velocity = ROLL * self.ball.velocity
         place = self.ball.position + velocity
         away = place[:, None] - players

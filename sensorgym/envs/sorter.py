@@ -49,7 +49,7 @@ class Sorter(Task):
         """
         worlds = np.arange(len(self._order))[:, None]
         values = np.empty((*self._order.shape, 3))
-        values[..., :2] = (self._listed - self._agent.position[:, None]) / (SIZE - 1)
+        values[..., :2] = (self._ordered_positions - self._agent.position[:, None]) / (SIZE - 1)
         values[..., 2] = 2 * self._order / (TILES - 1) - 1
         absent = ~self._left[worlds, self._order]
         return self.per_env(np.ma.array(values, mask=np.repeat(absent, 3)))
@@ -68,8 +68,8 @@ class Sorter(Task):
         self._agent = scene.add_circle((0.5, 0.5), 0.3, tag="agent", color=palette.AGENT)
         scene.add_observer(self._agent)
         self._left = np.zeros((worlds, TILES), bool)  # which tiles are on the board
-        self._order = np.zeros((worlds, TILES), int)  # in which `tiles` lists them
-        self._listed = np.zeros((worlds, TILES, 2))  # their positions in that order
+        self._order = np.zeros((worlds, TILES), int)  # the order in which `tiles` lists them
+        self._ordered_positions = np.zeros((worlds, TILES, 2))
         self._mistakes = np.zeros(worlds, int)
         self.viewer = Viewer((-0.5, -0.5), (SIZE + 3, SIZE + 0.5), 62, self.fps)
         self.single_observation_space = spaces.Box(0, 1, (2,))
@@ -82,12 +82,10 @@ class Sorter(Task):
         self._pips[rows].position = cells[:, PIP_TILES] + PIP_OFFSETS
         ranks, order = self.uniform(rows, shape=(2, TILES)).argsort().swapaxes(0, 1)
         self._left[rows] = ranks < self.uniform(rows, 2, TILES + 1, (1,)).astype(int)
-        self._order[rows], self._listed[rows] = (
-            order,
-            np.take_along_axis(cells, order[..., None], 1),
-        )
+        self._order[rows] = order
+        self._ordered_positions[rows] = np.take_along_axis(cells, order[..., None], 1)
         self._mistakes[rows] = 0
-        self._show_tiles(rows)
+        self._update_visibility(rows)
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before = self._agent.position
@@ -95,13 +93,13 @@ class Sorter(Task):
         self._agent.angle = np.where(actions == WAIT, self._agent.angle, (actions - 1) * np.pi / 2)
         entered = (self._tiles.distance(cell[:, None]) == 0) & (cell != before).any(1)[:, None]
         lowest = self._left.argmax(axis=1)
-        right = entered[np.arange(len(cell)), lowest]
-        wrong = entered.any(axis=1) & ~right
+        correct = entered[np.arange(len(cell)), lowest]
+        wrong = entered.any(axis=1) & ~correct
         self._mistakes += wrong
-        if right.any():
-            self._left[right, lowest[right]] = False
-            self._show_tiles(np.flatnonzero(right))
-        return right - 0.25 * wrong - 0.01, self._left.sum(axis=1) == 0
+        if correct.any():
+            self._left[correct, lowest[correct]] = False
+            self._update_visibility(np.flatnonzero(correct))
+        return correct - 0.25 * wrong - 0.01, self._left.sum(axis=1) == 0
 
     def observe(self) -> np.ndarray:
         return np.asarray(self._agent.position / SIZE, np.float32)
@@ -115,7 +113,7 @@ class Sorter(Task):
 
     @staticmethod
     def expert(obs: Mapping[str, np.ndarray]) -> int:
-        """A scripted player: a shortest way to the lowest tile, by a free cell if there is one."""
+        """A scripted player that heads for the lowest tile, through free cells where it can."""
         tiles = obs["entities"][obs["entities"][:, 0] > 0]
         if not len(tiles):
             return WAIT
@@ -126,7 +124,7 @@ class Sorter(Task):
         ]
         return 1 + costs.index(min(costs))
 
-    def _show_tiles(self, rows: np.ndarray) -> None:
+    def _update_visibility(self, rows: np.ndarray) -> None:
         self._tiles[rows].active = self._left[rows]
         self._pips[rows].active = self._left[rows][:, PIP_TILES]
 

@@ -45,16 +45,16 @@ class TaskEnv(Task, gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         super().reset(seed=seed)
         self._restart(np.zeros(1, np.int64), [seed])
-        self._show()
+        self._render_if_human()
         return self.observe()[0], self._info()
 
     def step(self, action: Any) -> Any:
         rewards, terminated = self._advance(action, self.action_space)
-        self._show()
+        self._render_if_human()
         return self.observe()[0], float(rewards[0]), bool(terminated[0]), False, self._info()
 
     def render(self) -> Any:
-        return self._picture()
+        return self._render_world()
 
     def close(self) -> None:
         self.viewer.close()
@@ -101,10 +101,10 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
                 "Use DISABLED here, and give SensorObservation autoreset_mode=SAME_STEP."
             )
         self.metadata = METADATA | {"render_fps": self.fps, "autoreset_mode": self.autoreset_mode}
-        self._limit = step_limit(owner, max_episode_steps)
-        names = self._agent_names() if isinstance(self, TeamTask) else [None]
-        worlds, spare = divmod(self.num_envs, len(names))
-        if spare:
+        self._step_limit = step_limit(owner, max_episode_steps)
+        names = self._checked_agent_names() if isinstance(self, TeamTask) else [None]
+        worlds, remainder = divmod(self.num_envs, len(names))
+        if remainder:
             raise ValueError(
                 f"{owner}: num_envs counts agents, so it must be a multiple of the {len(names)} "
                 f"in a world, such as {(worlds + 1) * len(names)}, found {num_envs}"
@@ -127,8 +127,8 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
             worlds = np.flatnonzero(roster.whole_worlds(marked, what))
         self._restart(worlds, None if seed is None else roster.world_seeds(seed))
         self._steps[worlds], self._done[worlds] = 0, False
-        self._show()
-        return self._by_observer(self.observe(), "observe()"), self._info(mask)
+        self._render_if_human()
+        return self._flatten_agents(self.observe(), "observe()"), self._info(mask)
 
     def step(self, actions: Any) -> Any:
         rewards, terminated = self._advance(actions, self.action_space)
@@ -139,19 +139,19 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
             self._restart(worlds)
             self._steps[worlds], terminated[worlds] = 0, False
             rewards.reshape(len(terminated), -1)[worlds] = 0
-        truncated = self._steps >= self._limit
+        truncated = self._steps >= self._step_limit
         self._done = terminated | truncated
         if (agents := len(self._env_roster.names)) > 1:
             terminated, truncated = terminated.repeat(agents), truncated.repeat(agents)
-        self._show()
-        obs = self._by_observer(self.observe(), "observe()")
+        self._render_if_human()
+        obs = self._flatten_agents(self.observe(), "observe()")
         return obs, rewards, terminated, truncated, self._info(np.ones_like(truncated))
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
-            pictures = [self._picture(world) for world in range(self.scene.worlds)]
+            pictures = [self._render_world(world) for world in range(self.scene.worlds)]
             return tuple(pictures[world] for world in self._env_roster.worlds)
-        return self._picture()
+        return self._render_world()
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "viewer"):
@@ -160,14 +160,17 @@ class TaskVectorEnv(Task, VectorEnv):  # type: ignore[type-arg, unused-ignore]
     def _info(self, mask: Array) -> dict[str, Any]:
         info = {}
         for key, values in self.report().items():
-            info[key], info[f"_{key}"] = self._by_observer(values, "a report").copy(), mask.copy()
+            info[key], info[f"_{key}"] = (
+                self._flatten_agents(values, "a report").copy(),
+                mask.copy(),
+            )
         return info
 
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Import PettingZoo only for those who ask for `TaskParallelEnv`."""
+        """Import PettingZoo only when `TaskParallelEnv` is first used."""
         if name != "TaskParallelEnv":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from sensorgym.envs.task_parallel import TaskParallelEnv

@@ -11,7 +11,7 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
 from sensorgym._base.extras import require
-from sensorgym.envs._tasks import METADATA, Task, TeamTask, fits, step_limit
+from sensorgym.envs._tasks import METADATA, Task, TeamTask, is_valid_action, step_limit
 
 __all__ = ["TaskParallelEnv"]
 
@@ -41,7 +41,7 @@ class TaskParallelEnv(Task, ParallelEnv):
                 "Use TaskEnv or TaskVectorEnv."
             )
         self.metadata = {"name": owner} | self.metadata | {"render_fps": self.fps}
-        self._limit, self._steps = step_limit(owner, max_episode_steps), 0
+        self._step_limit, self._steps = step_limit(owner, max_episode_steps), 0
         self._set_up(1, render_mode)
         self.agents: list[Any] = []
         self.observation_spaces = dict.fromkeys(self.possible_agents, self.single_observation_space)
@@ -58,17 +58,17 @@ class TaskParallelEnv(Task, ParallelEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._restart(np.zeros(1, np.int64), [seed])
         self.agents, self._steps = list(self.action_spaces), 0
-        self._show()
+        self._render_if_human()
         return self._observations(), self._infos()
 
     def step(self, actions: Mapping[Any, Any]) -> Any:
         names = self.action_spaces
-        taken = np.array([self._action(name, actions.get(name)) for name in names])
+        taken = np.array([self._checked_action(name, actions.get(name)) for name in names])
         rewards, ended = self._advance_checked(taken)
         self._steps += 1
-        terminated, truncated = bool(ended[0]), self._steps >= self._limit
+        terminated, truncated = bool(ended[0]), self._steps >= self._step_limit
         self.agents = [] if terminated or truncated else self.agents
-        self._show()
+        self._render_if_human()
         return (
             self._observations(),
             self._by_name(rewards.astype(float).tolist()),
@@ -79,7 +79,7 @@ class TaskParallelEnv(Task, ParallelEnv):
 
     def per_env(self, values: Array) -> Any:
         """The one world's entry of an array that has an entry for each world."""
-        if len(values) != 1:  # A batch would take an entry for each agent, so nothing else tells.
+        if len(values) != 1:  # In a batch, an entry for each agent passes unnoticed.
             raise ValueError(
                 f"{type(self).__name__}: per_env() takes an array whose first axis is the worlds, "
                 f"found shape {np.shape(values)} for 1 world. Give the agents an axis after that, "
@@ -88,17 +88,17 @@ class TaskParallelEnv(Task, ParallelEnv):
         return values[0]
 
     def render(self) -> Any:
-        return self._picture()
+        return self._render_world()
 
     def close(self) -> None:
         self.viewer.close()
 
-    def _action(self, name: Any, action: Any) -> Any:
+    def _checked_action(self, name: Any, action: Any) -> Any:
         space, given = self.action_spaces[name], to_numpy(action, f"the action of {name!r}")
         if isinstance(space, spaces.Discrete):
             if given in space:
                 return int(given)
-        elif fits(np.asarray(given), space.shape, space):
+        elif is_valid_action(np.asarray(given), space.shape, space):
             return given
         raise ValueError(
             f"{type(self).__name__}: expected an action from {space} for {name!r}, "
@@ -109,12 +109,12 @@ class TaskParallelEnv(Task, ParallelEnv):
         return dict(zip(self.action_spaces, values, strict=True))
 
     def _observations(self) -> dict[Any, Any]:
-        return self._by_name(self._by_observer(self.observe(), "observe()"))
+        return self._by_name(self._flatten_agents(self.observe(), "observe()"))
 
     def _infos(self) -> dict[Any, dict[str, Any]]:
         infos: dict[Any, dict[str, Any]] = {name: {} for name in self.action_spaces}
         for key, values in self.report().items():
-            own = self._by_observer(values, "a report").tolist()
-            for info, value in zip(infos.values(), own, strict=True):
+            per_agent = self._flatten_agents(values, "a report").tolist()
+            for info, value in zip(infos.values(), per_agent, strict=True):
                 info[key] = value
         return infos
