@@ -12,20 +12,20 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym.scene.colors import Color, check_color
 from sensorgym.scene.snapshot import Snapshot
 
-_PLAIN = frozenset({np.ndarray, Snapshot, float, int, bool, np.float64, np.float32})
-MOST_CARRIED = 1e38  # A difference of two such velocities, in any axes, still fits in float32.
-CARRIABLE = "finite and from -1e38 to 1e38"
+_NUMPY_READY = frozenset({np.ndarray, Snapshot, float, int, bool, np.float64, np.float32})
+MAX_FEATURE = 1e38  # Velocities too. The difference of two, in any axes, still fits in float32.
+FEATURE_RANGE = "finite and from -1e38 to 1e38"
 _REALS = frozenset({float, int, np.float64, np.float32})
-_ORDINARY = 1e18  # Larger integers do not fit NumPy's, and NaN is not smaller.
+_FAST_LIMIT = 1e18  # Larger integers overflow NumPy's. NaN also fails a comparison with this.
 
 
 def plain_number(value: Any) -> float | None:
-    """An ordinary, finite number as a float. Anything else gives None, and needs the checks."""
-    return float(value) if type(value) in _REALS and -_ORDINARY < value < _ORDINARY else None
+    """Fast path: a finite Python or NumPy number as a float, or None if it needs a full check."""
+    return float(value) if type(value) in _REALS and -_FAST_LIMIT < value < _FAST_LIMIT else None
 
 
 def plain_point(value: Any) -> tuple[float, float] | None:
-    """Like `plain_number`, for two of them in a tuple, a list or an array of one axis."""
+    """Fast path like `plain_number`, for (x, y) in a tuple, a list or a 1-D array."""
     kind = type(value)
     if kind is not tuple and kind is not list:
         is_array = kind is np.ndarray or kind is Snapshot
@@ -37,13 +37,13 @@ def plain_point(value: Any) -> tuple[float, float] | None:
         if type(x) is not float or type(y) is not float:
             x, y = plain_number(x), plain_number(y)
             return None if x is None or y is None else (x, y)
-        if x * x + y * y < _ORDINARY:
+        if x * x + y * y < _FAST_LIMIT:
             return x, y
     return None
 
 
 def as_array(owner: str, field: str, value: Any) -> Array:
-    """Numbers, an array of any library, or a sequence of those, as an ndarray."""
+    """Convert numbers, an array of any library, or a sequence of those, to an ndarray."""
     if type(value) is np.ndarray:
         return value
     try:
@@ -54,8 +54,8 @@ def as_array(owner: str, field: str, value: Any) -> Array:
         ) from None
 
 
-def table_shape(value: Any) -> tuple[int, ...]:
-    """The shape of a value that is numbers along two or more axes. Anything else gives ()."""
+def matrix_shape(value: Any) -> tuple[int, ...]:
+    """The shape of a numeric array that has two or more axes, or () for any other value."""
     try:
         array = to_array(value, "it")
     except (TypeError, ValueError, RuntimeError, LookupError):
@@ -64,53 +64,53 @@ def table_shape(value: Any) -> tuple[int, ...]:
 
 
 def with_shape(value: Any) -> str:
-    """A short form of a value for a message, with its shape if it is a table of numbers."""
-    shape = table_shape(value)
+    """Show a value for an error message, and add its shape if it has two or more axes."""
+    shape = matrix_shape(value)
     return checks.show(value) + (f" of shape {shape}" if shape else "")
 
 
 def scalar(owner: str, field: str, value: Any) -> Any:
-    """An array that has no axes, such as one element of a tensor, as the value that it holds."""
+    """Unwrap a 0-d array, such as one element of a tensor, to the value that it holds."""
     value = to_numpy(value, f"{owner}: {field}")
     return value[()] if isinstance(value, np.ndarray) else value
 
 
 def positive(owner: str, field: str, value: Any) -> float:
-    """A number above zero."""
-    if type(value) in _REALS and 0 < value < _ORDINARY:
+    """Check that a value is a number above zero."""
+    if type(value) in _REALS and 0 < value < _FAST_LIMIT:
         return float(value)
     return checks.positive(owner, field, scalar(owner, field, value))
 
 
 def thickness(owner: str, value: Any) -> float:
-    """A radius that may be zero."""
-    if type(value) in _REALS and 0 <= value < _ORDINARY:
+    """Check a radius, which may be zero."""
+    if type(value) in _REALS and 0 <= value < _FAST_LIMIT:
         return float(value)
     return checks.number(owner, "radius", scalar(owner, "radius", value), least=0)
 
 
-def refuse_flags(owner: str, angle: Any) -> None:
+def refuse_bool_angle(owner: str, angle: Any) -> None:
     """Raise for True or False as an angle, which would count as 1 or 0 radians."""
     if as_array(owner, "angle", angle).dtype == bool:
         raise TypeError(f"{owner}: angle must be in radians, found {checks.show(angle)}")
 
 
 def tag_or_none(owner: str, value: Any) -> str | None:
-    """A shape's tag."""
+    """Check a shape's tag."""
     if value is not None and not isinstance(value, str):
         raise TypeError(f"{owner}: tag must be a string or None, found {checks.show(value)}")
     return value
 
 
 def color_or_none(owner: str, value: Any) -> Color | None:
-    """A shape's colour. None stands for that of its tag."""
+    """Check a shape's colour. None means the default colour of its tag."""
     if value is None:
         return None
     return check_color(owner, "color", to_numpy(value, f"{owner}: color"))
 
 
-def world_numbers(owner: str, value: Any, count: int) -> Array:
-    """Some of ``count`` worlds, given by a mask or by their indices, as indices."""
+def world_indices(owner: str, value: Any, count: int) -> Array:
+    """Convert a mask or a list of indices that selects some of ``count`` worlds to indices."""
     given = as_array(owner, "worlds", value)
     if given.dtype.kind == "b" and given.ndim <= 1 and given.size == count:
         return np.flatnonzero(given)
@@ -124,15 +124,15 @@ def world_numbers(owner: str, value: Any, count: int) -> Array:
 
 
 def check_reach(owner: str, field: str, value: Any) -> float:
-    """A sensor's length in world units, in the range where float32 can order its hits."""
+    """Check a sensor's range in world units. It must be such that float32 can order the hits."""
     return checks.number(owner, field, positive(owner, field, value), 1e-30, 1e30)
 
 
 def broadcast(owner: str, field: str, value: Any, shape: tuple[int, ...], points: bool) -> Array:
-    """A value as a fresh float64 array of this shape. Points have one more axis, for x and y."""
+    """Broadcast a value to a new float64 array. With ``points``, it has a last axis for x and y."""
     out = np.empty((*shape, 2) if points else shape)
     try:
-        array = np.asarray(value) if type(value) in _PLAIN else as_array(owner, field, value)
+        array = np.asarray(value) if type(value) in _NUMPY_READY else as_array(owner, field, value)
         if array.dtype.kind in "biuf" and (not points or array.shape[-1:] == (2,)):
             out[...] = array
             return out
@@ -145,37 +145,39 @@ def broadcast(owner: str, field: str, value: Any, shape: tuple[int, ...], points
 def finite(
     owner: str, field: str, value: Any, shape: tuple[int, ...] = (), points: bool = True
 ) -> Array:
-    """Like `broadcast`, and it refuses NaN and infinity."""
+    """Like `broadcast`, but raises for NaN and infinity."""
     array = broadcast(owner, field, value, shape, points)
     if not np.isfinite(array).all():
         raise ValueError(f"{owner}: {field} must be finite, found {checks.show(value)}")
     return array
 
 
-def by_world(owner: str, field: str, points: Array, axes: tuple[int, ...], each: str) -> Array:
+def add_member_axis(
+    owner: str, field: str, points: Array, axes: tuple[int, ...], each: str
+) -> Array:
     """Add an axis to points of shape (worlds, 2), so that they broadcast over members or rays.
 
-    ``axes`` is (worlds, members or rays), and ``each`` names the second for an error. If both are
-    equally long, points that differ are ambiguous, and are refused.
+    ``axes`` is (worlds, members or rays), and ``each`` names the second axis in an error. With 3
+    worlds and 3 rays, shape (3, 2) could mean either, so it raises unless all points are equal.
     """
     if len(axes) != 2 or axes[0] == 1 or points.shape != (axes[0], 2):
         return points
     if axes[0] == axes[1] and (points != points[0]).any():
-        raise ValueError(_equal_axes(owner, field, points, each, "may be meant for either"))
+        raise ValueError(_ambiguity(owner, field, points, each, "may be meant for either"))
     return points[:, None]
 
 
 def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[int, ...]]:
-    """A row for each ray of a `Scene.raycast`, as x, y, its direction and its world; and the axes.
+    """The rays of a `Scene.raycast` as rows of (x, y, dx, dy, world), and the result's shape.
 
-    ``worlds`` has the numbers of the scene's worlds, and no axis unless the scene is a batch.
+    ``worlds`` holds the indices of the scene's worlds. It is 0-d unless the scene is a batch.
     """
     origin = as_array("raycast", "origin", origin)
     direction = as_array("raycast", "direction", direction)
-    fan = (worlds.size, *max(origin.shape, direction.shape, key=len)[1:-1])
-    if worlds.ndim and fan[-1] > 1:  # Beside points[:, None], the other argument is a fan.
-        origin = by_world("raycast", "origin", origin, fan, "ray")
-        direction = by_world("raycast", "direction", direction, fan, "ray")
+    ray_axes = (worlds.size, *max(origin.shape, direction.shape, key=len)[1:-1])
+    if worlds.ndim and ray_axes[-1] > 1:  # Each world has several rays.
+        origin = add_member_axis("raycast", "origin", origin, ray_axes, "ray")
+        direction = add_member_axis("raycast", "direction", direction, ray_axes, "ray")
     axes = np.broadcast_shapes(origin.shape[:-1], direction.shape[:-1]) or worlds.shape
     if worlds.ndim and axes[0] != worlds.size:
         raise ValueError(
@@ -189,15 +191,15 @@ def ray_rows(origin: Any, direction: Any, worlds: Array) -> tuple[Array, tuple[i
 
 
 def warn_of_equal_axes(field: str, values: Array) -> None:
-    """Warn that values which are assigned to a group's members may be meant for its worlds."""
+    """Warn that values assigned to a group's members may have been meant for its worlds."""
     if (values != values[0]).any():
-        message = _equal_axes("Shape", field, values, "member", "is taken as one for each member")
+        message = _ambiguity("Shape", field, values, "member", "is taken as one for each member")
         warnings.warn(message, SensorWarning, stacklevel=4)
 
 
-def _equal_axes(owner: str, field: str, values: Array, each: str, verdict: str) -> str:
+def _ambiguity(owner: str, field: str, values: Array, each: str, outcome: str) -> str:
     return (
         f"{owner}: there are {len(values)} worlds and as many {each}s, so {field} of shape "
-        f"{values.shape} {verdict}. Write {field}[:, None] for one for each world, or "
+        f"{values.shape} {outcome}. Write {field}[:, None] for one for each world, or "
         f"{field}[None] for one for each {each}."
     )

@@ -1,4 +1,4 @@
-"""The colours of shapes."""
+"""The colours of shapes: a default for each tag, and checks and packing for those given."""
 
 import colorsys
 import functools
@@ -27,22 +27,22 @@ def tag_color(tag: str | None) -> Color:
 
 @functools.lru_cache(maxsize=16)
 def distinct_colors(tags: tuple[str, ...], chosen: tuple[Color, ...]) -> dict[str, Color]:
-    """Another colour for each tag whose default looks like an earlier one, or like a chosen one."""
+    """A replacement colour for each tag whose default looks like an earlier or a chosen one."""
     taken, alike = _lab([tag_color(None), *chosen]), []
     for tag in tags:
-        own = _lab([tag_color(tag)])
-        if np.linalg.norm(taken - own, axis=1).min() < _ALIKE:
+        default = _lab([tag_color(tag)])
+        if np.linalg.norm(taken - default, axis=1).min() < _ALIKE:
             alike.append(tag)
         else:
-            taken = np.vstack([taken, own])
+            taken = np.vstack([taken, default])
     spare = [_from_hue(hue / 36, light) for hue in range(36) for light in (0.4, 0.6, 0.8)]
-    places, others = _lab(spare), {}
-    gaps = np.linalg.norm(places[:, None] - taken, axis=2).min(axis=1)
+    spare_lab, replacements = _lab(spare), {}
+    gaps = np.linalg.norm(spare_lab[:, None] - taken, axis=2).min(axis=1)
     for tag in alike[: len(spare)]:
         best = int(gaps.argmax())
-        others[tag] = spare[best]
-        gaps = np.minimum(gaps, np.linalg.norm(places - places[best], axis=1))
-    return others
+        replacements[tag] = spare[best]
+        gaps = np.minimum(gaps, np.linalg.norm(spare_lab - spare_lab[best], axis=1))
+    return replacements
 
 
 def _from_hue(hue: float, light: float) -> Color:
@@ -51,13 +51,13 @@ def _from_hue(hue: float, light: float) -> Color:
 
 
 def _lab(colors: list[Color]) -> Array:
-    """Colours in about CIELAB, where distance is how different they look."""
+    """Convert colours to approximate CIELAB, where distance measures how different they look."""
     x, y, z = np.cbrt(_TO_XYZ @ (np.array(colors).T / 255) ** 2.2)
     return np.column_stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
 
 
 def check_color(owner: str, field: str, value: Any) -> Color:
-    """A colour given as red, green and blue from 0 to 255, as ``"#rrggbb"`` or by its CSS name."""
+    """Check a colour given as red, green and blue from 0 to 255, ``"#rrggbb"`` or a CSS name."""
     try:
         if isinstance(value, str):
             from PIL import ImageColor

@@ -1,4 +1,4 @@
-"""The light of the first-person view, which is the same in 2-D and 3-D scenes."""
+"""The lighting of the first-person view, which is the same in 2-D and 3-D scenes."""
 
 from sensorgym._numba import helper
 
@@ -9,8 +9,9 @@ SUN = (0.24, 0.57, 0.7858)  # a unit vector that lights each face of an upright 
 
 @helper
 def brightness(lit: float, fraction: float) -> float:
-    """The share of its colour that a surface shows.
+    """The factor by which a surface's colour is dimmed.
 
-    ``lit`` is the cosine between its normal and SUN, and ``fraction`` is its depth over the length.
+    ``lit`` is the cosine between its normal and SUN. ``fraction`` is its depth divided by the
+    camera's range.
     """
     return (0.68 + 0.32 * lit) * (1 - 0.6 * fraction)

@@ -1,4 +1,4 @@
-"""Arithmetic on the corners of polygons."""
+"""The centroid and the convex hull of a polygon."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from sensorgym._base.arrays import Array
 
 
 def centroid(points: Array) -> Array:
-    """The centre of a polygon's area, or of its vertices where it has none."""
+    """The centre of a polygon's area, or the mean of its vertices if the area is 0."""
     mean: Array = points.mean(axis=0)
     here = points - mean
     after = np.roll(here, -1, axis=0)

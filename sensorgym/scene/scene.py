@@ -21,7 +21,7 @@ from sensorgym.scene.arguments import (
     plain_point,
     positive,
     ray_rows,
-    refuse_flags,
+    refuse_bool_angle,
     tag_or_none,
     thickness,
     with_shape,
@@ -31,8 +31,8 @@ from sensorgym.scene.polygons import centroid
 from sensorgym.scene.shapes import Shape
 from sensorgym.sources.paths import objects
 
-_Look: TypeAlias = tuple[str | None, Color | None]
-_NONE = ()
+_Style: TypeAlias = tuple[str | None, Color | None]
+_NO_IGNORE = ()
 _NOTHING_HIDDEN = np.zeros((0, 0), np.bool_)
 
 
@@ -52,7 +52,7 @@ class Hit(NamedTuple):
     shape: Any
 
 
-def _look(owner: str, tag: Any, color: Any) -> _Look:
+def _style(owner: str, tag: Any, color: Any) -> _Style:
     if color is None and type(tag) is str:
         return tag, None
     return tag_or_none(owner, tag), color_or_none(owner, color)
@@ -121,7 +121,7 @@ class Scene:
         """Add a disc."""
         point = plain_point(center) or finite("add_circle", "center", center, self._axes)
         radius = positive("add_circle", "radius", radius)
-        return self._added(CIRCLE, _look("add_circle", tag, color), (0.0, 0.0), radius, point)
+        return self._add(CIRCLE, _style("add_circle", tag, color), (0.0, 0.0), radius, point)
 
     def add_box(
         self,
@@ -137,9 +137,9 @@ class Scene:
         width, height = plain_point(size) or finite("add_box", "size", size)
         half = positive("add_box", "size", width) / 2, positive("add_box", "size", height) / 2
         if plain_number(angle) is None:
-            refuse_flags("add_box", angle)
+            refuse_bool_angle("add_box", angle)
             angle = finite("add_box", "angle", angle, self._axes, points=False)
-        box = self._added(BOX, _look("add_box", tag, color), half, 0.0, point)
+        box = self._add(BOX, _style("add_box", tag, color), half, 0.0, point)
         box.angle = angle
         return box
 
@@ -155,9 +155,9 @@ class Scene:
         """Add a line between two points, with round ends if it has a ``radius``."""
         ax, ay = plain_point(start) or finite("add_segment", "start", start).tolist()
         bx, by = plain_point(end) or finite("add_segment", "end", end).tolist()
-        radius, look = thickness("add_segment", radius), _look("add_segment", tag, color)
-        ax, ay, bx, by = ax / 2, ay / 2, bx / 2, by / 2  # Halved first, their sums stay finite.
-        return self._added(SEGMENT, look, (bx - ax, by - ay), radius, (ax + bx, ay + by))
+        radius, style = thickness("add_segment", radius), _style("add_segment", tag, color)
+        ax, ay, bx, by = ax / 2, ay / 2, bx / 2, by / 2  # Halving first keeps the sums finite.
+        return self._add(SEGMENT, style, (bx - ax, by - ay), radius, (ax + bx, ay + by))
 
     def add_polygon(self, points: Any, *, tag: str | None = None, color: Any = None) -> Shape:
         """Add a polygon, convex or not, by its corners in either order."""
@@ -167,8 +167,8 @@ class Scene:
                 f"{with_shape(points)}"
             )
         corners = finite("add_polygon", "points", points, (len(points),))
-        center, look = centroid(corners), _look("add_polygon", tag, color)
-        return self._placed(self._store.add_polygon(corners - center, *look), center)
+        center, style = centroid(corners), _style("add_polygon", tag, color)
+        return self._place(self._store.add_polygon(corners - center, *style), center)
 
     def add_bitmap(
         self,
@@ -193,8 +193,8 @@ class Scene:
         checks.elements("add_bitmap", cells.size, "mask")
         cell_size = positive("add_bitmap", "cell_size", cell_size)
         corner = finite("add_bitmap", "origin", origin, self._axes)
-        shape = self._store.add_bitmap(cells != 0, cell_size, *_look("add_bitmap", tag, color))
-        return self._placed(shape, corner + np.multiply(cells.shape[::-1], cell_size / 2))
+        shape = self._store.add_bitmap(cells != 0, cell_size, *_style("add_bitmap", tag, color))
+        return self._place(shape, corner + np.multiply(cells.shape[::-1], cell_size / 2))
 
     def add_observer(self, shape: Shape, agent: Any = None) -> None:
         """Make a shape the body that sensors are mounted on. They look along its angle.
@@ -222,41 +222,41 @@ class Scene:
         length: float = math.inf,
         *,
         radius: float = 0.0,
-        ignore: Iterable[str | Shape] = _NONE,
+        ignore: Iterable[str | Shape] = _NO_IGNORE,
     ) -> Hit:
         """Find the nearest shape along a ray, or along each of an array of rays.
 
         Args:
             origin: Where the ray starts. In a batch, the first axis of an array is the world.
             direction: A vector of any length but zero.
-            length: How far to look. A world that wraps round needs one.
+            length: How far to look. A world that wraps around needs one.
             radius: The ray's thickness.
             ignore: Tags and shapes to see through, such as the body that the ray starts in.
                 A handle on some of the worlds, such as ``wall[0]``, counts in only those.
         """
         length = math.inf if length == math.inf else positive("raycast", "length", length)
         radius = thickness("raycast", radius)
-        start, way = plain_point(origin), plain_point(direction)
+        start, vector = plain_point(origin), plain_point(direction)
         axes: tuple[int, ...]
-        if start and way and not self._axes:
-            rays, axes, has_way = np.array((*start, *way, 0.0))[None], self._axes, any(way)
+        if start and vector and not self._axes:
+            rays, axes, is_nonzero = np.array((*start, *vector, 0.0))[None], self._axes, any(vector)
         else:
             rays, axes = ray_rows(origin, direction, self._all_worlds)
-            has_way = bool(rays[:, 2:4].any(axis=1).all())
-        if not has_way:
+            is_nonzero = bool(rays[:, 2:4].any(axis=1).all())
+        if not is_nonzero:
             raise ValueError("raycast: direction must not be (0, 0)")
-        ignored, hidden = ((), _NOTHING_HIDDEN) if ignore is _NONE else self._ignored(ignore)
-        cast_rays(self._store, self._store.ranks(ignored), hidden, rays, length, radius)
+        ignored, hidden = ((), _NOTHING_HIDDEN) if ignore is _NO_IGNORE else self._ignored(ignore)
+        cast_rays(self._store, self._store.slots_by_name(ignored), hidden, rays, length, radius)
         if not axes:
-            return Hit(rays.item(2), rays[0, :2], *self._found(int(rays.item(3))))
+            return Hit(rays.item(2), rays[0, :2], *self._tag_and_shape(int(rays.item(3))))
         numbers, which = np.unique(rays[:, 3], return_inverse=True)
-        found = [self._found(int(number)) for number in numbers]
+        found = [self._tag_and_shape(int(number)) for number in numbers]
         tags, shapes = (objects([it[i] for it in found])[which].reshape(axes) for i in (0, 1))
         distance, point = rays[:, 2].copy(), rays[:, :2].copy()
         return Hit(distance.reshape(axes), point.reshape(*axes, 2), tags, shapes)
 
     def _ignored(self, ignore: Any) -> tuple[tuple[str, ...], Array]:
-        """The tags that a ray sees through, and for each world and shape whether it does."""
+        """Split ``ignore`` into its tags and a (world, shape) mask of its shapes."""
         store, tags, hidden = self._store, [], _NOTHING_HIDDEN
         for item in [ignore] if isinstance(ignore, (str, Shape)) else ignore:
             if isinstance(item, str):
@@ -275,7 +275,7 @@ class Scene:
                 hidden[item._worlds, item._numbers()] = True
         return tuple(tags), hidden
 
-    def _found(self, number: int) -> tuple[str | None, Shape | None]:
+    def _tag_and_shape(self, number: int) -> tuple[str | None, Shape | None]:
         """The tag and the handle of what a ray hit."""
         store = self._store
         if number < 0:
@@ -285,20 +285,20 @@ class Scene:
     def _handle(self, number: int) -> Shape:
         serial = self._store.serials.item(number)
         if not self._axes:
-            return Shape._alone(self._store, serial, number)
+            return Shape._on_one_shape(self._store, serial, number)
         return Shape(self._store, self._all_worlds, np.full(self._axes, serial))
 
-    def _added(
-        self, kind: int, look: _Look, half: tuple[float, float], radius: float, center: Any
+    def _add(
+        self, kind: int, style: _Style, half: tuple[float, float], radius: float, center: Any
     ) -> Shape:
-        """Add a shape at a centre, which is either two finite floats or an array."""
-        tag, color = look
+        """Add a shape at a centre, which is two finite floats or an array, and return a handle."""
+        tag, color = style
         if type(center) is not tuple:
-            return self._placed(self._store.add(kind, tag, color, half, radius), center)
+            return self._place(self._store.add(kind, tag, color, half, radius), center)
         x, y = center
         return self._handle(self._store.add(kind, tag, color, half, radius, x, y))
 
-    def _placed(self, number: int, center: Array) -> Shape:
+    def _place(self, number: int, center: Array) -> Shape:
         shape = self._handle(number)
         shape.position = center
         return shape

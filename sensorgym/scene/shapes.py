@@ -1,4 +1,4 @@
-"""Handles on the shapes of a scene."""
+"""`Shape`, the handle through which a user reads and changes the shapes of a `Scene`."""
 
 from typing import Any, overload
 
@@ -25,24 +25,24 @@ from sensorgym.scene._geometry.storage.tables import (
     Y,
 )
 from sensorgym.scene.arguments import (
-    CARRIABLE,
-    MOST_CARRIED,
+    FEATURE_RANGE,
+    MAX_FEATURE,
+    add_member_axis,
     as_array,
-    by_world,
     color_or_none,
     finite,
     plain_number,
     plain_point,
-    refuse_flags,
+    refuse_bool_angle,
     tag_or_none,
-    world_numbers,
+    world_indices,
 )
 from sensorgym.scene.colors import unpack
 from sensorgym.scene.handles import Handle
 from sensorgym.scene.snapshot import snapshot
 
 _KINDS = ("circle", "segment", "box", "polygon", "bitmap")
-_DERIVED = {"velocity": "velocity", "relative_velocity": "velocity", "heading": "angle"}
+_RESERVED = {"velocity": "velocity", "relative_velocity": "velocity", "heading": "angle"}
 
 
 class Shape(Handle):
@@ -64,14 +64,14 @@ class Shape(Handle):
     def __getitem__(self, index: object) -> "Shape": ...
     def __getitem__(self, index: object) -> Any:
         if not isinstance(index, str):
-            return self._part(index)
-        return self._carried(self._store.columns.get(self._feature(index)))
+            return self._indexed(index)
+        return self._get_feature(self._store.columns.get(self._feature_name(index)))
 
     def __setitem__(self, name: str, value: Any) -> None:
-        field = f"feature {self._feature(name)!r}"
+        field = f"feature {self._feature_name(name)!r}"
         shapes, rows = self._numbers(), self._rows(field, value)
-        self._require(field, CARRIABLE, rows, abs(rows) <= MOST_CARRIED)
-        self._store.carry(self._worlds, shapes, self._store.column(name), rows[:, 0])
+        self._require(field, FEATURE_RANGE, rows, abs(rows) <= MAX_FEATURE)
+        self._store.set_features(self._worlds, shapes, self._store.column(name), rows[:, 0])
 
     @property
     def tag(self) -> str | None:
@@ -80,7 +80,7 @@ class Shape(Handle):
 
     @tag.setter
     def tag(self, value: str | None) -> None:
-        self._store.set_tag(self._whole("a tag"), tag_or_none("Shape", value))
+        self._store.set_tag(self._in_all_worlds("a tag"), tag_or_none("Shape", value))
 
     @property
     def color(self) -> Any:
@@ -88,24 +88,24 @@ class Shape(Handle):
 
         Set it as in the ``add_`` methods. With None it follows the tag again.
         """
-        color = self._shared(COLOR)
+        color = self._common_value(COLOR)
         return None if color is None else unpack(color)
 
     @color.setter
     def color(self, value: Any) -> None:
-        self._store.set_color(self._whole("a color"), color_or_none("Shape", value))
+        self._store.set_color(self._in_all_worlds("a color"), color_or_none("Shape", value))
 
     @property
     def position(self) -> Any:
         """The centre, as (x, y). A polygon's centre is that of its area."""
-        removals, world, shape = self._lone
+        removals, world, shape = self._single
         if removals == self._store.removals and not self._axes:
             return snapshot(self._store.t.pose[world, X : Y + 1, shape].copy())
         return self._get(X, np.float64, 2)
 
     @position.setter
     def position(self, value: Any) -> None:
-        removals, world, shape = self._lone
+        removals, world, shape = self._single
         if removals == self._store.removals and (point := plain_point(value)):
             move_one(self._store.t, world, shape, point[0], point[1])
         else:
@@ -113,19 +113,19 @@ class Shape(Handle):
 
     @property
     def angle(self) -> Any:
-        """The turn about the centre, in radians from +x toward +y."""
-        removals, world, shape = self._lone
+        """The rotation around the centre, in radians from +x toward +y."""
+        removals, world, shape = self._single
         if removals == self._store.removals and not self._axes:
             return self._store.t.pose.item(world, ANGLE, shape)
         return self._get(ANGLE, np.float64)
 
     @angle.setter
     def angle(self, value: Any) -> None:
-        removals, world, shape = self._lone
+        removals, world, shape = self._single
         if removals == self._store.removals and (angle := plain_number(value)) is not None:
             turn_one(self._store.t, world, shape, angle)
         else:
-            refuse_flags("Shape", value)
+            refuse_bool_angle("Shape", value)
             self._set(ANGLE, "angle", self._rows("angle", value))
 
     @property
@@ -140,35 +140,35 @@ class Shape(Handle):
     @property
     def velocity(self) -> Any:
         """The velocity that sensors report, as (x, y). It moves nothing."""
-        return self._carried(VELOCITY, 2)
+        return self._get_feature(VELOCITY, 2)
 
     @velocity.setter
     def velocity(self, value: Any) -> None:
         rows = self._rows("velocity", value, True)
-        self._require("velocity", CARRIABLE, rows, abs(rows) <= MOST_CARRIED)
-        self._store.carry(self._worlds, self._numbers(), VELOCITY, rows)
+        self._require("velocity", FEATURE_RANGE, rows, abs(rows) <= MAX_FEATURE)
+        self._store.set_features(self._worlds, self._numbers(), VELOCITY, rows)
 
     @property
     def radius(self) -> Any:
         """The radius of a circle, or of a segment's round ends."""
-        sizes = self._store.size_of(self._worlds, self._having("radius", CIRCLE, SEGMENT))
+        sizes = self._store.size_of(self._worlds, self._of_kinds("radius", CIRCLE, SEGMENT))
         return snapshot(sizes[:, RADIUS].reshape(self._axes))
 
     @radius.setter
     def radius(self, value: Any) -> None:
-        shapes, rows = self._having("radius", CIRCLE, SEGMENT), self._rows("radius", value)
+        shapes, rows = self._of_kinds("radius", CIRCLE, SEGMENT), self._rows("radius", value)
         self._require("radius", "finite and at least 0", rows, np.isfinite(rows) & (rows >= 0))
         self._store.resize(self._worlds, shapes, RADIUS, rows)
 
     @property
     def size(self) -> Any:
         """The full width and height of a box."""
-        sizes = self._store.size_of(self._worlds, self._having("size", BOX, BOX))
+        sizes = self._store.size_of(self._worlds, self._of_kinds("size", BOX, BOX))
         return snapshot(2 * sizes[:, HALF_X : HALF_Y + 1].reshape(*self._axes, 2))
 
     @size.setter
     def size(self, value: Any) -> None:
-        shapes, rows = self._having("size", BOX, BOX), self._rows("size", value, True)
+        shapes, rows = self._of_kinds("size", BOX, BOX), self._rows("size", value, True)
         self._require("size", "finite and above 0", rows, np.isfinite(rows) & (rows > 0))
         self._store.resize(self._worlds, shapes, HALF_X, rows / 2)
 
@@ -181,7 +181,7 @@ class Shape(Handle):
         """
         if len(self._axes) == 2 and len(self._store.t.pose) > 1:
             point = as_array("Shape.distance", "point", point)
-            point = by_world("Shape.distance", "point", point, self._axes, "member")
+            point = add_member_axis("Shape.distance", "point", point, self._axes, "member")
         points = finite("Shape.distance", "point", point, self._axes).reshape(-1, 2)
         out = measure_distances(self._store, self._worlds, self._numbers(), points)
         return out.reshape(self._axes) if self._axes else out.item()
@@ -196,7 +196,7 @@ class Shape(Handle):
             raise ValueError(
                 f"Shape.overlaps: expected a shape of the same scene, found {checks.show(other)}"
             )
-        worlds, mine, theirs = self._paired(other)
+        worlds, mine, theirs = self._pair_with(other)
         out = find_overlaps(self._store, worlds.flatten(), mine.flatten(), theirs.flatten())
         return out.reshape(worlds.shape) if worlds.ndim else out.item()
 
@@ -205,7 +205,7 @@ class Shape(Handle):
 
         An observer stops being one, so that another shape can take its place.
         """
-        self._store.remove(self._whole("remove()").tolist())
+        self._store.remove(self._in_all_worlds("remove()").tolist())
 
     def spawn(self, worlds: ArrayLike | None = None) -> "Shape":
         """Activate one member of a group in each of some worlds, and return a handle on those.
@@ -227,7 +227,7 @@ class Shape(Handle):
                 f"scene.group(shapes), found a handle of shape {axes}"
             )
         every = np.arange(count).reshape(axes[:-1])
-        where = every if worlds is None else world_numbers("Shape.spawn", worlds, count)
+        where = every if worlds is None else world_indices("Shape.spawn", worlds, count)
         places = store.spawn(self._numbers().reshape(count, -1), where.ravel())
         return Shape(
             store, where, self._serials.reshape(count, -1)[where, places.reshape(where.shape)]
@@ -241,28 +241,28 @@ class Shape(Handle):
         if not self._store.set(self._worlds, self._numbers(), field, rows):
             self._refuse(name, "finite", rows, np.isfinite(rows))
 
-    def _carried(self, columns: int | slice | None, *tail: int) -> Any:
+    def _get_feature(self, columns: int | slice | None, *tail: int) -> Any:
         shapes = self._numbers()
         if columns is None:
             return snapshot(np.zeros(self._axes))
         values = self._store.carrying()[self._worlds, shapes, columns]
         return snapshot(values.reshape(self._axes + tail))
 
-    def _feature(self, name: Any) -> str:
+    def _feature_name(self, name: Any) -> str:
         if not (isinstance(name, str) and name):
             raise TypeError(
                 f"{self!r}: a feature's name must be text, found {checks.show(name)}. To change "
                 "some of the shapes, set their attribute: group[index].position = points."
             )
-        if name in _DERIVED:
+        if name in _RESERVED:
             raise ValueError(
-                f"{self!r}: sensors take {name!r} from the attribute {_DERIVED[name]}, so it "
+                f"{self!r}: sensors take {name!r} from the attribute {_RESERVED[name]}, so it "
                 "cannot be a feature's name"
             )
         return name
 
-    def _having(self, name: str, first: int, last: int) -> Array:
-        """The numbers of the shapes, which must be of the kinds from ``first`` to ``last``."""
+    def _of_kinds(self, name: str, first: int, last: int) -> Array:
+        """The shapes' numbers. Raises unless their kinds are all from ``first`` to ``last``."""
         shapes = self._numbers()
         kinds = self._store.t.meta[shapes, KIND]
         others = kinds[(kinds < first) | (kinds > last)]

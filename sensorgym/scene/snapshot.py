@@ -1,4 +1,4 @@
-"""The arrays that the getters of a `Shape` return."""
+"""`Snapshot`, the read-only array that the getters of a `Shape` return."""
 
 import operator
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from sensorgym._base.arrays import Array
 
 
 def _augmented(name: str) -> Callable[..., Any]:
-    """The method behind an operator such as ``+=``. On a read-only array it returns a new one."""
+    """Make the method for an operator such as ``+=``. It copies if the array is read-only."""
     fresh, in_place = getattr(operator, f"__{name}__"), getattr(np.ndarray, f"__i{name}__")
     return lambda self, other: (in_place if self.flags.writeable else fresh)(self, other)
 
@@ -46,7 +46,7 @@ class Snapshot(np.ndarray[Any, Any]):
 
 
 def snapshot(values: Array) -> Any:
-    """A fresh array as a `Snapshot`, or as a plain number if it has no axes."""
+    """Wrap a new array as a `Snapshot`. A 0-d array becomes a plain number."""
     if not values.ndim:
         return values.item()
     values.setflags(write=False)

@@ -1,4 +1,4 @@
-"""One world from above, in the terms that drawing needs."""
+"""`TopView`: one world seen from above, in the form that the viewer draws."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ from sensorgym.scene._geometry.storage.tables import (
 )
 from sensorgym.scene.colors import Color, distinct_colors, pack, tag_color, unpack
 
-_MOST_TURNS = 8  # A picture shows this many copies of the world to each side of its middle.
+_MAX_COPIES = 8  # A picture shows up to this many copies of the world to each side of its middle.
 
 
 class Outline(NamedTuple):
@@ -34,7 +34,7 @@ class Outline(NamedTuple):
 
     Attributes:
         points: The centre of a circle, the ends of a segment, or the corners of any other shape.
-        radius: How far the shape reaches past those points.
+        radius: How far the shape extends beyond those points.
         cells: For a bitmap, its clearance field, in which solid cells are 0.
     """
 
@@ -45,7 +45,7 @@ class Outline(NamedTuple):
 
 
 class Pose(NamedTuple):
-    """Where an observer is, its unit vector ahead, and how far its body reaches."""
+    """An observer's position, its forward unit vector, and the bounding radius of its body."""
 
     position: Array
     ahead: Array
@@ -53,7 +53,7 @@ class Pose(NamedTuple):
 
 
 class TopView:
-    """The shapes of one world, and its observers. One that was removed is given by its pose."""
+    """The shapes and observers of one world. An observer that was removed is given as a `Pose`."""
 
     def __init__(self, store: Store, world: int, observers: Sequence[int | Pose]) -> None:
         self._store, self._world, self._observers = store, world, observers
@@ -78,34 +78,34 @@ class TopView:
 
     @property
     def bounds(self) -> Bounds | None:
-        """Where the world ends or wraps round."""
+        """Where the world ends or wraps around."""
         return self._store.bounds
 
     def shifts(self, point: Array, reach: float, low: Array, high: Array) -> list[Array]:
-        """The moves that put a copy of a point within reach of a rectangle.
+        """The offsets that bring a copy of a point within ``reach`` of a rectangle.
 
-        If the world does not wrap round, or the rectangle is endless, the only move is (0, 0).
+        If the world does not wrap around, or the rectangle is infinite, the only offset is (0, 0).
         """
         if not (self.bounds and self.bounds.wrap) or np.isinf(high - low).any():
             return [np.zeros(2)]
         steps = []
         for at, least, most, period in zip(point, low, high, self.bounds.period, strict=True):
             middle = (least + most) / 2 - at
-            half = min((most - least) / 2 + reach, _MOST_TURNS * period)
-            turns = range(math.ceil((middle - half) / period), int((middle + half) // period) + 1)
-            steps.append([turn * period for turn in turns])
+            half = min((most - least) / 2 + reach, _MAX_COPIES * period)
+            copies = range(math.ceil((middle - half) / period), int((middle + half) // period) + 1)
+            steps.append([i * period for i in copies])
         return [np.array(shift) for shift in itertools.product(*steps)]
 
     def observers(self) -> list[Pose]:
         """The pose of each observer."""
-        pose, form = self._store.t.pose[self._world], self._store.form_in(self._world)
+        pose, sizes = self._store.t.pose[self._world], self._store.extents_in(self._world)[:, BOUND]
         return [
-            i if isinstance(i, Pose) else Pose(pose[[X, Y], i], pose[[COS, SIN], i], form[i, BOUND])
+            i if isinstance(i, Pose) else Pose(pose[[X, Y], i], pose[[COS, SIN], i], sizes[i])
             for i in self._observers
         ]
 
     def tag_colors(self) -> dict[str, Color]:
-        """The colour of the first shape of each tag, or else of the outside that has it."""
+        """The colour of the first shape of each tag, or of the solid outside if it has the tag."""
         meta, names = self._store.t.meta[: self._store.count], list(self._store.tags)
         numbers, firsts = np.unique(meta[:, TAG], return_index=True)
         pairs = zip((names[number] for number in numbers), firsts, strict=True)
@@ -120,21 +120,21 @@ class TopView:
         return self._recolored.get((self._store.tags[tag], pack(tag_color(tag)))) or tag_color(tag)
 
     def outlines(self, low: Array, high: Array) -> Iterator[Outline]:
-        """The active shapes, or their copies, that may enter a rectangle, the oldest first."""
-        store, t, form = self._store, self._store.t, self._store.form_in(self._world)
+        """The active shapes, and their wrapped copies, that may be in a rectangle, oldest first."""
+        store, t, extents = self._store, self._store.t, self._store.extents_in(self._world)
         pose = t.pose[self._world, :, : store.count]
-        centers, radii = pose[[X, Y]].T, form[: store.count, BOUND, None]
+        centers, radii = pose[[X, Y]].T, extents[: store.count, BOUND, None]
         in_view = ((centers + radii >= low) & (centers - radii <= high)).all(axis=1)
         in_view |= bool(self.bounds and self.bounds.wrap)
         for shape in np.flatnonzero(in_view & (pose[ACTIVE] != 0)).tolist():
             kind, points = t.meta[shape, KIND], centers[shape, None]
             if kind != CIRCLE:
                 cos, sin = pose[COS, shape], pose[SIN, shape]
-                turn = np.array([[cos, sin], [-sin, cos]])
-                points = points + store.corners(shape, self._world) @ turn
+                rotation = np.array([[cos, sin], [-sin, cos]])
+                points = points + store.corners(shape, self._world) @ rotation
             cells = store.cells(shape) if kind == BITMAP else None
-            for shift in self.shifts(centers[shape], form[shape, BOUND], low, high):
-                yield Outline(points + shift, form[shape, RADIUS], self._color(shape), cells)
+            for shift in self.shifts(centers[shape], extents[shape, BOUND], low, high):
+                yield Outline(points + shift, extents[shape, RADIUS], self._color(shape), cells)
 
     def _color(self, shape: int) -> Color:
         meta = self._store.t.meta

@@ -139,7 +139,7 @@ def test_a_moving_crowd_is_sorted_at_every_step_and_reads_like_a_scan(
 ):
     def is_sorted(t):
         assert t.cell_size > 0
-        assert t.loose[0] <= 1  # the large rock
+        assert t.unindexed[0] <= 1  # the large rock
 
     def is_scanned(t):
         assert t.cell_size == 0

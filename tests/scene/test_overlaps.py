@@ -1,4 +1,4 @@
-"""`overlaps` and `distance` against shapely, in plain worlds and in ones that wrap round."""
+"""`overlaps` and `distance` against shapely, in plain worlds and in ones that wrap around."""
 
 import itertools
 
@@ -42,7 +42,7 @@ def test_distance_is_to_the_nearest_copy(seed):
 
 
 def solids(scene, size):
-    """A box, a polygon and a bitmap, each a square of this size about the origin."""
+    """A box, a polygon and a bitmap, each a square of this size around the origin."""
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * size / 2
     return [
         scene.add_box((0, 0), (size, size)),

@@ -19,7 +19,7 @@ def is_pair(value: Any) -> bool:
 
 
 def is_constant(value: Any) -> bool:
-    """Whether a checked argument holds no source and no field."""
+    """Whether a checked argument is a constant, and so has no source or field to read."""
     if isinstance(value, tuple):
         return all(map(is_constant, value))
     return not (isinstance(value, str) or callable(value))
@@ -34,7 +34,7 @@ def check_value(owner: str, field: str, value: Any, pair: bool = True) -> Any:
     return check_source(owner, field, value)
 
 
-def check_place(owner: str, field: str, value: Any) -> Any:
+def check_position(owner: str, field: str, value: Any) -> Any:
     """Check a source, or a pair for x and y."""
     return (check_source if isinstance(value, Real) else check_value)(owner, field, value)
 

@@ -36,13 +36,13 @@ SENSORS = [
     NearestSensor(KINDS, 8, 40, features=FEATURES),
     GridSensor([*KINDS, "wall"], 7, 7, 7.3, features=FEATURES),
 ]
-DART = np.array([(4, 0), (-2, 2), (-1, 0), (-2, -2)]) - (1 / 3, 0)  # about its centroid
+DART = np.array([(4, 0), (-2, 2), (-1, 0), (-2, -2)]) - (1 / 3, 0)  # around its centroid
 MOVING = {"position": ".state.pos", "velocity": ".state.vel", "angle": ".turn"}
-CARRIED = MOVING | {"features": {"hp": ".hp"}}
+WITH_HP = MOVING | {"features": {"hp": ".hp"}}
 TAGS = {
-    "ball": Circles("env.things", ".radius", where={".kind": "ball"}, **CARRIED),
-    "car": Boxes("env.things", ".size", where={".kind": "car"}, **CARRIED),
-    "dart": Polygons("env.things", outline=DART, where={".kind": "dart"}, **CARRIED),
+    "ball": Circles("env.things", ".radius", where={".kind": "ball"}, **WITH_HP),
+    "car": Boxes("env.things", ".size", where={".kind": "car"}, **WITH_HP),
+    "dart": Polygons("env.things", outline=DART, where={".kind": "dart"}, **WITH_HP),
     "wall": [],
 }
 ZEROS = {"right": 0, "up": 90, "left": 180, "down": 270}  # anticlockwise on screen
@@ -288,11 +288,11 @@ def test_a_copy_knows_the_heading_of_a_thing_that_stops():
 
 
 @pytest.mark.parametrize("huge", [1e39, -1e300])
-@pytest.mark.parametrize("carried", [{"features": {"hp": ".v.1"}}, {"velocity": ".v"}])
-def test_a_value_too_large_for_a_reading_is_refused(carried, huge):
+@pytest.mark.parametrize("options", [{"features": {"hp": ".v.1"}}, {"velocity": ".v"}])
+def test_a_value_too_large_for_a_reading_is_refused(options, huge):
     things = [Thing(pos=(1, 0), v=(0, 1e38)), Thing(pos=(2, 0), v=(0, huge))]
     with pytest.raises(ValueError, match=r"(velocity|'hp') of thing 1 .* to 1e38, found"):
-        listing(Circles("env.it", 1, position=".pos", **carried), things)
+        listing(Circles("env.it", 1, position=".pos", **options), things)
 
 
 def test_a_path_with_a_star_points_to_fields():

@@ -1,4 +1,4 @@
-"""A `PygameScene` that wraps round against nine copies of it, and a solid outside against walls."""
+"""A wrapping `PygameScene` against nine copies of it, and a solid outside against walls."""
 
 import copy
 import itertools

@@ -1,1 +1,1 @@
-"""Kernels that read the tables, and say which shapes were hit and how far away."""
+"""Kernels that read the tables, and find which shapes are hit and how far away they are."""

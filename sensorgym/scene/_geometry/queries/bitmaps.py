@@ -6,25 +6,26 @@ import numpy as np
 
 from sensorgym._numba import helper
 from sensorgym.scene._geometry.queries.primitives import INF, Ray, box_span, cast_box
-from sensorgym.scene._geometry.queries.tolerances import TOUCH
+from sensorgym.scene._geometry.queries.tolerances import EPS
 from sensorgym.scene._geometry.storage.clearance import FAR
 from sensorgym.scene._geometry.storage.tables import COLUMNS, COUNT, HALF_X, HALF_Y, START, Tables
 
 _DISTANT = 2.0**30  # From this many cells away, a ray is restarted nearer to the bitmap.
+_Range = tuple[int, int, int, int]
 
 
 @helper
 def to_cells(t: Tables, shape: int, x: float, y: float) -> tuple[float, float, float]:
-    """A point of the bitmap's own frame in cells, and the number of cells to a unit."""
-    scale = t.meta[shape, COLUMNS] / (2 * t.form[shape, HALF_X])
-    return (x + t.form[shape, HALF_X]) * scale, (y + t.form[shape, HALF_Y]) * scale, scale
+    """Convert a point from the bitmap's own frame to cells. Also returns the cells per unit."""
+    scale = t.meta[shape, COLUMNS] / (2 * t.extents[shape, HALF_X])
+    return (x + t.extents[shape, HALF_X]) * scale, (y + t.extents[shape, HALF_Y]) * scale, scale
 
 
 @helper
 def from_cells(t: Tables, shape: int, x: float, y: float) -> tuple[float, float]:
-    """A point in cells, in the bitmap's own frame."""
-    size = 2 * t.form[shape, HALF_X] / t.meta[shape, COLUMNS]
-    return x * size - t.form[shape, HALF_X], y * size - t.form[shape, HALF_Y]
+    """Convert a point from cells to the bitmap's own frame."""
+    size = 2 * t.extents[shape, HALF_X] / t.meta[shape, COLUMNS]
+    return x * size - t.extents[shape, HALF_X], y * size - t.extents[shape, HALF_Y]
 
 
 @helper
@@ -40,8 +41,8 @@ def _clamp(value: float, size: int) -> int:
 
 
 @helper
-def window(t: Tables, shape: int, x: float, y: float, reach: float) -> tuple[int, int, int, int]:
-    """The start and stop of the columns, then of the rows, that lie within reach of a point."""
+def cell_range(t: Tables, shape: int, x: float, y: float, reach: float) -> _Range:
+    """The cells within ``reach`` of a point: start and stop of the columns, then of the rows."""
     rows, columns = t.meta[shape, COUNT], t.meta[shape, COLUMNS]
     left, right = _clamp(x - reach, columns), _clamp(x + reach, columns) + 1
     return left, right, _clamp(y - reach, rows), _clamp(y + reach, rows) + 1
@@ -49,29 +50,24 @@ def window(t: Tables, shape: int, x: float, y: float, reach: float) -> tuple[int
 
 @helper
 def _cast_at_cells(
-    t: Tables,
-    shape: int,
-    cells: tuple[int, int, int, int],
-    ray: Ray,
-    radius: float,
-    touch: float,
+    t: Tables, shape: int, cells: _Range, ray: Ray, radius: float, eps: float
 ) -> float:
-    """Cast a ray at each solid cell of a window, leaping over its empty columns and rows."""
+    """Cast a ray at each solid cell in a range of cells, skipping empty columns and rows."""
     (left, right, row, top), (x, y, dx, dy) = cells, ray
     best = INF
-    if radius < 2:  # In a window this small, a plain scan is quicker.
+    if radius < 2:  # For so few cells, a plain scan is quicker.
         for line in range(row, top):
             for column in range(left, right):
                 if clearance_at(t, shape, column, line) == 0:
                     px, py = x - column - 0.5, y - line - 0.5
-                    best = min(best, cast_box(px, py, dx, dy, 0.5, 0.5, radius, touch))
+                    best = min(best, cast_box(px, py, dx, dy, 0.5, 0.5, radius, eps))
         return best
     while row < top:
         column, empty_rows = left, FAR
         while column < right:
             free = clearance_at(t, shape, column, row)
             if free == 0:
-                hit = cast_box(x - column - 0.5, y - row - 0.5, dx, dy, 0.5, 0.5, radius, touch)
+                hit = cast_box(x - column - 0.5, y - row - 0.5, dx, dy, 0.5, 0.5, radius, eps)
                 best, free = min(best, hit), 1
             column, empty_rows = column + free, min(empty_rows, free)
         row += empty_rows
@@ -79,25 +75,25 @@ def _cast_at_cells(
 
 
 @helper
-def cast_bitmap(t: Tables, shape: int, ray: Ray, radius: float, limit: float, blur: float) -> float:
+def cast_bitmap(
+    t: Tables, shape: int, ray: Ray, radius: float, limit: float, roundoff: float
+) -> float:
     """Cast a ray given in the bitmap's own frame. Hits past ``limit`` may be missed."""
     x, y, dx, dy = ray
     x, y, scale = to_cells(t, shape, x, y)
-    radius, touch = radius * scale, min(TOUCH + blur * scale, 0.25)
+    radius, eps = radius * scale, min(EPS + roundoff * scale, 0.25)
     rows, columns = t.meta[shape, COUNT], t.meta[shape, COLUMNS]
     half_x, half_y = 0.5 * columns, 0.5 * rows
     step, skipped = max(1.0, 0.125 * radius), 0.0
     while True:
-        at, leave = box_span(
-            x - half_x, y - half_y, dx, dy, half_x + radius, half_y + radius, touch
-        )
+        at, leave = box_span(x - half_x, y - half_y, dx, dy, half_x + radius, half_y + radius, eps)
         if not at + leave < INF:
             return INF
         if at < _DISTANT * step:
             break
-        at -= at / _DISTANT  # So far away, a step would be lost in rounding.
+        at -= at / _DISTANT  # At that distance, a step would be lost in rounding.
         x, y, skipped = x + at * dx, y + at * dy, skipped + at
-    leave = min(leave, limit * scale - skipped + touch)
+    leave = min(leave, limit * scale - skipped + eps)
     best = INF
     while at <= min(leave, best):
         px, py = x + at * dx, y + at * dy
@@ -106,9 +102,9 @@ def cast_bitmap(t: Tables, shape: int, ray: Ray, radius: float, limit: float, bl
             at += free
             continue
         # A solid cell may be near: test exactly each cell that the next step can touch.
-        px, py, reach = px + 0.5 * step * dx, py + 0.5 * step * dy, radius + 0.501 * step + touch
-        cells = window(t, shape, px, py, reach)
-        best = min(best, _cast_at_cells(t, shape, cells, (x, y, dx, dy), radius, touch))
+        px, py, reach = px + 0.5 * step * dx, py + 0.5 * step * dy, radius + 0.501 * step + eps
+        cells = cell_range(t, shape, px, py, reach)
+        best = min(best, _cast_at_cells(t, shape, cells, (x, y, dx, dy), radius, eps))
         at += step
     return (skipped + best) / scale
 
@@ -120,7 +116,7 @@ def closest_in_bitmap(t: Tables, shape: int, x: float, y: float) -> tuple[float,
     column, row = _clamp(x, t.meta[shape, COLUMNS]), _clamp(y, t.meta[shape, COUNT])
     free = clearance_at(t, shape, column, row)
     reach = INF if free == FAR else 1.5 * (free + 1) + math.hypot(x - column, y - row)
-    left, right, bottom, top = window(t, shape, x, y, reach)
+    left, right, bottom, top = cell_range(t, shape, x, y, reach)
     best, best_x, best_y = INF, INF, INF
     for row in range(bottom, top):
         column = left

@@ -1,11 +1,20 @@
-"""The shapes that a query must test. Every query gets them from here, by way of `collect`."""
+"""Finds a query's *candidates*: the shapes near enough to need an exact test."""
 
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper
 from sensorgym.scene._geometry.storage.broadphase import cell_of, wrapped_cell_of
-from sensorgym.scene._geometry.storage.tables import ACTIVE, BOUND, LOOSE, OWNER, TAG, Tables, X, Y
+from sensorgym.scene._geometry.storage.tables import (
+    ACTIVE,
+    BOUND,
+    OWNER,
+    TAG,
+    UNINDEXED,
+    Tables,
+    X,
+    Y,
+)
 from sensorgym.scene.tags import IGNORED
 
 
@@ -13,9 +22,9 @@ from sensorgym.scene.tags import IGNORED
 def is_candidate(
     t: Tables, slots: Array, world: int, shape: Index, body: int, x: float, y: float, reach: float
 ) -> bool:
-    """Whether a shape is active, may be within reach, and is neither ignored nor the observer's."""
-    w, s = np.uint64(world), np.uint64(shape)  # Unsigned indices need no test for wrapping.
-    dx, dy, limit = t.pose[w, X, s] - x, t.pose[w, Y, s] - y, reach + t.form[s, BOUND]
+    """Whether a shape is active, may be within reach, and is not ignored or the observer's."""
+    w, s = np.uint64(world), np.uint64(shape)  # numba indexes faster with unsigned ints.
+    dx, dy, limit = t.pose[w, X, s] - x, t.pose[w, Y, s] - y, reach + t.extents[s, BOUND]
     near = dx * dx + dy * dy <= limit * limit * 1.000001
     seen = (t.meta[s, OWNER] != body) & (slots[np.uint64(t.meta[s, TAG])] != IGNORED)
     return bool(near & seen & (t.pose[w, ACTIVE, s] != 0))
@@ -30,8 +39,8 @@ def nearby(
     It leaves out inactive shapes, ignored tags, and the shapes of the observer ``body``.
     """
     n = 0
-    for i in range(t.loose[0]):
-        shape = t.loose[i + 1]
+    for i in range(t.unindexed[0]):
+        shape = t.unindexed[i + 1]
         found[np.uint64(n)] = shape
         n += is_candidate(t, slots, world, shape, body, x, y, reach)
     if t.cell_size == 0:
@@ -41,7 +50,7 @@ def nearby(
     columns, rows = cell_of(t, x + margin) - left + 1, cell_of(t, y + margin) - bottom + 1
     if columns * rows >= buckets:
         columns, rows = buckets, 1
-    # Where rows of cells may share buckets, each row takes only its own shapes.
+    # If rows of cells may hash to the same buckets, each row must skip the others' shapes.
     is_shared = rows > 1 and (columns > t.stride or rows * t.stride > buckets)
     starts, members = t.starts[world], t.members[world]
     first, step = (bottom * t.stride + left) % buckets, t.stride % buckets
@@ -53,8 +62,8 @@ def nearby(
                 if is_shared and cell_of(t, t.pose[world, Y, shape]) != row:
                     continue
                 found[np.uint64(n)] = shape
-                is_still = t.meta[shape, LOOSE] == 0
-                n += is_still & is_candidate(t, slots, world, shape, body, x, y, reach)
+                is_indexed = t.meta[shape, UNINDEXED] == 0
+                n += is_indexed & is_candidate(t, slots, world, shape, body, x, y, reach)
             begin, last = 0, last - buckets
         first += step - (buckets if first + step >= buckets else 0)
     return n
@@ -73,10 +82,10 @@ def nearby_wrapped(
     height: float,
     found: Array,
 ) -> int:
-    """Like `nearby`, for the broad phase of a world that wraps round. It lists each shape once."""
-    listed = t.loose[0]
+    """Like `nearby`, for the broad phase of a world that wraps around. No shape is listed twice."""
+    listed = t.unindexed[0]
     for i in range(listed):
-        found[i] = t.loose[i + 1]
+        found[i] = t.unindexed[i + 1]
     margin, columns = reach + 1.001 * t.cell_size, t.stride
     rows = (t.starts.shape[1] - 1) // columns
     left = wrapped_cell_of(x - margin, width, columns)
@@ -87,7 +96,7 @@ def nearby_wrapped(
         for first, stop in ((left, min(right, columns)), (0, max(right - columns, 0))):
             for i in range(starts[first], starts[stop]):
                 found[listed] = shape = t.members[world, i]
-                listed += not t.meta[shape, LOOSE]
+                listed += not t.meta[shape, UNINDEXED]
     n, w = 0, np.uint64(world)
     for i in range(listed):
         found[np.uint64(n)] = shape = found[i]
@@ -98,6 +107,6 @@ def nearby_wrapped(
 
 
 @helper
-def in_place(t: Tables) -> int:
-    """How many shapes a kernel may sift where they lie: all, or none with a broad phase."""
-    return 0 if t.cell_size else int(t.loose[0])
+def scan_count(t: Tables) -> int:
+    """How many shapes a kernel scans in order: all of them, or 0 if there is a broad phase."""
+    return 0 if t.cell_size else int(t.unindexed[0])

@@ -1,4 +1,4 @@
-"""Finds what lies in the cells of a grid."""
+"""The kernel of the grid sensor, which finds the shapes that overlap each cell."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene._geometry.queries.bitmaps import clearance_at, to_cells, window
+from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, to_cells
 from sensorgym.scene._geometry.queries.line_of_sight import sees_cell, sight_reach
 from sensorgym.scene._geometry.queries.primitives import INF, closest_on_line, in_polygon
 from sensorgym.scene._geometry.queries.query_context import (
@@ -24,13 +24,13 @@ from sensorgym.scene._geometry.queries.views import (
     View,
     cell_center,
     clamp,
-    depth_of,
     from_view,
-    outline,
+    min_overlap,
+    project,
     view_of,
     view_reach,
 )
-from sensorgym.scene._geometry.storage.tables import BITMAP, KIND, RADIUS, Tables, into_shape
+from sensorgym.scene._geometry.storage.tables import BITMAP, KIND, RADIUS, Tables, to_local
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, UNLISTED
 
@@ -39,8 +39,8 @@ _Half = tuple[float, float]  # half the width and the height of a cell
 
 
 @helper
-def _crosses(ax: float, ay: float, bx: float, by: float, half: _Half) -> bool:
-    """Whether a line between two points enters the cell about the origin."""
+def _line_hits(ax: float, ay: float, bx: float, by: float, half: _Half) -> bool:
+    """Whether a segment overlaps the cell that is centred on the origin."""
     dx, dy = bx - ax, by - ay
     beside, above = max(min(ax, bx), -max(ax, bx)), max(min(ay, by), -max(ay, by))
     overlaps = (beside <= half[0]) & (above <= half[1])
@@ -48,23 +48,23 @@ def _crosses(ax: float, ay: float, bx: float, by: float, half: _Half) -> bool:
 
 
 @helper
-def _touches(x: float, y: float, radius: float, half: _Half) -> bool:
-    """Whether a disc enters the cell about the origin."""
+def _disc_hits(x: float, y: float, radius: float, half: _Half) -> bool:
+    """Whether a disc overlaps the cell that is centred on the origin."""
     gap_x, gap_y = max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0)
     return gap_x * gap_x + gap_y * gap_y <= radius * radius
 
 
 @helper
-def _enters(points: Array, count: int, radius: float, x: float, y: float, half: _Half) -> bool:
-    """Whether a rounded outline enters the cell whose centre is (x, y)."""
+def _shape_hits(points: Array, count: int, radius: float, x: float, y: float, half: _Half) -> bool:
+    """Whether an outline, inflated by ``radius``, overlaps the cell whose centre is (x, y)."""
     ax, ay = points[np.uint64(count - 1), 0] - x, points[np.uint64(count - 1), 1] - y
     if count == 1:
-        return _touches(ax, ay, radius, half)
+        return _disc_hits(ax, ay, radius, half)
     if count == 2 and radius == 0:
-        return _crosses(ax, ay, points[0, 0] - x, points[0, 1] - y, half)
+        return _line_hits(ax, ay, points[0, 0] - x, points[0, 1] - y, half)
     for i in range(np.uint64(count)):
         bx, by = points[i, 0] - x, points[i, 1] - y
-        if _crosses(ax, ay, bx, by, half) or (radius > 0 and _touches(bx, by, radius, half)):
+        if _line_hits(ax, ay, bx, by, half) or (radius > 0 and _disc_hits(bx, by, radius, half)):
             return True
         for corner in range(4 if radius else 0):
             cx, cy = half[0] * (2 * (corner & 1) - 1), half[1] * ((corner & 2) - 1)
@@ -76,8 +76,10 @@ def _enters(points: Array, count: int, radius: float, x: float, y: float, half: 
 
 
 @helper
-def _in_cells(t: Tables, world: int, shape: int, point: tuple[float, float]) -> tuple[float, float]:
-    x, y = into_shape(t, world, shape, point[0], point[1])
+def _bitmap_point(
+    t: Tables, world: int, shape: int, point: tuple[float, float]
+) -> tuple[float, float]:
+    x, y = to_local(t, world, shape, point[0], point[1])
     x, y, _ = to_cells(t, shape, x, y)
     return x, y
 
@@ -86,16 +88,16 @@ def _in_cells(t: Tables, world: int, shape: int, point: tuple[float, float]) -> 
 def _bitmap_distance(
     t: Tables, eye: Eye, shape: int, view: View, u: float, v: float, half: _Half
 ) -> float:
-    """The distance to the nearest solid cell of a bitmap that enters a grid cell, or infinity."""
-    x, y = _in_cells(t, eye.world, shape, from_view(view, u, v))
-    ex, ey = _in_cells(t, eye.world, shape, from_view(view, u + 1, v))
-    ox, oy = _in_cells(t, eye.world, shape, (eye.body_x, eye.body_y))
+    """The distance to a bitmap's nearest solid cell that overlaps a grid cell, or infinity."""
+    x, y = _bitmap_point(t, eye.world, shape, from_view(view, u, v))
+    ex, ey = _bitmap_point(t, eye.world, shape, from_view(view, u + 1, v))
+    ox, oy = _bitmap_point(t, eye.world, shape, (eye.body_x, eye.body_y))
     ex, ey = ex - x, ey - y
     side, spread = math.sqrt(ex * ex + ey * ey), abs(ex) + abs(ey)
-    # Two rectangles overlap unless a side of one of them parts them.
+    # The separating axis test, for two rectangles.
     wide, tall = half[0] * abs(ex) + half[1] * abs(ey), half[0] * abs(ey) + half[1] * abs(ex)
     across, along = half[0] * side * side + 0.5 * spread, half[1] * side * side + 0.5 * spread
-    left, right, bottom, top = window(t, shape, x, y, max(wide, tall))
+    left, right, bottom, top = cell_range(t, shape, x, y, max(wide, tall))
     best = INF
     for row in range(bottom, top):
         column = left
@@ -131,9 +133,8 @@ def find_in_cells(
     """Fill a `QueryResults` of (row, grid row, grid column) with each cell's nearest listed shape.
 
     Distances are from the observer, in world units. ``grids`` has one more axis, for channels. It
-    is cleared, and its first channels get the tags as ``encoding`` says. What is not wanted has no
-    rows: the shapes, the distances and slots, or ``grids``. ``occlusion`` is True or None, and
-    with None the lines of sight are not compiled.
+    is cleared, and its first channels get the tags as ``encoding`` says. An output with no rows is
+    skipped. ``occlusion`` is True or None; with None, numba leaves out the code for it.
     """
     rows, columns = shapes.shape[1:]
     reach = sight_reach(packed, view_reach(cell_size, aspect, columns, rows))
@@ -153,27 +154,27 @@ def find_in_cells(
             shapes[row].reshape(-1)[:] = NO_SHAPE
         eye = eye_of(q, row, True)
         world, view = eye.world, view_of(eye, turn, q.mirror, cell_size, aspect, columns, rows)
-        depth = depth_of(view)
-        half = ((0.5 - depth) * aspect, 0.5 - depth)
+        inset = min_overlap(view)
+        half = ((0.5 - inset) * aspect, 0.5 - inset)
         near = found[: find_candidates(q, eye, reach, False)]
         for shape in near:
-            slot, radius = slot_of(q, shape), t.form[shape, RADIUS] / cell_size
+            slot, radius = slot_of(q, shape), t.extents[shape, RADIUS] / cell_size
             if slot == UNLISTED:
                 continue
             is_bitmap, real = t.meta[shape, KIND] == BITMAP, shape_of(q, shape)
-            count, left, right, top, bottom = outline(t, world, shape, view, points)
+            count, left, right, top, bottom = project(t, world, shape, view, points)
             distance = 0.0 if is_bitmap else closest(t, world, shape, eye.body_x, eye.body_y)[0]
             for v in range(
-                clamp(top - radius + depth, rows), clamp(bottom + radius + 1 - depth, rows)
+                clamp(top - radius + inset, rows), clamp(bottom + radius + 1 - inset, rows)
             ):
                 for u in range(
-                    clamp((left - radius) * per_column + depth, columns),
-                    clamp((right + radius) * per_column + 1 - depth, columns),
+                    clamp((left - radius) * per_column + inset, columns),
+                    clamp((right + radius) * per_column + 1 - inset, columns),
                 ):
                     x, y = cell_center(view, u, v)
                     if is_bitmap:
                         distance = _bitmap_distance(t, eye, shape, view, x, y, half)
-                    elif not _enters(points, count, radius, x, y, half):
+                    elif not _shape_hits(points, count, radius, x, y, half):
                         continue
                     if distance == INF:
                         continue

@@ -1,4 +1,4 @@
-"""What a `Scene` and its shapes are asked directly: distances, overlaps and single rays."""
+"""The queries behind `Scene.raycast`, `Shape.distance` and `Shape.overlaps`."""
 
 import math
 from typing import Any
@@ -7,17 +7,17 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene._geometry.queries.bitmaps import clearance_at, to_cells, window
+from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, to_cells
 from sensorgym.scene._geometry.queries.overlaps import overlap
 from sensorgym.scene._geometry.queries.primitives import INF
-from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, shape_blur
+from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, roundoff_of
 from sensorgym.scene._geometry.queries.temporary_shapes import (
     Extras,
     collect,
     make_room,
     pack_extras,
 )
-from sensorgym.scene._geometry.queries.tolerances import blur_of, touch_of
+from sensorgym.scene._geometry.queries.tolerances import edge_roundoff, eps_for
 from sensorgym.scene._geometry.queries.wrapping import check_copies, copies_within, most_copies
 from sensorgym.scene._geometry.storage.bounds import Edges, period_of
 from sensorgym.scene._geometry.storage.store import Store
@@ -31,7 +31,7 @@ from sensorgym.scene._geometry.storage.tables import (
     Tables,
     X,
     Y,
-    into_shape,
+    to_local,
 )
 from sensorgym.scene.hits import NO_SHAPE
 
@@ -53,22 +53,22 @@ def find_overlaps(store: Store, worlds: Array, shapes: Array, others: Array) -> 
 def cast_rays(
     store: Store, ranks: Array, hidden: Array, rays: Array, length: float, radius: float
 ) -> None:
-    """Find the nearest hit of each ray. Of equal hits, the tag of lowest rank wins.
+    """Find the nearest hit of each ray. Of equally near hits, the tag of lowest rank wins.
 
-    A row of ``rays`` comes as x, y, a direction and the world. It leaves as the x and y where the
-    ray stopped, the distance, and the shape's number: NO_SHAPE for a miss, or OUTSIDE.
-    ``hidden`` says, for each world and shape, whether rays pass through it. It may be empty.
+    Each row of ``rays`` comes as (x, y, dx, dy, world). Its first four numbers are overwritten with
+    the x and y where the ray stopped, the distance, and the shape's number, NO_SHAPE or OUTSIDE.
+    ``hidden`` is a (world, shape) mask of what rays pass through, or is empty.
     """
     if length == math.inf and store.bounds and store.bounds.wrap:
-        raise ValueError("raycast: in a world that wraps round, length must be finite, found inf")
+        raise ValueError("raycast: in a world that wraps around, length must be finite, found inf")
     _raycast(tuple(store.ready(len(rays))), pack_extras(store), ranks, hidden, rays, length, radius)
 
 
 @helper
-def _free_about(t: Tables, shape: int, x: float, y: float) -> float:
-    """How far a bitmap is sure to be free about a point of its own frame."""
+def _clear_radius(t: Tables, shape: int, x: float, y: float) -> float:
+    """A lower bound on the distance from a point, in a bitmap's own frame, to a solid cell."""
     x, y, scale = to_cells(t, shape, x, y)
-    column, _, row, _ = window(t, shape, x, y, 0.0)
+    column, _, row, _ = cell_range(t, shape, x, y, 0.0)
     return (clearance_at(t, shape, column, row) - 1) / scale
 
 
@@ -77,8 +77,8 @@ def _distance(real: Tables, extras: Extras, world: int, shape: int, x: float, y:
     if extras is None:
         return closest(real, world, shape, x, y)[0]
     sizes, edges = extras[0], Edges(*extras[1])
-    t = Tables(real.pose, sizes[world] if len(sizes) else real.form, *real[2:])
-    (width, height), bound = period_of(edges), t.form[shape, BOUND]
+    t = Tables(real.pose, sizes[world] if len(sizes) else real.extents, *real[2:])
+    (width, height), bound = period_of(edges), t.extents[shape, BOUND]
     check_copies(most_copies(bound, width, height))
     # The nearest point of any copy is at most half a period away along each axis.
     left, columns = copies_within(x - t.pose[world, X, shape], 0.501 * width + bound, width)
@@ -99,20 +99,16 @@ def is_within(
     if not t.pose[world, ACTIVE, shape]:
         return False
     if extras is None and t.meta[shape, KIND] == BITMAP:
-        own_x, own_y = into_shape(t, world, shape, x, y)
-        if _free_about(t, shape, own_x, own_y) > 1.001 * reach + shape_blur(t, world, shape, x, y):
+        own_x, own_y = to_local(t, world, shape, x, y)
+        roundoff = roundoff_of(t, world, shape, x, y)
+        if _clear_radius(t, shape, own_x, own_y) > 1.001 * reach + roundoff:
             return False
     return _distance(t, extras, world, shape, x, y) < reach
 
 
 @kernel
 def _distances(
-    tables: tuple[Any, ...],
-    extras: Extras,
-    worlds: Array,
-    shapes: Array,
-    points: Array,
-    out: Array,
+    tables: tuple[Any, ...], extras: Extras, worlds: Array, shapes: Array, points: Array, out: Array
 ) -> None:
     t = Tables(*tables)
     for i in range(len(out)):
@@ -125,19 +121,19 @@ def _distances(
 def _any_copy_overlaps(
     real: Tables, sizes: Array, edges: Edges, world: int, shape: int, other: int
 ) -> bool:
-    t = Tables(real.pose, sizes[world] if len(sizes) else real.form, *real[2:])
+    t = Tables(real.pose, sizes[world] if len(sizes) else real.extents, *real[2:])
     x, y = t.pose[world, X, shape], t.pose[world, Y, shape]
     other_x, other_y = t.pose[world, X, other], t.pose[world, Y, other]
-    (width, height), bound = period_of(edges), t.form[shape, BOUND] + t.form[other, BOUND]
-    touch = touch_of(bound, blur_of(x, y, bound, other_x, other_y))
+    (width, height), bound = period_of(edges), t.extents[shape, BOUND] + t.extents[other, BOUND]
+    eps = eps_for(bound, edge_roundoff(x, y, bound, other_x, other_y))
     check_copies(most_copies(bound, width, height))
-    left, columns = copies_within(x - other_x, bound + touch, width)
-    bottom, rows = copies_within(y - other_y, bound + touch, height)
+    left, columns = copies_within(x - other_x, bound + eps, width)
+    bottom, rows = copies_within(y - other_y, bound + eps, height)
     for row in range(rows):
         for column in range(columns):
             dx, dy = (left + column) * width, (bottom + row) * height
-            is_near = (x + dx - other_x) ** 2 + (y + dy - other_y) ** 2 <= (bound + touch) ** 2
-            if is_near and overlap(t, world, shape, other, dx, dy, touch):
+            is_near = (x + dx - other_x) ** 2 + (y + dy - other_y) ** 2 <= (bound + eps) ** 2
+            if is_near and overlap(t, world, shape, other, dx, dy, eps):
                 return True
     return False
 
@@ -184,7 +180,7 @@ def _raycast(
                 continue
             hit = cast_shape(room.t, world, candidate, (x, y, dx, dy), radius, length)
             rank = ranks[room.t.meta[candidate, TAG]]
-            # The broad phase does not keep the order of the shapes, which breaks the last tie.
+            # The older shape wins the last tie, as the broad phase lists shapes in any order.
             wins_tie = hit == best < INF and (rank, shape) < (best_rank, best_shape)
             if hit <= length and (hit < best or wins_tie):
                 best, best_rank, best_shape = hit, rank, shape

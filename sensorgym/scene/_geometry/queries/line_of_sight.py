@@ -17,13 +17,13 @@ from sensorgym.scene._geometry.queries.query_context import (
     may_hide,
     open_query,
 )
-from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, ray_into_shape
-from sensorgym.scene._geometry.queries.tolerances import TOUCH, blur_at
+from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, ray_to_local
+from sensorgym.scene._geometry.queries.tolerances import EPS, roundoff_at
 from sensorgym.scene._geometry.queries.views import (
     View,
     cell_center,
-    depth_of,
     from_view,
+    min_overlap,
     to_view,
     view_of,
     view_reach,
@@ -31,24 +31,24 @@ from sensorgym.scene._geometry.queries.views import (
 from sensorgym.scene._geometry.storage.tables import BOUND, Tables, X, Y
 from sensorgym.scene.hits import NO_SHAPE
 
-_SIGHT = 0.499  # Lines of sight go to a cell's centre and to points this far toward its corners.
-_LEVEL = 1e-6  # A shape that is nearer than an entity by only this share does not hide it.
+_CORNER = 0.499  # Lines go to a cell's centre, and to points this far toward its corners.
+_DEPTH_TIE = 1e-6  # A shape that is nearer than an entity by only this fraction does not hide it.
 
 
 @helper
 def sight_reach(packed: tuple[Any, ...], reach: float) -> float:
-    """How far from the mount a shape can be that hides something within ``reach`` of it."""
+    """The range in which to look for shapes that could hide something within ``reach``."""
     ahead, left, _ = packed[5]
     return max(reach, math.hypot(ahead, left))
 
 
 @helper
 def _is_clear(t: Tables, world: int, ray: Ray, limit: float, others: Array, target: int) -> bool:
-    """Whether a line meets none of ``others`` before ``limit``, but those that it starts in."""
+    """Whether a line hits none of ``others`` before ``limit``. A shape it starts in is ignored."""
     x, y, dx, dy = ray
     for other in others:
         cx, cy = t.pose[world, X, other] - x, t.pose[world, Y, other] - y
-        bound, along = t.form[other, BOUND] * 1.001, cx * dx + cy * dy
+        bound, along = t.extents[other, BOUND] * 1.001, cx * dx + cy * dy
         near = (abs(cx * dy - cy * dx) <= bound) & (along >= -bound) & (along <= limit + bound)
         if near and (target == NO_SHAPE or may_hide(t, other, target)):
             hit = cast_shape(t, world, other, ray, 0.0, limit)
@@ -59,20 +59,20 @@ def _is_clear(t: Tables, world: int, ray: Ray, limit: float, others: Array, targ
 
 @helper
 def _sample(view: View, u: int, v: int, sample: int) -> tuple[float, float]:
-    """A cell's centre, or for the samples 1 to 4 a point near a corner, in the world."""
-    sight = min(_SIGHT, 0.5 - depth_of(view)) if sample else 0.0
+    """A point of a cell, in the world: its centre for sample 0, or near a corner for 1 to 4."""
+    offset = min(_CORNER, 0.5 - min_overlap(view)) if sample else 0.0
     x, y = cell_center(view, u, v)
-    across, down = sight * (2 * (sample & 1) - 1), sight * ((sample & 2) - 1)
+    across, down = offset * (2 * (sample & 1) - 1), offset * ((sample & 2) - 1)
     return from_view(view, x + across * view.aspect, y + down)
 
 
 @helper
-def _entry(view: View, ray: Ray, u: int, v: int) -> float:
+def _distance_to_cell(view: View, ray: Ray, u: int, v: int) -> float:
     """How far a line goes to enter a cell, in world units; infinity if it misses."""
     (x, y), (center_x, center_y) = to_view(view, ray[0], ray[1]), cell_center(view, u, v)
     right = (ray[2] * view.up_y - ray[3] * view.up_x) * view.mirror
     down = -ray[2] * view.up_x - ray[3] * view.up_y
-    enter, _ = box_span(x - center_x, y - center_y, right, down, 0.5 * view.aspect, 0.5, TOUCH)
+    enter, _ = box_span(x - center_x, y - center_y, right, down, 0.5 * view.aspect, 0.5, EPS)
     return enter * view.size
 
 
@@ -82,7 +82,7 @@ def sees_cell(t: Tables, eye: Eye, view: View, u: int, v: int, shape: int, other
 
     A shape does not hide itself, except that the cells of a bitmap hide each other.
     """
-    world, slack = eye.world, depth_of(view) * view.size
+    world, slack = eye.world, min_overlap(view) * view.size
     for sample in range(5):
         x, y = _sample(view, u, v, sample)
         if shape != NO_SHAPE:
@@ -91,10 +91,10 @@ def sees_cell(t: Tables, eye: Eye, view: View, u: int, v: int, shape: int, other
         if distance < slack:
             return True
         ray = (eye.body_x, eye.body_y, (x - eye.body_x) / distance, (y - eye.body_y) / distance)
-        limit = _entry(view, ray, u, v)
+        limit = _distance_to_cell(view, ray, u, v)
         if limit == INF:
             continue
-        if shape != NO_SHAPE:  # Where the line is first in both the cell and the shape.
+        if shape != NO_SHAPE:  # Stop where the line is inside both the cell and the shape.
             limit = max(limit, min(cast_shape(t, world, shape, ray, 0.0, distance), distance))
         if _is_clear(t, world, ray, limit - slack, others, shape):
             return True
@@ -114,11 +114,11 @@ def sees_entity(
         return True
     ray = (eye.body_x, eye.body_y, (x - eye.body_x) / distance, (y - eye.body_y) / distance)
     if is_cell:
-        _, _, dx, dy = ray_into_shape(t, world, shape, ray)
+        _, _, dx, dy = ray_to_local(t, world, shape, ray)
         limit = distance - 0.5 / (to_cells(t, shape, 0.0, 0.0)[2] * max(abs(dx), abs(dy)))
     else:
         limit = min(cast_shape(t, world, shape, ray, 0.0, distance), distance)
-    limit -= _LEVEL * distance + 2 * blur_at(x, y)
+    limit -= _DEPTH_TIE * distance + 2 * roundoff_at(x, y)
     return _is_clear(t, world, ray, limit, others, shape)
 
 

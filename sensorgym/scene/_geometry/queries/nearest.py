@@ -1,4 +1,4 @@
-"""Lists the shapes whose centres are near an observer."""
+"""Lists the entities whose centres are nearest to an observer."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper, kernel
-from sensorgym.scene._geometry.queries.bitmaps import clearance_at, from_cells, to_cells, window
+from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, from_cells, to_cells
 from sensorgym.scene._geometry.queries.line_of_sight import sees_entity, sight_reach
 from sensorgym.scene._geometry.queries.query_context import (
     Eye,
@@ -23,33 +23,33 @@ from sensorgym.scene._geometry.queries.query_context import (
     slot_of,
 )
 from sensorgym.scene._geometry.queries.ranks import entity_key, find_rank, has_cells
-from sensorgym.scene._geometry.queries.tolerances import blur_at
+from sensorgym.scene._geometry.queries.tolerances import roundoff_at
 from sensorgym.scene._geometry.queries.views import turned
-from sensorgym.scene._geometry.storage.tables import COLUMNS, X, Y, into_shape, out_of_shape
+from sensorgym.scene._geometry.storage.tables import COLUMNS, X, Y, to_local, to_world
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, UNLISTED
 
-_GRAIN = 2.0**-31  # Distances that differ by this share are equal, so that rounding breaks no tie.
+_TIE = 2.0**-31  # Distances this close, as a fraction, are equal, so that rounding breaks no tie.
 _DISTANCE, _SLOT, _AHEAD, _LEFT, _SHAPE, _WIDTH = range(6)  # columns of the sorted list
 
 
 class _Search(NamedTuple):
-    """What is the same for all entities of one row."""
+    """The state of one row's search."""
 
     eye: Eye
-    cos: float  # the direction ahead, over the reach
+    cos: float  # the forward direction, divided by the reach
     sin: float
-    least_cos: float  # of an entity's angle from ahead
-    blur: float  # as a fraction of the reach
+    least_cos: float  # the cosine of half the field of view
+    roundoff: float  # as a fraction of the reach
     near: Array  # the candidates
-    best: Array  # the list, with a spare last row
+    best: Array  # the sorted list, with a spare last row
     spare: int  # the number of that row
 
 
 @helper
-def _at(place: int, column: int) -> Index:
-    """An index of the list, which is flat. Unsigned indices need no test for wrapping."""
-    return np.uint64(place * _WIDTH + column)
+def _at(index: int, column: int) -> Index:
+    """The index of a row and a column in the flattened list. Unsigned indices are faster."""
+    return np.uint64(index * _WIDTH + column)
 
 
 @helper
@@ -63,14 +63,14 @@ def _put(
 
 
 @helper
-def _make_room(
+def _shift_list(
     s: _Search, count: int, distance: float, ahead: float, left: float, slot: int, shape: int
 ) -> int:
-    """Free an entity's place in the sorted list of ``count``, and return that place.
+    """Shift the sorted list of ``count`` to make room for an entity, and return its index.
 
-    Of equally near ones, the tag listed first comes first, then the one more ahead, then left.
+    Ties in distance go to the tag listed first, then to the entity further ahead, then left.
     """
-    best, tie, i = s.best, _GRAIN * distance + s.blur, count
+    best, tie, i = s.best, _TIE * distance + s.roundoff, count
     while i > 0:
         if abs(distance - best[_at(i - 1, _DISTANCE)]) > tie:
             is_before = distance < best[_at(i - 1, _DISTANCE)]
@@ -91,7 +91,7 @@ def _make_room(
 
 
 @helper
-def _offer(
+def _insert(
     q: Query,
     s: _Search,
     at: int,
@@ -102,32 +102,32 @@ def _offer(
     ranks: Array | None,
     row: int,
 ) -> int:
-    """List a shape, or from ``cell`` 0 on a cell of it, if its centre ``point`` is in sight.
+    """Add an entity to the list if its centre ``point`` is in sight, and return the new ``at``.
 
-    ``at`` is the length of the sorted list, or with ``ranks`` the row that was last filled. It is
-    returned as it is afterwards.
+    The entity is a shape, or a cell of it if ``cell`` is not negative. ``at`` is the length of the
+    sorted list, or with ``ranks`` the row that was last filled.
     """
     dx, dy = point[0] - s.eye.x, point[1] - s.eye.y
     ahead, left = dx * s.cos + dy * s.sin, (dy * s.cos - dx * s.sin) * q.mirror
     square = ahead * ahead + left * left
-    if square > 1 + _GRAIN + 2 * s.blur or not is_nearest_copy(q, dx, dy):
+    if square > 1 + _TIE + 2 * s.roundoff or not is_nearest_copy(q, dx, dy):
         return at
     distance, slot = math.sqrt(square), slot_of(q, shape)
     is_full = ranks is None and at == s.spare
-    if is_full and distance - s.best[_at(at - 1, _DISTANCE)] > _GRAIN * distance + s.blur:
+    if is_full and distance - s.best[_at(at - 1, _DISTANCE)] > _TIE * distance + s.roundoff:
         return at
-    if ahead < (s.least_cos - _GRAIN) * distance - s.blur:
+    if ahead < (s.least_cos - _TIE) * distance - s.roundoff:
         return at
     if occlusion is not None and not sees_entity(
         q.t, s.eye, point[0], point[1], shape, cell >= 0, s.near
     ):
         return at
     if ranks is not None:
-        place = find_rank(ranks[row], entity_key(shape_of(q, shape), max(cell, 0)), at)
-        _put(s.best, s.spare if place < 0 else place, distance, ahead, left, slot, shape)
-        return max(place, 0)
-    place = _make_room(s, at, distance, ahead, left, slot, shape)
-    _put(s.best, place, distance, ahead, left, slot, shape)
+        index = find_rank(ranks[row], entity_key(shape_of(q, shape), max(cell, 0)), at)
+        _put(s.best, s.spare if index < 0 else index, distance, ahead, left, slot, shape)
+        return max(index, 0)
+    index = _shift_list(s, at, distance, ahead, left, slot, shape)
+    _put(s.best, index, distance, ahead, left, slot, shape)
     return min(at + 1, s.spare)
 
 
@@ -164,7 +164,7 @@ def find_nearest(
 
     Distances and points are fractions of ``reach``. With ``ranks`` from `rank_entities`, each
     entity goes to its own row, and ``crowded`` is set where one in sight has none. ``occlusion``
-    is True or None. What is None is not compiled.
+    is True or None. numba leaves out the code for an argument that is None.
     """
     near_enough = sight_reach(packed, listing_reach(packed, reach))
     q = open_query(packed, near_enough)
@@ -176,8 +176,8 @@ def find_nearest(
         eye, at = eye_of(q, row, False), 0
         world, (cos, sin) = eye.world, turned(eye.cos, eye.sin, (turn_cos, turn_sin), q.mirror)
         near = q.found[: find_candidates(q, eye, near_enough, False)]
-        blur = blur_at(eye.x, eye.y) / reach
-        s = _Search(eye, cos / reach, sin / reach, least_cos, blur, near, best, spare)
+        roundoff = roundoff_at(eye.x, eye.y) / reach
+        s = _Search(eye, cos / reach, sin / reach, least_cos, roundoff, near, best, spare)
         for i in range(spare + 1):
             _put(best, i, 1.0, 0.0, 0.0, MISSED, NO_SHAPE)
         for number in near:
@@ -186,20 +186,20 @@ def find_nearest(
                 continue
             if not has_cells(t, world, shape):
                 point = (t.pose[world, X, shape], t.pose[world, Y, shape])
-                at = _offer(q, s, at, point, shape, int(np.int64(-1)), occlusion, ranks, row)
+                at = _insert(q, s, at, point, shape, int(np.int64(-1)), occlusion, ranks, row)
                 continue
-            x, y = into_shape(t, world, shape, eye.x, eye.y)
+            x, y = to_local(t, world, shape, eye.x, eye.y)
             x, y, scale = to_cells(t, shape, x, y)
-            left, right, bottom, top = window(t, shape, x, y, np.ceil(reach * scale))
+            left, right, bottom, top = cell_range(t, shape, x, y, np.ceil(reach * scale))
             for line in range(bottom, top):
                 column = left
                 while column < right:
                     free = clearance_at(t, shape, column, line)
                     if free == 0:
                         x, y = from_cells(t, shape, column + 0.5, line + 0.5)
-                        point = out_of_shape(t, world, shape, x, y)
+                        point = to_world(t, world, shape, x, y)
                         cell = line * t.meta[shape, COLUMNS] + column
-                        at = _offer(q, s, at, point, shape, cell, occlusion, ranks, row)
+                        at = _insert(q, s, at, point, shape, cell, occlusion, ranks, row)
                     column += max(free, 1)
         _write(q, s, np.uint64(row), distances, shapes, slots, points)
         if crowded is not None:

@@ -1,4 +1,4 @@
-"""The solid outside of a world, as the few shapes that one row needs of it."""
+"""Represents the solid outside of a world by up to four temporary boxes."""
 
 import math
 
@@ -24,19 +24,19 @@ from sensorgym.scene._geometry.storage.tables import (
     Y,
 )
 
-_DEEPEST = 1e5  # The boxes end this many worlds away, which keeps their faces exact.
+_MAX_DEPTH = 1e5  # A box is at most this many worlds deep, which keeps its face exact.
 
 
 @helper
 def put_outside(
     t: Tables, n: int, edges: Edges, x: float, y: float, reach: float, faces: bool
 ) -> int:
-    """Add to ``n`` shapes a box for each side that is in reach of a point. Return the new count.
+    """Append a box for each side within reach of a point to ``n`` shapes; return the new count.
 
-    With ``faces``, a point inside the bounds gets only the boxes' faces, which rays test faster.
+    With ``faces``, a point inside the bounds gets segments instead, which rays test faster.
     """
     low_x, low_y, high_x, high_y = edges[:4]
-    depth = min(2 * reach, _DEEPEST * (high_x - low_x + high_y - low_y))
+    depth = min(2 * reach, _MAX_DEPTH * (high_x - low_x + high_y - low_y))
     faces &= (low_x < x < high_x) and (low_y < y < high_y)
     for side in range(4):
         left = max(x - depth, high_x) if side == 0 else x - depth
@@ -51,8 +51,8 @@ def put_outside(
         half_x, half_y = 0.5 * (right - left), 0.5 * (top - bottom)
         t.pose[0, X, n], t.pose[0, Y, n] = left + half_x, bottom + half_y
         t.pose[0, COS, n], t.pose[0, SIN, n], t.pose[0, ACTIVE, n] = 1.0, 0.0, 1.0
-        t.form[n, HALF_X], t.form[n, HALF_Y], t.form[n, RADIUS] = half_x, half_y, 0.0
-        t.form[n, BOUND] = math.sqrt(half_x * half_x + half_y * half_y)
+        t.extents[n, HALF_X], t.extents[n, HALF_Y], t.extents[n, RADIUS] = half_x, half_y, 0.0
+        t.extents[n, BOUND] = math.sqrt(half_x * half_x + half_y * half_y)
         t.meta[n, KIND], t.meta[n, OWNER] = SEGMENT if faces else BOX, OUTSIDE
         t.meta[n, TAG], t.meta[n, COLOR] = edges.tag, edges.color
         n += 1

@@ -1,7 +1,7 @@
-"""A flat scene's shapes as upright prisms, and the columns and rows in which a pinhole sees them.
+"""Treats 2-D shapes as upright prisms, and projects them for the first-person camera.
 
-All pixels of a column lie in one upright plane, so one ray finds a prism's side for all of them.
-A *depth* is measured along the camera's axis, as a fraction of its length.
+All pixels of a column lie in one vertical plane, so one ray finds a prism's side for all of them. A
+*depth* is measured along the camera's axis, as a fraction of the camera's range.
 """
 
 import math
@@ -11,10 +11,9 @@ import numpy as np
 
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper
-from sensorgym.scene._geometry.queries.normals import normal_at
 from sensorgym.scene._geometry.queries.query_context import Eye, Query
-from sensorgym.scene._geometry.queries.shapes import cast_shape, shape_blur
-from sensorgym.scene._geometry.queries.tolerances import touch_of
+from sensorgym.scene._geometry.queries.shapes import cast_shape, normal_at, roundoff_of
+from sensorgym.scene._geometry.queries.tolerances import eps_for
 from sensorgym.scene._geometry.queries.views import clamp, turned
 from sensorgym.scene._geometry.storage.tables import BOUND, COLOR, X, Y
 from sensorgym.scene.lighting import SUN, brightness
@@ -28,11 +27,11 @@ class Optics(NamedTuple):
 
     width: int
     height: int
-    focal: float  # how far the picture is from the pinhole, in pixels
-    length: float
+    focal: float  # the focal length, in pixels
+    length: float  # the range, along the axis
     eye_height: float
     shape_height: float  # of a shape that has no height of its own
-    cos: float  # of its turn to the left
+    cos: float  # of the camera's rotation to the left
     sin: float
 
 
@@ -43,8 +42,8 @@ def reach_of_view(o: Optics) -> float:
 
 
 @helper
-def aim(q: Query, eye: Eye, o: Optics, rays: Array) -> tuple[float, float]:
-    """Fill the table with each column's ray in the world, and return the camera's axis."""
+def aim_rays(q: Query, eye: Eye, o: Optics, rays: Array) -> tuple[float, float]:
+    """Fill ``rays`` with each column's direction in the world, and return the camera's axis."""
     cos, sin = turned(eye.cos, eye.sin, (o.cos, o.sin), q.mirror)
     for u in range(o.width):
         slope = (0.5 * o.width - u - 0.5) / o.focal * q.mirror
@@ -55,15 +54,15 @@ def aim(q: Query, eye: Eye, o: Optics, rays: Array) -> tuple[float, float]:
 
 
 @helper
-def outline_in_view(
+def screen_bounds(
     q: Query, eye: Eye, axis: tuple[float, float], o: Optics, shape: Index
 ) -> tuple[int, int, float, float]:
-    """The start and stop of the columns in which a shape may be, and its least and most depth."""
+    """The start and stop of the columns that a shape may cover, and its range of depths."""
     t, (cos, sin), world = q.t, axis, eye.world
     dx, dy = t.pose[world, X, shape] - eye.x, t.pose[world, Y, shape] - eye.y
     ahead, left = dx * cos + dy * sin, (dy * cos - dx * sin) * q.mirror
-    bound = t.form[shape, BOUND]
-    bound = 1.000001 * bound + 2 * touch_of(bound, shape_blur(t, world, shape, eye.x, eye.y))
+    bound = t.extents[shape, BOUND]
+    bound = 1.000001 * bound + 2 * eps_for(bound, roundoff_of(t, world, shape, eye.x, eye.y))
     near, far, half = (ahead - bound) / o.length, (ahead + bound) / o.length, 0.5 * o.width
     aside = abs(left) * o.focal - ahead * half
     if far < 0 or near >= 1 or aside > bound * math.sqrt(half * half + o.focal * o.focal):
@@ -77,9 +76,9 @@ def outline_in_view(
 
 
 @helper
-def depth_from(q: Query, eye: Eye, rays: Array, u: Index, shape: Index, start: float) -> float:
-    """The first depth, from ``start`` on, at which a column's ray is in a shape; or 1 or more."""
-    at = np.uint64(u)  # Unsigned indices need no test for wrapping.
+def hit_depth(q: Query, eye: Eye, rays: Array, u: Index, shape: Index, start: float) -> float:
+    """The first depth after ``start`` at which a column's ray is in a shape; 1 or more if none."""
+    at = np.uint64(u)  # numba indexes faster with unsigned ints.
     dx, dy, span = rays[at, DX], rays[at, DY], rays[at, SPAN]
     ray = (eye.x + start * span * dx, eye.y + start * span * dy, dx, dy)
     hit = cast_shape(q.t, eye.world, np.uint64(shape), ray, 0.0, (1 - start) * span)
@@ -88,23 +87,23 @@ def depth_from(q: Query, eye: Eye, rays: Array, u: Index, shape: Index, start: f
 
 @helper
 def row_at(o: Optics, level: float, depth: float) -> int:
-    """The first row that looks below a point at this height above the floor, and at this depth."""
+    """The first row of pixels below a point that is ``level`` above the floor, at this depth."""
     drop = o.focal * (o.eye_height - level) / max(depth * o.length, 1e-200)
     return clamp(0.5 * o.height + drop + 0.5, o.height)
 
 
 @helper
 def depth_at(o: Optics, level: float, v: int) -> float:
-    """The depth at which a row below the horizon comes down to this height."""
+    """The depth at which the ray of row ``v``, below the horizon, comes down to ``level``."""
     return o.focal * (o.eye_height - level) / ((v + 0.5 - 0.5 * o.height) * o.length)
 
 
 @helper
 def shaded(q: Query, shape: Index, lit: float, depth: float) -> tuple[int, int, int]:
     """A shape's colour in the light. See `brightness`."""
-    color, share = q.t.meta[shape, COLOR], brightness(lit, depth)
+    color, light = q.t.meta[shape, COLOR], brightness(lit, depth)
     red, green, blue = color >> 16, color >> 8 & 255, color & 255
-    return int(red * share + 0.5), int(green * share + 0.5), int(blue * share + 0.5)
+    return int(red * light + 0.5), int(green * light + 0.5), int(blue * light + 0.5)
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Gives each entity its own row of a list: by tag, and then in the order of the things."""
+"""Gives each entity a fixed row of a list: ordered by tag, then as the user listed them."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import clearance_at
-from sensorgym.scene._geometry.storage.mirror import WHOLE
+from sensorgym.scene._geometry.storage.mirror import ONE_ENTITY
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BITMAP,
@@ -20,24 +20,24 @@ from sensorgym.scene._geometry.storage.tables import (
 )
 from sensorgym.scene.tags import UNLISTED
 
-_NOBODY = -1
+_NO_ENTITY = -1
 
 
 @helper
 def has_cells(t: Tables, world: int, shape: int) -> bool:
-    """Whether each solid cell of a shape is an entity, in place of the shape."""
-    return bool(t.meta[shape, KIND] == BITMAP and t.pose[world, ACTIVE, shape] != WHOLE)
+    """Whether a shape is a bitmap in which each solid cell counts as an entity."""
+    return bool(t.meta[shape, KIND] == BITMAP and t.pose[world, ACTIVE, shape] != ONE_ENTITY)
 
 
 @helper
 def entity_key(shape: int, cell: int) -> int:
-    """One number for a shape and, if it `has_cells`, the number of a cell; else 0."""
+    """One number that identifies an entity: its shape, and its cell if it `has_cells`, else 0."""
     return shape << 32 | cell
 
 
 @helper
 def find_rank(ranks: Array, key: int, last: int) -> int:
-    """An entity's row, or -1. It is looked for from the row ``last`` on, where it mostly is."""
+    """An entity's row, or -1. The search starts at ``last``, as the row is usually near it."""
     for step in range(len(ranks)):
         at = last + step - (len(ranks) if last + step >= len(ranks) else 0)
         if ranks[at] == key:
@@ -76,17 +76,17 @@ def rank_entities(
     t, listed = Tables(*tables), 0
     for slot in slots:
         listed = max(listed, slot + 1 if slot < UNLISTED else 0)
-    things, total = np.empty(len(shapes), np.int64), 0
+    ordered, total = np.empty(len(shapes), np.int64), 0
     for slot in range(listed):
         for shape in shapes:
             if slots[t.meta[shape, TAG]] == slot:
-                things[total] = shape
+                ordered[total] = shape
                 total += 1
     for row in range(start, stop):
         count = 0
-        for shape in things[:total]:
+        for shape in ordered[:total]:
             if count == ranks.shape[1]:
                 break
             if t.meta[shape, OWNER] != observers[row, 1]:
                 count = _append(t, observers[row, 0], shape, ranks[row], count)
-        ranks[row, count:] = _NOBODY
+        ranks[row, count:] = _NO_ENTITY

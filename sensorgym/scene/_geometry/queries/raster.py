@@ -1,4 +1,4 @@
-"""Draws the scene as a camera sees it."""
+"""Rasterises the view from above, for the camera sensor."""
 
 import math
 from typing import Any
@@ -14,12 +14,12 @@ from sensorgym.scene._geometry.queries.query_context import (
     is_live,
     open_query,
 )
-from sensorgym.scene._geometry.queries.tolerances import TOUCH, blur_at
+from sensorgym.scene._geometry.queries.tolerances import EPS, roundoff_at
 from sensorgym.scene._geometry.queries.views import (
     View,
     clamp,
     from_view,
-    outline,
+    project,
     view_of,
     view_reach,
 )
@@ -31,11 +31,11 @@ from sensorgym.scene._geometry.storage.tables import (
     KIND,
     RADIUS,
     Tables,
-    into_shape,
+    to_local,
 )
 
-# Pixel i covers i to i + 1, and is drawn if its centre is. The excess over a half settles an edge
-# that lies on a centre the same way, however the rounding fell.
+# Pixel i covers i to i + 1, and is painted if a shape covers its centre. The small excess makes an
+# edge that lies exactly on a centre fall the same way, whatever the rounding.
 _HALF = 0.5 + 1e-7
 
 
@@ -48,7 +48,7 @@ def _paint(image: Array, row: int, start: int, stop: int, color: int) -> None:
 
 
 @helper
-def _span(image: Array, row: int, left: float, right: float, color: int) -> None:
+def _draw_span(image: Array, row: int, left: float, right: float, color: int) -> None:
     width = image.shape[1]
     _paint(image, row, clamp(left + 1 - _HALF, width), clamp(right + 1 - _HALF, width), color)
 
@@ -59,14 +59,14 @@ def _rows(image: Array, top: float, bottom: float) -> range:
 
 
 @helper
-def _disc(image: Array, x: float, y: float, radius: float, color: int) -> None:
+def _draw_disc(image: Array, x: float, y: float, radius: float, color: int) -> None:
     for row in _rows(image, y - radius, y + radius):
         half = math.sqrt(max(radius * radius - (row + _HALF - y) ** 2, 0.0))
-        _span(image, row, x - half, x + half, color)
+        _draw_span(image, row, x - half, x + half, color)
 
 
 @helper
-def _polygon(image: Array, points: Array, count: int, crossings: Array, color: int) -> None:
+def _draw_polygon(image: Array, points: Array, count: int, crossings: Array, color: int) -> None:
     top, bottom = math.inf, -math.inf
     for i in range(count):
         top, bottom = min(top, points[i, 1]), max(bottom, points[i, 1])
@@ -84,11 +84,11 @@ def _polygon(image: Array, points: Array, count: int, crossings: Array, color: i
                 n += 1
             ax, ay = bx, by
         for j in range(0, n, 2):
-            _span(image, row, crossings[j], crossings[j + 1], color)
+            _draw_span(image, row, crossings[j], crossings[j + 1], color)
 
 
 @helper
-def _line(image: Array, ax: float, ay: float, bx: float, by: float, color: int) -> None:
+def _draw_line(image: Array, ax: float, ay: float, bx: float, by: float, color: int) -> None:
     """Paint one pixel in each column of a flat line, or in each row of a steep one."""
     steep = abs(by - ay) > abs(bx - ax)
     along, across = (image.shape[0], image.shape[1]) if steep else (image.shape[1], image.shape[0])
@@ -105,15 +105,15 @@ def _line(image: Array, ax: float, ay: float, bx: float, by: float, color: int) 
 
 
 @helper
-def _bitmap(t: Tables, world: int, shape: int, view: View, image: Array, color: int) -> None:
+def _draw_bitmap(t: Tables, world: int, shape: int, view: View, image: Array, color: int) -> None:
     # Far from the origin, the step to the next pixel is only exact enough over the whole width.
-    span = view.columns if blur_at(view.x, view.y) > TOUCH * view.size else 1
+    span = view.columns if roundoff_at(view.x, view.y) > EPS * view.size else 1
     for row in range(view.rows):
         x, y = from_view(view, _HALF, row + _HALF)
-        x, y = into_shape(t, world, shape, x, y)
+        x, y = to_local(t, world, shape, x, y)
         x, y, _ = to_cells(t, shape, x, y)
         dx, dy = from_view(view, span + _HALF, row + _HALF)
-        dx, dy = into_shape(t, world, shape, dx, dy)
+        dx, dy = to_local(t, world, shape, dx, dy)
         dx, dy, _ = to_cells(t, shape, dx, dy)
         dx, dy = (dx - x) / span, (dy - y) / span
         for column in range(view.columns):
@@ -134,7 +134,7 @@ def draw_view(
 ) -> None:
     """Draw each row's view into ``out``, which is (row, height, width, RGB).
 
-    It paints each shape's colour at once: a table of hits would be larger than the picture.
+    It paints colours directly, because a `QueryResults` would be larger than the picture.
     """
     reach = view_reach(pixel_size, 1.0, out.shape[2], out.shape[1])
     q = open_query(packed, reach)
@@ -151,34 +151,26 @@ def draw_view(
         if t.cell_size:  # The broad phase does not keep the order in which shapes were added.
             shapes.sort()
         for shape in shapes:
-            color, radius = t.meta[shape, COLOR], t.form[shape, RADIUS] / pixel_size
+            color, radius = t.meta[shape, COLOR], t.extents[shape, RADIUS] / pixel_size
             if t.meta[shape, KIND] == BITMAP:
-                _bitmap(t, world, shape, view, image, color)
+                _draw_bitmap(t, world, shape, view, image, color)
                 continue
-            count = outline(t, world, shape, view, points)[0]
+            count = project(t, world, shape, view, points)[0]
             if count > 2:
-                _polygon(image, points, count, crossings, color)
+                _draw_polygon(image, points, count, crossings, color)
             elif count == 2 and radius < 0.5:
-                _line(image, points[0, 0], points[0, 1], points[1, 0], points[1, 1], color)
+                _draw_line(image, points[0, 0], points[0, 1], points[1, 0], points[1, 1], color)
                 continue
             for i in range(count if radius else 0):
                 ax, ay = points[i, 0], points[i, 1]
-                _disc(image, ax, ay, radius, color)
+                _draw_disc(image, ax, ay, radius, color)
                 if i or count > 2:
                     j = i - 1 if i else count - 1
                     bx, by = points[j, 0], points[j, 1]
                     scale = radius / max(math.hypot(bx - ax, by - ay), 1e-300)
                     nx, ny = (ay - by) * scale, (bx - ax) * scale
-                    quad[0, 0], quad[1, 0], quad[2, 0], quad[3, 0] = (
-                        ax + nx,
-                        bx + nx,
-                        bx - nx,
-                        ax - nx,
-                    )
-                    quad[0, 1], quad[1, 1], quad[2, 1], quad[3, 1] = (
-                        ay + ny,
-                        by + ny,
-                        by - ny,
-                        ay - ny,
-                    )
-                    _polygon(image, quad, 4, crossings, color)
+                    quad[0, 0], quad[0, 1] = ax + nx, ay + ny
+                    quad[1, 0], quad[1, 1] = bx + nx, by + ny
+                    quad[2, 0], quad[2, 1] = bx - nx, by - ny
+                    quad[3, 0], quad[3, 1] = ax - nx, ay - ny
+                    _draw_polygon(image, quad, 4, crossings, color)

@@ -1,7 +1,7 @@
-"""Many rays from one point.
+"""Casts a *fan*: many rays from one point.
 
-The kernel goes through the shapes, not the rays. It finds the interval of directions that each
-shape covers, in a float32 pass that the compiler vectorises, and tests only the rays inside that
+The kernel loops over the shapes, not the rays. It finds the interval of directions that each shape
+covers, in a float32 pass that the compiler vectorises, and tests only the rays inside that
 interval, in float64. Directions are compared by a pseudo-angle, which needs no trigonometry.
 """
 
@@ -18,7 +18,7 @@ from sensorgym.scene._geometry.queries.bitmap_raymarch import (
     DY,
     LANE_FIELDS,
     RAY_WIDTH,
-    cast_together,
+    march_rays,
 )
 from sensorgym.scene._geometry.queries.primitives import cast_circle, cast_line
 from sensorgym.scene._geometry.queries.query_context import (
@@ -31,9 +31,13 @@ from sensorgym.scene._geometry.queries.query_context import (
     shape_of,
     slot_of,
 )
-from sensorgym.scene._geometry.queries.shapes import cast_local, ray_into_shape, shape_blur
-from sensorgym.scene._geometry.queries.temporary_shapes import fill, pack_extras, shared_shapes
-from sensorgym.scene._geometry.queries.tolerances import blur_of, touch_of
+from sensorgym.scene._geometry.queries.shapes import cast_local, ray_to_local, roundoff_of
+from sensorgym.scene._geometry.queries.temporary_shapes import (
+    copy_nearby,
+    pack_extras,
+    shared_shapes,
+)
+from sensorgym.scene._geometry.queries.tolerances import edge_roundoff, eps_for
 from sensorgym.scene._geometry.storage.store import FEW, Store
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
@@ -52,20 +56,20 @@ from sensorgym.scene._geometry.storage.tables import (
     Tables,
     X,
     Y,
-    into_shape,
+    to_local,
 )
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import IGNORED
 
-_BINS = 1024  # to a full turn
-_MARGIN = 0.25  # of a bin, on each side of an interval: far more than float32 can be wrong by
+_BINS = 1024  # Directions are sorted into this many bins.
+_MARGIN = 0.25  # of a bin, on each side of an interval: far more than float32's error
 
 # Shapes are taken a chunk at a time. Scratch arrays are flat, with their fields at constant
 # offsets, because the compiler vectorises only what it can prove not to overlap.
 _CHUNK = 64
-_AX, _AY, _BX, _BY, _R, _TOUCH = (np.uint64(_CHUNK * i) for i in range(6))
-_HALF_X, _HALF_Y, _GIRTH, _RANGE, _OWNER, _BOUND = _AX, _AY, _BX, _BY, _R, _TOUCH
-_LOW, _HIGH = _AX, _AY
+_AX, _AY, _BX, _BY, _R, _EPS = (np.uint64(_CHUNK * i) for i in range(6))  # in ``ends``
+_HALF_X, _HALF_Y, _CIRCLE, _RANGE, _OWNER, _BOUND = _AX, _AY, _BX, _BY, _R, _EPS  # in ``statics``
+_LOW, _HIGH = _AX, _AY  # in ``bins``
 _FIELDS = 6 * _CHUNK
 _MISS = int(np.float32(1).view(np.int32)) << 32 | NO_SHAPE & 0xFFFFFFFF  # See `_key`.
 
@@ -75,7 +79,7 @@ def sort_rays(directions: Array) -> tuple[Array, Array, Array]:
 
     Returns:
         The directions, the rays' numbers in order of direction, and where each bin starts in that
-        order. The last two run three times round, so that an interval may cross the first ray.
+        order. The last two cover three full turns, so that an interval may cross the first ray.
     """
     x, y = directions.T
     slope = y / (abs(x) + abs(y))
@@ -87,52 +91,45 @@ def sort_rays(directions: Array) -> tuple[Array, Array, Array]:
 
 
 @helper
-def _describe(
-    t: Tables, slots: Array, shape: int, length: float, radius: float, traits: Array, j: int
+def _write_statics(
+    t: Tables, slots: Array, shape: int, length: float, radius: float, statics: Array, j: int
 ) -> None:
-    """Note in ``traits`` the size and the owner of a shape, which are the same in every world.
+    """Write to ``statics`` a shape's size and owner, which are the same in every world.
 
-    A thin segment covers the directions between its ends, and any other shape those of the
-    circle that bounds it.
+    A thin segment covers the directions between its ends. Any other shape covers those of its
+    bounding circle, whose radius is _CIRCLE.
     """
     at = np.uint64(j // _CHUNK * _FIELDS + j % _CHUNK)
-    thin = t.meta[shape, KIND] == SEGMENT and t.form[shape, RADIUS] + radius == 0
-    bound = t.form[shape, BOUND] + radius
-    traits[at + _HALF_X] = t.form[shape, HALF_X] if thin else 0.0
-    traits[at + _HALF_Y] = t.form[shape, HALF_Y] if thin else 0.0
-    traits[at + _GIRTH] = 0.0 if thin else bound
+    thin = t.meta[shape, KIND] == SEGMENT and t.extents[shape, RADIUS] + radius == 0
+    bound = t.extents[shape, BOUND] + radius
+    statics[at + _HALF_X] = t.extents[shape, HALF_X] if thin else 0.0
+    statics[at + _HALF_Y] = t.extents[shape, HALF_Y] if thin else 0.0
+    statics[at + _CIRCLE] = 0.0 if thin else bound
     ignored = slots[t.meta[shape, TAG]] == IGNORED
-    traits[at + _RANGE] = -1.0 if ignored else 1.000001 * (length + bound) ** 2
-    traits[at + _OWNER] = t.meta[shape, OWNER]
-    traits[at + _BOUND] = bound
+    statics[at + _RANGE] = -1.0 if ignored else 1.000001 * (length + bound) ** 2
+    statics[at + _OWNER] = t.meta[shape, OWNER]
+    statics[at + _BOUND] = bound
 
 
 @helper
-def _localize(
-    pose: Array,
-    base: Any,
-    n: Any,
-    traits: Array,
-    eye: Eye,
-    ends: Array,
-) -> None:
-    """Put each shape's right and left end in the eye's frame. An unseen shape gets girth -1."""
+def _find_ends(pose: Array, base: Any, n: Any, statics: Array, eye: Eye, ends: Array) -> None:
+    """Put each shape's right and left end in the eye's frame. An unseen shape gets radius -1."""
     _, body, x, y, cos, sin, left_x, left_y = eye[:8]
     observer = float(body)
     for j in range(n):
-        px, py, bound = pose[X, base + j], pose[Y, base + j], traits[_BOUND + j]
-        dx, dy, touch = px - x, py - y, touch_of(bound, blur_of(px, py, bound, x, y))
+        px, py, bound = pose[X, base + j], pose[Y, base + j], statics[_BOUND + j]
+        dx, dy, eps = px - x, py - y, eps_for(bound, edge_roundoff(px, py, bound, x, y))
         cx, cy = dx * cos + dy * sin, dx * left_x + dy * left_y
-        counts = (dx * dx + dy * dy <= traits[_RANGE + j]) & (traits[_OWNER + j] != observer)
-        counts &= pose[ACTIVE, base + j] != 0
-        half_x, half_y, girth = traits[_HALF_X + j], traits[_HALF_Y + j], traits[_GIRTH + j]
+        is_seen = (dx * dx + dy * dy <= statics[_RANGE + j]) & (statics[_OWNER + j] != observer)
+        is_seen &= pose[ACTIVE, base + j] != 0
+        half_x, half_y, circle = statics[_HALF_X + j], statics[_HALF_Y + j], statics[_CIRCLE + j]
         dx = half_x * pose[COS, base + j] - half_y * pose[SIN, base + j]
         dy = half_x * pose[SIN, base + j] + half_y * pose[COS, base + j]
         ex, ey = dx * cos + dy * sin, dx * left_x + dy * left_y
         side = math.copysign(1.0, cx * ey - cy * ex)
         ends[_AX + j], ends[_AY + j] = cx - side * ex, cy - side * ey
         ends[_BX + j], ends[_BY + j] = cx + side * ex, cy + side * ey
-        ends[_R + j], ends[_TOUCH + j] = girth if counts else -1.0, touch
+        ends[_R + j], ends[_EPS + j] = circle if is_seen else -1.0, eps
 
 
 @helper
@@ -149,12 +146,12 @@ def _find_intervals(ends: Array, n: Any, bins: Array) -> None:
         ax, ay = np.float32(ends[_AX + j]), np.float32(ends[_AY + j])
         bx, by, r = np.float32(ends[_BX + j]), np.float32(ends[_BY + j]), np.float32(ends[_R + j])
         square_a, square_b = ax * ax + ay * ay - r * r, bx * bx + by * by - r * r
-        tangent = math.sqrt(abs(square_a))  # The ends differ only where the girth is 0.
+        tangent = math.sqrt(abs(square_a))  # The two ends differ only if r is 0.
         low = _pseudo_angle(ax * tangent + ay * r, ay * tangent - ax * r) - margin
         high = _pseudo_angle(bx * tangent - by * r, by * tangent + bx * r) + margin
         high += turn if high < low else zero
-        # All rays are tested if a touch is wider than the margin, or float32 lacks the range.
-        near = max(np.float32(ends[_TOUCH + j]) * np.float32(_BINS), np.float32(1e-15))
+        # All rays are tested if the tolerance exceeds the margin, or float32 would overflow.
+        near = max(np.float32(ends[_EPS + j]) * np.float32(_BINS), np.float32(1e-15))
         apart = (square_a > near * near) & (square_b > near * near)
         apart &= square_a + square_b + r * r < np.float32(1e37)
         narrow = apart & (high - low < np.float32(0.49 * _BINS))
@@ -167,8 +164,8 @@ def _find_intervals(ends: Array, n: Any, bins: Array) -> None:
 def _list_pairs(first: Array, bins: Array, n: Any, pairs: Array) -> Any:
     """List each shape with each ray in its interval, as ``ray * _CHUNK + shape``.
 
-    Most intervals hold a few rays. Writing four whatever their number, and moving on by the true
-    number, leaves the processor no loop whose end it would mispredict.
+    Most intervals hold only a few rays. Always writing four, and then advancing by the true count,
+    avoids a short loop whose end the processor would mispredict.
     """
     total, step = np.uint64(0), np.uint64(_CHUNK)
     for j in range(n):
@@ -184,7 +181,7 @@ def _list_pairs(first: Array, bins: Array, n: Any, pairs: Array) -> Any:
 
 @helper
 def _key(fraction: float, shape: Index) -> Any:
-    """A hit as one number, which sorts by distance: the fraction's bits, then the shape."""
+    """Pack a hit into one integer that sorts by distance: the fraction's bits, then the shape."""
     return np.int64(np.float32(abs(fraction)).view(np.int32)) << 32 | np.int64(shape) & 0xFFFFFFFF
 
 
@@ -194,7 +191,7 @@ def _shape_in(key: Any) -> Any:
 
 
 @helper
-def _offer(q: Query, keys: Array, ray: Index, fraction: float, shape: Index) -> None:
+def _keep_nearer(q: Query, keys: Array, ray: Index, fraction: float, shape: Index) -> None:
     """Keep a ray's nearer hit. Of equally near ones the lower slot wins, then the older shape."""
     key, old = _key(fraction, shape), keys[ray]
     if (key ^ old) >> 32:
@@ -220,16 +217,16 @@ def _cast_at_bitmap(
         dx = directions[i, 0] * eye.cos + directions[i, 1] * eye.left_x
         dy = directions[i, 0] * eye.sin + directions[i, 1] * eye.left_y
         rays[i, DX], rays[i, DY] = dx * cos + dy * sin, dy * cos - dx * sin
-    x, y = into_shape(t, eye.world, shape, eye.x, eye.y)
-    blur = shape_blur(t, eye.world, shape, eye.x, eye.y)
-    cast_together(t, shape, x, y, radius, length, blur, rays, lanes)
+    x, y = to_local(t, eye.world, shape, eye.x, eye.y)
+    roundoff = roundoff_of(t, eye.world, shape, eye.x, eye.y)
+    march_rays(t, shape, x, y, radius, length, roundoff, rays, lanes)
 
 
 def fan_variant(store: Store) -> tuple[bool | None]:
-    """The argument ``intricate`` of `cast_fan`, which holds as long as `pack_query`'s result.
+    """The argument ``intricate`` of `cast_fan`. It is valid as long as `pack_query`'s result.
 
-    It is None for a store with no bitmap, broad phase or extras. numba then compiles none of the
-    code for those, which is half of all.
+    It is None for a store with no bitmap, broad phase or temporary shapes. numba then leaves out
+    the code for those, which is half of the kernel.
     """
     has_broad_phase = store.t.cell_size or store.count > FEW  # or will soon
     return (bool(has_broad_phase or len(store.t.cells) or pack_extras(store)) or None,)
@@ -251,11 +248,11 @@ def cast_fan(
     shapes: Array,
     slots: Array,
 ) -> None:
-    """Fill a `QueryResults` of (row, ray), from ``column`` on. Distances are fractions of length."""
+    """Fill a `QueryResults` of (row, ray) from ``column`` on, with fractions of ``length``."""
     q = open_query(packed, length + radius)
     t, found, scale = q.t, q.found, 1.0 / length
     poses, scans = q.real.pose, not q.real.cell_size
-    traits = np.empty(_FIELDS * (1 if t.cell_size else len(t.form) // _CHUNK + 1))
+    statics = np.empty(_FIELDS * (1 if t.cell_size else len(t.extents) // _CHUNK + 1))
     ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
     keys = np.empty(len(directions), np.int64)
     pairs = np.empty(_CHUNK * len(directions) + 4, np.uint64)
@@ -263,10 +260,10 @@ def cast_fan(
         gathered = np.empty((ACTIVE + 1, _CHUNK))
         rays = np.empty((len(directions) if len(t.cells) else 0, RAY_WIDTH))
         lanes = np.empty(LANE_FIELDS if len(t.cells) else 0)
-    n = shared = shared_shapes(q.real, q.extras)  # Without a broad phase it sifts every shape.
+    n = shared = shared_shapes(q.real, q.extras)  # Without a broad phase, scan all shapes.
     for j in range(n):
         found[j] = j
-        _describe(t, q.slots, j, length, radius, traits, j)
+        _write_statics(t, q.slots, j, length, radius, statics, j)
     for row in range(start, stop):
         if not is_live(q, row):
             continue
@@ -276,10 +273,12 @@ def cast_fan(
             n = find_candidates(q, eye, length + radius, False)
         elif intricate is not None and q.extras is not None:
             reach, thin = length + radius, radius == 0
-            n = fill(q.real, q.extras, q.room, q.slots, eye.real_world, eye.body, x, y, reach, thin)
+            n = copy_nearby(
+                q.real, q.extras, q.room, q.slots, eye.real_world, eye.body, x, y, reach, thin
+            )
             for j in range(shared, n):
                 found[j] = j
-                _describe(t, q.slots, j, length, radius, traits, j)
+                _write_statics(t, q.slots, j, length, radius, statics, j)
         for ray in range(len(keys)):
             keys[ray] = _MISS
 
@@ -290,10 +289,10 @@ def cast_fan(
             if intricate is not None and t.cell_size:
                 pose, at = gathered, 0
                 for j in range(count):
-                    _describe(t, q.slots, found[base + j], length, radius, traits, j)
+                    _write_statics(t, q.slots, found[base + j], length, radius, statics, j)
                     for part in range(ACTIVE + 1):
                         gathered[part, j] = t.pose[world, part, found[base + j]]
-            _localize(pose, np.uint64(at), padded, traits[_FIELDS // _CHUNK * at :], eye, ends)
+            _find_ends(pose, np.uint64(at), padded, statics[_FIELDS // _CHUNK * at :], eye, ends)
             if intricate is not None and len(rays):
                 for k in range(count):
                     shape = np.uint64(found[base + k])
@@ -301,7 +300,7 @@ def cast_fan(
                         ends[_R + k] = -1.0
                         _cast_at_bitmap(t, eye, shape, directions, radius, length, rays, lanes)
                         for ray in range(np.uint64(len(rays))):
-                            _offer(q, keys, ray, rays[ray, AT] * scale, shape)
+                            _keep_nearer(q, keys, ray, rays[ray, AT] * scale, shape)
             if row + 1 < stop and scans:  # A large batch does not fit in the cache.
                 for part in range(ACTIVE + 1):
                     following = (q.observers[row + 1, 0] * poses.shape[1] + part) * poses.shape[2]
@@ -312,16 +311,16 @@ def cast_fan(
                 j, ray = pairs[i] & np.uint64(_CHUNK - 1), order[pairs[i] // np.uint64(_CHUNK)]
                 shape = np.uint64(found[np.uint64(base) + j])
                 dx, dy = directions[ray, 0], directions[ray, 1]
-                ax, ay, girth = ends[_AX + j], ends[_AY + j], ends[_R + j]
+                ax, ay, circle = ends[_AX + j], ends[_AY + j], ends[_R + j]
                 if t.meta[shape, KIND] == CIRCLE:
-                    hit = cast_circle(-ax, -ay, dx, dy, girth, ends[_TOUCH + j])
-                elif girth == 0:
-                    hit = cast_line(ax, ay, ends[_BX + j], ends[_BY + j], dx, dy, ends[_TOUCH + j])
+                    hit = cast_circle(-ax, -ay, dx, dy, circle, ends[_EPS + j])
+                elif circle == 0:
+                    hit = cast_line(ax, ay, ends[_BX + j], ends[_BY + j], dx, dy, ends[_EPS + j])
                 else:
                     path = (x, y, dx * cos + dy * left_x, dx * sin + dy * left_y)
-                    path = ray_into_shape(t, world, shape, path)
-                    hit = cast_local(t, shape, path, radius, ends[_TOUCH + j])
-                _offer(q, keys, np.uint64(ray), hit * scale, shape)
+                    path = ray_to_local(t, world, shape, path)
+                    hit = cast_local(t, shape, path, radius, ends[_EPS + j])
+                _keep_nearer(q, keys, np.uint64(ray), hit * scale, shape)
 
         at_row, start_column = np.uint64(row), np.uint64(column)
         for ray in range(np.uint64(len(keys))):

@@ -1,14 +1,13 @@
-"""Candidates that the tables do not hold as a query must see them.
+"""Makes temporary copies of shapes, for worlds that wrap around or whose sizes differ.
 
-Those are a shape's copies in a world that wraps round, a shape whose size differs between worlds,
-and the solid outside. Where a store has any of them, each row's surroundings are written to scratch
-tables of one world, which kernels read in place of the real ones. They hold, in this order:
+The solid outside is made of temporary shapes too. If a store needs any, the shapes near each row
+are written to scratch tables, which kernels read in place of the real ones. They hold, in order:
 
-- without a broad phase, every shape under its own number, at its nearest copy;
-- all other copies that are in reach, in the order of their shapes;
+- if there is no broad phase, every shape under its own number, at its nearest copy;
+- all other copies within reach, in the order of their shapes;
 - the outside.
 
-For any other store the argument ``extras`` is None, and numba then compiles none of this.
+For any other store the argument ``extras`` is None, and numba leaves all of this code out.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -18,10 +17,10 @@ import numpy as np
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper, inlined
 from sensorgym.scene._geometry.queries.candidates import (
-    in_place,
     is_candidate,
     nearby,
     nearby_wrapped,
+    scan_count,
 )
 from sensorgym.scene._geometry.queries.outside import put_outside
 from sensorgym.scene._geometry.queries.wrapping import check_copies, copies_within, most_copies
@@ -31,9 +30,9 @@ from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BOUND,
     COS,
-    LOOSE,
     OUTSIDE,
     TAG,
+    UNINDEXED,
     Tables,
     X,
     Y,
@@ -45,7 +44,7 @@ Extras: TypeAlias = tuple[Array, tuple[Any, ...]] | None
 
 
 class Room(NamedTuple):
-    """Where the candidates of one row are kept."""
+    """The scratch space for the candidates of one row."""
 
     t: Tables  # the scratch tables, or the real ones
     found: Array  # the candidates' numbers in those tables
@@ -64,7 +63,7 @@ def _limit(reach: float, bound: float) -> float:
 
 
 @helper
-def _size_of_room(t: Tables, extras: Extras, reach: float) -> int:
+def _scratch_size(t: Tables, extras: Extras, reach: float) -> int:
     """How many shapes the scratch tables must hold; 0 if none are needed."""
     if extras is None:
         return 0
@@ -72,54 +71,54 @@ def _size_of_room(t: Tables, extras: Extras, reach: float) -> int:
     size = 0.0
     if t.cell_size:
         size = t.members.shape[1] * most_copies(_limit(reach, t.cell_size), width, height)
-    for i in range(t.loose[0]):
-        size += most_copies(_limit(reach, t.form[t.loose[i + 1], BOUND]), width, height)
-    check_copies(size - 32 * len(t.form))  # A few copies of each shape are always allowed.
-    return (int(size) + in_place(t) + 12) & -8  # Kernels read poses eight at a time.
+    for i in range(t.unindexed[0]):
+        size += most_copies(_limit(reach, t.extents[t.unindexed[i + 1], BOUND]), width, height)
+    check_copies(size - 32 * len(t.extents))  # A few copies of each shape are always allowed.
+    return (int(size) + scan_count(t) + 12) & -8  # Kernels read poses eight at a time.
 
 
 @helper
-def _copy_shape(real: Tables, form: Array, shape: Index, room: Room, at: Index) -> None:
+def _copy_shape(real: Tables, extents: Array, shape: Index, room: Room, at: Index) -> None:
     """Copy all but the pose."""
     for j in range(BOUND + 1):
-        room.t.form[at, j] = form[shape, j]
-    for j in range(LOOSE):
+        room.t.extents[at, j] = extents[shape, j]
+    for j in range(UNINDEXED):
         room.t.meta[at, j] = real.meta[shape, j]
     room.origins[at] = shape
 
 
 @helper
-def _furnish(real: Tables, extras: Extras, room: Room) -> None:
-    """Write what is the same for every row."""
+def _write_shared(real: Tables, extras: Extras, room: Room) -> None:
+    """Write the parts of the scratch tables that are the same for every row."""
     if extras is None:
         return
     room.t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
-    for shape in range(np.uint64(in_place(real))):
-        _copy_shape(real, real.form, shape, room, shape)
+    for shape in range(np.uint64(scan_count(real))):
+        _copy_shape(real, real.extents, shape, room, shape)
 
 
 @inlined
 def make_room(real: Tables, extras: Extras, reach: float) -> Room:
-    """Room for the candidates that lie within ``reach`` of any one point."""
-    size = _size_of_room(real, extras, reach)
-    found = np.empty(max(size, len(real.form)) + 1, np.int64)
+    """Allocate scratch space for the candidates within ``reach`` of any one point."""
+    size = _scratch_size(real, extras, reach)
+    found = np.empty(max(size, len(real.extents)) + 1, np.int64)
     t, origins, pending = real, found, found
     if size:
         origins, pending = np.empty(size, np.int64), np.empty(size, np.int64)
         t = Tables(
             np.empty((1, ACTIVE + 1, size)),
             np.empty((size, BOUND + 1)),
-            np.empty((size, LOOSE + 1), np.int64),
+            np.empty((size, UNINDEXED + 1), np.int64),
             real.vertices,
             real.cells,
-            real.loose,
+            real.unindexed,
             real.starts,
             real.members,
             0.0,
             0,
         )
     room = Room(t, found, origins, pending)
-    _furnish(real, extras, room)
+    _write_shared(real, extras, room)
     return room
 
 
@@ -138,24 +137,24 @@ def _sort(numbers: Array, count: int) -> None:
 
 
 @helper
-def _place(real: Tables, world: int, t: Tables, field: int, at: float, period: float) -> None:
-    """Copy one field of every pose. With a period, it gets the value that is nearest to ``at``."""
+def _copy_field(real: Tables, world: int, t: Tables, field: int, at: float, period: float) -> None:
+    """Copy one field of every pose. With a period, wrap each value to be nearest to ``at``."""
     source, target = real.pose[world, field], t.pose[0, field]
     scale = 1 / period if period else 0.0
-    for shape in range(np.uint64(in_place(real))):
+    for shape in range(np.uint64(scan_count(real))):
         target[shape] = source[shape] + np.rint((at - source[shape]) * scale) * period
 
 
 @helper
 def shared_shapes(real: Tables, extras: Extras) -> int:
-    """How many shapes, from the first on, differ from row to row in nothing but their poses."""
+    """How many of the first shapes differ between rows in nothing but their poses."""
     if extras is None:
-        return in_place(real)
-    return 0 if len(extras[0]) else in_place(real)
+        return scan_count(real)
+    return 0 if len(extras[0]) else scan_count(real)
 
 
 @helper
-def fill(
+def copy_nearby(
     real: Tables,
     extras: Extras,
     room: Room,
@@ -167,15 +166,15 @@ def fill(
     reach: float,
     thin_rays: bool,
 ) -> int:
-    """Write the surroundings of a point to the scratch tables, and return how many shapes they are.
+    """Write the shapes near a point to the scratch tables, and return how many there are.
 
-    With ``thin_rays`` they serve only rays of no thickness that start at that point.
+    With ``thin_rays``, the result is valid only for rays of no thickness from that point.
     """
     if extras is None:
         return 0
     (t, _, origins, pending), sizes, edges = room, extras[0], Edges(*extras[1])
-    (width, height), form = period_of(edges), sizes[world] if len(sizes) else real.form
-    n, count = in_place(real), 0
+    (width, height), extents = period_of(edges), sizes[world] if len(sizes) else real.extents
+    n, count = scan_count(real), 0
     if real.cell_size:
         if width:
             count = nearby_wrapped(real, slots, world, body, x, y, reach, width, height, pending)
@@ -184,18 +183,18 @@ def fill(
         _sort(pending, count)
     for field in range(ACTIVE + 1):
         at, period = (x, width) if field == X else (y, height) if field == Y else (0.0, 0.0)
-        _place(real, world, t, field, at, period)
+        _copy_field(real, world, t, field, at, period)
     for shape in range(np.uint64(n if len(sizes) else 0)):
-        _copy_shape(real, form, shape, room, shape)
+        _copy_shape(real, extents, shape, room, shape)
     for shape in range(np.uint64(n if width else 0)):
         second = min(width - abs(t.pose[0, X, shape] - x), height - abs(t.pose[0, Y, shape] - y))
-        if second <= _limit(reach, form[shape, BOUND]):
+        if second <= _limit(reach, extents[shape, BOUND]):
             pending[count] = shape
             count += is_candidate(t, slots, 0, shape, body, x, y, reach)
     for k in range(count):
         number = pending[k]
         px, py = real.pose[world, X, number], real.pose[world, Y, number]
-        limit = _limit(reach, form[number, BOUND])
+        limit = _limit(reach, extents[number, BOUND])
         left, columns = copies_within(px - x, limit, width)
         bottom, rows = copies_within(py - y, limit, height)
         for row in range(rows):
@@ -208,7 +207,7 @@ def fill(
                 t.pose[0, X, n], t.pose[0, Y, n] = cx, cy
                 for field in range(COS, ACTIVE + 1):
                     t.pose[0, field, n] = real.pose[world, field, number]
-                _copy_shape(real, form, number, room, n)
+                _copy_shape(real, extents, number, room, n)
                 n += 1
     if edges.tag and slots[edges.tag] != IGNORED:
         first, n = n, put_outside(t, n, edges, x, y, reach, thin_rays)
@@ -231,16 +230,16 @@ def collect(
 ) -> int:
     """List in ``room.found`` the candidates within reach of a point, and return how many.
 
-    From scratch tables the outside comes first, then the shapes in order, each with its copies.
+    With scratch tables, the outside comes first, then the shapes in order, each with its copies.
     """
     t, found, origins = room[:3]
     if extras is None:
         return nearby(real, slots, world, body, x, y, reach, found)
-    n, stop = 0, fill(real, extras, room, slots, world, body, x, y, reach, False)
-    copy = in_place(real)
+    n, stop = 0, copy_nearby(real, extras, room, slots, world, body, x, y, reach, False)
+    copy = scan_count(real)
     while stop > copy and origins[stop - 1] == OUTSIDE:
         found[n], n, stop = stop - 1, n + 1, stop - 1
-    for shape in range(in_place(real)):
+    for shape in range(scan_count(real)):
         found[np.uint64(n)] = shape
         n += is_candidate(t, slots, 0, shape, body, x, y, reach)
         while copy < stop and origins[copy] == shape:

@@ -1,4 +1,4 @@
-"""The frame that grids and cameras share: x runs right and y down, in heights of a cell."""
+"""The coordinates of grids and top-down cameras: x runs right and y down, in cell heights."""
 
 import math
 from typing import NamedTuple
@@ -8,12 +8,12 @@ import numpy as np
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper
 from sensorgym.scene._geometry.queries.query_context import Eye
-from sensorgym.scene._geometry.queries.tolerances import blur_at
-from sensorgym.scene._geometry.storage.tables import Tables, corner, corner_count, out_of_shape
+from sensorgym.scene._geometry.queries.tolerances import roundoff_at
+from sensorgym.scene._geometry.storage.tables import Tables, corner, corner_count, to_world
 
-# A shape must enter a cell by this share of its side, so rounding never spills an aligned tile.
-# It allows for engines that keep their poses in float32.
-_DEPTH = 1e-5
+# A shape must overlap a cell by this fraction of its side, so that a tile aligned with the grid
+# never spills into the next cell. It allows for engines that keep their poses in float32.
+_MIN_OVERLAP = 1e-5
 
 
 class View(NamedTuple):
@@ -25,14 +25,14 @@ class View(NamedTuple):
     up_y: float
     mirror: float
     size: float  # of a cell from top to bottom, in world units
-    aspect: float  # the width of a cell, over that size
+    aspect: float  # the width of a cell, divided by that size
     columns: int
     rows: int
 
 
 @helper
 def turned(cos: float, sin: float, turn: tuple[float, float], mirror: float) -> tuple[float, float]:
-    """A direction of the world, turned to its left by the angle whose cos and sin are ``turn``."""
+    """Rotate a direction of the world to its left, by the angle whose cos and sin are ``turn``."""
     return cos * turn[0] - sin * mirror * turn[1], sin * turn[0] + cos * mirror * turn[1]
 
 
@@ -46,7 +46,7 @@ def view_of(
     columns: int,
     rows: int,
 ) -> View:
-    """The view that has the eye in its centre, and at its top the eye's ahead after a turn."""
+    """The view that is centred on the eye. Up is the eye's forward direction after ``turn``."""
     up_x, up_y = turned(eye.cos, eye.sin, turn, mirror)
     return View(eye.x, eye.y, up_x, up_y, mirror, size, aspect, columns, rows)
 
@@ -58,10 +58,10 @@ def view_reach(size: float, aspect: float, columns: int, rows: int) -> float:
 
 
 @helper
-def depth_of(view: View) -> float:
-    """How far a shape must enter a cell. It is more where coordinates are too coarse for _DEPTH."""
+def min_overlap(view: View) -> float:
+    """How far a shape must overlap a cell. It is larger where rounding is coarse."""
     side = view.size * min(view.aspect, 1.0)
-    return min(max(_DEPTH, 2 * blur_at(view.x, view.y) / side), 0.25)
+    return min(max(_MIN_OVERLAP, 2 * roundoff_at(view.x, view.y) / side), 0.25)
 
 
 @helper
@@ -72,7 +72,7 @@ def cell_center(view: View, column: int, row: int) -> tuple[float, float]:
 
 @helper
 def to_view(view: View, x: float, y: float) -> tuple[float, float]:
-    """A point of the world, in the view."""
+    """Transform a point from the world to the view."""
     dx, dy = x - view.x, y - view.y
     ahead, right = dx * view.up_x + dy * view.up_y, (dx * view.up_y - dy * view.up_x) * view.mirror
     middle = 0.5 * view.columns * view.aspect
@@ -81,11 +81,9 @@ def to_view(view: View, x: float, y: float) -> tuple[float, float]:
 
 @helper
 def from_view(view: View, x: float, y: float) -> tuple[float, float]:
-    """A point of the view, in the world."""
-    right, ahead = (
-        (x - 0.5 * view.columns * view.aspect) * view.size * view.mirror,
-        (0.5 * view.rows - y) * view.size,
-    )
+    """Transform a point from the view to the world."""
+    right = (x - 0.5 * view.columns * view.aspect) * view.size * view.mirror
+    ahead = (0.5 * view.rows - y) * view.size
     return (
         view.x + ahead * view.up_x + right * view.up_y,
         view.y + ahead * view.up_y - right * view.up_x,
@@ -93,17 +91,17 @@ def from_view(view: View, x: float, y: float) -> tuple[float, float]:
 
 
 @helper
-def outline(
+def project(
     t: Tables, world: int, shape: int, view: View, points: Array
 ) -> tuple[int, float, float, float, float]:
-    """Put a shape's corners in ``points``; return their count, left, right, top and bottom."""
-    w: Index = np.uint64(world)  # Unsigned indices need no test for wrapping.
+    """Project a shape's corners into ``points``; return their count, left, right, top, bottom."""
+    w: Index = np.uint64(world)  # numba indexes faster with unsigned ints.
     s: Index = np.uint64(shape)
     count = corner_count(t, s)
     left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
     for i in range(count):
         x, y = corner(t, s, i)
-        x, y = out_of_shape(t, w, s, x, y)
+        x, y = to_world(t, w, s, x, y)
         x, y = to_view(view, x, y)
         points[np.uint64(i), 0], points[np.uint64(i), 1] = x, y
         left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)

@@ -1,22 +1,23 @@
-"""Counts the copies of a point in a world that wraps round."""
+"""Counts the copies of a point in a world that wraps around."""
 
 import numpy as np
 
 from sensorgym._numba import helper
 from sensorgym.scene.hits import TooManyCopiesError
 
-_MOST_COPIES = 100_000
+_MAX_COPIES = 100_000
 _TOO_MANY = (
     "with wrap=True, the reach or the size of a shape spans the world so many times that a query "
-    f"would test more than {_MOST_COPIES:,} copies of shapes. Make it shorter, or check the bounds."
+    f"would test more than {_MAX_COPIES:,} copies of shapes. Make it shorter, or check the bounds."
 )
 
 
 @helper
 def copies_within(offset: float, limit: float, period: float) -> tuple[float, int]:
-    """The first shift that brings an offset within ``limit`` of 0, and how many there are.
+    """The first shift that brings an offset within ``limit`` of 0, and how many shifts do.
 
-    Shifts are whole periods. Without a period, the only one is 0.
+    Shifts count whole periods: offset 7, limit 4 and period 5 give (-2, 2), for -3 and 2. With a
+    period of 0, the only shift is 0.
     """
     if not period:
         return 0.0, 1
@@ -36,5 +37,5 @@ def most_copies(limit: float, width: float, height: float) -> float:
 @helper
 def check_copies(count: float) -> None:
     """Raise if a query would test too many copies."""
-    if count > _MOST_COPIES:
+    if count > _MAX_COPIES:
         raise TooManyCopiesError(_TOO_MANY)

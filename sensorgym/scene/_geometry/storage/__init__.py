@@ -1,1 +1,1 @@
-"""The tables that hold shapes, and their broad phase. No other code writes to them."""
+"""The tables that hold shapes, and their broad phase. No other package writes to them."""

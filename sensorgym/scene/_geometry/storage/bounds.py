@@ -1,4 +1,4 @@
-"""Where a world ends, and what happens there."""
+"""The bounds of a world, which either wraps around or has a solid outside."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ class Bounds(NamedTuple):
     Attributes:
         low: Its least x and y.
         high: Its greatest x and y.
-        edge: The tag of the solid outside, or None where the world wraps round.
+        edge: The tag of the solid outside, or None where the world wraps around.
         wrap: Whether each side is joined to the opposite one.
     """
 
@@ -25,13 +25,13 @@ class Bounds(NamedTuple):
 
     @property
     def period(self) -> tuple[float, float]:
-        """The width and height of a world that wraps round, or else zeros."""
+        """The width and height of a world that wraps around, or else zeros."""
         width, height = self.high[0] - self.low[0], self.high[1] - self.low[1]
         return (width, height) if self.wrap else (0.0, 0.0)
 
 
 class Edges(NamedTuple):
-    """`Bounds` as kernels see them."""
+    """`Bounds` as plain numbers, for kernels."""
 
     low_x: float = 0.0
     low_y: float = 0.0
@@ -49,14 +49,14 @@ def period_of(edges: Edges) -> tuple[float, float]:
 
 
 def pack_edges(bounds: Bounds | None, tag: int = 0) -> tuple[Any, ...]:
-    """The fields of `Edges` in a plain tuple, which numba takes faster."""
+    """The fields of `Edges` in a plain tuple, which numba unboxes faster."""
     if bounds is None:
         return tuple(Edges())
     return (*bounds.low, *bounds.high, bounds.wrap, tag, pack(tag_color(bounds.edge)))
 
 
 def check_edges(owner: str, bounds: Any, edge: Any, wrap: Any) -> None:
-    """Raise unless these arguments go together. Of ``bounds`` it asks only whether it is None."""
+    """Raise unless these arguments fit together. The value of ``bounds`` is not checked."""
     if edge is not None and not (isinstance(edge, str) and edge):
         raise TypeError(f"{owner}: edge must be a tag, such as 'wall', found {checks.show(edge)}")
     wrap = checks.flag(owner, "wrap", wrap)
@@ -72,7 +72,7 @@ def check_edges(owner: str, bounds: Any, edge: Any, wrap: Any) -> None:
 
 
 def check_bounds(owner: str, bounds: Any, edge: Any, wrap: Any) -> Bounds | None:
-    """The record of the arguments ``bounds``, ``edge`` and ``wrap``, or None without bounds."""
+    """Check the arguments ``bounds``, ``edge`` and ``wrap``, and return them as `Bounds`."""
     check_edges(owner, bounds, edge, wrap)
     if bounds is None:
         return None

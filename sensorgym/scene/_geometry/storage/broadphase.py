@@ -1,9 +1,9 @@
-"""The broad phase, which lets a query skip the shapes that are far away.
+"""The broad phase: a spatial hash that lets a query skip the shapes that are far away.
 
-Shapes that have not moved since it was built lie in a hashed uniform grid, by their centres.
-Shapes that are larger than a cell, new, or have moved are *loose*, and every query scans them.
-Building it is a counting sort, quick enough to do at every step for a crowd that moves.
-In a world that wraps round, the grid covers one period exactly, and needs no hashing.
+Shapes are sorted into a uniform grid by their centres. A shape that is larger than a cell, or was
+added or moved since the grid was built, is *unindexed*, and every query tests it. The build is a
+counting sort, which is quick enough to repeat at every step for a moving crowd. In a world that
+wraps around, the grid covers the world exactly and needs no hashing.
 """
 
 import math
@@ -13,18 +13,18 @@ import numpy as np
 
 from sensorgym._numba import helper, kernel
 from sensorgym.scene._geometry.storage.bounds import Bounds
-from sensorgym.scene._geometry.storage.tables import ACTIVE, BOUND, LOOSE, Tables, X, Y
+from sensorgym.scene._geometry.storage.tables import ACTIVE, BOUND, UNINDEXED, Tables, X, Y
 
-_SAMPLE = 32  # Fewer active shapes than this say too little about where shapes lie.
+_MIN_ACTIVE = 32  # Fewer active shapes than this are too few to estimate the world's extent.
 
 
 @helper
-def loosen(t: Tables, shape: int) -> None:
-    """Note that a shape has moved."""
-    if not t.meta[shape, LOOSE]:
-        t.meta[shape, LOOSE] = 1
-        t.loose[0] += 1
-        t.loose[t.loose[0]] = shape
+def unindex(t: Tables, shape: int) -> None:
+    """Add a shape that has moved to the unindexed ones, which every query tests."""
+    if not t.meta[shape, UNINDEXED]:
+        t.meta[shape, UNINDEXED] = 1
+        t.unindexed[0] += 1
+        t.unindexed[t.unindexed[0]] = shape
 
 
 @helper
@@ -35,9 +35,9 @@ def cell_of(t: Tables, coordinate: float) -> int:
 
 @helper
 def wrapped_cell_of(coordinate: float, period: float, cells: int) -> int:
-    """The row or column that holds a coordinate, in a grid of so many cells to a period."""
-    turns = min(max(coordinate / period, -1e18), 1e18)
-    return min(int((turns - np.floor(turns)) * cells), cells - 1)
+    """The row or column that holds a coordinate, in a wrapped axis that has ``cells`` cells."""
+    periods = min(max(coordinate / period, -1e18), 1e18)
+    return min(int((periods - np.floor(periods)) * cells), cells - 1)
 
 
 @helper
@@ -53,11 +53,11 @@ def _bucket(t: Tables, world: int, shape: int, width: float, height: float) -> i
 def _sort_into_buckets(tables: tuple[Any, ...], count: int, width: float, height: float) -> None:
     t = Tables(*tables)
     small, buckets = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    n = t.loose[0] = 0
+    n = t.unindexed[0] = 0
     for shape in range(count):
-        t.meta[shape, LOOSE] = 0
-        if t.form[shape, BOUND] > t.cell_size:
-            loosen(t, shape)
+        t.meta[shape, UNINDEXED] = 0
+        if t.extents[shape, BOUND] > t.cell_size:
+            unindex(t, shape)
         else:
             small[n], n = shape, n + 1
     for world in range(len(t.pose)):
@@ -74,10 +74,10 @@ def _sort_into_buckets(tables: tuple[Any, ...], count: int, width: float, height
 
 
 def _extent(t: Tables, count: int) -> tuple[float, float]:
-    """The width and height that the shapes cover, but for a few that are parked far away."""
+    """The width and height that the shapes cover, ignoring the outermost 5% on each side."""
     poses = t.pose[:8, :, :count]
     is_active = poses[:, ACTIVE] != 0
-    if is_active.sum() < _SAMPLE:  # A pool may be waiting to be shown where it lies.
+    if is_active.sum() < _MIN_ACTIVE:  # Then count inactive shapes, such as a pool's, too.
         is_active[:] = True
     x, y = np.sort(poses[:, X][is_active]), np.sort(poses[:, Y][is_active])
     skip = len(x) // 20
@@ -85,8 +85,8 @@ def _extent(t: Tables, count: int) -> tuple[float, float]:
 
 
 def rebuild(t: Tables, count: int, bounds: Bounds | None) -> Tables:
-    """Sort the shapes into a new grid, and return the tables with it. Large ones stay loose."""
-    radii = np.sort(t.form[:count, BOUND])
+    """Sort the shapes into a new grid, and return the tables with it. Large ones are left out."""
+    radii = np.sort(t.extents[:count, BOUND])
     period = bounds.period if bounds else (0.0, 0.0)
     width, height = period if any(period) else _extent(t, count)
     spacing = max(math.sqrt(width * height / count), max(width, height) / count)

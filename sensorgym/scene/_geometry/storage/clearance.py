@@ -1,7 +1,7 @@
-"""Bitmaps are stored as clearance fields, so that rays can leap over empty space.
+"""Bitmaps are stored as distance fields, so that rays can skip empty space.
 
-A cell holds 0 if it is solid. Any other holds how many king's moves away the nearest solid cell
-is, up to FAR.
+The *clearance* of a cell is its chessboard distance to the nearest solid cell, up to FAR: 0 for a
+solid cell, 1 for its eight neighbours, and so on.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ FAR = 255
 
 
 @kernel
-def _spread(field: Array) -> None:
+def _distance_transform(field: Array) -> None:
     rows, columns = field.shape
     for step in (1, -1):
         for i in range(1, rows - 1):
@@ -30,5 +30,5 @@ def clearance(mask: Array) -> Array:
     """The clearance field of a boolean mask."""
     field = np.full((mask.shape[0] + 2, mask.shape[1] + 2), FAR, np.uint8)
     field[1:-1, 1:-1][mask] = 0
-    _spread(field)
+    _distance_transform(field)
     return field[1:-1, 1:-1]

@@ -1,7 +1,8 @@
-"""Holds a copy of another engine's world, so that the same kernels serve every sensor.
+"""`Mirror`: a copy of another engine's world in our tables, so that the same kernels query it.
 
-A copy is written from *pieces*: float64 rows of kind, x, y, half x, half y and radius, which mean
-what they do in the tables. A piece of kind `NOTHING` keeps a place and is not seen.
+Adapters describe each shape as a *collider*: a float64 row of (kind, x, y, half x, half y, radius),
+with the same meanings as in `Tables`. A circle of radius 2 at (5, 1) is (CIRCLE, 5, 1, 0, 0, 2). A
+collider of kind `NOTHING` is a placeholder that no query sees.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene._geometry.storage.broadphase import loosen
+from sensorgym.scene._geometry.storage.broadphase import unindex
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
@@ -26,133 +27,133 @@ from sensorgym.scene._geometry.storage.tables import (
     HALF_X,
     HALF_Y,
     KIND,
-    LOOSE,
     OWNER,
     RADIUS,
     SIN,
     START,
     TAG,
+    UNINDEXED,
     X,
     Y,
 )
 from sensorgym.scene.colors import pack, tag_color
 
 NOTHING = -1
-EYE = 0  # The shape that carries the observer's pose. It is never seen.
-WHOLE = 2  # As ACTIVE, it marks a bitmap that is one entity, as a sprite's mask is.
-Piece = tuple[float, float, float, float, float, float]
+OBSERVER = 0  # The number of the invisible shape that holds the observer's pose.
+ONE_ENTITY = 2  # A value of ACTIVE: the bitmap is one entity (a sprite), not one for each cell.
+Collider = tuple[float, float, float, float, float, float]
 
 
-class _Slim(NamedTuple):
-    """The tables that pieces are written to. Kernels take them one by one, which is quicker."""
+class _Target(NamedTuple):
+    """The tables that colliders are written to. Kernels take them separately, which is quicker."""
 
     pose: Array
-    form: Array
+    extents: Array
     meta: Array
-    loose: Array
+    unindexed: Array
 
 
-def as_pieces(rows: Any) -> Array:
-    """A list of pieces as an array."""
+def as_colliders(rows: Any) -> Array:
+    """A list of colliders as an array."""
     return np.array(rows, np.float64).reshape(-1, 6)
 
 
 @helper
-def _put(t: _Slim, shape: int, piece: Piece, cos: float, sin: float) -> None:
-    """Give a shape the kind, place and size of a piece."""
-    kind, x, y, half_x, half_y, radius = piece
+def _put(t: _Target, shape: int, collider: Collider, cos: float, sin: float) -> None:
+    """Give a shape the kind, position and size of a collider."""
+    kind, x, y, half_x, half_y, radius = collider
     bound = math.sqrt(half_x * half_x + half_y * half_y) + radius
-    if t.pose[0, X, shape] != x or t.pose[0, Y, shape] != y or t.form[shape, BOUND] != bound:
-        loosen(t, shape)  # type: ignore[arg-type]
+    if t.pose[0, X, shape] != x or t.pose[0, Y, shape] != y or t.extents[shape, BOUND] != bound:
+        unindex(t, shape)  # type: ignore[arg-type]
     t.pose[0, X, shape], t.pose[0, Y, shape] = x, y
     t.pose[0, COS, shape], t.pose[0, SIN, shape], t.pose[0, ANGLE, shape] = cos, sin, 0.0
     t.pose[0, ACTIVE, shape], t.meta[shape, KIND] = kind != NOTHING, max(kind, CIRCLE)
-    t.form[shape, HALF_X], t.form[shape, HALF_Y] = half_x, half_y
-    t.form[shape, RADIUS], t.form[shape, BOUND] = radius, bound
+    t.extents[shape, HALF_X], t.extents[shape, HALF_Y] = half_x, half_y
+    t.extents[shape, RADIUS], t.extents[shape, BOUND] = radius, bound
 
 
 @helper
-def _put_eye(t: _Slim, x: float, y: float, angle: float) -> None:
-    """Place the observer."""
-    t.pose[0, X, EYE], t.pose[0, Y, EYE], t.pose[0, ANGLE, EYE] = x, y, angle
-    t.pose[0, COS, EYE], t.pose[0, SIN, EYE] = math.cos(angle), math.sin(angle)
+def _put_observer(t: _Target, x: float, y: float, angle: float) -> None:
+    """Set the observer's pose."""
+    t.pose[0, X, OBSERVER], t.pose[0, Y, OBSERVER], t.pose[0, ANGLE, OBSERVER] = x, y, angle
+    t.pose[0, COS, OBSERVER], t.pose[0, SIN, OBSERVER] = math.cos(angle), math.sin(angle)
 
 
 @helper
-def _covering(t: _Slim) -> int:
-    """A shape that has its centre on the eye and is not the observer's own, or else 0.
+def _shape_on_observer(t: _Target) -> int:
+    """Find a shape that is centred on the observer but is not part of its body; 0 if none is.
 
-    A shape that follows the observer has moved, so it is among the loose ones.
+    Only unindexed shapes are searched, because a shape that follows the observer has moved.
     """
-    x, y = t.pose[0, X, EYE], t.pose[0, Y, EYE]
-    for i in range(t.loose[0]):
-        shape = np.uint64(t.loose[i + 1])
-        apart = abs(t.pose[0, X, shape] - x) + abs(t.pose[0, Y, shape] - y)
-        is_centred = apart < 1e-4 * t.form[shape, BOUND]  # A copy may be in float32.
-        if is_centred and t.pose[0, ACTIVE, shape] and t.meta[shape, OWNER] != EYE:
-            return int(t.loose[i + 1])
+    x, y = t.pose[0, X, OBSERVER], t.pose[0, Y, OBSERVER]
+    for i in range(t.unindexed[0]):
+        shape = np.uint64(t.unindexed[i + 1])
+        gap = abs(t.pose[0, X, shape] - x) + abs(t.pose[0, Y, shape] - y)
+        is_centred = gap < 1e-4 * t.extents[shape, BOUND]  # It may be float32.
+        if is_centred and t.pose[0, ACTIVE, shape] and t.meta[shape, OWNER] != OBSERVER:
+            return int(t.unindexed[i + 1])
     return 0
 
 
 @kernel
-def _write_headed(
+def _write_with_angles(
     pose: Array,
-    form: Array,
+    extents: Array,
     meta: Array,
-    loose: Array,
+    unindexed: Array,
     start: int,
-    pieces: Array,
+    colliders: Array,
     angles: Array,
     turned: bool,
 ) -> None:
-    t = _Slim(pose, form, meta, loose)
-    for i in range(len(pieces)):
-        p, turn = pieces[i], angles[i] if turned else 0.0
-        _put(t, start + i, (p[0], p[1], p[2], p[3], p[4], p[5]), math.cos(turn), math.sin(turn))
+    t = _Target(pose, extents, meta, unindexed)
+    for i in range(len(colliders)):
+        p, angle = colliders[i], angles[i] if turned else 0.0
+        _put(t, start + i, (p[0], p[1], p[2], p[3], p[4], p[5]), math.cos(angle), math.sin(angle))
         pose[0, ANGLE, start + i] = angles[i]
 
 
 @kernel
-def _write_upright(
-    pose: Array, form: Array, meta: Array, loose: Array, start: int, pieces: Array
+def _write_unrotated(
+    pose: Array, extents: Array, meta: Array, unindexed: Array, start: int, colliders: Array
 ) -> None:
-    t = _Slim(pose, form, meta, loose)
-    for i in range(len(pieces)):
-        p = pieces[i]
+    t = _Target(pose, extents, meta, unindexed)
+    for i in range(len(colliders)):
+        p = colliders[i]
         _put(t, start + i, (p[0], p[1], p[2], p[3], p[4], p[5]), 1.0, 0.0)
 
 
 @kernel
-def _write_carried(
+def _write_on_bodies(
     pose: Array,
-    form: Array,
+    extents: Array,
     meta: Array,
-    loose: Array,
-    pieces: Array,
-    carriers: Array,
+    unindexed: Array,
+    colliders: Array,
+    body_ids: Array,
     poses: Array,
     observer: int,
 ) -> tuple[int, int]:
-    t = _Slim(pose, form, meta, loose)
-    for i in range(len(pieces) + 1):
-        body = carriers[i] if i < len(pieces) else observer
+    t = _Target(pose, extents, meta, unindexed)
+    for i in range(len(colliders) + 1):
+        body = body_ids[i] if i < len(colliders) else observer
         if not math.isfinite(poses[body, 0] + poses[body, 1] + poses[body, 2]):
             return body, 0
-    _put_eye(t, poses[observer, 0], poses[observer, 1], poses[observer, 2])
-    for i in range(len(pieces)):
-        p, at = pieces[i], poses[carriers[i]]
+    _put_observer(t, poses[observer, 0], poses[observer, 1], poses[observer, 2])
+    for i in range(len(colliders)):
+        p, at = colliders[i], poses[body_ids[i]]
         cos, sin = math.cos(at[2]), math.sin(at[2])
         x, y = at[0] + p[1] * cos - p[2] * sin, at[1] + p[1] * sin + p[2] * cos
         _put(t, 1 + i, (p[0], x, y, p[3], p[4], p[5]), cos, sin)
-    return -1, _covering(t)
+    return -1, _shape_on_observer(t)
 
 
 @kernel
 def _write_observer(
     pose: Array,
-    form: Array,
+    extents: Array,
     meta: Array,
-    loose: Array,
+    unindexed: Array,
     shape: int,
     shown: bool,
     angle: float,
@@ -163,14 +164,14 @@ def _write_observer(
     half_y: float,
     radius: float,
 ) -> int:
-    t = _Slim(pose, form, meta, loose)
+    t = _Target(pose, extents, meta, unindexed)
     _put(t, shape, (kind if shown else NOTHING, x, y, half_x, half_y, radius), 1.0, 0.0)
-    _put_eye(t, x, y, angle)
-    return _covering(t)
+    _put_observer(t, x, y, angle)
+    return _shape_on_observer(t)
 
 
 class Mirror(Store):
-    """One row's copy of another engine's world. Shape 0 is `EYE`, and the pieces follow it."""
+    """One row's copy of another engine's world. Shape 0 is `OBSERVER`; the colliders follow."""
 
     def __init__(self, y_down: bool, tags: Iterable[str]) -> None:
         super().__init__(1, y_down)
@@ -182,88 +183,89 @@ class Mirror(Store):
     @property
     def heading(self) -> float:
         """The angle that the observer was last given."""
-        return float(self.t.pose[0, ANGLE, EYE])
+        return float(self.t.pose[0, ANGLE, OBSERVER])
 
     @property
     def position(self) -> tuple[float, float]:
         """The x and y that the observer was last given."""
-        return self.t.pose.item(0, X, EYE), self.t.pose.item(0, Y, EYE)
+        return self.t.pose.item(0, X, OBSERVER), self.t.pose.item(0, Y, OBSERVER)
 
     def lay_out(self, tags: Array, **tables: Any) -> None:
-        """Start again, with one piece for each of these tag numbers.
+        """Remove all shapes, and reserve one for each of these tag numbers.
 
         Args:
             tables: New ``cells`` for the bitmaps, or ``vertices`` for the polygons.
         """
         self.clear()
         count = self.count = 1 + len(tags)
-        if count > len(self.t.form):
-            room = (count + count // 2 + 7) & -8  # Kernels read poses eight at a time.
-            tables |= {"pose": np.zeros((1, 6, room)), "form": np.zeros((room, 4))}
-            tables |= {"meta": np.zeros((room, 8), np.int64), "loose": np.zeros(room + 1, np.int64)}
+        if count > len(self.t.extents):
+            capacity = (count + count // 2 + 7) & -8  # Kernels read poses eight at a time.
+            tables["pose"], tables["extents"] = np.zeros((1, 6, capacity)), np.zeros((capacity, 4))
+            tables["meta"] = np.zeros((capacity, 8), np.int64)
+            tables["unindexed"] = np.zeros(capacity + 1, np.int64)
         t = self.t = self.t._replace(**tables)
-        self._slim = _Slim(t.pose, t.form, t.meta, t.loose)
-        t.loose[0] = count
-        t.loose[1 : count + 1] = t.meta[:count, OWNER] = np.arange(count)
-        t.meta[:count, LOOSE] = 1
+        self._target = _Target(t.pose, t.extents, t.meta, t.unindexed)
+        t.unindexed[0] = count
+        t.unindexed[1 : count + 1] = t.meta[:count, OWNER] = np.arange(count)
+        t.meta[:count, UNINDEXED] = 1
         t.meta[1:count, TAG], t.meta[1:count, COLOR] = tags, self._colors[tags]
-        # Where things come and go at every step, a broad phase would never pay for itself.
-        self._wasted = -16 * count
+        # Delay the broad phase: it never pays off in a world that is laid out anew at every step.
+        self._wasted_tests = -16 * count
 
     def rows_reading(self, mode: Array) -> int:
         return 1
 
-    def set_spans(self, spans: Array, start: int = 1) -> None:
-        """Say, for each shape from ``start`` on, where its vertices start and how many they are."""
+    def set_vertex_ranges(self, spans: Array, start: int = 1) -> None:
+        """Set the first vertex and the vertex count of each shape from ``start`` on."""
         self.t.meta[start : start + len(spans), [START, COUNT]] = spans
 
     def set_bitmap(self, shape: int, start: int, rows: int, columns: int) -> None:
-        """Say where a bitmap's cells start, and how many rows and columns they make."""
+        """Set where a bitmap's cells start, and its numbers of rows and columns."""
         self.t.meta[shape, START : COLUMNS + 1] = start, rows, columns
 
     def set_own(self, shapes: Any, own: bool = True) -> None:
         """Make shapes a part of the observer's own body, or separate them from it again."""
-        self.t.meta[shapes, OWNER] = EYE if own else shapes
+        self.t.meta[shapes, OWNER] = OBSERVER if own else shapes
 
-    def write_upright(self, start: int, pieces: Array) -> None:
-        """Write pieces that are not turned, to the shapes from ``start`` on."""
-        _write_upright(*self._slim, start, pieces)
+    def write_unrotated(self, start: int, colliders: Array) -> None:
+        """Write unrotated colliders to the shapes from ``start`` on."""
+        _write_unrotated(*self._target, start, colliders)
 
-    def write_headed(self, start: int, pieces: Array, angles: Array, turned: bool) -> None:
-        """Write pieces that have headings. Unless ``turned``, only their ANGLE shows that."""
-        _write_headed(*self._slim, start, pieces, angles, turned)
+    def write_with_angles(self, start: int, colliders: Array, angles: Array, turned: bool) -> None:
+        """Write colliders that have headings. They are rotated to match only with ``turned``."""
+        _write_with_angles(*self._target, start, colliders, angles, turned)
 
     def write_vertices(self, start: int, vertices: Array) -> None:
         """Replace the polygons' vertices from ``start`` on."""
         self.t.vertices[start : start + len(vertices)] = vertices
 
-    def mark_whole(self, shapes: slice) -> None:
-        """Make each of these bitmaps, which were just written, one entity."""
-        self.t.pose[0, ACTIVE, shapes] *= WHOLE
+    def mark_one_entity(self, shapes: slice) -> None:
+        """Mark bitmaps that were just written as one entity each."""
+        self.t.pose[0, ACTIVE, shapes] *= ONE_ENTITY
 
     def tag_of(self, shape: int) -> str | None:
         """The tag of a shape."""
         return list(self.tags)[int(self.t.meta[shape, TAG])]
 
-    def write_observer(self, body: Piece, angle: float, shown: bool) -> int:
-        """Put the eye at the centre of ``body``, and make that the last shape if it is shown.
+    def write_observer(self, body: Collider, angle: float, shown: bool) -> int:
+        """Put the observer at the centre of ``body``, which becomes the last shape if ``shown``.
 
         Returns:
-            Another shape that sits exactly on the eye, or 0 if none does.
+            Another shape that is centred on the observer, or 0 if there is none.
         """
-        return _write_observer(*self._slim, self.count - 1, shown, angle, *body)
+        return _write_observer(*self._target, self.count - 1, shown, angle, *body)
 
-    def write_carried(
-        self, pieces: Array, carriers: Array, poses: Array, observer: int
+    def write_on_bodies(
+        self, colliders: Array, body_ids: Array, poses: Array, observer: int
     ) -> tuple[int, int]:
-        """Write every piece from its place on a body, and put the eye on the body ``observer``.
+        """Write colliders given in their bodies' frames, and put the observer on its body.
 
         Args:
-            carriers: The body of each piece.
+            body_ids: The index of each collider's body.
             poses: The x, y and angle of each body.
 
         Returns:
             A body whose pose is not finite, in which case nothing was written, or else -1; and
-            another shape that sits exactly on the eye, or else 0.
+            another shape that is centred on the observer, or else 0.
         """
-        return _write_carried(*self._slim, pieces, carriers, poses, observer)
+        return _write_on_bodies(*self._target, colliders, body_ids, poses, observer)

@@ -1,17 +1,17 @@
-"""Reads and writes one field of a pose, or of many."""
+"""Reads and writes the poses of shapes, and keeps the broad phase up to date."""
 
 import math
 from typing import Any
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, interpreted, kernel
-from sensorgym.scene._geometry.storage.broadphase import loosen
+from sensorgym.scene._geometry.storage.broadphase import unindex
 from sensorgym.scene._geometry.storage.tables import ANGLE, COS, SIN, Tables, X, Y
 
 
 @helper
 def _put(t: Tables, world: int, shape: int, x: float, y: float) -> bool:
-    """Set a position, and tell whether that puts a broad phase out of date."""
+    """Set a position, and return whether the shape's entry in the broad phase is now stale."""
     pose = t.pose
     is_stale = t.cell_size != 0 and (pose[world, X, shape] != x or pose[world, Y, shape] != y)
     pose[world, X, shape], pose[world, Y, shape] = x, y
@@ -22,7 +22,7 @@ def _put(t: Tables, world: int, shape: int, x: float, y: float) -> bool:
 def move(t: Tables, world: int, shape: int, x: float, y: float) -> None:
     """Set a shape's position, which must be finite."""
     if _put(t, world, shape, x, y):
-        loosen(t, shape)
+        unindex(t, shape)
 
 
 @helper
@@ -33,19 +33,19 @@ def turn(t: Tables, world: int, shape: int, angle: float) -> None:
     pose[world, ANGLE, shape] = angle
 
 
-# For one shape, Python is done before a kernel has been handed its arguments.
-_put_one, _loosen_one, turn_one = interpreted(_put), interpreted(loosen), interpreted(turn)
+# For one shape, plain Python is quicker than the overhead of calling a kernel.
+_put_one, _unindex_one, turn_one = interpreted(_put), interpreted(unindex), interpreted(turn)
 
 
 def move_one(t: Tables, world: int, shape: int, x: float, y: float) -> None:
     """`move`, for a call from Python."""
     if _put_one(t, world, shape, x, y):
-        _loosen_one(t, shape)
+        _unindex_one(t, shape)
 
 
 @kernel
 def gather(pose: Array, worlds: Array, shapes: Array, field: int, out: Array) -> None:
-    """Copy a field, and those after it, of each shape in its world to a row of ``out``."""
+    """Fill a row of ``out`` for each shape in its world with its pose, from ``field`` on."""
     for i in range(len(shapes)):
         for j in range(out.shape[1]):
             out[i, j] = pose[worlds[i], field + j, shapes[i]]
@@ -55,8 +55,8 @@ def gather(pose: Array, worlds: Array, shapes: Array, field: int, out: Array) ->
 def scatter(
     tables: tuple[Any, ...], worlds: Array, shapes: Array, field: int, values: Array
 ) -> bool:
-    """Set a field of each shape in its world. If a value is not finite, only return False."""
-    t = Tables(*tables)  # numba takes a plain tuple faster.
+    """Set a field of each shape in its world. Sets nothing and returns False for NaN or inf."""
+    t = Tables(*tables)  # numba unboxes a plain tuple faster.
     for value in values.flat:
         if not math.isfinite(value):
             return False

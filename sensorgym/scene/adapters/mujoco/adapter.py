@@ -38,8 +38,8 @@ class MujocoScene(SceneAdapter):
     Args:
         observer: The name of a body, or else of a site, or else of a camera, in which ``{agent}``
             stands for the agent's; or a function of a `Step` that gives it. Ahead is its +x and up
-            its +z; a camera's are −z and +y. It does not see its own body, which starts at its
-            topmost ancestor that can move, or with none at itself.
+            its +z; a camera's are −z and +y. It does not see its own body: its topmost
+            ancestor that can move (or itself, if none can) and everything below that.
         tags: For each tag, the name of a geom, flex or body, or a list of names. A body stands for
             its geoms and those of the bodies below it, unless they have a tag of their own. A
             marker, which is see-through and does not collide, is seen only if it has a tag.

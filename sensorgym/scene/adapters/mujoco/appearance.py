@@ -9,7 +9,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 
 DRAWN_GROUPS = (0, 1, 2)  # MuJoCo's renderer hides the others, unless it is told to show them.
-_NO_COLOR = (0.5, 0.5, 0.5, 1.0)  # A shape's default. Any other goes before its material's.
+_DEFAULT_COLOR = (0.5, 0.5, 0.5, 1.0)  # A shape's default. Any other overrides its material's.
 _FIELDS = ("rgba", "group", "contype", "conaffinity")
 
 
@@ -24,7 +24,7 @@ def _materials(model: Any) -> Array:
 
 
 class Appearance:
-    """An entry for each geom, and then for each flex. `refresh` follows edits of the model.
+    """Colour and visibility of each geom, then of each flex. `refresh` picks up model edits.
 
     Attributes:
         version: It goes up with each edit.
@@ -49,7 +49,7 @@ class Appearance:
         self.refresh()
 
     def refresh(self) -> None:
-        """Catch up with the model."""
+        """Read the model again if it was edited."""
         now = [array.tobytes() for array in self._watched]
         if now == self._last:
             return
@@ -57,7 +57,7 @@ class Appearance:
         own, groups, contypes, affinities = map(np.concatenate, self._fields)
         materials, of_material = _materials(self._model), own.copy()
         of_material[materials >= 0] = self._model.mat_rgba[materials[materials >= 0]]
-        self.colors = np.where((own == _NO_COLOR).all(axis=1)[:, None], of_material, own)
+        self.colors = np.where((own == _DEFAULT_COLOR).all(axis=1)[:, None], of_material, own)
         self.collides = (contypes | affinities) != 0
         self.collides[self._paired] = True
         self._stops_rays = of_material[:, 3] != 0  # mj_ray asks the material, if there is one.

@@ -9,8 +9,8 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
 from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
+from sensorgym.scene.adapters.mujoco.primitives import Vector, along
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.scene.adapters.mujoco.solids import Vector, along
 from sensorgym.scene.adapters.mujoco.surfaces import cross
 from sensorgym.scene.bodies import WIDTHS
 from sensorgym.scene.patterns import Rotate
@@ -19,7 +19,7 @@ _POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:
 
 
 def velocities_of(model: Any, data: Any, bodies: Array, points: Array) -> Array:
-    """The velocity of a point on each body. MuJoCo keeps that of its tree's centre."""
+    """The velocity of a point on each body. MuJoCo stores it only at the tree's centre of mass."""
     return _velocities(data.cvel, data.subtree_com, model.body_rootid, bodies, points)
 
 
@@ -59,7 +59,7 @@ def motions_of_shapes(simulation: Simulation, shapes: Array) -> tuple[Array, Arr
 
 
 def write_states(observer: Observer, rotate: Rotate, states: Array) -> None:
-    """Write the observer's state, and its parts' if ``states`` has rows for them."""
+    """Write the observer's state, and that of its parts if ``states`` has rows for them."""
     model, data, axes = observer.model, observer.data, observer.axes(rotate)
     into_axes = np.empty(4)
     if len(states) > 1:
@@ -72,14 +72,14 @@ def write_states(observer: Observer, rotate: Rotate, states: Array) -> None:
 
 
 @helper
-def _put(states: Array, i: int, at: int, axes: Axes, x: float, y: float, z: float) -> None:
+def _put_vector(states: Array, i: int, at: int, axes: Axes, x: float, y: float, z: float) -> None:
     states[i, at] = x * axes[0] + y * axes[1] + z * axes[2]
     states[i, at + 1] = x * axes[3] + y * axes[4] + z * axes[5]
     states[i, at + 2] = x * axes[6] + y * axes[7] + z * axes[8]
 
 
 @helper
-def _put_turned(states: Array, i: int, a: Array, b: Array) -> None:
+def _put_product(states: Array, i: int, a: Array, b: Array) -> None:
     """Write the product of two quaternions, with the sign that makes its w positive."""
     w = a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
     x = a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2]
@@ -108,12 +108,12 @@ def _write_states(
         body = parts[i - 1] if i else own
         p, m, c = positions[body] if i else at, motions[body], centers[roots[body]]
         if i:
-            _put(states, i, _POSITION, axes, p[0] - at[0], p[1] - at[1], p[2] - at[2])
-            _put_turned(states, i, into_axes, quaternions[body])
+            _put_vector(states, i, _POSITION, axes, p[0] - at[0], p[1] - at[1], p[2] - at[2])
+            _put_product(states, i, into_axes, quaternions[body])
         else:
             for j in range(3):
                 states[0, _POSITION + j] = p[j]
-        _put(states, i, _VELOCITY, axes, *_velocity_at(m, c, p))
-        _put(states, i, _SPIN, axes, m[0], m[1], m[2])
+        _put_vector(states, i, _VELOCITY, axes, *_velocity_at(m, c, p))
+        _put_vector(states, i, _SPIN, axes, m[0], m[1], m[2])
     size = math.sqrt(gravity[0] ** 2 + gravity[1] ** 2 + gravity[2] ** 2)
-    _put(states, 0, _GRAVITY, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size)
+    _put_vector(states, 0, _GRAVITY, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size)

@@ -1,6 +1,6 @@
 """Casts rays at flexes: cloth, rope and soft bodies.
 
-As for ``mj_rayFlex``, a flex is its triangles, and a capsule of its radius around each edge.
+As in ``mj_rayFlex``, a flex is its triangles, plus a capsule of its radius around each edge.
 """
 
 import math
@@ -10,28 +10,21 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene.adapters.mujoco.solids import (
+from sensorgym.scene.adapters.mujoco.primitives import (
+    Arrays,
     Vector,
     along,
-    both,
+    ball_span,
+    cull_threshold,
     dot,
     entry,
-    in_ball,
-    in_slab,
+    intersect,
     keep_nearer,
-    least_toward,
+    slab_span,
     vector_at,
 )
-from sensorgym.scene.adapters.mujoco.surfaces import MISS, SurfaceHit, cross, to_triangle
-from sensorgym.scene.adapters.mujoco.windows import (
-    ACROSS,
-    DOWN,
-    FORWARD,
-    ORIGIN,
-    cover,
-    plan,
-    ray_at,
-)
+from sensorgym.scene.adapters.mujoco.ray_culling import basis_of, ray_at, read_job, write_job
+from sensorgym.scene.adapters.mujoco.surfaces import MISS, SurfaceHit, cast_triangle, cross
 from sensorgym.scene.tags import IGNORED
 
 
@@ -40,7 +33,7 @@ class Flexes:
 
     Attributes:
         bodies: For each flex, the bodies that carry it.
-        arrays: What the kernels take.
+        arrays: The argument ``arrays`` of the kernels.
     """
 
     def __init__(self, model: Any, data: Any) -> None:
@@ -68,21 +61,22 @@ class Flexes:
 
 
 @helper
-def _to_edge(a: Vector, b: Vector, radius: float, p: Vector, v: Vector) -> SurfaceHit:
+def _cast_edge(a: Vector, b: Vector, radius: float, p: Vector, v: Vector) -> SurfaceHit:
     """Where a ray meets the capsule from ``a`` to ``b``."""
     edge, start = along(b, -1.0, a), along(p, -1.0, a)
     per_length = 1 / max(dot(edge, edge), 1e-300)
-    share, pace = dot(start, edge) * per_length, dot(v, edge) * per_length
-    tube = in_ball(along(start, -share, edge), along(v, -pace, edge), radius)
-    far = entry(both(tube, in_slab(share - 0.5, pace, 0.5)))
-    far = min(far, entry(in_ball(start, v, radius)), entry(in_ball(along(p, -1.0, b), v, radius)))
-    if far == math.inf:
+    fraction, rate = dot(start, edge) * per_length, dot(v, edge) * per_length
+    tube = ball_span(along(start, -fraction, edge), along(v, -rate, edge), radius)
+    dist = entry(intersect(tube, slab_span(fraction - 0.5, rate, 0.5)))
+    dist = min(dist, entry(ball_span(start, v, radius)))
+    dist = min(dist, entry(ball_span(along(p, -1.0, b), v, radius)))
+    if dist == math.inf:
         return MISS
-    return far, along(along(start, far, v), -min(max(share + far * pace, 0.0), 1.0), edge)
+    return dist, along(along(start, dist, v), -min(max(fraction + dist * rate, 0.0), 1.0), edge)
 
 
 @kernel
-def _to_element(
+def _cast_element(
     vertices: Array, corners: Array, dimensions: int, radius: float, p: Vector, v: Vector
 ) -> SurfaceHit:
     """Where a ray meets an element. From inside a tetrahedron, that is at 0."""
@@ -91,11 +85,11 @@ def _to_element(
         a = vector_at(vertices, corners[i])
         for j in range(i):
             b = vector_at(vertices, corners[j])
-            hit = _to_edge(a, b, radius, p, v)
+            hit = _cast_edge(a, b, radius, p, v)
             best = hit if hit[0] < best[0] else best
             for k in range(j):
                 c = vector_at(vertices, corners[k])
-                hit = to_triangle(a, b, c, p, v)
+                hit = cast_triangle(a, b, c, p, v)
                 best = hit if hit[0] < best[0] else best
                 if dimensions == 3:
                     fourth = along(vector_at(vertices, corners[6 - i - j - k]), -1.0, a)
@@ -120,21 +114,10 @@ def _box_of(
 
 
 @kernel
-def cast_rays_at_flexes(
-    vertices: Array,
-    corners: Array,
-    flexes: Array,
-    dimensions: Array,
-    radii: Array,
-    first_shape: int,
-    slots: Array,
-    origin: Array,
-    rays: Array,
-    length: float,
-    shapes: Array,
-    distances: Array,
-) -> None:
-    """Shorten the rays from one point that meet a flex."""
+def cast_rays_at_flexes(arrays: Arrays, fan: Arrays) -> None:
+    """Update the hits of the rays from one point where a flex is nearer. See `rays.cast`."""
+    vertices, corners, flexes, dimensions, radii, first_shape = arrays
+    slots, origin, rays, length, shapes, distances = fan
     start = (origin[0], origin[1], origin[2])
     for i, flex in enumerate(flexes):
         if slots[first_shape + flex] == IGNORED:
@@ -142,46 +125,41 @@ def cast_rays_at_flexes(
         element = (vertices, corners[i], dimensions[flex], radii[flex])
         center, half = _box_of(*element)
         offset = along(center, -1.0, start)
-        toward = least_toward(offset, half, length)
-        for ray in range(len(rays) if toward < math.inf else 0):
-            way = vector_at(rays, ray)
-            if dot(offset, way) >= toward:
-                far = _to_element(*element, start, way)[0]
-                keep_nearer(far, first_shape + flex, ray, slots, shapes, distances)
+        least = cull_threshold(offset, half, length)
+        for ray in range(len(rays) if least < math.inf else 0):
+            direction = vector_at(rays, ray)
+            if dot(offset, direction) >= least:
+                dist = _cast_element(*element, start, direction)[0]
+                keep_nearer(dist, first_shape + flex, ray, slots, shapes, distances)
 
 
 @kernel
-def cast_sheet_at_flexes(
-    vertices: Array,
-    corners: Array,
-    flexes: Array,
-    dimensions: Array,
-    radii: Array,
-    first_shape: int,
+def cast_grid_at_flexes(
+    arrays: Arrays,
     slots: Array,
-    placed: Array,
-    fans: bool,
+    world_basis: Array,
+    is_camera: bool,
     reach: float,
     job: Array,
-    far: Array,
-    shapes: Array,
-    normals: Array,
+    hits: Arrays,
 ) -> None:
-    """Shorten the rays of a sheet that meet a flex. Its normals are in the world's axes."""
-    axes = (vector_at(placed, FORWARD), vector_at(placed, ACROSS), vector_at(placed, DOWN))
+    """Update the hits of a ray grid where a flex is nearer. Normals are in the world's axes."""
+    vertices, corners, flexes, dimensions, radii, first_shape = arrays
+    depths, shapes, normals = hits
+    origin, forward, across, down = basis_of(world_basis)
     for i, flex in enumerate(flexes):
         if slots[first_shape + flex] == IGNORED:
             continue
         element = (vertices, corners[i], dimensions[flex], radii[flex])
         center, half = _box_of(*element)
-        basis = (along(vector_at(placed, ORIGIN), -1.0, center), *axes)
-        if not cover(first_shape + flex, half, basis, fans, reach, far.shape, job):
+        basis = (along(origin, -1.0, center), forward, across, down)
+        if not write_job(first_shape + flex, half, basis, is_camera, reach, depths.shape, job):
             continue
-        (top, bottom, left, right), rays = plan(job)
+        (top, bottom, left, right), rays = read_job(job)
         for v in range(top, bottom):
             for u in range(left, right):
-                start, way = ray_at(rays, v, u)
-                found, normal = _to_element(*element, along(start, 1.0, center), way)
-                if found < far[v, u]:
-                    far[v, u], shapes[v, u] = found, first_shape + flex
+                start, direction = ray_at(rays, v, u)
+                found, normal = _cast_element(*element, along(start, 1.0, center), direction)
+                if found < depths[v, u]:
+                    depths[v, u], shapes[v, u] = found, first_shape + flex
                     normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = normal

@@ -1,8 +1,8 @@
 """Finds each row's ``MjData`` in the env, and the ``MjModel`` with which the env steps it.
 
-``data.model`` may be another: pickling an env gives its ``MjData`` a copy of the model, and an env
-may replace its model and keep the data. So the model that the env holds itself goes first, if
-the data's own is a copy of it that nobody has edited.
+That is not always ``data.model``: pickling an env gives its ``MjData`` a copy of the model, and an
+env may replace its model and keep the data. So the model that the env holds is preferred, as long
+as ``data.model`` is an unedited copy of it.
 """
 
 import zlib
@@ -46,14 +46,14 @@ class SimulationLookup:
         held_as: set[str] = set()
         self._finders = [_ModelFinder(held_as) for _ in range(env_reader.inputs.rows)]
         self._last: dict[int, tuple[Any, Any]] = {}  # each row's model and data
-        self._copies: dict[int, int] = {}  # the digest of a row's data.model, while it was in step
+        self._digests: dict[int, int] = {}  # the digest of a row's data.model, when it last matched
         self._simulations: WeakValueDictionary[tuple[int, int], Simulation] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        copies = self._copies | {
+        digests = self._digests | {
             row: _digest(model) for row, (model, data) in self._last.items() if model is data.model
         }
-        return vars(self) | {"_last": {}, "_copies": copies, "_simulations": None}
+        return vars(self) | {"_last": {}, "_digests": digests, "_simulations": None}
 
     def has_data(self, row: int) -> bool:
         """Whether the env has made its data yet."""
@@ -75,12 +75,12 @@ class SimulationLookup:
         is_new = data is not last_data
         if (is_new or model is not last_model) and not _fits(model, data):
             raise ValueError(
-                f"{self._env_reader.owner}{self._env_reader.inputs.where(row)}: the env's MjData was "
-                "made for a model with other sizes or names than its MjModel. Make a new "
-                "MjData with each new model, or pass the right one as model=."
+                f"{self._where(row)}: the env's MjData was made for a model with other sizes or "
+                "names than its MjModel. Make a new MjData with each new model, or pass the right "
+                "one as model=."
             )
         if self._model is None and (is_new or self._env_reader.inputs.mode[row] == RESET):
-            self._check_in_step(row, model, data, is_new)
+            self._check_same_model(row, model, data, is_new)
         self._last[row] = (model, data)
         return model, data
 
@@ -101,32 +101,35 @@ class SimulationLookup:
             raise self._env_reader.failure(reader.source, row, UnreadableError(given, "an MjModel"))
         return model
 
-    def _check_in_step(self, row: int, model: Any, data: Any, is_new: bool) -> None:
-        """Raise if the data's own model differs from the env's, and is no idle copy of it."""
+    def _check_same_model(self, row: int, model: Any, data: Any, is_new: bool) -> None:
+        """Raise if ``data.model`` differs from the env's model, and is not just an old copy."""
         if model is data.model and not is_new:
             return
         own = _digest(data.model)
-        if model is data.model or own in self._copies.values() or own == _digest(model):
-            self._copies[row] = own
+        if model is data.model or own in self._digests.values() or own == _digest(model):
+            self._digests[row] = own
         else:
-            raise self._unclear(row, "which differs from the one that the env holds")
+            raise self._ambiguous_error(row, "which differs from the one that the env holds")
 
-    def _unclear(self, row: int, why: str) -> ValueError:
+    def _ambiguous_error(self, row: int, why: str) -> ValueError:
         return ValueError(
-            f"{self._env_reader.owner}{self._env_reader.inputs.where(row)} cannot tell which MjModel the env "
-            f"steps: the MjData has one of its own, {why}. Pass its source as model=, such as "
-            "model='env.model' or model='env.data.model'."
+            f"{self._where(row)} cannot tell which MjModel the env steps: the MjData has one of "
+            f"its own, {why}. Pass its source as model=, such as model='env.model' or "
+            "model='env.data.model'."
         )
+
+    def _where(self, row: int) -> str:
+        return f"{self._env_reader.owner}{self._env_reader.inputs.where(row)}"
 
     def _search(self, row: int, data: Any) -> None:
         inputs = self._env_reader.inputs
         holders = [self._parent(row), inputs.unwrapped] if self._parent else [inputs.unwrapped]
         if names := self._finders[row].search(data, holders):
-            raise self._unclear(row, f"and the env holds others as {names}")
+            raise self._ambiguous_error(row, f"and the env holds others as {names}")
 
 
 def _digest(model: Any) -> int:
-    """A number that tells apart models that give other readings."""
+    """A checksum of everything in a model that readings depend on."""
     digest = 0
     for name in _SENSED:
         digest = zlib.crc32(getattr(model, name).ravel(), digest)
@@ -146,10 +149,10 @@ def _fits(model: Any, data: Any) -> bool:
 
 
 class _ModelFinder:
-    """Follows the model of one row.
+    """Remembers where the env keeps the model of one row.
 
-    ``held_as`` collects the attributes in which a data's own model was found. After pickling, they
-    tell where the env keeps it. The finders of all rows share it.
+    ``held_as`` collects the names of the attributes in which ``data.model`` was found. After
+    pickling they still show where the env keeps its model. All rows share the set.
     """
 
     def __init__(self, held_as: set[str]) -> None:
@@ -169,9 +172,9 @@ class _ModelFinder:
         self._place = None
         for holder in holders:
             members = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
-            if not (models := _places(members, mujoco.MjModel)):
+            if not (models := _find_objects(members, mujoco.MjModel)):
                 continue
-            datas = _places(members, mujoco.MjData)
+            datas = _find_objects(members, mujoco.MjData)
             own = [place for place, it in datas.items() if it is data]
             named = [(_model_name(name), key) for name, key in own]
             same = [place for place in (*named, *models) if models.get(place) is data.model]
@@ -203,8 +206,8 @@ def _model_name(data_name: str) -> str:
     return "m" if data_name == "d" else data_name.replace("data", "model")
 
 
-def _places(members: Mapping[str, Any], kind: type) -> dict[_Place, Any]:
-    """The objects of a kind that are members, or fill a list or a dict that is one."""
+def _find_objects(members: Mapping[str, Any], kind: type) -> dict[_Place, Any]:
+    """Find the objects of a type among attributes, and in the lists and dicts that they hold."""
     found = {}
     for name, member in members.items():
         items: Iterable[tuple[Any, Any]] = [(None, member)]

@@ -30,7 +30,7 @@ def name_of(model: Any, kind: str, number: int) -> str:
 
 
 def find(model: Any, field: str, name: str, kinds: tuple[str, ...]) -> list[tuple[str, int]]:
-    """The kind and id of each object that has this name, or else matches it. Raises for none."""
+    """The kind and id of each object that has or matches this name. Raises if there is none."""
     numbers = [(kind, mujoco.mj_name2id(model, _KINDS[kind][0], name)) for kind in kinds]
     if found := [(kind, number) for kind, number in numbers if number >= 0]:
         return found
@@ -50,7 +50,7 @@ def find(model: Any, field: str, name: str, kinds: tuple[str, ...]) -> list[tupl
 
 
 def find_observer(model: Any, name: str) -> tuple[str, int]:
-    """The kind and id of an observer. A body goes before a site, and a site before a camera."""
+    """The kind and id of an observer. A body is preferred to a site, and a site to a camera."""
     found = find(model, "observer", name, ("body", "site", "camera"))
     names = list(dict.fromkeys(name_of(model, *each) for each in found))
     if len(names) > 1:
@@ -66,8 +66,8 @@ def shape_tags(
 ) -> list[str | None]:
     """The tag of each geom, and then of each flex.
 
-    That is its own, or else that of the nearest body above it that has one. A flex takes the tag
-    of its bodies only if they all have the same.
+    A shape with no tag of its own takes that of its nearest tagged ancestor body. A flex takes the
+    tag of its bodies only if they all have the same one.
     """
     tag_of: dict[tuple[str, int], str | None] = {}
     for tag, names in tags.items():
@@ -78,7 +78,7 @@ def shape_tags(
         tag_of.setdefault(("body", body), tag_of["body", parent] if parent else None)
     bodies = model.geom_bodyid.tolist()
     found = [tag_of.get(("geom", i), tag_of["body", body]) for i, body in enumerate(bodies)]
-    for i, carriers in enumerate(flex_bodies):
-        shared = {tag_of["body", body] for body in carriers.tolist()}
+    for i, of_flex in enumerate(flex_bodies):
+        shared = {tag_of["body", body] for body in of_flex.tolist()}
         found.append(tag_of.get(("flex", i), shared.pop() if len(shared) == 1 else None))
     return found

@@ -1,4 +1,4 @@
-"""One observer in one ``MjData``: its axes, its tree, and what each shape is to it."""
+"""One observer in one ``MjData``: its axes, its tree of bodies, and the shapes that it sees."""
 
 import functools
 import math
@@ -10,8 +10,8 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.mujoco.names import find_observer, name_of
+from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, PLANE
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.scene.adapters.mujoco.solids import HEIGHT_FIELD, PLANE
 from sensorgym.scene.patterns import YAW, Rotate
 from sensorgym.scene.tags import IGNORED, MISSED, TagFilter
 
@@ -20,13 +20,12 @@ _WORLD = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _SCALAR_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
-class Sight(NamedTuple):
-    """What each geom, and then each flex, is to one sensor.
+class Visibility(NamedTuple):
+    """How one sensor sees each geom, and then each flex.
 
     Attributes:
-        slots: Its slot, which is IGNORED if it is not seen. MISSED comes last, where NO_SHAPE
-            finds it.
-        collides: Whether it can take part in a contact. Such a plane is endless.
+        slots: Its tag's slot, or IGNORED. A last entry is MISSED, so ``slots[NO_SHAPE]`` works.
+        collides: Whether it can take part in a contact. A plane that can is infinite.
     """
 
     slots: Array
@@ -34,10 +33,10 @@ class Sight(NamedTuple):
 
 
 def _own_bodies(model: Any, body: int, is_mounted: bool) -> Array:
-    """Whether each body is part of an observer that is ``body``, or is mounted on it.
+    """A mask of the bodies that belong to an observer that is ``body``, or is mounted on it.
 
-    They start at its topmost ancestor that can move, or with none at ``body``. What is mounted on
-    the scenery has none: on the world, or on a fixed body that holds the ground.
+    They are its topmost ancestor that can move (or ``body``, if none can) and all below that. A
+    site or camera on the world, or on a fixed body that holds the ground, has no bodies.
     """
     parents = model.body_parentid.tolist()
     moves = (model.body_jntnum > 0) | (model.body_mocapid >= 0)
@@ -66,28 +65,28 @@ class Observer:
         self.simulation, self.name, self._groups = simulation, name, groups
         self.model, self.data = model, data = simulation.model, simulation.data
         self.kind, self._number = find_observer(model, name)
-        places, matrices, bodies = {
+        positions, matrices, bodies = {
             "body": (data.xpos, data.xmat, range(model.nbody)),
             "site": (data.site_xpos, data.site_xmat, model.site_bodyid),
             "camera": (data.cam_xpos, data.cam_xmat, model.cam_bodyid),
         }[self.kind]
         self.body = int(bodies[self._number])
-        self.position, self._matrix = places[self._number], matrices[self._number]
+        self.position, self._matrix = positions[self._number], matrices[self._number]
         self._in_tree = model.body_rootid == model.body_rootid[self.body]
         self._in_tree[0] &= self.kind == "body"
         own = _own_bodies(model, self.body, self.kind != "body")
         flexes = [own[bodies].any() for bodies in simulation.flexes.bodies]
         self._own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
         self._tagged = np.array([tag is not None for tag in simulation.tags], bool)
-        self._sights: dict[tuple[TagFilter, bool], Sight] = {}
+        self._sights: dict[tuple[TagFilter, bool], Visibility] = {}
         self._version = 0
 
     def shown(self, in_color: bool = False) -> Array:
         """Whether each shape can be seen, those of its own body included."""
         return self.simulation.appearance.seen(self._groups, self._tagged, in_color)
 
-    def sight(self, tags: TagFilter, in_color: bool = False) -> Sight:
-        """What each shape is to a sensor, as the model is now."""
+    def sight(self, tags: TagFilter, in_color: bool = False) -> Visibility:
+        """How a sensor with these tags sees each shape, as the model is now."""
         appearance = self.simulation.appearance
         appearance.refresh()
         if self._version != appearance.version:
@@ -95,7 +94,7 @@ class Observer:
         if (sight := self._sights.get((tags, in_color))) is None:
             seen = self.shown(in_color) & ~self._own_shapes
             slots = np.append(np.where(seen, tags.slots(self.simulation.tags), IGNORED), MISSED)
-            sight = self._sights[tags, in_color] = Sight(slots, appearance.collides)
+            sight = self._sights[tags, in_color] = Visibility(slots, appearance.collides)
         return sight
 
     def axes(self, rotate: Rotate) -> Axes:
@@ -126,7 +125,7 @@ class Observer:
         return math.isfinite(sum(self.position.tolist()) + sum(self._matrix.tolist()))
 
     def is_rigid(self) -> bool:
-        """Whether it moves as a point of its body does. A camera that tracks or aims does not."""
+        """Whether it is fixed to its body. A camera that tracks or aims at a target is not."""
         return self.kind != "camera" or not self.model.cam_mode[self._number]
 
     def orientation(self) -> Array:
@@ -153,6 +152,6 @@ class Observer:
         return np.flatnonzero(is_scalar & self._in_tree[model.jnt_bodyid])
 
     def names(self, kind: str) -> list[str]:
-        """The names of its ``"body"`` parts or its joints. One without is called by its place."""
+        """The names of its parts (``"body"``) or joints. Unnamed ones are like ``joint#2``."""
         numbers = (self.parts if kind == "body" else self.joints).tolist()
         return [name_of(self.model, kind, n) or f"{kind}#{i}" for i, n in enumerate(numbers)]

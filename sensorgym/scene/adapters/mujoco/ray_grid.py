@@ -1,6 +1,6 @@
-"""Casts a *sheet*: a grid of rays that fan out from a point, or run side by side.
+"""Casts a grid of rays: a camera's, which start at one point, or a height scan's parallel ones.
 
-Each geom is tried only by the rays in the rectangle that it covers, and in its own axes.
+Each geom is tested only against the rectangle of rays that it covers, and in its own axes.
 """
 
 import math
@@ -10,34 +10,32 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene.adapters.mujoco.flexes import cast_sheet_at_flexes
-from sensorgym.scene.adapters.mujoco.observer import Axes, Observer, Sight
-from sensorgym.scene.adapters.mujoco.solids import (
+from sensorgym.scene.adapters.mujoco.flexes import cast_grid_at_flexes
+from sensorgym.scene.adapters.mujoco.observer import Axes, Observer, Visibility
+from sensorgym.scene.adapters.mujoco.primitives import (
     BOX,
     HEIGHT_FIELD,
     MESH,
     PLANE,
+    Arrays,
     Vector,
     along,
-    box_around,
-    distance_to,
+    bounding_box,
+    cast_primitive,
     dot,
-    in_frame,
     size_of,
+    to_geom,
     vector_at,
 )
-from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes, field_levels
-from sensorgym.scene.adapters.mujoco.windows import (
-    ACROSS,
-    DOWN,
-    FORWARD,
+from sensorgym.scene.adapters.mujoco.ray_culling import (
     GEOM,
-    JOB,
-    ORIGIN,
-    cover,
-    plan,
+    JOB_SIZE,
+    basis_of,
     ray_at,
+    read_job,
+    write_job,
 )
+from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes, field_levels
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.patterns import YAW, Rotate
 from sensorgym.scene.tags import IGNORED
@@ -45,23 +43,24 @@ from sensorgym.scene.world3d import Pinhole, Scan
 
 
 class RayGrid:
-    """A grid of rays on an observer, and room for what they hit.
+    """A grid of rays that is mounted on an observer, and the results of its last cast.
 
     Attributes:
-        far: How far along the sheet's axis each ray gets, as (row, column).
+        far: The depth of each ray's hit along the grid's axis, as (row, column).
         geoms: The geom or flex that it hits, or NO_SHAPE.
         normals: Where that is a mesh or a height field, a normal in that geom's axes; where
             it is a flex, in the world's.
-        placed: The basis in the world, at the last cast.
+        world_basis: The grid's origin and axes in the world. See `basis_of`.
     """
 
     def __init__(
-        self, basis: Array, shape: tuple[int, int], reach: float, rotate: Rotate, fans: bool
+        self, basis: Array, shape: tuple[int, int], reach: float, rotate: Rotate, is_camera: bool
     ) -> None:
-        self.reach, self._basis, self._rotate, self._fans = float(reach), basis, rotate, fans
+        self.reach, self._basis = float(reach), basis
+        self._rotate, self._is_camera = rotate, is_camera
         self.far, self.geoms = np.empty(shape), np.empty(shape, np.int32)
-        self.normals, self.placed = np.zeros((*shape, 3), np.float32), np.empty((4, 3))
-        self._jobs = np.empty((0, JOB))
+        self.normals, self.world_basis = np.zeros((*shape, 3), np.float32), np.empty((4, 3))
+        self._jobs = np.empty((0, JOB_SIZE))
 
     @classmethod
     def of_pinhole(cls, eye: Pinhole) -> Self:
@@ -80,22 +79,23 @@ class RayGrid:
             basis[:, :2] = basis[:, 1::-1] * (-1, 1)
         return cls(basis, (scan.rows, scan.columns), 2 * scan.length, scan.rotate and YAW, False)
 
-    def cast(self, observer: Observer, sight: Sight) -> bool:
+    def cast(self, observer: Observer, sight: Visibility) -> bool:
         """Find what each ray hits. Returns whether the poses of the geoms were all finite."""
-        simulation, slots, fans, reach = observer.simulation, sight.slots, self._fans, self.reach
+        simulation, slots = observer.simulation, sight.slots
+        is_camera, reach = self._is_camera, self.reach
         if len(self._jobs) < len(slots):
-            self._jobs = np.empty((len(slots), JOB))
+            self._jobs = np.empty((len(slots), JOB_SIZE))
         jobs, hits = self._jobs, (self.far, self.geoms, self.normals)
         fields, meshes = _cast_at_primitives(
-            *simulation.geom_arrays,
-            *simulation.field_arrays[:3],
+            simulation.geom_arrays,
+            simulation.field_arrays[:3],
             *sight,
             observer.position,
             observer.axes(self._rotate),
             self._basis,
-            fans,
+            is_camera,
             reach,
-            self.placed,
+            self.world_basis,
             jobs,
             self.far,
             self.geoms,
@@ -103,97 +103,92 @@ class RayGrid:
         if fields < 0:
             return False
         if meshes:
-            cast_at_meshes(*simulation.mesh_arrays, fans, jobs[-meshes:], *hits)
+            cast_at_meshes(simulation.mesh_arrays, is_camera, jobs[-meshes:], hits)
         if fields:
-            cast_at_fields(*simulation.field_arrays, jobs[:fields], *hits)
+            cast_at_fields(simulation.field_arrays, jobs[:fields], hits)
         if simulation.flexes.bodies:
-            sheet = (self.placed, fans, reach, jobs[0])
-            cast_sheet_at_flexes(*simulation.flexes.arrays, slots, *sheet, *hits)
+            flexes = simulation.flexes.arrays
+            cast_grid_at_flexes(flexes, slots, self.world_basis, is_camera, reach, jobs[0], hits)
         return True
 
 
 @helper
-def _sweep(kind: int, size: Vector, job: Array, far: Array, geoms: Array) -> None:
-    """Try a primitive with the rays of its job."""
-    geom, (top, bottom, left, right), rays = np.int32(job[GEOM]), *plan(job)
+def _cast_job(kind: int, size: Vector, job: Array, depths: Array, geoms: Array) -> None:
+    """Test a primitive against the rays of its job, and keep the nearer hits."""
+    geom, (top, bottom, left, right), rays = np.int32(job[GEOM]), *read_job(job)
     for v in range(top, bottom):
         for u in range(left, right):
-            start, way = ray_at(rays, v, u)
-            found, best = distance_to(kind, size, start, way), far[v, u]
+            start, direction = ray_at(rays, v, u)
+            found, best = cast_primitive(kind, size, start, direction), depths[v, u]
             geoms[v, u] = geom if found < best else geoms[v, u]
-            far[v, u] = found if found < best else best
+            depths[v, u] = found if found < best else best
 
 
 @kernel
 def _cast_at_primitives(
-    kinds: Array,
-    sizes: Array,
-    centers: Array,
-    matrices: Array,
-    assets: Array,
-    field_sizes: Array,
-    height_range: Array,
+    geom_arrays: Arrays,
+    field_arrays: Arrays,
     slots: Array,
     collides: Array,
     position: Array,
     axes: Axes,
     basis: Array,
-    fans: bool,
+    is_camera: bool,
     reach: float,
-    placed: Array,
+    world_basis: Array,
     jobs: Array,
-    far: Array,
+    depths: Array,
     geoms: Array,
 ) -> tuple[int, int]:
-    """Write the hits on primitives, and leave a job for each other geom in sight.
+    """Write the hits on primitives, and a job for each mesh and height field in sight.
 
     Returns:
         How many jobs for height fields there are, at the start of ``jobs``, and how many for
         meshes, at its end. The first is -1 if a pose is not finite.
     """
+    kinds, sizes, centers, matrices = geom_arrays
+    assets, field_sizes, height_range = field_arrays
     for i in range(4):
         a, b, c = vector_at(basis, i)
         for j in range(3):
-            shift = position[j] if i == ORIGIN else 0.0
-            placed[i, j] = shift + a * axes[j] + b * axes[3 + j] + c * axes[6 + j]
-    rows, columns = far.shape
+            shift = position[j] if i == 0 else 0.0  # Only the origin is a point.
+            world_basis[i, j] = shift + a * axes[j] + b * axes[3 + j] + c * axes[6 + j]
+    rows, columns = depths.shape
     for v in range(rows):
         for u in range(columns):
-            far[v, u], geoms[v, u] = reach, NO_SHAPE
-    at, across, down = vector_at(placed, ORIGIN), vector_at(placed, ACROSS), vector_at(placed, DOWN)
+            depths[v, u], geoms[v, u] = reach, NO_SHAPE
+    at, axis, across, down = basis_of(world_basis)
     spread = math.sqrt(dot(across, across) * columns**2 + dot(down, down) * rows**2) / 2
     fields = meshes = 0
     for i in range(len(kinds)):
         if slots[i] == IGNORED:
             continue
         kind, size = int(kinds[i]), size_of(kinds, sizes, collides, i)
-        half = (1e30, 1e30, 1e30) if kind == PLANE else box_around(kind, size)
+        half = (1e30, 1e30, 1e30) if kind == PLANE else bounding_box(kind, size)
         if kind == HEIGHT_FIELD:
             field = field_sizes[assets[i]]
             lowest, highest = field_levels(field, height_range)
             half = (field[0], field[1], max(-lowest, highest))
         origin = along(at, -1.0, vector_at(centers, i))
-        if (
-            not fans
-            and origin[0] ** 2 + origin[1] ** 2 > (spread + half[0] + half[1] + half[2]) ** 2
-        ):
+        radius = spread + half[0] + half[1] + half[2]
+        if not is_camera and origin[0] ** 2 + origin[1] ** 2 > radius**2:
             continue  # Most geoms lie well outside a scan.
-        origin = in_frame(matrices, i, *origin)
-        forward = in_frame(matrices, i, *vector_at(placed, FORWARD))
-        own = (origin, forward, in_frame(matrices, i, *across), in_frame(matrices, i, *down))
+        origin = to_geom(matrices, i, *origin)
+        forward = to_geom(matrices, i, *axis)
+        own = (origin, forward, to_geom(matrices, i, *across), to_geom(matrices, i, *down))
         if not math.isfinite(dot(origin, origin) + dot(forward, forward)):
             return -1, 0
         job = jobs[len(jobs) - 1 - meshes if kind >= MESH else fields]
-        if not cover(i, half, own, fans, reach, far.shape, job):
+        if not write_job(i, half, own, is_camera, reach, depths.shape, job):
             continue
         if kind == PLANE:  # The commonest kinds have loops of their own, with no branch.
-            _sweep(PLANE, size, job, far, geoms)
+            _cast_job(PLANE, size, job, depths, geoms)
         elif kind == BOX:
-            _sweep(BOX, size, job, far, geoms)
+            _cast_job(BOX, size, job, depths, geoms)
         elif kind == HEIGHT_FIELD:
             fields += 1
         elif kind >= MESH:
             meshes += 1
         else:
-            _sweep(kind, size, job, far, geoms)
+            _cast_job(kind, size, job, depths, geoms)
     return fields, meshes

@@ -6,9 +6,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
-from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.scene.adapters.mujoco.solids import (
+from sensorgym.scene.adapters.mujoco.primitives import (
     BOX,
     CAPSULE,
     CYLINDER,
@@ -16,22 +14,24 @@ from sensorgym.scene.adapters.mujoco.solids import (
     MESH,
     PLANE,
     SPHERE,
+    Arrays,
     Vector,
     along,
     dot,
-    in_frame,
+    to_geom,
     vector_at,
 )
-from sensorgym.scene.adapters.mujoco.windows import ACROSS, DOWN, FORWARD, ORIGIN
+from sensorgym.scene.adapters.mujoco.ray_culling import basis_of
+from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.lighting import SKY, SUN, brightness
 
 
-def paint(simulation: Simulation, sheet: RayGrid, colors: Array) -> None:
-    """Fill (height, width, RGB) from a sheet that was just cast."""
-    hits = (sheet.far, sheet.geoms, sheet.normals)
-    shapes = (*simulation.geom_arrays, simulation.appearance.colors)
-    _paint(*shapes, sheet.placed, sheet.reach, *hits, colors)
+def paint(simulation: Simulation, grid: RayGrid, colors: Array) -> None:
+    """Fill (height, width, RGB) from a ray grid that was just cast."""
+    hits, rgba = (grid.far, grid.geoms, grid.normals), simulation.appearance.colors
+    _paint(simulation.geom_arrays, rgba, grid.world_basis, grid.reach, hits, colors)
 
 
 @helper
@@ -57,25 +57,15 @@ def _normal(kind: int, size: Vector, point: Vector, other: Vector) -> Vector:
 
 @kernel
 def _paint(
-    kinds: Array,
-    sizes: Array,
-    centers: Array,
-    matrices: Array,
-    colors: Array,
-    placed: Array,
-    reach: float,
-    far: Array,
-    geoms: Array,
-    normals: Array,
-    out: Array,
+    geom_arrays: Arrays, colors: Array, world_basis: Array, reach: float, hits: Arrays, out: Array
 ) -> None:
-    rows, columns = far.shape
+    (kinds, sizes, centers, matrices), (depths, geoms, normals) = geom_arrays, hits
+    (rows, columns), (eye, forward, right, down) = depths.shape, basis_of(world_basis)
     last, kind = NO_SHAPE, PLANE
     size = color = origin = first = across = sun = (0.0, 0.0, 0.0)
     for v in range(rows):
-        last, edge = NO_SHAPE, vector_at(placed, FORWARD)
-        edge = along(edge, v - (rows - 1) / 2, vector_at(placed, DOWN))
-        edge = along(edge, (1 - columns) / 2, vector_at(placed, ACROSS))
+        last, edge = NO_SHAPE, along(forward, v - (rows - 1) / 2, down)
+        edge = along(edge, (1 - columns) / 2, right)
         for u in range(columns):
             geom = geoms[v, u]
             if geom == NO_SHAPE:
@@ -84,22 +74,18 @@ def _paint(
             if geom != last:
                 last, kind = geom, MESH  # A flex is lit like a mesh with the world's axes.
                 color = along((0.0, 0.0, 0.0), 255.0, vector_at(colors, geom))
-                origin, first = vector_at(placed, ORIGIN), edge
-                across, sun = vector_at(placed, ACROSS), SUN
+                origin, first, across, sun = eye, edge, right, SUN
                 if geom < len(kinds):
                     kind, size = kinds[geom], vector_at(sizes, geom)
-                    origin = in_frame(
-                        matrices, geom, *along(origin, -1.0, vector_at(centers, geom))
-                    )
-                    first, across = (
-                        in_frame(matrices, geom, *edge),
-                        in_frame(matrices, geom, *across),
-                    )
-                    sun = in_frame(matrices, geom, *SUN)
-            way, kept = along(first, float(u), across), normals[v, u]
+                    origin = along(origin, -1.0, vector_at(centers, geom))
+                    origin = to_geom(matrices, geom, *origin)
+                    first = to_geom(matrices, geom, *edge)
+                    across = to_geom(matrices, geom, *across)
+                    sun = to_geom(matrices, geom, *SUN)
+            direction, kept = along(first, float(u), across), normals[v, u]
             other = (np.float64(kept[0]), np.float64(kept[1]), np.float64(kept[2]))
-            normal = _normal(kind, size, along(origin, far[v, u], way), other)
+            normal = _normal(kind, size, along(origin, depths[v, u], direction), other)
             lit = dot(normal, sun) / math.sqrt(dot(normal, normal) + 1e-300)
-            light = brightness(lit if dot(normal, way) < 0 else -lit, far[v, u] / reach)
+            light = brightness(lit if dot(normal, direction) < 0 else -lit, depths[v, u] / reach)
             for i in range(3):
                 out[v, u, i] = int(min(max(color[i] * light + 0.5, 0.0), 255.0))

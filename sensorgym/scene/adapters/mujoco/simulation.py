@@ -1,4 +1,4 @@
-"""The present poses and velocities of an env's model."""
+"""Computes the current poses and velocities of an env's model, without changing the env."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,18 +10,18 @@ from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.mujoco.appearance import Appearance
 from sensorgym.scene.adapters.mujoco.flexes import Flexes
 from sensorgym.scene.adapters.mujoco.names import shape_tags
-from sensorgym.scene.adapters.mujoco.solids import HEIGHT_FIELD, MESH
+from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, MESH
 
 _SLEEP = int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))  # Older versions have no sleep.
 _STATE = ("qpos", "qvel", "mocap_pos", "mocap_quat")
-_STEADY_MOVES = 3  # A mocap body that moves in fewer steps in a row has jumped.
+_STEADY_MOVES = 3  # A mocap body that moves in fewer consecutive steps was only teleported.
 
 
 class Simulation:
     """A private ``MjData`` that follows the env's. Observers in the same data share one.
 
-    The poses in the env's own data are those from before the last physics step, or before ``qpos``
-    was set by hand. They are computed anew here, because reading must not change the env.
+    The poses in the env's own data date from before the last physics step, or before ``qpos`` was
+    set by hand. They are recomputed in this copy, because reading must not change the env.
 
     A *shape* is a geom or a flex. The flexes are numbered after the geoms.
 
@@ -30,9 +30,9 @@ class Simulation:
         data: The private one.
         tags: The tag of each shape.
         sdfs: The geoms that are signed distance fields.
-        geom_arrays: What kernels take of the geoms. MuJoCo is slow to hand out each array.
-        field_arrays: What they take of height fields.
-        mesh_arrays: What they take of meshes.
+        geom_arrays: The geoms' arrays, for kernels. Getting each one from MuJoCo is slow.
+        field_arrays: The same for height fields.
+        mesh_arrays: The same for meshes.
     """
 
     def __init__(self, model: Any, source: Any, tags: Mapping[str, Any]) -> None:
@@ -88,14 +88,14 @@ class Simulation:
             mujoco.mj_flex(model, data)
 
     def watch_mocap(self) -> None:
-        """Count the steps in a row in which each mocap body has moved."""
+        """Count the consecutive steps in which each mocap body has moved."""
         if len(self._mocap_moves):
             poses = np.hstack([self.source.mocap_pos, self.source.mocap_quat])
             moved = (poses != self._mocap_poses).any(axis=1)
             self._mocap_poses, self._mocap_moves = poses, (self._mocap_moves + 1) * moved
 
     def driven_mocap(self, bodies: Array | int) -> int | None:
-        """A mocap body that moves steadily and carries one of these. It has no velocity."""
+        """A mocap body that moves at every step and is the root of one of these, or None."""
         if not len(self._mocap_moves):
             return None
         roots = np.atleast_1d(self.model.body_rootid[bodies])

@@ -1,4 +1,4 @@
-"""A MuJoCo world from above, for the viewer."""
+"""Draws a MuJoCo world from above, for the viewer."""
 
 import itertools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import CIRCLE, SEGMENT
 from sensorgym.scene.adapters.mujoco.observer import Observer
-from sensorgym.scene.adapters.mujoco.solids import (
+from sensorgym.scene.adapters.mujoco.primitives import (
     BOX,
     CAPSULE,
     CYLINDER,

@@ -8,7 +8,7 @@ from sensorgym._base import checks
 from sensorgym._base.extras import require
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import NO_TAGS, check_each, check_tagged
-from sensorgym.scene.adapters.physics.carrying import NOSES
+from sensorgym.scene.adapters.physics.body_frames import NOSES
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 from sensorgym.scene.adapters.physics.physics_world import PhysicsWorld, Sources
 from sensorgym.scene.world import World
@@ -33,7 +33,7 @@ class PhysicsScene(SceneAdapter, abstract=True):
         self._check(checks.flag, "y_down")
         self._check(checks.choice, "zero", options=tuple(NOSES))
 
-    def _bound(
+    def _make_world(
         self,
         inputs: StepInputs,
         engine: type[EngineReader],
@@ -56,8 +56,8 @@ class PymunkScene(PhysicsScene):
         space: The source of the space.
         observer: The source of a body. Sensors look along its nose. It and the dynamic bodies
             jointed to it, directly or through each other, are the observer's own body.
-        tags: For each tag, the source of its things, or a list of sources. A shape's tag goes
-            before its body's, and an earlier tag before a later one.
+        tags: For each tag, the source of its things, or a list of sources. A shape's tag overrides
+            its body's, and an earlier tag overrides a later one.
         exclude: The source, or the sources, of things that no sensor sees.
         y_down: True if the game draws y down the screen. It mirrors left and right.
         zero: Where on the screen a body's nose points at the angle 0: ``"right"``, which is +x,
@@ -76,12 +76,12 @@ class PymunkScene(PhysicsScene):
         require("pymunk", "pymunk")
         from sensorgym.scene.adapters.physics.pymunk import PymunkReader
 
-        return self._bound(inputs, PymunkReader, self.space, self.observer, self.tags)
+        return self._make_world(inputs, PymunkReader, self.space, self.observer, self.tags)
 
 
 @dataclass(frozen=True, repr=False)
 class Box2DScene(PhysicsScene):
-    """Every fixture of the active bodies of a Box2D world, but the triggers that have no tag.
+    """Every fixture of the active bodies of a Box2D world, except triggers that have no tag.
 
     It takes the arguments of `PymunkScene`, with fixtures in place of shapes.
 
@@ -101,4 +101,4 @@ class Box2DScene(PhysicsScene):
         require("Box2D", "box2d")
         from sensorgym.scene.adapters.physics.box2d import survey_class
 
-        return self._bound(inputs, survey_class(), self.world, self.observer, self.tags)
+        return self._make_world(inputs, survey_class(), self.world, self.observer, self.tags)

@@ -1,11 +1,11 @@
 """Reads a Box2D world.
 
-Box2D gives a new fixture the address of the last one destroyed, so only its contents tell that it
-is new, and asking for those through the bindings costs more than a step of the physics. So a
-survey keeps read-only watch on the bytes of each fixture and shape. Those lie in blocks that the
-world keeps until it is itself destroyed, and the survey keeps the world.
+Box2D gives a new fixture the address of the last one destroyed, so only its contents show that it
+is new, and reading those through the bindings costs more than a physics step. So the reader keeps
+read-only views of the bytes of each fixture and shape, and compares them at every step. That memory
+stays valid until the world is destroyed, and the reader keeps the world alive.
 
-Which bytes those are depends on how Box2D was built. It is tried once, on a world of our own, and a
+The layout of those bytes depends on how Box2D was built. It is checked once on a test world, and a
 build that differs is read through the bindings alone.
 """
 
@@ -25,7 +25,7 @@ from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 
 _ORIGIN = Box2D.b2Vec2(0, 0)
 _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
-# A fixture up to its count of proxies, which is 0 on an inactive body, its filter and its flag.
+# Sizes in bytes. A fixture's covers its proxy count (0 if inactive), filter and sensor flag.
 _FIXTURE = 5 * _POINTER + 19
 _SHAPE = _POINTER + 8  # what all shapes begin with: class, type and radius
 _TRANSFORM = 16  # x, y, sine and cosine
@@ -38,8 +38,8 @@ _SIZES = {
 }
 
 
-def _memory(thing: Any, size: int) -> memoryview:
-    return memoryview((ctypes.c_char * size).from_address(int(thing.this))).toreadonly()
+def _memory(obj: Any, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(int(obj.this))).toreadonly()
 
 
 def _shape_memory(shape: Any) -> memoryview:
@@ -52,7 +52,7 @@ def _chain_memory(shape: Any) -> memoryview:
 
 
 class Box2DReader(EngineReader):
-    """The fixtures of a world, read through the bindings, and so afresh at every step."""
+    """Reads the fixtures through the bindings. It cannot detect changes, so it lasts one step."""
 
     types = (Box2D.b2World, Box2D.b2Body, Box2D.b2Fixture)
 
@@ -64,8 +64,8 @@ class Box2DReader(EngineReader):
             self._add_body(body, body.fixtures)
 
     @staticmethod
-    def key(thing: Any) -> Hashable:
-        return int(thing.this)
+    def key(obj: Any) -> Hashable:
+        return int(obj.this)
 
     def is_current(self) -> bool:
         return False
@@ -110,15 +110,15 @@ class Box2DReader(EngineReader):
 
 
 class WatchingBox2DReader(Box2DReader):
-    """A survey that watches Box2D's memory, and lasts until that changes."""
+    """A reader that watches Box2D's memory, and stays valid until that changes."""
 
     def __init__(self, world: Any) -> None:
         self._transforms: list[memoryview] = []
         self._blocks: list[memoryview] = []
         self._chains: list[memoryview] = []  # on the heap: read them only if no block has changed
-        self._bare = False  # whether a body has no fixture to watch it by
+        self._has_empty_body = False  # whether some body has no fixture that could be watched
         super().__init__(world)
-        self._outline = self._read_outline()
+        self._counts = self._read_counts()
         self._block_bytes, self._chain_bytes = b"".join(self._blocks), b"".join(self._chains)
         self._poses = np.empty((len(self._transforms), 4))  # x, y, sine and cosine, at first
         self._sines, self._cosines = self._poses[:, 2], self._poses[:, 3]
@@ -127,7 +127,7 @@ class WatchingBox2DReader(Box2DReader):
 
     def is_current(self) -> bool:
         return (
-            self._read_outline() == self._outline
+            self._read_counts() == self._counts
             and b"".join(self._blocks) == self._block_bytes
             and b"".join(self._chains) == self._chain_bytes
         )
@@ -138,17 +138,17 @@ class WatchingBox2DReader(Box2DReader):
         np.arctan2(self._sines, self._cosines, self._sines)
         return self._poses
 
-    def _read_outline(self) -> tuple[Any, ...]:
+    def _read_counts(self) -> tuple[Any, ...]:
         """The counts, and the newest body, which change when something is added to the world."""
         world = self.world
-        newest = world._b2World__GetBodyList_internal() if self._bare else None
+        newest = world._b2World__GetBodyList_internal() if self._has_empty_body else None
         return world.bodyCount, world.proxyCount, newest and self.key(newest)
 
     def _add_body(self, body: Any, fixtures: list[Any]) -> None:
         super()._add_body(body, fixtures)
         self._transforms.append(_memory(body.transform, _TRANSFORM))
         self._blocks += [_memory(fixture, _FIXTURE) for fixture in fixtures]
-        self._bare |= not fixtures
+        self._has_empty_body |= not fixtures
 
     def _add_shape(self, keys: tuple[Hashable, Hashable], shape: Any) -> None:
         super()._add_shape(keys, shape)
@@ -158,7 +158,7 @@ class WatchingBox2DReader(Box2DReader):
 
 
 def _layout_checks() -> Iterator[bool]:
-    """Whether each thing that a survey watches lies where it is expected, in a known world."""
+    """Check, on a test world, that each watched value is at the expected offset."""
     world = Box2D.b2World()
     body = world.CreateDynamicBody(position=(3, 5), angle=0.5)
     yield world._b2World__GetBodyList_internal() == body
@@ -193,7 +193,7 @@ def _layout_checks() -> Iterator[bool]:
 
 @functools.cache
 def survey_class() -> type[Box2DReader]:
-    """The quickest survey that is right for this build of Box2D."""
+    """The quickest reader that works with this build of Box2D."""
     try:
         return WatchingBox2DReader if all(_layout_checks()) else Box2DReader
     except (AttributeError, TypeError):  # Other bindings may not give addresses.

@@ -1,4 +1,4 @@
-"""`EngineReader`: what an adapter must know of a physics engine."""
+"""`EngineReader`: the interface through which an adapter reads a physics engine."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -7,42 +7,42 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._geometry.storage.mirror import Piece
+from sensorgym.scene._geometry.storage.mirror import Collider
 from sensorgym.scene._geometry.storage.tables import CIRCLE, POLYGON, SEGMENT
 from sensorgym.scene.polygons import centroid
 
 
 class EngineReader(ABC):
-    """The shapes of one engine's world, in their bodies' frames. Subclasses know the engine.
+    """A snapshot of one world's shapes, in their bodies' frames. Each engine has a subclass.
 
     Attributes:
         bodies: The number of each body, by its key.
-        keys: For each piece, the keys of its shape and of its body.
+        keys: For each collider, the keys of its shape and of its body.
         triggers: The keys of the shapes that report overlaps and stop nothing.
-        spans: For each piece, where its vertices start and how many they are.
-        listed: For each source of things, the bodies and shapes that it last gave, and their keys.
+        vertex_ranges: For each collider, where its vertices start and how many they are.
+        key_cache: For each source, the bodies and shapes that it last gave, and their keys.
     """
 
     types: ClassVar[tuple[type, type, type]]  # of a world, a body and a shape
-    key: Callable[[Any], Hashable]  # what tells a body or a shape from all others
+    key: Callable[[Any], Hashable]  # gives a unique id for a body or a shape
 
     def __init__(self, world: Any) -> None:
         self.world = world
         self.bodies: dict[Hashable, int] = {}
         self.keys: list[tuple[Hashable, Hashable]] = []
         self.triggers: set[Hashable] = set()
-        self.pieces: list[Piece] = []
-        self.spans: list[tuple[int, int]] = []
+        self.colliders: list[Collider] = []
+        self.vertex_ranges: list[tuple[int, int]] = []
         self.vertices: list[list[float]] = []
-        self.listed: dict[int, tuple[tuple[Any, ...], list[Hashable]]] = {}
+        self.key_cache: dict[int, tuple[tuple[Any, ...], list[Hashable]]] = {}
 
-    def are_parts(self, things: Iterable[Any]) -> bool:
+    def are_bodies_or_shapes(self, things: Iterable[Any]) -> bool:
         """Whether each of these things is a body or a shape."""
         return all(issubclass(kind, self.types[1:]) for kind in set(map(type, things)))
 
     @abstractmethod
     def is_current(self) -> bool:
-        """Whether the survey is still right: no shape was added, removed or changed."""
+        """Whether the snapshot is still right: no shape was added, removed or changed."""
 
     @abstractmethod
     def poses(self) -> Array:
@@ -85,7 +85,7 @@ class EngineReader(ABC):
         self._add(keys, (POLYGON, center[0], center[1], reach, 0, radius), len(corners))
         self.vertices += corners.tolist()
 
-    def _add(self, keys: tuple[Hashable, Hashable], piece: Piece, corners: int = 0) -> None:
+    def _add(self, keys: tuple[Hashable, Hashable], collider: Collider, corners: int = 0) -> None:
         self.keys.append(keys)
-        self.pieces.append(piece)
-        self.spans.append((len(self.vertices), corners))
+        self.colliders.append(collider)
+        self.vertex_ranges.append((len(self.vertices), corners))

@@ -1,4 +1,4 @@
-"""Mirrors a physics engine, whose shapes are fixed to bodies."""
+"""Copies the world of a physics engine into a `Mirror` for each row."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -10,36 +10,36 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._geometry.storage.mirror import EYE, as_pieces
+from sensorgym.scene._geometry.storage.mirror import OBSERVER, as_colliders
 from sensorgym.scene._geometry.storage.store import VELOCITY, Store
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld
-from sensorgym.scene.adapters.physics.carrying import NOSES, face_nose, find_velocities
+from sensorgym.scene.adapters.physics.body_frames import NOSES, find_velocities, rotate_to_nose
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 from sensorgym.scene.adapters.pygame.plain import is_collection, members
 from sensorgym.scene.bodies import GRAVITY
 from sensorgym.sources.paths import Source
 from sensorgym.sources.step_inputs import RESET, StepInputs
 
-# A world at this step: its survey, its bodies' poses, and their motions if a sensor needs them.
+# A world at this step: its reader, its bodies' poses, and their motions if a sensor needs them.
 _State: TypeAlias = tuple[EngineReader, Array, Array | None]
 
 
 @dataclass(slots=True)
-class _Known:
-    """What a mirror was laid out from.
+class _Layout:
+    """What a mirror was last built from. It is built again when the reader or the keys change.
 
     Attributes:
-        roles: The keys of the observer's bodies, then those that each source of things gave.
-        kept: The number in the survey of each piece.
-        order: The shapes in the order of the things, once a sensor has asked for that.
+        key_lists: The keys of the observer's bodies, then the keys that each tagged source gave.
+        kept: For each collider of the mirror, its index in the reader.
+        order: The shapes in the order that the user listed them, once a sensor has asked for that.
     """
 
-    survey: EngineReader
-    roles: list[list[Hashable]]
-    pieces: Array
-    carriers: Array
+    reader: EngineReader
+    key_lists: list[list[Hashable]]
+    colliders: Array
+    body_ids: Array
     kept: list[int]
     order: Array | None = None
 
@@ -83,37 +83,39 @@ class PhysicsWorld(MirroredWorld):
         ]
 
     def copy(self, row: int) -> None:
-        known: _Known | None = self.known[row]
+        layout: _Layout | None = self.known[row]
         source, read = self._world
         try:
-            survey, poses, motions = self._survey(read(row), row)
+            reader, poses, motions = self._read_world(read(row), row)
             source, read = self._observer
-            roles = [self._own_bodies(survey, read(row))]
+            key_lists = [self._own_bodies(reader, read(row))]
             for source, read, _ in self._things:  # noqa: B007 (a failure names the source)
-                roles.append(self._shared_keys(survey, read(row), len(roles)))
-            if known is None or known.survey is not survey or known.roles != roles:
-                known = self.known[row] = self._lay_out(row, survey, roles)
-            observer = survey.bodies[roles[0][0]]
+                key_lists.append(self._shared_keys(reader, read(row), len(key_lists)))
+            if layout is None or layout.reader is not reader or layout.key_lists != key_lists:
+                layout = self.known[row] = self._lay_out(row, reader, key_lists)
+            observer = reader.bodies[key_lists[0][0]]
             mirror = self.mirrors[row]
-            body, covering = mirror.write_carried(known.pieces, known.carriers, poses, observer)
+            body, covering = mirror.write_on_bodies(
+                layout.colliders, layout.body_ids, poses, observer
+            )
             if body >= 0:
                 source, expected = self._world[0], "a finite x, y and angle for each body"
                 raise UnreadableError(poses[body, :3].tolist(), expected, ValueError)
             if covering:
                 self.covered[row] = covering
             if self.wanted_of_body:
-                *velocity, self.spins[row] = survey.motion(observer)
-                mirror.carry(0, EYE, VELOCITY, velocity)
+                *velocity, self.spins[row] = reader.motion(observer)
+                mirror.set_features(0, OBSERVER, VELOCITY, velocity)
             if motions is not None:
-                found = np.empty((1 + len(known.pieces), 2))
+                found = np.empty((1 + len(layout.colliders), 2))
                 body = find_velocities(
-                    known.pieces, known.carriers, poses, motions, observer, found
+                    layout.colliders, layout.body_ids, poses, motions, observer, found
                 )
                 if body >= 0:
                     source = self._world[0]
                     expected = "a finite velocity, up to 1e38, for each body"
                     raise UnreadableError(motions[body].tolist(), expected, ValueError)
-                mirror.carry(0, slice(len(found)), VELOCITY, found)
+                mirror.set_features(0, slice(len(found)), VELOCITY, found)
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
 
@@ -121,89 +123,89 @@ class PhysicsWorld(MirroredWorld):
         return {GRAVITY: super().lacking()[GRAVITY]}
 
     def things_in_order(self, store: Store, row: int) -> Array:
-        known: _Known = self.known[row]
-        if known.order is None:  # The mirror has the engine's order, in which cameras paint.
-            listing = dict.fromkeys(chain.from_iterable(known.roles[1:]))
+        layout: _Layout = self.known[row]
+        if layout.order is None:  # The mirror has the engine's order, in which cameras paint.
+            listing = dict.fromkeys(chain.from_iterable(layout.key_lists[1:]))
             places = {key: place for place, key in enumerate(listing)}
-            keys = (known.survey.keys[i] for i in known.kept)
+            keys = (layout.reader.keys[i] for i in layout.kept)
             ranks = [places.get(shape, places.get(body, 0)) for shape, body in keys]
-            known.order = 1 + np.argsort(ranks, kind="stable")
-        return known.order
+            layout.order = 1 + np.argsort(ranks, kind="stable")
+        return layout.order
 
-    def _survey(self, world: Any, row: int) -> _State:
+    def _read_world(self, world: Any, row: int) -> _State:
         found: _State | None = self.shared.get(id(world))
         if found is None:
             kind = self._engine.types[0]
             if not isinstance(world, kind):
                 raise UnreadableError(world, f"a {kind.__name__}")
-            known = self.known[row]
-            survey = known and self.inputs.mode.item(row) != RESET and known.survey
-            if not (survey and survey.world is world and survey.is_current()):
-                survey = self._engine(world)
-            poses = survey.poses()
+            layout = self.known[row]
+            reader = layout and self.inputs.mode.item(row) != RESET and layout.reader
+            if not (reader and reader.world is world and reader.is_current()):
+                reader = self._engine(world)
+            poses = reader.poses()
             if self._turn:
                 poses[:, 2] += self._turn
             moves = not self.wanted_features.isdisjoint(("velocity", "relative_velocity"))
-            found = self.shared[id(world)] = (survey, poses, survey.motions() if moves else None)
+            found = self.shared[id(world)] = (reader, poses, reader.motions() if moves else None)
         return found
 
-    def _own_bodies(self, survey: EngineReader, observer: Any) -> list[Hashable]:
+    def _own_bodies(self, reader: EngineReader, observer: Any) -> list[Hashable]:
         """The keys of the observer's body, and of all that are jointed to it."""
         kind = self._engine.types[1]
         body = observer if isinstance(observer, kind) else getattr(observer, "body", None)
         if not isinstance(body, kind):
             expected = f"a {kind.__name__}, or anything with one as its 'body'"
             raise UnreadableError(observer, expected, GoneError if body is None else TypeError)
-        if (key := survey.key(body)) not in survey.bodies:
+        if (key := reader.key(body)) not in reader.bodies:
             raise UnreadableError(None, "a body that is in the world", GoneError, "one that is not")
-        if not survey.has_joints():
+        if not reader.has_joints():
             return [key]
         own, todo = {key: None}, [body]
         while todo:
-            for other in survey.jointed(todo.pop()):
-                if survey.key(other) not in own:
-                    own[survey.key(other)] = None
+            for other in reader.jointed(todo.pop()):
+                if reader.key(other) not in own:
+                    own[reader.key(other)] = None
                     todo.append(other)
         return list(own)
 
-    def _shared_keys(self, survey: EngineReader, value: Any, role: int) -> list[Hashable]:
-        """The keys in a value, which is gone through once for all the rows that have it."""
+    def _shared_keys(self, reader: EngineReader, value: Any, index: int) -> list[Hashable]:
+        """The keys of the bodies and shapes in a value, found once for all rows that have it."""
         if self.inputs.rows == 1:
-            return self._kept_keys(survey, value, role)
-        if (place := ("keys", id(value))) not in self.shared:
-            found = self._kept_keys(survey, value, role)
-            self.shared[place] = (found, value)  # This keeps the id taken.
-        keys: list[Hashable] = self.shared[place][0]
+            return self._cached_keys(reader, value, index)
+        if (cache_key := ("keys", id(value))) not in self.shared:
+            found = self._cached_keys(reader, value, index)
+            self.shared[cache_key] = (found, value)  # Holding the value stops its id being reused.
+        keys: list[Hashable] = self.shared[cache_key][0]
         return keys
 
-    def _kept_keys(self, survey: EngineReader, value: Any, role: int) -> list[Hashable]:
-        """The keys in a value. Those of a list of bodies and shapes last while its items do."""
+    def _cached_keys(self, reader: EngineReader, value: Any, index: int) -> list[Hashable]:
+        """The keys in a value. Those of a list of bodies and shapes are cached."""
         if type(value) not in (list, tuple, dict):
-            return self._keys(survey, value, [])
+            return self._keys(reader, value, [])
         items = list(value.values()) if type(value) is dict else value
-        old_items, keys = survey.listed.get(role) or ((), [])
+        old_items, keys = reader.key_cache.get(index) or ((), [])
         if len(items) != len(old_items) or not all(map(is_, items, old_items)):
-            if not survey.are_parts(items):
-                return self._keys(survey, items, [])
-            _, keys = survey.listed[role] = tuple(items), list(map(survey.key, items))
+            if not reader.are_bodies_or_shapes(items):
+                return self._keys(reader, items, [])
+            _, keys = reader.key_cache[index] = tuple(items), list(map(reader.key, items))
         return keys
 
-    def _keys(self, survey: EngineReader, value: Any, keys: list[Hashable]) -> list[Hashable]:
+    def _keys(self, reader: EngineReader, value: Any, keys: list[Hashable]) -> list[Hashable]:
         """Append the key of each body and shape in a value."""
-        kinds, key = survey.types[1:], survey.key
+        kinds, key = reader.types[1:], reader.key
         if isinstance(value, kinds):
             keys.append(key(value))
         elif isinstance(shape := getattr(value, "shape", None), kinds):
-            keys.append(key(shape))  # Its body may carry other things, as the static body does.
+            keys.append(key(shape))  # Not its body's: that may hold other shapes too.
         elif (body := getattr(value, "body", value)) is not value:
-            self._keys(survey, body, keys)
+            self._keys(reader, body, keys)
         elif is_collection(value):
             items = members(value)
-            if survey.are_parts(items):
+            if reader.are_bodies_or_shapes(items):
                 keys += map(key, items)
             else:
                 for item in items:
-                    self._keys(survey, item, keys)
+                    self._keys(reader, item, keys)
         elif value is not None:
             names = ", a ".join(kind.__name__ for kind in kinds)
             raise UnreadableError(
@@ -211,24 +213,24 @@ class PhysicsWorld(MirroredWorld):
             )
         return keys
 
-    def _lay_out(self, row: int, survey: EngineReader, roles: list[list[Hashable]]) -> _Known:
-        own, tag_of = set(roles[0]), dict[Hashable, int]()
-        for (_, _, tag), keys in zip(self._things[::-1], roles[:0:-1], strict=True):
+    def _lay_out(self, row: int, reader: EngineReader, key_lists: list[list[Hashable]]) -> _Layout:
+        own, tag_of = set(key_lists[0]), dict[Hashable, int]()
+        for (_, _, tag), keys in zip(self._things[::-1], key_lists[:0:-1], strict=True):
             tag_of |= dict.fromkeys(keys, tag)
-        kept, tags, carriers, owned = [], [], [], []
-        for i, (shape, body) in enumerate(survey.keys):
+        kept, tags, body_ids, owned = [], [], [], []
+        for i, (shape, body) in enumerate(reader.keys):
             of_body = tag_of.get(body, 0)
             tag = tag_of.get(shape, of_body)
-            if min(tag, of_body) >= 0 and (tag or shape not in survey.triggers):
+            if min(tag, of_body) >= 0 and (tag or shape not in reader.triggers):
                 kept.append(i)
                 tags.append(tag)
-                carriers.append(survey.bodies[body])
+                body_ids.append(reader.bodies[body])
                 owned.append(body in own)
-        mirror, vertices = self.mirrors[row], np.array(survey.vertices).reshape(-1, 2)
-        pieces = as_pieces(survey.pieces)[kept]
+        mirror, vertices = self.mirrors[row], np.array(reader.vertices).reshape(-1, 2)
+        colliders = as_colliders(reader.colliders)[kept]
         if self._turn:
-            face_nose(self._nose, pieces, vertices)
+            rotate_to_nose(self._nose, colliders, vertices)
         mirror.lay_out(np.array(tags, np.int64), vertices=vertices)
-        mirror.set_spans(np.reshape(survey.spans, (-1, 2))[kept])
+        mirror.set_vertex_ranges(np.reshape(reader.vertex_ranges, (-1, 2))[kept])
         mirror.set_own(1 + np.flatnonzero(owned))
-        return _Known(survey, roles, pieces, np.array(carriers, np.int64), kept)
+        return _Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept)

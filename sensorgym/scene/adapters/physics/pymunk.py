@@ -12,7 +12,7 @@ from pymunk import batch
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader
-from sensorgym.scene.adapters.physics.pymunk_shapes import watch_class
+from sensorgym.scene.adapters.physics.pymunk_watch import watch_class
 
 _ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
 _MOTION = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
@@ -37,7 +37,7 @@ def _read(space: pymunk.Space, fields: batch.BodyFields) -> batch.Buffer:
 
 @functools.cache
 def _columns(fields: batch.BodyFields) -> Array:
-    """Which of x, y and angle each number of a body is. pymunk's releases differ in the order."""
+    """For each of a body's three numbers, whether it is x, y or angle. Releases differ in this."""
     space, body = pymunk.Space(), pymunk.Body(1, 1)
     body.position = body.velocity = (0, 1)
     body.angle = body.angular_velocity = 2
@@ -47,14 +47,14 @@ def _columns(fields: batch.BodyFields) -> Array:
 
 @kernel
 def _unpack(numbers: Array, order: Array, columns: Array, out: Array) -> None:
-    """Give each body its row of ``out``, from three numbers for each."""
+    """Copy three numbers for each body to its row of ``out``."""
     for i, body in enumerate(order):
         for j in range(3):
             out[body, columns[j]] = numbers[3 * i + j]
 
 
 class PymunkReader(EngineReader):
-    """The shapes of a space. It keeps them and their bodies alive, so that no id is used again."""
+    """The shapes of a space. It keeps them and their bodies alive, so that no id is reused."""
 
     types = (pymunk.Space, pymunk.Body, pymunk.Shape)
     key = staticmethod(id)
@@ -64,8 +64,8 @@ class PymunkReader(EngineReader):
         self._pose_columns, self._motion_columns = _columns(_ID_AND_POSE), _columns(_MOTION)
         self._ids: bytes | None = None
         self._contents, self._watch = self._list_contents(), watch_class()(world.shapes)
-        carriers = (shape.body for shape in world.shapes)
-        self._bodies: list[Any] = list(dict.fromkeys([*world.bodies, *carriers, world.static_body]))
+        bodies = [*world.bodies, *(shape.body for shape in world.shapes), world.static_body]
+        self._bodies: list[Any] = list(dict.fromkeys(bodies))
         self.bodies = {id(body): number for number, body in enumerate(self._bodies)}
         self._poses = np.empty((len(self._bodies), 3))
         for shape in world.shapes:

@@ -11,14 +11,14 @@ from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import (
     NO_TAGS,
     Value,
-    check_place,
+    check_position,
     check_tagged,
     check_value,
     is_constant,
     is_pair,
 )
 from sensorgym.scene.adapters.pygame.declared import Declared
-from sensorgym.scene.adapters.pygame.headings import Convention
+from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.adapters.pygame.things import Sprites, Things
 from sensorgym.scene.arguments import with_shape
 from sensorgym.scene.world import World
@@ -44,7 +44,7 @@ def _check_corners(owner: str, field: str, value: Any) -> Any:
             f"{owner}: {field} must be two corners, such as ((0, 0), (width, height)), or a "
             f"source, found {with_shape(value)}"
         )
-    return tuple(check_place(owner, field, corner) for corner in value)
+    return tuple(check_position(owner, field, corner) for corner in value)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,8 +58,8 @@ class PygameScene(SceneAdapter):
 
     Args:
         observer: The source of a Rect, a sprite or a point; a pair of sources for x and y; or
-            `Circles`, `Boxes`, `Polygons` or `Sprites` of one thing. If the same object is also
-            among the tagged things, it is the observer's own body.
+            `Circles`, `Boxes`, `Polygons` or `Sprites` of one thing. The observer never sees
+            itself, even if the same object is also among the tagged things.
         tags: For each tag, the source of its things, or a list of sources.
         heading: The source of a direction vector, of degrees anticlockwise on screen from +x, or
             of an Enum or string such as ``UP``. A zero vector keeps the last heading. By default
@@ -99,7 +99,7 @@ class PygameScene(SceneAdapter):
     def __post_init__(self) -> None:
         super().__post_init__()
         declared = isinstance(self.observer, Declared | Mapping)
-        self._check(_check_things if declared else check_place, "observer")
+        self._check(_check_things if declared else check_position, "observer")
         if declared and not isinstance(self.observer, Things):
             raise TypeError(
                 f"{self._owner}: observer must be a source, Circles or Boxes, Polygons or "
@@ -121,7 +121,7 @@ class PygameScene(SceneAdapter):
     def _bind(self, inputs: StepInputs) -> World:
         from sensorgym.scene.adapters.pygame.pygame_world import PygameWorld, Settings
 
-        convention = Convention(self.zero, self.clockwise, self.radians, self.y_down)
+        convention = AngleConvention(self.zero, self.clockwise, self.radians, self.y_down)
         settings = Settings(
             self.observer, self.tags, self.heading, self.y_down, self.bounds, self.edge, self.wrap
         )

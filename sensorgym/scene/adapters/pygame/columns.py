@@ -1,4 +1,4 @@
-"""Reads an argument of a declaration, such as ``velocity``, for all of its things at once."""
+"""Reads one argument of a declaration, such as ``velocity``, for all of its things at once."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,33 +15,33 @@ from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.declared import tile_value
 from sensorgym.sources.fields import Field, FieldError, is_field
 
-_FLAGS = frozenset({bool, np.bool_})
-_MEASURES = ("position", "velocity", "radius", "size")  # True and False cannot stand for these.
-_NO_FLAGS = "numbers (to choose things by a bool, use where=)"
-_SIZES = ("radius", "size")  # A list of one size serves all things, and a mask on it is not read.
+_BOOLS = frozenset({bool, np.bool_})
+_NUMERIC = ("position", "velocity", "radius", "size")  # These may not be True or False.
+_NO_BOOLS = "numbers (to choose things by a bool, use where=)"
+_SIZES = ("radius", "size")  # For these, a list of one value serves all things; masks are ignored.
 
 
 @dataclass(slots=True)
-class Chosen:
-    """The things of one source, for one row.
+class Selection:
+    """The things of one source for one row, and those of them that ``where`` selects.
 
     Attributes:
-        listed: All things that the source holds.
-        things: Those that ``where`` keeps.
-        kept: Their places among all things, or None if there is no ``where``.
+        all_things: All things that the source holds.
+        things: The selected ones.
+        kept: Their indices in ``all_things``, or None if there is no ``where``.
     """
 
     row: int
-    listed: Any
+    all_things: Any
     things: Any
     kept: list[int] | None = None
 
-    def place(self, i: int) -> int:
-        """The place of a kept thing among all things."""
+    def index_of(self, i: int) -> int:
+        """The index in ``all_things`` of the selected thing ``i``."""
         return i if self.kept is None else self.kept[i]
 
     def pick(self, values: Any) -> Any:
-        """From a list with a value for every thing, take the values of the kept things."""
+        """From a list with a value for every thing, take the values of the selected things."""
         if self.kept is None:
             return values
         return values[self.kept] if type(values) is np.ndarray else [values[i] for i in self.kept]
@@ -57,34 +57,34 @@ class Column(ABC):
     common = True
 
     @abstractmethod
-    def each(self, chosen: Chosen) -> list[Any]:
-        """The value for each kept thing, as it is."""
+    def each(self, selection: Selection) -> list[Any]:
+        """The unconverted value of each selected thing."""
 
     @abstractmethod
-    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+    def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
         """Fill (n,) with numbers or (n, 2) with points. ``or_number`` lets a number fill both."""
 
     @abstractmethod
-    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
-        """The error for a kept thing whose value is not what is expected."""
+    def error_for(self, selection: Selection, i: int, expected: str) -> Exception:
+        """The error for a selected thing whose value is not what was expected."""
 
 
-class _OfField(Column):
+class _FieldColumn(Column):
     def __init__(self, field: Field, name: str) -> None:
-        self._field, self._is_measure = field, name in _MEASURES
+        self._field, self._is_numeric = field, name in _NUMERIC
 
-    def each(self, chosen: Chosen) -> list[Any]:
+    def each(self, selection: Selection) -> list[Any]:
         try:
-            return self._field.of_each(chosen.things)
+            return self._field.of_each(selection.things)
         except FieldError:
-            if chosen.kept is None:
+            if selection.kept is None:
                 raise
-        return [self._field.of(chosen.listed[place], place) for place in chosen.kept]
+        return [self._field.of(selection.all_things[at], at) for at in selection.kept]
 
-    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
-        values = self.each(chosen)
-        if self._is_measure and len(values) and type(values[0]) in _FLAGS:
-            raise self.unfit(chosen, 0, _NO_FLAGS)
+    def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
+        values = self.each(selection)
+        if self._is_numeric and len(values) and type(values[0]) in _BOOLS:
+            raise self.error_for(selection, 0, _NO_BOOLS)
         array = plain.as_points(values) if out.ndim == 2 else None
         if array is None and (or_number or out.ndim == 1):
             array = plain.as_numbers(values)
@@ -99,38 +99,38 @@ class _OfField(Column):
             if found is None:
                 pair = "a side or (width, height)" if or_number else plain.A_POINT
                 pair += "" if or_number else plain.advice_for_rect(value, self._field.path)
-                raise self.unfit(chosen, i, "a number" if out.ndim == 1 else pair)
+                raise self.error_for(selection, i, "a number" if out.ndim == 1 else pair)
             if not math.isfinite(found[0] + found[1]):
-                raise self.unfit(chosen, i, "finite numbers")
+                raise self.error_for(selection, i, "finite numbers")
             out[i] = found if out.ndim == 2 else found[0]
 
-    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
-        return self._field.unfit(chosen.listed, chosen.place(i), expected)
+    def error_for(self, selection: Selection, i: int, expected: str) -> Exception:
+        return self._field.unfit(selection.all_things, selection.index_of(i), expected)
 
 
 def _as_number(value: Any) -> tuple[float, float] | None:
-    """A number, an Enum's number or an array of one, as both parts of a pair."""
+    """A number, an Enum's number or an array of one number, repeated as a pair; else None."""
     value = converted(tile_value(value))
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
     return (float(value), float(value)) if isinstance(value, plain.NUMBER) else None
 
 
-class _OfConstant(Column):
+class _ConstantColumn(Column):
     def __init__(self, value: Any) -> None:
         self._value, self._array = value, np.array(value)
 
-    def each(self, chosen: Chosen) -> list[Any]:
-        return [self._value] * len(chosen.things)
+    def each(self, selection: Selection) -> list[Any]:
+        return [self._value] * len(selection.things)
 
-    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
+    def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
         out[:] = self._array
 
-    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
+    def error_for(self, selection: Selection, i: int, expected: str) -> Exception:
         return UnreadableError(self._value, expected)
 
 
-class _OfSource(Column):
+class _SourceColumn(Column):
     def __init__(
         self, source: Any, name: str, given: Any, env_reader: EnvReader, of_lists: bool
     ) -> None:
@@ -138,25 +138,26 @@ class _OfSource(Column):
         self._name, self._given, self._of_lists = name, given, of_lists
         self._path = source if isinstance(source, str) else ""
 
-    def each(self, chosen: Chosen) -> list[Any]:
-        value, count = converted(self._read(chosen.row)), len(chosen.listed)
+    def each(self, selection: Selection) -> list[Any]:
+        value, count = converted(self._read(selection.row)), len(selection.all_things)
         is_list = is_sequence(value) or (isinstance(value, np.ndarray) and value.ndim)
         # One outline is itself a list, of points.
         if is_list and not (self._of_lists and len(value) and plain.as_point(value[0])):
             if len(value) == count:
-                return list(chosen.pick(value))
+                return list(selection.pick(value))
             if count > 1:
-                raise self._miscounted(chosen, value, "one value")
-        return [value] * len(chosen.things)
+                raise self._count_error(selection, value, "one value")
+        return [value] * len(selection.things)
 
-    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
-        value = self._read(chosen.row)
+    def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
+        value = self._read(selection.row)
         if self._name not in _SIZES:
-            if type(value) is list and len(value) == 1 < len(chosen.listed):
-                raise self._miscounted(chosen, value, "one value that is in no list")
+            if type(value) is list and len(value) == 1 < len(selection.all_things):
+                raise self._count_error(selection, value, "one value that is in no list")
             if isinstance(value, np.ma.MaskedArray):
                 value = np.ma.filled(value.astype(np.float64), np.nan)
-        whole = out if chosen.kept is None else np.empty((len(chosen.listed), *out.shape[1:]))
+        count = len(selection.all_things)
+        whole = out if selection.kept is None else np.empty((count, *out.shape[1:]))
         try:
             array = converted(value, to_array)
             if out.ndim == 2 and array.dtype == object:
@@ -168,40 +169,41 @@ class _OfSource(Column):
             pair = "a side or (width, height)" if or_number else "one vector"
             if self._name == "position":
                 pair += plain.advice_for_rect(value, self._path if hasattr(value, "center") else "")
-            raise self._miscounted(chosen, value, "one number" if out.ndim == 1 else pair) from None
-        if array.dtype == bool and self._name in _MEASURES:
-            raise UnreadableError(value, f"{_NO_FLAGS} as the {self._name} of {self._given}")
-        if chosen.kept is not None:
-            out[:] = whole[chosen.kept]
+            one = "one number" if out.ndim == 1 else pair
+            raise self._count_error(selection, value, one) from None
+        if array.dtype == bool and self._name in _NUMERIC:
+            raise UnreadableError(value, f"{_NO_BOOLS} as the {self._name} of {self._given}")
+        if selection.kept is not None:
+            out[:] = whole[selection.kept]
         if not np.isfinite(out).all():
             expected = f"finite numbers as the {self._name} of {self._given}"
             raise UnreadableError(value, expected, ValueError)
 
-    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
-        what = f"the {self._name} of thing {chosen.place(i)} of {self._given}"
-        return UnreadableError(self.each(chosen)[i], f"{expected} as {what}", ValueError)
+    def error_for(self, selection: Selection, i: int, expected: str) -> Exception:
+        what = f"the {self._name} of thing {selection.index_of(i)} of {self._given}"
+        return UnreadableError(self.each(selection)[i], f"{expected} as {what}", ValueError)
 
-    def _miscounted(self, chosen: Chosen, value: Any, one: str) -> UnreadableError:
-        each = f"one for each of the {len(chosen.listed)} points"
+    def _count_error(self, selection: Selection, value: Any, one: str) -> UnreadableError:
+        each = f"one for each of the {len(selection.all_things)} points"
         return UnreadableError(value, f"{one}, or {each}, as the {self._name} of {self._given}")
 
 
-class _OfPair(Column):
+class _PairColumn(Column):
     def __init__(self, x: Column, y: Column) -> None:
         self._x, self._y, self.common = x, y, x.common and y.common
 
-    def each(self, chosen: Chosen) -> list[Any]:
-        pairs = np.empty((len(chosen.things), 2))
-        self.write(chosen, pairs)
+    def each(self, selection: Selection) -> list[Any]:
+        pairs = np.empty((len(selection.things), 2))
+        self.write(selection, pairs)
         values: list[Any] = pairs.tolist()
         return values
 
-    def write(self, chosen: Chosen, out: Array, or_number: bool = False) -> None:
-        self._x.write(chosen, out[:, 0])
-        self._y.write(chosen, out[:, 1])
+    def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
+        self._x.write(selection, out[:, 0])
+        self._y.write(selection, out[:, 1])
 
-    def unfit(self, chosen: Chosen, i: int, expected: str) -> Exception:
-        return self._x.unfit(chosen, i, expected)
+    def error_for(self, selection: Selection, i: int, expected: str) -> Exception:
+        return self._x.error_for(selection, i, expected)
 
 
 def bind_column(
@@ -212,9 +214,9 @@ def bind_column(
     ``of_lists`` says that each thing's value is a list of points.
     """
     if is_constant(value):
-        return _OfConstant(value)
+        return _ConstantColumn(value)
     if isinstance(value, tuple):
-        return _OfPair(*(bind_column(part, name, given, env_reader) for part in value))
+        return _PairColumn(*(bind_column(part, name, given, env_reader) for part in value))
     if is_field(value):
-        return _OfField(Field(value, f"{env_reader.owner}: {given}"), name)
-    return _OfSource(value, name, given, env_reader, of_lists)
+        return _FieldColumn(Field(value, f"{env_reader.owner}: {given}"), name)
+    return _SourceColumn(value, name, given, env_reader, of_lists)

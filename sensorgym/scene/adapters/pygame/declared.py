@@ -1,4 +1,4 @@
-"""Says what shapes a game's plain data stands for, for `PygameScene`."""
+"""`Declared`, the base of all declarations, and those of maps: `Segments`, `Tiles`, `Pixels`."""
 
 import enum
 from collections.abc import Iterable, Sequence, Set
@@ -19,25 +19,25 @@ def _check_origin(owner: str, field: str, value: Any) -> tuple[float, ...]:
 
 
 def tile_value(value: Any) -> Any:
-    """What a tile or a field is compared by: an Enum's value, and bytes as text."""
+    """Normalise a tile or a field for comparison: an Enum becomes its value, and bytes text."""
     value = value.value if isinstance(value, enum.Enum) else value
     return value.decode() if isinstance(value, bytes) else value
 
 
 def plain_values(values: Any) -> tuple[Any, ...]:
-    """A value, or a tuple or set of them, as a tuple of what they are compared by."""
+    """Apply `tile_value` to one value, or to a tuple or set of them, and return a tuple."""
     if isinstance(values, Set):
         values = tuple(sorted(values, key=repr))
     return tuple(map(tile_value, values if type(values) is tuple else [values]))
 
 
 def is_path(value: Any) -> bool:
-    """Whether something that could be a plain value is a path instead."""
+    """Whether a value is a path, such as ``"env.team"``, and not literal text."""
     return isinstance(value, str) and value.startswith(("env.", "info.", "obs."))
 
 
 def check_values(owner: str, field: str, given: Any) -> tuple[Any, ...]:
-    """One or more values that a tile or a field can equal."""
+    """Check one or more values that a tile or a field will be compared with."""
     values = plain_values(given)
     checks.count(owner, f"the number of items in {field}", len(values))
     for value in values:
@@ -128,7 +128,7 @@ class Pixels(Declared):
         color: Red, green and blue from 0 to 255, ``"#rrggbb"`` or one of pygame's names.
         tolerance: How far each channel may differ, as in a JPEG.
         origin: The Surface's top left corner.
-        static: Whether it is read at reset alone, which spares that comparison.
+        static: Whether it is read only at reset, which saves that comparison.
     """
 
     color: Any

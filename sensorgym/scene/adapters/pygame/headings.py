@@ -12,7 +12,7 @@ from sensorgym.scene.adapters.pygame.plain import NUMBER, as_numbers, as_point
 
 _NAMES = (("right", "east"), ("down", "south"), ("left", "west"), ("up", "north"))
 _DIRECTIONS = {name: turns * math.pi / 2 for turns, names in enumerate(_NAMES) for name in names}
-_PLAIN = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
+_NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 _A_HEADING = (
     "an angle, a direction vector, or an Enum or string named up, down, left or right "
     "(or north, south, east or west)"
@@ -20,14 +20,14 @@ _A_HEADING = (
 
 
 def expected_for(heading: Any) -> str:
-    """What an error says that it expected, in place of a value that is no heading."""
+    """What an error message says was expected, for a value that is not a heading."""
     if isinstance(heading, bool | np.bool_):
         return "a heading (a bool is no direction, so give 'right' or 'left' for it)"
     return _A_HEADING
 
 
-class Convention:
-    """How a game measures angles.
+class AngleConvention:
+    """How a game measures angles. It converts the game's headings to radians.
 
     Attributes:
         zero: Where its angle 0 points, in radians from +x toward +y.
@@ -36,12 +36,12 @@ class Convention:
     def __init__(self, zero: str, clockwise: bool, radians: bool, y_down: bool) -> None:
         self._down = 1 if y_down else -1
         self.zero = self._down * _DIRECTIONS[zero]
-        self._turn = self._down * (1 if clockwise else -1) * (1.0 if radians else math.pi / 180)
+        self._scale = self._down * (1 if clockwise else -1) * (1.0 if radians else math.pi / 180)
 
     def angles(self, headings: list[Any]) -> Array | None:
         """`angle` for many plain numbers at once. None if a heading is anything else."""
-        numbers = as_numbers(headings) if _PLAIN.issuperset(map(type, headings)) else None
-        return None if numbers is None else self.zero + self._turn * numbers
+        numbers = as_numbers(headings) if _NUMBERS.issuperset(map(type, headings)) else None
+        return None if numbers is None else self.zero + self._scale * numbers
 
     def angle(self, heading: Any) -> float | None:
         """A heading in radians from +x toward +y. A zero vector gives None."""
@@ -55,7 +55,7 @@ class Convention:
         if type(heading) is float or (
             isinstance(heading, NUMBER) and not isinstance(heading, enum.Enum)
         ):
-            angle = self.zero + self._turn * float(heading)
+            angle = self.zero + self._scale * float(heading)
         elif isinstance(name := getattr(heading, "name", heading), str) and (
             name.lower() in _DIRECTIONS
         ):

@@ -1,9 +1,9 @@
-"""Reads the observer of a `PygameScene`, and says which thing it is."""
+"""Reads the observer of a `PygameScene`, and finds it among the tagged things."""
 
 import math
 from typing import Any
 
-from sensorgym.scene._geometry.storage.mirror import NOTHING, Piece
+from sensorgym.scene._geometry.storage.mirror import NOTHING, Collider
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, Input, UnreadableError
@@ -13,11 +13,11 @@ from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, radius_of
 from sensorgym.scene.adapters.pygame.things import Things
 from sensorgym.sources.fields import Field, is_field
 
-_BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a piece holds them
+_BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them
 
 
-def body_of(observer: Any) -> tuple[Piece | None, Any]:
-    """The piece and the Rect of an observer that has no declaration. It may lack either."""
+def body_of(observer: Any) -> tuple[Collider | None, Any]:
+    """The collider and the Rect of an observer that has no declaration. Either may be None."""
     rect = observer if isinstance(observer, RECT_TYPES) else getattr(observer, "rect", None)
     if isinstance(rect, RECT_TYPES):
         half_x, half_y, radius = rect.w / 2, rect.h / 2, radius_of(observer)
@@ -34,19 +34,20 @@ def body_of(observer: Any) -> tuple[Piece | None, Any]:
     return body, rect
 
 
-def eye_at(layer: Layer, piece: int) -> Piece:
-    """An invisible piece that marks the centre of the given one."""
-    return _NOTHING, layer.pieces.item(piece, 1), layer.pieces.item(piece, 2), 0.0, 0.0, 0.0
+def marker_at(layer: Layer, collider: int) -> Collider:
+    """An invisible collider at the centre of one of a layer's colliders."""
+    x, y = layer.colliders.item(collider, 1), layer.colliders.item(collider, 2)
+    return _NOTHING, x, y, 0.0, 0.0, 0.0
 
 
 def only_thing(layer: Layer, value: Any) -> tuple[Any, Any]:
     """The one thing of a declared observer, and its Rect if it has one."""
-    if len(layer.pieces) != 1:
-        found = "None" if value is None else f"{len(layer.pieces)} things"
-        kind = TypeError if len(layer.pieces) else GoneError
+    if len(layer.colliders) != 1:
+        found = "None" if value is None else f"{len(layer.colliders)} things"
+        kind = TypeError if len(layer.colliders) else GoneError
         raise UnreadableError(None, "one thing as the observer", kind, found)
-    place = layer.details.kept[0] if layer.details and layer.details.kept else 0
-    return layer.things[place], layer.rects[place] if layer.rects else None
+    index = layer.details.kept[0] if layer.details and layer.details.kept else 0
+    return layer.things[index], layer.rects[index] if layer.rects else None
 
 
 def is_missing(observer: Any) -> bool:
@@ -54,8 +55,8 @@ def is_missing(observer: Any) -> bool:
     return any(part is None for part in listed(observer))
 
 
-def placeless(observer: Any, may_be_gone: bool) -> UnreadableError:
-    """The error for an observer that has no place of its own, and is not among the things."""
+def no_position_error(observer: Any, may_be_gone: bool) -> UnreadableError:
+    """The error for an observer that has no position, and is not among the tagged things."""
     expected = (
         f"a Rect, a sprite or {A_POINT}, a thing that is declared under tags, or a declaration "
         "such as Circles(..., position='.pos')"
@@ -64,10 +65,11 @@ def placeless(observer: Any, may_be_gone: bool) -> UnreadableError:
 
 
 def bind_aliases(observer: Any, tagged: list[Any], env_reader: EnvReader) -> list[Input]:
-    """Readers of the other objects that the observer may be known by among the tagged things.
+    """Readers of the other objects that may stand for the observer among the tagged things.
 
-    ``"env.me.pos"`` is known as ``env.me`` among things whose position is ``".pos"``. And
-    ``Circles("env.me", 1, position=".pos")`` is known as ``env.me.pos`` among bare points.
+    If the observer is ``"env.me.pos"`` and tagged things have ``position=".pos"``, then ``env.me``
+    is the observer too. If it is ``Circles("env.me", 1, position=".pos")`` and tagged things are
+    bare points, then ``env.me.pos`` is.
     """
     positions = [listed(it.position) for it in tagged if isinstance(it, Things)]
     if isinstance(observer, Things) and observer.position is not None:
@@ -76,12 +78,12 @@ def bind_aliases(observer: Any, tagged: list[Any], env_reader: EnvReader) -> lis
             return [_PositionOf(env_reader.bind(observer.read), field)]
         return []
     paths = listed(observer.read if isinstance(observer, Things) else observer)
-    holders: dict[str, None] = {}
+    parents: dict[str, None] = {}
     for fields in positions:
         if len(fields) == len(paths) and all(map(_ends_in, paths, fields)):
             heads = {path.removesuffix(end) for path, end in zip(paths, fields, strict=True)}
-            holders |= dict.fromkeys(heads if len(heads) == 1 else ())
-    return [env_reader.bind(holder) for holder in holders]
+            parents |= dict.fromkeys(heads if len(heads) == 1 else ())
+    return [env_reader.bind(parent) for parent in parents]
 
 
 def _ends_in(path: Any, field: Any) -> bool:

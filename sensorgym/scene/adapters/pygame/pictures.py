@@ -1,4 +1,4 @@
-"""Turns Masks and Surfaces into bitmaps, once for all that look the same."""
+"""Turns Masks and Surfaces into bitmaps. Pictures with the same contents are converted once."""
 
 import copy
 import weakref
@@ -9,7 +9,7 @@ import pygame
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.clearance import clearance
-from sensorgym.scene._geometry.storage.mirror import NOTHING, Piece
+from sensorgym.scene._geometry.storage.mirror import NOTHING, Collider
 from sensorgym.scene._geometry.storage.tables import BITMAP
 from sensorgym.scene.adapters.pygame.declared import Pixels
 
@@ -19,9 +19,9 @@ class Bitmap:
 
     Attributes:
         is_blank: Whether it has cells, and none of them is solid.
-        contents: All that decided its cells, if it was made from a Mask or Surface.
-        original: The bitmap whose cells it shares, if it is one adapter's copy of that.
-        picture: The copy's Mask or Surface, which is kept so that no other gets its id.
+        contents: The format and the bytes of the Mask or Surface that it was made from, if any.
+        original: If this is one adapter's copy, the bitmap whose cells it shares.
+        picture: The copy's Mask or Surface, kept alive so that its id is not reused.
         update: The copy's `Pictures.update` when the contents were last compared.
     """
 
@@ -36,11 +36,11 @@ class Bitmap:
         self.is_blank = bool(solid.size) and not solid.any()
         half_x, half_y = self.columns * cell_size / 2, self.rows * cell_size / 2
         kind = BITMAP if solid.size else NOTHING
-        self.piece: Piece = (kind, origin[0] + half_x, origin[1] + half_y, half_x, half_y, 0)
+        self.collider: Collider = (kind, origin[0] + half_x, origin[1] + half_y, half_x, half_y, 0)
 
 
-# What any adapter still uses. There is no lock, which a forked worker could inherit while it is
-# held: threads that meet a new picture together may each convert it, and then keep one result.
+# Caches that all adapters share. They have no lock, as a forked worker could inherit it while it is
+# held. Threads that meet a new picture at once may each convert it, and then keep one result.
 _originals = weakref.WeakValueDictionary[tuple[Any, ...], Bitmap]()
 _joined = weakref.WeakValueDictionary[tuple[Bitmap, ...], Array]()
 
@@ -63,7 +63,7 @@ class Pictures:
         """The bitmap of a Mask, or of a Surface: its ``pixels``, or else its opaque ones."""
         key = (id(picture), pixels)
         bitmap = self._bitmaps.get(key)
-        if bitmap is None or not (bitmap.update == self.update or _shows(picture, pixels, bitmap)):
+        if bitmap is None or not (bitmap.update == self.update or _equals(picture, pixels, bitmap)):
             original = _original(picture, pixels)
             bitmap = self._bitmaps[key] = copy.copy(original)
             bitmap.original, bitmap.picture = original, picture
@@ -72,7 +72,7 @@ class Pictures:
 
 
 def join(bitmaps: list[Bitmap]) -> Array:
-    """The cells of bitmaps, end to end. Adapters that have the same ones share the array."""
+    """The cells of bitmaps, concatenated. Adapters that have the same ones share the array."""
     key = tuple([bitmap.original or bitmap for bitmap in bitmaps])
     cells = _joined.get(key)
     if cells is None:
@@ -81,7 +81,7 @@ def join(bitmaps: list[Bitmap]) -> Array:
 
 
 def _original(picture: Any, pixels: Pixels | None) -> Bitmap:
-    """The one bitmap of all pictures that look like this one."""
+    """The shared bitmap for all pictures that have the same contents as this one."""
     contents = _contents(picture, pixels)
     bitmap = _originals.get(contents)
     if bitmap is None:
@@ -93,14 +93,14 @@ def _original(picture: Any, pixels: Pixels | None) -> Bitmap:
 
 
 def _contents(picture: Any, pixels: Pixels | None) -> tuple[Any, ...]:
-    """All that decides a picture's bitmap. The last item is its bytes."""
+    """Everything that a picture's bitmap depends on. The last item is its bytes."""
     if not isinstance(picture, pygame.Surface):
         return picture.get_size(), memoryview(picture).tobytes()
     return *_format(picture, pixels), picture.get_buffer().raw
 
 
 def _format(surface: pygame.Surface, pixels: Pixels | None) -> tuple[Any, ...]:
-    """All that decides how a Surface's bytes become a bitmap."""
+    """Everything that affects how a Surface's bytes become a bitmap."""
     return (
         surface.get_size(),
         (surface.get_bitsize(), surface.get_masks(), surface.get_flags() & pygame.SRCALPHA),
@@ -111,7 +111,7 @@ def _format(surface: pygame.Surface, pixels: Pixels | None) -> tuple[Any, ...]:
     )
 
 
-def _shows(picture: Any, pixels: Pixels | None, bitmap: Bitmap) -> bool:
+def _equals(picture: Any, pixels: Pixels | None, bitmap: Bitmap) -> bool:
     """Whether a picture still has the contents that a bitmap was made from."""
     contents = bitmap.contents
     if not isinstance(picture, pygame.Surface):

@@ -21,7 +21,7 @@ _XY, _XY_KEYS = attrgetter("x", "y"), itemgetter("x", "y")
 
 
 def is_collection(value: Any) -> bool:
-    """Whether a value holds items."""
+    """Whether a value is a container of items. Text and 0-d arrays are not."""
     if hasattr(type(value), "__array__") and getattr(value, "ndim", None) == 0:
         return False
     return hasattr(value, "__iter__") and not isinstance(value, (str, bytes))
@@ -33,7 +33,7 @@ def members(value: Any) -> list[Any]:
 
 
 def unboxed(value: Any) -> Any:
-    """The number in any library's array of no dimensions. Another array is converted."""
+    """Unwrap a 0-d array of any library to its number. Other arrays become NumPy arrays."""
     value = converted(value)
     return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
 
@@ -69,8 +69,8 @@ def advice_for_rect(value: Any, path: str = "") -> str:
 
 
 def as_numbers(values: Sequence[Any]) -> Array | None:
-    """Numbers as a float64 array that cannot be written to. None if a value is no number."""
-    try:  # This is several times as fast as NumPy, and takes neither text nor None for a number.
+    """Numbers as a read-only float64 array, or None if a value is not a number."""
+    try:  # This is several times as fast as NumPy, and unlike NumPy it refuses text and None.
         return np.frombuffer(struct.pack(f"{len(values)}d", *values))
     except (struct.error, TypeError, ValueError, RuntimeError):
         return None
@@ -129,7 +129,7 @@ def read_points(things: Any) -> Array:
 
 
 def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
-    """Append x, y, x and y for each segment of a line, or of a list of lines."""
+    """Append (x1, y1, x2, y2) to ``ends`` for each segment of a line, or of a list of lines."""
     if value is None:
         return ends
     items = members(converted(value)) if is_collection(value) else None
@@ -149,8 +149,8 @@ def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
     return ends
 
 
-def frozen(value: Any) -> Any:
-    """A quick copy of an array or of lists of numbers, to compare with later. Else None."""
+def fingerprint(value: Any) -> Any:
+    """A quick copy of an array or of lists of numbers, to detect changes with; else None."""
     value = converted(value)
     if isinstance(value, np.ndarray):
         return None if value.dtype == object else (value.shape, value.dtype, value.tobytes())

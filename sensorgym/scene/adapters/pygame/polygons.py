@@ -13,10 +13,10 @@ from sensorgym.scene._geometry.storage.tables import POLYGON
 from sensorgym.scene.adapters.arguments import is_constant
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.columns import Chosen, Column
-from sensorgym.scene.adapters.pygame.layers import Details, Layer, Tools, finite
-from sensorgym.scene.adapters.pygame.readers import PlacedReader
-from sensorgym.scene.arguments import table_shape
+from sensorgym.scene.adapters.pygame.columns import Column, Selection
+from sensorgym.scene.adapters.pygame.layers import Details, Layer, ReaderContext, check_finite
+from sensorgym.scene.adapters.pygame.thing_readers import PlacedReader
+from sensorgym.scene.arguments import matrix_shape
 
 _CORNERS = "a list of three or more finite points"
 _OR_FIELD = ", or else a field that holds them, as in position='.corners'"
@@ -24,13 +24,13 @@ _LISTS = frozenset({list, tuple, np.ndarray})
 
 
 @kernel
-def _finish(pieces: Array, vertices: Array, counts: Array, in_world: bool) -> bool:
-    """Give pieces their kind and their reach, and return whether all numbers are finite.
+def _finish(colliders: Array, vertices: Array, counts: Array, in_world: bool) -> bool:
+    """Set the colliders' kind and bounding radius, and return whether all numbers are finite.
 
-    Corners that are ``in_world`` are moved about their centroid, which becomes the position.
+    Corners that are ``in_world`` are made relative to their centroid, which becomes the position.
     """
     start, total = 0, 0.0
-    for i in range(len(pieces)):
+    for i in range(len(colliders)):
         stop, x, y = start + counts[i], 0.0, 0.0
         if in_world:
             area = spread = sum_x = sum_y = 0.0
@@ -45,21 +45,21 @@ def _finish(pieces: Array, vertices: Array, counts: Array, in_world: bool) -> bo
                 ax, ay = bx, by
             if abs(area) > 1e-9 * spread:
                 x, y = x + sum_x / (3 * area), y + sum_y / (3 * area)
-            pieces[i, 1], pieces[i, 2] = x, y
+            colliders[i, 1], colliders[i, 2] = x, y
         for v in range(start, stop):
             vertices[v, 0], vertices[v, 1] = vertices[v, 0] - x, vertices[v, 1] - y
             reach = math.sqrt(vertices[v, 0] ** 2 + vertices[v, 1] ** 2)
-            pieces[i, 3], total = max(pieces[i, 3], reach), total + reach
-        pieces[i, 0], start = POLYGON, stop
-        total += pieces[i, 1] + pieces[i, 2]
+            colliders[i, 3], total = max(colliders[i, 3], reach), total + reach
+        colliders[i, 0], start = POLYGON, stop
+        total += colliders[i, 1] + colliders[i, 2]
     return math.isfinite(total)
 
 
 class PolygonsReader(PlacedReader):
     """Reads `Polygons`."""
 
-    def __init__(self, given: Any, tools: Tools) -> None:
-        super().__init__(given, tools)
+    def __init__(self, given: Any, context: ReaderContext) -> None:
+        super().__init__(given, context)
         self._in_world = given.outline is None
         self._corners = self.position
         if not self._in_world:
@@ -78,24 +78,24 @@ class PolygonsReader(PlacedReader):
         things = [thing for thing in plain.members(value) if thing is not None]
         return [value] if things and plain.as_point(things[0]) else things
 
-    def shapes(self, chosen: Chosen) -> Layer:
-        pieces = np.zeros((len(chosen.things), 6))
+    def shapes(self, selection: Selection) -> Layer:
+        colliders = np.zeros((len(selection.things), 6))
         if not self._in_world:
-            self.write_positions(chosen, pieces[:, 1:3])
+            self.write_positions(selection, colliders[:, 1:3])
         if self._fixed is None:
-            vertices, counts = _read_corners(self._corners, chosen)
+            vertices, counts = _read_corners(self._corners, selection)
         else:
-            vertices = np.tile(self._fixed, (len(pieces), 1))
-            counts = (len(self._fixed),) * len(pieces)
-        if not _finish(pieces, vertices, np.array(counts, np.int64), self._in_world):
-            finite(pieces)
-        details = Details(turned=not self._in_world, vertices=vertices, counts=counts)
-        return Layer(pieces, (), chosen.listed, details=details)
+            vertices = np.tile(self._fixed, (len(colliders), 1))
+            counts = (len(self._fixed),) * len(colliders)
+        if not _finish(colliders, vertices, np.array(counts, np.int64), self._in_world):
+            check_finite(colliders)
+        details = Details(rotated=not self._in_world, vertices=vertices, counts=counts)
+        return Layer(colliders, (), selection.all_things, details=details)
 
 
-def _read_corners(column: Column | None, chosen: Chosen) -> tuple[Array, tuple[int, ...]]:
-    """All corners end to end, and their counts. Without a column, each thing lists its corners."""
-    outlines = column.each(chosen) if column else chosen.things
+def _read_corners(column: Column | None, selection: Selection) -> tuple[Array, tuple[int, ...]]:
+    """All corners concatenated, and their counts. With no column, each thing is its corners."""
+    outlines = column.each(selection) if column else selection.things
     try:
         if _LISTS.issuperset(map(type, outlines)):
             counts = tuple(map(len, outlines))
@@ -110,14 +110,14 @@ def _read_corners(column: Column | None, chosen: Chosen) -> tuple[Array, tuple[i
         corners = list(map(plain.as_point, plain.members(converted(outline)))) if is_list else []
         if len(corners) < 3 or None in corners or not np.isfinite(np.array(corners)).all():
             if column:
-                hint = " (for corners about a position, give outline=)"
+                hint = " (for corners around a position, give outline=)"
                 hint = hint if plain.as_point(outline) else ""
-                if (shape := table_shape(outline)) and shape[1:] != (2,):
+                if (shape := matrix_shape(outline)) and shape[1:] != (2,):
                     hint = f" (shape (n, 2), and not {shape})"
-                raise column.unfit(chosen, i, _CORNERS + hint)
-            expected = f"{_CORNERS} as thing {chosen.place(i)}{_OR_FIELD}"
-            if len(table_shape(chosen.listed)) == 2:  # The corners of one polygon, on their side.
-                outline, expected = chosen.listed, f"{_CORNERS}, as shape (n, 2){_OR_FIELD}"
+                raise column.error_for(selection, i, _CORNERS + hint)
+            expected = f"{_CORNERS} as thing {selection.index_of(i)}{_OR_FIELD}"
+            if len(matrix_shape(selection.all_things)) == 2:  # One polygon's corners, transposed.
+                outline, expected = selection.all_things, f"{_CORNERS}, as shape (n, 2){_OR_FIELD}"
             raise UnreadableError(outline, expected, ValueError)
         found.append(corners)
     vertices = np.array(list(chain.from_iterable(found)), np.float64).reshape(-1, 2)

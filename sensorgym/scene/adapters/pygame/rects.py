@@ -16,10 +16,11 @@ from sensorgym.scene._geometry.storage.mirror import NOTHING
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, finite
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_finite
 
 RECTS = frozenset({pygame.Rect, getattr(pygame, "FRect", pygame.Rect)})
 RECT_TYPES = tuple(RECTS)
+_Found = tuple[list[Any], list[Any], list[float], list[Any]]  # things, their Rects and radii, Masks
 _THINGS = (
     "a Rect, a sprite (anything with a rect), a Mask, or a list, dict or Group of those "
     "(declare plain data with Circles, Boxes, Polygons, Segments or Tiles, and a Surface with "
@@ -38,8 +39,8 @@ def radius_of(sprite: Any) -> float | None:
 
 
 @kernel
-def _from_rects(numbers: Array, pieces: Array) -> bool:
-    """Write pieces from Rects, and return whether their numbers are all finite.
+def _from_rects(numbers: Array, colliders: Array) -> bool:
+    """Write colliders from Rects, and return whether their numbers are all finite.
 
     Each Rect is six numbers: its index, x, y, width, height, and a radius or -1 for a box.
     """
@@ -48,13 +49,13 @@ def _from_rects(numbers: Array, pieces: Array) -> bool:
         i, x, y = int(numbers[at]), numbers[at + 1], numbers[at + 2]
         width, height, radius = numbers[at + 3], numbers[at + 4], numbers[at + 5]
         total += x + y + width + height + radius
-        pieces[i, 1], pieces[i, 2] = x + width / 2, y + height / 2
-        pieces[i, 3] = pieces[i, 4] = pieces[i, 5] = 0
+        colliders[i, 1], colliders[i, 2] = x + width / 2, y + height / 2
+        colliders[i, 3] = colliders[i, 4] = colliders[i, 5] = 0
         if radius == -1:
-            pieces[i, 0] = BOX if width * height else NOTHING
-            pieces[i, 3], pieces[i, 4] = abs(width) / 2, abs(height) / 2
+            colliders[i, 0] = BOX if width * height else NOTHING
+            colliders[i, 3], colliders[i, 4] = abs(width) / 2, abs(height) / 2
         else:
-            pieces[i, 0], pieces[i, 5] = CIRCLE if radius else NOTHING, radius
+            colliders[i, 0], colliders[i, 5] = CIRCLE if radius else NOTHING, radius
     return math.isfinite(total)
 
 
@@ -65,43 +66,38 @@ class RectsReader(LayerReader):
         if isinstance(value, pygame.mask.Mask):
             return self.picture(value, None, last)
         if type(value) is list and RECTS.issuperset(map(type, value)):
-            pieces, seen = read_rects(value, [], last)
-            return Layer(pieces, (), value, value, seen)
-        things: list[Any] = []
-        rects: list[Any] = []
-        masks: list[Any] = []
-        radii: list[float] = []
-        gather([value], things, rects, radii, masks)
+            colliders, seen = read_rects(value, [], last)
+            return Layer(colliders, (), value, value, seen)
+        things, rects, radii, masks = collect_sprites([value], ([], [], [], []))
         bitmaps = tuple([self.pictures.bitmap(mask, None) for mask in masks])
-        pieces, seen = read_rects(rects, radii, last)
+        colliders, seen = read_rects(rects, radii, last)
         if bitmaps:
-            pieces = np.vstack([pieces, *(bitmap.piece for bitmap in bitmaps)])
-        return Layer(pieces, bitmaps, things, rects, seen)
+            colliders = np.vstack([colliders, *(bitmap.collider for bitmap in bitmaps)])
+        return Layer(colliders, bitmaps, things, rects, seen)
 
 
 def read_rects(rects: list[Any], radii: list[float], last: Layer | None) -> tuple[Array, Any]:
-    """The pieces of Rects, and copies of the Rects. Only those that changed are read again."""
+    """The colliders of Rects, and copies of the Rects. Only changed ones are read again."""
     seen: Any = last.made_from if last and not last.bitmaps else None
     if last and seen and len(seen[0]) == len(rects) and seen[1] == radii:
         if seen[0] == rects:
-            return last.pieces, seen
+            return last.colliders, seen
         changed: Iterable[int] = compress(range(len(rects)), map(ne, rects, seen[0]))
-        pieces, copies = last.pieces.copy(), seen[0].copy()
+        colliders, copies = last.colliders.copy(), seen[0].copy()
     else:
-        changed, pieces, copies = range(len(rects)), np.empty((len(rects), 6)), rects.copy()
+        changed, colliders, copies = range(len(rects)), np.empty((len(rects), 6)), rects.copy()
     numbers: list[float] = []
     for i in changed:
         rect = copies[i] = rects[i].copy()
         numbers += i, rect.x, rect.y, rect.w, rect.h, radii[i] if radii else -1
-    if not _from_rects(np.fromiter(numbers, np.float64, len(numbers)), pieces):
-        finite(pieces)
-    return pieces, (copies, radii)
+    if not _from_rects(np.fromiter(numbers, np.float64, len(numbers)), colliders):
+        check_finite(colliders)
+    return colliders, (copies, radii)
 
 
-def gather(
-    items: list[Any], things: list[Any], rects: list[Any], radii: list[float], masks: list[Any]
-) -> None:
-    """Append the sprites and Rects among the items at any depth, and the Masks."""
+def collect_sprites(items: list[Any], found: _Found) -> _Found:
+    """Search nested items, and append each sprite, Rect and Mask to the lists of ``found``."""
+    things, rects, radii, masks = found
     for item in items:
         rect = item if isinstance(item, RECT_TYPES) else getattr(item, "rect", None)
         if isinstance(rect, RECT_TYPES):
@@ -112,9 +108,10 @@ def gather(
         elif isinstance(item, pygame.mask.Mask):
             masks.append(item)
         elif plain.is_collection(item) and not _holds_numbers(inner := plain.members(item)):
-            gather(inner, things, rects, radii, masks)
+            collect_sprites(inner, found)
         elif item is not None:
             raise UnreadableError(item, _THINGS)
+    return found
 
 
 def _holds_numbers(items: list[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Declares things for `PygameScene`: their shapes, and the fields that say where they are."""
+"""The declarations of a game's objects: `Circles`, `Boxes`, `Polygons` and `Sprites`."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
@@ -7,7 +7,7 @@ from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
-from sensorgym.scene.adapters.arguments import Value, check_place, check_value, is_pair, listed
+from sensorgym.scene.adapters.arguments import Value, check_position, check_value, is_pair, listed
 from sensorgym.scene.adapters.pygame.declared import Declared, check_values, is_path
 from sensorgym.scene.arguments import with_shape
 from sensorgym.sources.fields import check_field, is_field
@@ -87,20 +87,20 @@ class Things(Declared, abstract=True):
         self._check(_check_where, "where")
 
     def _settings(self) -> dict[str, Any]:
-        """The settings in the order of a call, though a subclass's fields follow these."""
-        late = {field.name for field in fields(self) if field.kw_only}
-        return dict(sorted(super()._settings().items(), key=lambda item: item[0] in late))
+        """The settings in the order of the signature: positional ones, then keyword-only ones."""
+        keyword_only = {field.name for field in fields(self) if field.kw_only}
+        return dict(sorted(super()._settings().items(), key=lambda item: item[0] in keyword_only))
 
 
 @dataclass(frozen=True, repr=False)
 class _AtPoints(Things, abstract=True):
     def _check_read(self) -> None:
-        self._check(check_place if self.position is None else check_source, "read")
+        self._check(check_position if self.position is None else check_source, "read")
 
 
 @dataclass(frozen=True, repr=False)
 class Circles(_AtPoints):
-    """A circle about each thing.
+    """A circle around each thing.
 
     Without ``position``, a thing is a point: a pair of numbers, a vector, or a dict or object with
     ``x`` and ``y``. Each argument after ``read`` is a field of every thing, such as ``".pos"``; a
@@ -110,12 +110,12 @@ class Circles(_AtPoints):
         read: The source of one thing or of many, or a pair of sources for x and y.
         radius: The radius. 0 makes a point, but a 0 that comes from a source hides the circle.
         position: Where a thing is: a point, or a pair for x and y.
-        angle: Where it heads, in any form that the adapter's ``heading`` may have.
+        angle: Which way it faces, in any form that the adapter's ``heading`` may have.
         velocity: A vector in the world's axes, or a pair for x and y.
         features: For each name, the number that sensors read under it.
         where: For each field, the value or values of the things to keep. Text that starts with
             ``env.``, ``info.`` or ``obs.`` is a source of those values. In other text,
-            ``{agent}`` and ``{index}`` stand for the agent's name and place.
+            ``{agent}`` and ``{index}`` stand for the agent's name and index.
 
     Examples:
         >>> from sensorgym.scene import Circles, PygameScene
@@ -145,7 +145,7 @@ class Boxes(_AtPoints):
         read: The source of one thing or of many, or a pair of sources for x and y.
         size: A side, or (width, height). With ``angle``, it is (along that direction, across it).
         anchor: Whether a position is the box's ``"center"`` or its ``"topleft"``, the corner of
-            least x and y. Either way, a box turns about its centre.
+            least x and y. Either way, a box rotates around its centre.
     """
 
     size: Value
@@ -180,7 +180,7 @@ class Polygons(Things):
 
     Args:
         read: The source of one thing or of many.
-        outline: The corners about a thing's position, with x along its ``angle``.
+        outline: The corners relative to a thing's position, with x along its ``angle``.
     """
 
     _: KW_ONLY
@@ -191,23 +191,23 @@ class Polygons(Things):
         self._check(_check_outline, "outline")
         if self.outline is None and isinstance(self.position, tuple):
             raise ValueError(
-                f"{self._owner}: a position of x and y needs outline=, the corners about it, "
+                f"{self._owner}: a position of x and y needs outline=, the corners around it, "
                 f"found only position={self.position}"
             )
 
 
 @dataclass(frozen=True, repr=False)
 class Sprites(Things):
-    """Sprites and Rects, with what they carry. Other arguments are as for `Circles`.
+    """Sprites and Rects that have extra data. Other arguments are as for `Circles`.
 
     A game turns a sprite's picture itself, so ``angle`` is only a heading, and turns nothing.
-    ``position`` moves the centre of a sprite's rect, for a game that keeps a finer one.
+    ``position`` moves the centre of a sprite's rect, for a game that keeps a more exact one.
 
     Args:
         read: The source of a sprite, or of a list, dict or Group of them.
         mask: Whether a sprite's shape is its ``mask``, or else the opaque part of its ``image``,
             as in ``pygame.sprite.collide_mask``.
-        static: Whether they are read at reset alone, for sprites that never move, change, come or
+        static: Whether they are read only at reset, for sprites that never move, change, come or
             go within an episode.
     """
 

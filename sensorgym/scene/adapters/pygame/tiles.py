@@ -13,7 +13,7 @@ from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame.declared import Tiles, tile_value
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, Tools, of_bitmap
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext, bitmap_layer
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.plain import unboxed
 
@@ -25,11 +25,11 @@ _SEPARATOR = re.compile(r"[,;\t]")
 class TilesReader(LayerReader):
     """Reads `Tiles`."""
 
-    def __init__(self, given: Tiles, tools: Tools) -> None:
-        super().__init__(given, tools)
-        self.get = tools.env_reader.bind_once(self.source)  # Each tag of a map names the same one.
+    def __init__(self, given: Tiles, context: ReaderContext) -> None:
+        super().__init__(given, context)
+        self.get = context.env_reader.bind_once(self.source)  # Several tags may read one map.
         self._is_first = True
-        self._texts: set[str] = set()  # what the cells of lists have held, in any level
+        self._texts: set[str] = set()  # all text that cells of lists have held, in any level so far
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         rows, tiles = _copy_rows(value), self.given
@@ -45,7 +45,7 @@ class TilesReader(LayerReader):
         if self._is_first and bitmap.is_blank:
             self.warn_of_no_match(row, "cell at the first reset. Check the values.")
         self._is_first = False
-        return of_bitmap(bitmap, rows if _is_frozen(rows) else None)
+        return bitmap_layer(bitmap, rows if _is_immutable(rows) else None)
 
 
 def _copy_rows(value: Any) -> Any:
@@ -72,8 +72,8 @@ def _copy_row(cells: Any) -> Any:
     return list(converted(cells))
 
 
-def _is_frozen(rows: Any) -> bool:
-    """Whether a result of `_copy_rows` shares no cell with the map that could change in place."""
+def _is_immutable(rows: Any) -> bool:
+    """Whether no cell in a result of `_copy_rows` could be changed in place by the game."""
     if isinstance(rows, tuple):
         return True
     kinds = {kind for row in rows if not isinstance(row, str) for kind in set(map(type, row))}
@@ -110,7 +110,7 @@ def _solid_cells(rows: list[Any], values: tuple[Any, ...], texts: set[str]) -> A
             raise UnreadableError(row, f"tiles like {values}")
         own = {cell for cell in cells if isinstance(cell, str)}
         wanted = in_lines if isinstance(row, str) else values
-        wanted = (*wanted, *(text for text in own if _spells(text, wanted)))
+        wanted = (*wanted, *(text for text in own if _text_matches(text, wanted)))
         out[: len(cells)] = [cell in wanted for cell in cells]
         texts.update(() if isinstance(row, str) else own)
     _refuse_joined(joined, texts)
@@ -118,7 +118,7 @@ def _solid_cells(rows: list[Any], values: tuple[Any, ...], texts: set[str]) -> A
 
 
 def _refuse_unsplit(rows: list[Any]) -> None:
-    """Raise if every line that is not blank is numbers with separators between them."""
+    """Raise if the map looks like CSV text that was never split, such as ``"1,0,1"``."""
     lines = [row for row in rows if not isinstance(row, str) or row.strip()]
     if lines and all(map(_is_unsplit, lines)):
         separator = _SEPARATOR.findall(lines[0].strip())[0]
@@ -133,8 +133,8 @@ def _is_unsplit(row: Any) -> bool:
     return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
 
 
-def _spells(text: str, values: tuple[Any, ...]) -> bool:
-    """Whether text is one of the values with spaces around it, or is such a number written out."""
+def _text_matches(text: str, values: tuple[Any, ...]) -> bool:
+    """Whether text equals one of the values once it is stripped, or read as a number."""
     return text.strip() in values or bool(_NUMBER.fullmatch(text) and float(text) in values)
 
 

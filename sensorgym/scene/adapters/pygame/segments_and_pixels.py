@@ -1,4 +1,4 @@
-"""Reads lines and pictures. They seldom change, so each is compared with the last."""
+"""Reads `Segments` and `Pixels`. They seldom change, so the last layer is reused if it can be."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import pygame
 from sensorgym.scene._geometry.storage.tables import SEGMENT
 from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, finite
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_finite
 from sensorgym.sources.step_inputs import RESET
 
 
@@ -16,14 +16,14 @@ class SegmentsReader(LayerReader):
     """Reads `Segments`."""
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
-        frozen = plain.frozen(value)
-        if last is not None and frozen is not None and last.made_from == frozen:
+        fingerprint = plain.fingerprint(value)
+        if last is not None and fingerprint is not None and last.made_from == fingerprint:
             return last
         ends = np.array(plain.read_lines(value, self.given.closed, []), np.float64).reshape(-1, 4)
-        pieces = np.zeros((len(ends), 6))
-        pieces[:, 0], pieces[:, 3:5] = SEGMENT, (ends[:, 2:] - ends[:, :2]) / 2
-        pieces[:, 1:3] = ends[:, :2] + pieces[:, 3:5]
-        return Layer(finite(pieces), made_from=frozen)
+        colliders = np.zeros((len(ends), 6))
+        colliders[:, 0], colliders[:, 3:5] = SEGMENT, (ends[:, 2:] - ends[:, :2]) / 2
+        colliders[:, 1:3] = ends[:, :2] + colliders[:, 3:5]
+        return Layer(check_finite(colliders), made_from=fingerprint)
 
 
 class PixelsReader(LayerReader):

@@ -3,8 +3,8 @@
 import pymunk
 import pytest
 
-from sensorgym.scene.adapters.physics import pymunk_shapes
-from sensorgym.scene.adapters.physics.pymunk_shapes import MemoryWatch, ShapeWatch, watch_class
+from sensorgym.scene.adapters.physics import pymunk_watch
+from sensorgym.scene.adapters.physics.pymunk_watch import MemoryWatch, ShapeWatch, watch_class
 from tests.defaults.test_worlds import PYMUNK_EDITS
 
 
@@ -15,12 +15,12 @@ def test_this_build_of_pymunk_is_watched_the_quick_way():
 @pytest.mark.parametrize("shift", [-8, 8])
 @pytest.mark.parametrize("kind", [pymunk.Circle, pymunk.Segment, pymunk.Poly])
 def test_another_layout_is_asked_through_pymunk(kind, shift, monkeypatch):
-    memory = pymunk_shapes._memory
+    memory = pymunk_watch._memory
 
     def shifted(shape, offset, size):
         return memory(shape, offset + shift * isinstance(shape, kind), size)
 
-    monkeypatch.setattr(pymunk_shapes, "_memory", shifted)
+    monkeypatch.setattr(pymunk_watch, "_memory", shifted)
     assert watch_class.__wrapped__() is ShapeWatch
 
 

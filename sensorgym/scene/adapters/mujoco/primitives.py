@@ -1,6 +1,10 @@
-"""Where a line meets one of MuJoCo's primitives."""
+"""Ray casts against MuJoCo's primitive geoms, and the vector arithmetic that they need.
+
+A ray starts at ``p`` and has the direction ``v``. Distances are in multiples of ``v``.
+"""
 
 import math
+from typing import Any
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper
@@ -8,19 +12,20 @@ from sensorgym._numba import helper
 PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = range(8)  # mjtGeom
 Span = tuple[float, float]  # where a line enters and leaves a solid; backwards if it misses
 Vector = tuple[float, float, float]
+Arrays = tuple[Any, ...]  # arrays that a kernel takes together, such as `Simulation.geom_arrays`
 
 
 @helper
-def in_slab(start: float, way: float, half: float) -> Span:
+def slab_span(start: float, direction: float, half: float) -> Span:
     """Where a line is within ``half`` of 0 on one axis."""
-    if abs(way) < 1e-15:
+    if abs(direction) < 1e-15:
         return (-math.inf, math.inf) if abs(start) <= half else (math.inf, -math.inf)
-    a, b = (-half - start) / way, (half - start) / way
+    a, b = (-half - start) / direction, (half - start) / direction
     return min(a, b), max(a, b)
 
 
 @helper
-def in_ball(p: Vector, v: Vector, radius: float) -> Span:
+def ball_span(p: Vector, v: Vector, radius: float) -> Span:
     """Where a line is within ``radius`` of 0."""
     speed = v[0] * v[0] + v[1] * v[1] + v[2] * v[2]
     middle = -(p[0] * v[0] + p[1] * v[1] + p[2] * v[2]) / speed if speed > 1e-30 else 0.0
@@ -33,8 +38,8 @@ def in_ball(p: Vector, v: Vector, radius: float) -> Span:
 
 
 @helper
-def both(a: Span, b: Span) -> Span:
-    """What two spans have in common."""
+def intersect(a: Span, b: Span) -> Span:
+    """The intersection of two spans."""
     return max(a[0], b[0]), min(a[1], b[1])
 
 
@@ -45,33 +50,33 @@ def entry(span: Span) -> float:
 
 
 @helper
-def distance_to(kind: int, size: Vector, p: Vector, v: Vector) -> float:
+def cast_primitive(kind: int, size: Vector, p: Vector, v: Vector) -> float:
     """How far a ray goes to a primitive, in its frame. ``size`` is from `size_of`."""
     a, b, c = size
-    if kind == PLANE:  # It is seen from above only, and a size of 0 has no end.
+    if kind == PLANE:  # It is seen only from above, and a size of 0 means infinite.
         if v[2] > -1e-15 or p[2] < 0:
             return math.inf
-        far = -p[2] / v[2]
-        within = (a <= 0 or abs(p[0] + far * v[0]) <= a) and (b <= 0 or abs(p[1] + far * v[1]) <= b)
-        return far if within else math.inf
+        dist = -p[2] / v[2]
+        x, y = p[0] + dist * v[0], p[1] + dist * v[1]
+        return dist if (a <= 0 or abs(x) <= a) and (b <= 0 or abs(y) <= b) else math.inf
     if kind == SPHERE:
-        return entry(in_ball(p, v, a))
+        return entry(ball_span(p, v, a))
     if kind == ELLIPSOID:
-        return entry(in_ball((p[0] / a, p[1] / b, p[2] / c), (v[0] / a, v[1] / b, v[2] / c), 1.0))
+        return entry(ball_span((p[0] / a, p[1] / b, p[2] / c), (v[0] / a, v[1] / b, v[2] / c), 1.0))
     if kind in (CYLINDER, CAPSULE):
-        tube = in_ball((p[0], p[1], 0.0), (v[0], v[1], 0.0), a)
-        far = entry(both(tube, in_slab(p[2], v[2], b)))
+        tube = ball_span((p[0], p[1], 0.0), (v[0], v[1], 0.0), a)
+        dist = entry(intersect(tube, slab_span(p[2], v[2], b)))
         if kind == CAPSULE:
             for end in (-b, b):
-                far = min(far, entry(in_ball((p[0], p[1], p[2] - end), v, a)))
-        return far
-    sides = both(in_slab(p[0], v[0], a), in_slab(p[1], v[1], b))
-    return entry(both(sides, in_slab(p[2], v[2], c)))
+                dist = min(dist, entry(ball_span((p[0], p[1], p[2] - end), v, a)))
+        return dist
+    sides = intersect(slab_span(p[0], v[0], a), slab_span(p[1], v[1], b))
+    return entry(intersect(sides, slab_span(p[2], v[2], c)))
 
 
 @helper
-def in_frame(axes: Array, i: int, x: float, y: float, z: float) -> Vector:
-    """A vector of the world, in the axes of the geom i."""
+def to_geom(axes: Array, i: int, x: float, y: float, z: float) -> Vector:
+    """Rotate a vector from the world's axes to those of the geom ``i``."""
     return (
         x * axes[i, 0] + y * axes[i, 3] + z * axes[i, 6],
         x * axes[i, 1] + y * axes[i, 4] + z * axes[i, 7],
@@ -81,31 +86,31 @@ def in_frame(axes: Array, i: int, x: float, y: float, z: float) -> Vector:
 
 @helper
 def dot(a: Vector, b: Vector) -> float:
-    """The scalar product."""
+    """The dot product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @helper
-def along(p: Vector, far: float, v: Vector) -> Vector:
+def along(p: Vector, dist: float, v: Vector) -> Vector:
     """The point ``p + far * v``."""
-    return p[0] + far * v[0], p[1] + far * v[1], p[2] + far * v[2]
+    return p[0] + dist * v[0], p[1] + dist * v[1], p[2] + dist * v[2]
 
 
 @helper
-def vector_at(table: Array, i: int, start: int = 0) -> Vector:
-    """Three numbers of a table's row."""
-    return table[i, start], table[i, start + 1], table[i, start + 2]
+def vector_at(table: Array, i: int) -> Vector:
+    """The first three numbers of a table's row."""
+    return table[i, 0], table[i, 1], table[i, 2]
 
 
 @helper
 def size_of(kinds: Array, sizes: Array, collides: Array, i: int) -> Vector:
-    """The size of the geom i. MuJoCo's contacts take no notice of how large a plane is drawn."""
+    """The size of the geom ``i``. A plane that collides is infinite, as it is for contacts."""
     return (0.0, 0.0, 0.0) if kinds[i] == PLANE and collides[i] else vector_at(sizes, i)
 
 
 @helper
-def box_around(kind: int, size: Vector) -> Vector:
-    """Half the sides of a box that holds a geom, other than a plane or a height field."""
+def bounding_box(kind: int, size: Vector) -> Vector:
+    """Half the sides of a geom's bounding box. It is not for a plane or a height field."""
     a, b, _ = size
     if kind == SPHERE:
         return a, a, a
@@ -115,10 +120,10 @@ def box_around(kind: int, size: Vector) -> Vector:
 
 
 @helper
-def least_toward(offset: Vector, half: Vector, length: float) -> float:
-    """The least ``dot(offset, ray)`` of a ray that can meet a box whose centre is at ``offset``.
+def cull_threshold(offset: Vector, half: Vector, length: float) -> float:
+    """A threshold for culling: a ray can hit a box only if ``dot(offset, ray)`` is this or more.
 
-    It is infinity if the box is out of reach.
+    ``offset`` is the box's centre, seen from the rays' origin. Out of reach, it is infinity.
     """
     away, radius = math.sqrt(dot(offset, offset)), 1.001 * math.sqrt(dot(half, half))
     if away <= radius:
@@ -130,8 +135,8 @@ def least_toward(offset: Vector, half: Vector, length: float) -> float:
 
 @helper
 def keep_nearer(
-    far: float, shape: int, ray: int, slots: Array, shapes: Array, distances: Array
+    dist: float, shape: int, ray: int, slots: Array, shapes: Array, distances: Array
 ) -> None:
     """Keep a hit if it is the ray's nearest so far. Of equally near ones, the lowest slot wins."""
-    if far < distances[ray] or (far == distances[ray] and slots[shape] < slots[shapes[ray]]):
-        shapes[ray], distances[ray] = shape, far
+    if dist < distances[ray] or (dist == distances[ray] and slots[shape] < slots[shapes[ray]]):
+        shapes[ray], distances[ray] = shape, dist

@@ -1,4 +1,4 @@
-"""Writes layers to a row's mirror."""
+"""`MirrorWriter`, which writes the layers of a `PygameScene` to one row's mirror."""
 
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -13,16 +13,18 @@ from sensorgym.scene.adapters.pygame.pictures import Bitmap, join
 
 
 @dataclass(slots=True)
-class Copy:
-    """What a mirror was written from. Its shapes are each layer's pieces, then the observer.
+class MirrorWriter:
+    """Remembers what a mirror was last written from, and writes only what has changed.
+
+    The mirror's shapes are the colliders of each layer in turn, then the observer.
 
     Attributes:
         starts: The first shape of each layer.
         first_vertices: The first vertex of each layer.
         own: The shapes that are the observer's own body.
         observer: The layer of a declared observer.
-        followed: Which of its velocity and its angle the observer's thing last gave.
-        corners: What the source of the bounds gave.
+        had_motion: Whether the observer had a velocity, and an angle, at the last step.
+        corners: The world's bounds, as their source last gave them.
     """
 
     layers: list[Any]
@@ -32,41 +34,43 @@ class Copy:
     bitmaps: list[Bitmap] = field(default_factory=list)
     own: list[int] = field(default_factory=list)
     observer: Layer | None = None
-    followed: tuple[bool, bool] = (False, False)
+    had_motion: tuple[bool, bool] = (False, False)
     corners: Any = None
 
     def write(
         self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
     ) -> None:
-        """Write the layers that have changed. ``tags`` has each one's number, then 0."""
-        layout = [(len(it.pieces), it.bitmaps, it.details and it.details.counts) for it in layers]
+        """Write the layers that have changed. ``tags`` has each layer's tag number, then 0."""
+        layout = [
+            (len(it.colliders), it.bitmaps, it.details and it.details.counts) for it in layers
+        ]
         if layout != self.layout:
             self.layout, self.layers, self.own = layout, [None] * len(layers), []
             self._lay_out(mirror, layers, tags, shared)
         for i, layer in enumerate(layers):
             if layer.details:
                 self._write_details(mirror, i, layer, layer.details)
-            elif self.layers[i] is None or layer.pieces is not self.layers[i].pieces:
-                mirror.write_upright(self.starts[i], layer.pieces)
+            elif self.layers[i] is None or layer.colliders is not self.layers[i].colliders:
+                mirror.write_unrotated(self.starts[i], layer.colliders)
         self.layers = layers
 
     def _write_details(self, mirror: Mirror, i: int, layer: Layer, details: Details) -> None:
         shapes = slice(self.starts[i], self.starts[i + 1])
         if details.angles is None:
-            mirror.write_upright(shapes.start, layer.pieces)
+            mirror.write_unrotated(shapes.start, layer.colliders)
         else:
-            mirror.write_headed(shapes.start, layer.pieces, details.angles, details.turned)
-        if details.carried is not None:
-            mirror.carry(0, shapes, slice(None), details.carried)
+            mirror.write_with_angles(shapes.start, layer.colliders, details.angles, details.rotated)
+        if details.features is not None:
+            mirror.set_features(0, shapes, slice(None), details.features)
         if details.vertices is not None:
             mirror.write_vertices(self.first_vertices[i], details.vertices)
         if layer.bitmaps:
-            mirror.mark_whole(shapes)
+            mirror.mark_one_entity(shapes)
 
     def _lay_out(
         self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
     ) -> None:
-        counts = [len(layer.pieces) for layer in layers]
+        counts = [len(layer.colliders) for layer in layers]
         self.starts = list(accumulate(counts, initial=1))
         bitmaps = [bitmap for layer in layers for bitmap in layer.bitmaps]
         same = bitmaps and bitmaps == self.bitmaps
@@ -84,11 +88,11 @@ class Copy:
                 first += len(bitmap.cells)
             if corners[i]:
                 firsts = list(accumulate(corners[i][:-1], initial=self.first_vertices[i]))
-                mirror.set_spans(np.array([firsts, corners[i]]).T, self.starts[i])
+                mirror.set_vertex_ranges(np.array([firsts, corners[i]]).T, self.starts[i])
 
 
 def _cells(bitmaps: list[Bitmap], shared: dict[Any, Any]) -> Array:
-    """The bitmaps end to end. Rows with the same ones share the array."""
+    """The cells of the bitmaps, concatenated. Rows with the same bitmaps share the array."""
     if len(bitmaps) < 2:
         return bitmaps[0].cells if bitmaps else np.zeros(0, np.uint8)
     if tuple(bitmaps) not in shared:

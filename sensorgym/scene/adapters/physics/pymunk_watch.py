@@ -4,8 +4,8 @@ pymunk keeps no count of such edits, and asking one shape for its geometry takes
 microseconds. So a watch compares the bytes that hold each shape's body, sensor flag and geometry.
 It only reads them, and it keeps the shapes alive.
 
-Which bytes those are depends on how pymunk was built. It is tried once, on shapes of our own, and
-a build that differs is read through pymunk's public names alone.
+The layout of those bytes depends on how pymunk was built. It is checked once on test shapes, and
+a build that differs is read through pymunk's public API alone.
 """
 
 import functools
@@ -24,7 +24,7 @@ _PLANE = 32  # a corner and a normal
 
 
 class ShapeWatch:
-    """Remembers some shapes as they are now, and asks pymunk whether they are still so."""
+    """Remembers the state of some shapes, and detects changes through pymunk's public API."""
 
     def __init__(self, shapes: Iterable[pymunk.Shape]) -> None:
         self._shapes = list(shapes)
@@ -39,7 +39,7 @@ class ShapeWatch:
 
 
 class MemoryWatch(ShapeWatch):
-    """A watch that compares the shapes' memory."""
+    """A faster watch, which compares the shapes' memory."""
 
     def __init__(self, shapes: Iterable[pymunk.Shape]) -> None:
         shapes = list(shapes)
@@ -70,8 +70,8 @@ def _parts(shape: pymunk.Shape) -> tuple[tuple[int, int], ...]:
     return _BODY, _SENSOR, *(_CIRCLE if isinstance(shape, pymunk.Circle) else _SEGMENT)
 
 
-def _address(thing: Any, name: str) -> int:
-    return int(pymunk.ffi.cast("uintptr_t", vars(thing)[name]))
+def _address(obj: Any, name: str) -> int:
+    return int(pymunk.ffi.cast("uintptr_t", vars(obj)[name]))
 
 
 def _bytes_at(address: int, size: int) -> memoryview:
@@ -83,22 +83,22 @@ def _memory(shape: pymunk.Shape, offset: int, size: int) -> memoryview:
 
 
 def _planes(polygon: pymunk.Poly) -> memoryview:
-    """A polygon's corners in its body's frame, which lie after those in the world's."""
+    """A polygon's corners in its body's frame. They are stored after those in the world's frame."""
     _, count = struct.unpack("di", _memory(polygon, *_RADIUS_AND_COUNT))
     (address,) = struct.unpack("P", _memory(polygon, *_PLANES))
     return _bytes_at(address + _PLANE * count, _PLANE * count)
 
 
 def _layout_checks() -> Iterator[bool]:
-    """Whether each thing that is watched lies where it is expected, in shapes that are known."""
+    """Check, on test shapes, that each watched value is at the expected offset."""
     yield struct.calcsize("P") == _BODY[1]
     body = pymunk.Body(1, 1)
 
     def watched(shape: pymunk.Shape) -> bytes:
         return b"".join(_memory(shape, *part) for part in _parts(shape))
 
-    def expected(is_sensor: bool, form: str, *numbers: float) -> bytes:
-        return struct.pack(f"=Q?{form}", _address(body, "_body"), is_sensor, *numbers)
+    def expected(is_sensor: bool, layout: str, *numbers: float) -> bytes:
+        return struct.pack(f"=Q?{layout}", _address(body, "_body"), is_sensor, *numbers)
 
     circle = pymunk.Circle(body, 6, (1, 2))
     yield watched(circle) == expected(False, "3d", 1, 2, 6)
@@ -113,8 +113,8 @@ def _layout_checks() -> Iterator[bool]:
 
 @functools.cache
 def watch_class() -> type[ShapeWatch]:
-    """The quickest watch that is right for this build of pymunk."""
+    """The quickest watch that works with this build of pymunk."""
     try:
         return MemoryWatch if all(_layout_checks()) else ShapeWatch
-    except (AttributeError, KeyError, TypeError):  # Another release may keep its addresses apart.
+    except (AttributeError, KeyError, TypeError):  # Another release may not expose the addresses.
         return ShapeWatch

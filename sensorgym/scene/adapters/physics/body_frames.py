@@ -1,0 +1,42 @@
+"""Derives the orientation and the velocity of each shape from those of its body."""
+
+import math
+
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._numba import kernel
+from sensorgym.scene._geometry.storage.tables import SEGMENT
+from sensorgym.scene.arguments import MAX_FEATURE
+
+NOSES = {"right": (1, 0), "up": (0, 1), "left": (-1, 0), "down": (0, -1)}  # forward, with y up
+
+
+def rotate_to_nose(nose: tuple[int, int], colliders: Array, vertices: Array) -> None:
+    """Rotate colliders and vertices, in place, so that +x of their body's frame is its nose."""
+    x, y = nose
+    axes, segments = np.array([[x, -y], [y, x]], np.float64), colliders[:, 0] == SEGMENT
+    colliders[:, 1:3] = colliders[:, 1:3] @ axes
+    colliders[segments, 3:5] = colliders[segments, 3:5] @ axes
+    vertices[:] = vertices @ axes
+
+
+@kernel
+def find_velocities(
+    colliders: Array, body_ids: Array, poses: Array, motions: Array, observer: int, out: Array
+) -> int:
+    """Write the velocity of the observer's origin, then that of each collider's centre.
+
+    Returns:
+        -1 on success. Otherwise a body whose motion is not finite, or too large for a reading.
+    """
+    for i in range(len(out)):
+        body, x, y = observer, 0.0, 0.0
+        if i:
+            body, x, y = body_ids[i - 1], colliders[i - 1, 1], colliders[i - 1, 2]
+        cos, sin, spin = math.cos(poses[body, 2]), math.sin(poses[body, 2]), motions[body, 2]
+        out[i, 0] = motions[body, 0] - spin * (x * sin + y * cos)
+        out[i, 1] = motions[body, 1] + spin * (x * cos - y * sin)
+        if not abs(out[i, 0]) + abs(out[i, 1]) <= MAX_FEATURE:
+            return body
+    return -1
