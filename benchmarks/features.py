@@ -23,7 +23,7 @@ def field(worlds):
     env = Fields(worlds) if worlds else Field()
     store = env.scene._store
     store.column("hp")
-    store.carrying()[:] = np.random.default_rng(2).normal(size=store.carrying().shape)
+    store.grown_features()[:] = np.random.default_rng(2).normal(size=store.grown_features().shape)
     return env
 
 

@@ -4,7 +4,6 @@ import itertools
 import math
 from functools import partial
 from typing import Annotated
-from unittest import mock
 
 import Box2D
 import gymnasium as gym
@@ -14,18 +13,15 @@ import pymunk
 import supersuit
 from gymnasium import spaces, wrappers
 
-from benchmarks.fixtures import RAY_LENGTH, SIDE, Field, Still, stepper
-from benchmarks.harness import added, faster, race
-from sensorgym._base.calls import Call
+from benchmarks.fixtures import SIDE, Field, Still, stepper
+from benchmarks.harness import added
 from sensorgym.sensors import (
     CameraSensor,
     GridSensor,
     ImageSensor,
     LidarSensor,
-    NearestSensor,
     Observable,
     ObservableSensor,
-    RayPerceptionSensor,
     VectorSensor,
 )
 from sensorgym.wrappers import SensorObservation
@@ -125,32 +121,6 @@ class ByHand(gym.ObservationWrapper):
         return np.array([env.angle, env.fuel, env.vx, env.vy, env.x, env.y], np.float32)
 
 
-def four_sensors():
-    """A list of sensors, against nothing but their kernels, with the arguments already bound."""
-    tags = ["round", "flat"]
-    sensors = [
-        RayPerceptionSensor(tags, RAY_LENGTH).stack(3),
-        GridSensor(tags, 10, 10, 2),
-        NearestSensor(tags, max_entities=8, max_distance=RAY_LENGTH),
-        VectorSensor(),
-    ]
-    env, calls = Field(), {}
-    run = Call.run
-    with mock.patch.object(Call, "run", lambda call: run(calls.setdefault(call, call))):
-        step = stepper(SensorObservation(env, sensors))
-        step()
-    kernels = [call.run for call in calls]
-
-    def step_with_kernels():
-        env.step(1)
-        for kernel in kernels:
-            kernel()
-
-    base, ours, bare = race(lambda: env.step(1), step, step_with_kernels)
-    work = "Rays with a stack, a grid, the nearest 8 and a vector"
-    return faster(work, ours - base, f"their {len(kernels)} bare kernels", bare - base)
-
-
 def stacked(env):
     return wrappers.FrameStackObservation(env, 4, padding_type="zero")
 
@@ -177,6 +147,9 @@ def rows():
     def grey(env):
         return stacked(wrappers.GrayscaleObservation(wrappers.ResizeObservation(env, (84, 84))))
 
+    def both(env):
+        return stacked(wrappers.NormalizeObservation(env))
+
     stack = VectorSensor().stack(4)
     image = ImageSensor("obs", width=84, height=84, grayscale="luma").stack(4)
     yield compare("32 floats, stack 4", floats, stack, "`FrameStackObservation`", stacked)
@@ -184,12 +157,12 @@ def rows():
     yield compare("32 floats, stack 4", floats, stack, "SuperSuit", peer)
     work, marked = "Six `Observable` floats", ObservableSensor()
     yield compare(work, Marked, marked, "an array made by hand", ByHand)
-    yield four_sensors()
     yield compare("4-key Dict, flattened, stack 4", keys, stack, "Gymnasium's 2 wrappers", flat)
     work = "210×160 RGB to 84×84 grey, stack 4"
     yield compare(work, atari, image, "Gymnasium's 3 wrappers", grey)
     normal, peer = VectorSensor().normalize(), wrappers.NormalizeObservation
     yield compare("Normalise 32 floats", floats, normal, "`NormalizeObservation`", peer)
+    yield compare("The same, and stack 4", floats, normal.stack(4), "Gymnasium's 2 wrappers", both)
     for side, rays in itertools.product((SIDE, 100), (32, 360)):
         work = f"{rays} lidar rays, 32 circles and 32 segments in a square of {side:g}"
         make, lidar = partial(Field, side=side), LidarSensor(rays, side / 2)

@@ -1,4 +1,4 @@
-"""The same shapes and rays, with a solid outside and in a world that wraps round."""
+"""The same shapes and rays, with a solid outside and in a world that wraps around."""
 
 from pathlib import Path
 

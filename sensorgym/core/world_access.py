@@ -1,12 +1,12 @@
 """`WorldAccess`: how the sensors of a suite get their `World`."""
 
-from sensorgym.scene.top_view import TopView
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 from sensorgym._base.descriptions import from_record
 from sensorgym.scene.adapter import SceneAdapter, bind_world
 from sensorgym.scene.scene import Scene
+from sensorgym.scene.top_view import TopView
 from sensorgym.scene.world import World
 from sensorgym.sources.step_inputs import StepInputs
 

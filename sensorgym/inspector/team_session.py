@@ -18,7 +18,7 @@ from sensorgym.sensors import Sensor
 from sensorgym.sources.agent_inputs import AgentStep
 from sensorgym.sources.paths import PathError
 from sensorgym.wrappers.chain import find_layer
-from sensorgym.wrappers.pettingzoo_base import PettingZooBase, moments_of, place_of
+from sensorgym.wrappers.pettingzoo_base import PettingZooBase, agent_steps_of, place_of
 from sensorgym.wrappers.teams import agents_of, step_teams, with_other_sensors
 
 _MASK = "action_mask"  # PettingZoo's key for it, in an observation or an info
@@ -37,12 +37,12 @@ class TeamSession(Play):
 
     def __init__(self, env: Any, policy: Policy, seed: int | None) -> None:
         self.env = team_with_sensors(env)
-        crew = find_layer(self.env, PettingZooBase)
-        assert crew is not None
+        wrapper = find_layer(self.env, PettingZooBase)
+        assert wrapper is not None
         super().__init__(seed)
-        self._crew, self._is_wrapped = crew, self.env is env
-        self.agents = list(crew.possible_agents)
-        self._shown = {suite: suite for suite, _ in (place_of(crew, it) for it in self.agents)}
+        self._wrapper, self._is_wrapped = wrapper, self.env is env
+        self.agents = list(wrapper.possible_agents)
+        self._shown = {suite: suite for suite, _ in (place_of(wrapper, it) for it in self.agents)}
         self._for_expert = dict(self._shown)
         self._obs: dict[Any, Any] = {}  # as the outermost wrapper gave them
         self._inner_obs: dict[Any, Any] = {}
@@ -80,7 +80,7 @@ class TeamSession(Play):
         return f"turn of {env.agent_selection}" if self._in_turns else ""
 
     def choose(self, agent: Any) -> None:
-        self.own, self.row = place_of(self._crew, agent)
+        self.own, self.row = place_of(self._wrapper, agent)
         self.agent, self.suite = agent, self._shown[self.own]
 
     def reset(self) -> None:
@@ -113,12 +113,12 @@ class TeamSession(Play):
         if tuple(sensors) != suite.sensors:
             suite = with_other_sensors(suite, list(sensors), suite.worlds.given)
             self._inherit(suite)
-            last = moments_of(self._crew)[-1:]
-            now = {agent for moment in last for agent in moment.obs}
+            last = agent_steps_of(self._wrapper)[-1:]
+            now = {agent for given in last for agent in given.obs}
             waiting = (it for it in self.env.agents if it in self._inner_obs and it not in now)
             obs = {agent: self._inner_obs[agent] for agent in waiting}
-            for moment in (AgentStep(obs, {}, {}, self._infos, provisional=True), *last):
-                _replay([suite], moment)
+            for given in (AgentStep(obs, {}, {}, self._infos, provisional=True), *last):
+                _replay([suite], given)
         self.suite = self._shown[self.own] = suite
 
     def keys(self) -> Mapping[Any, Any]:
@@ -172,10 +172,10 @@ class TeamSession(Play):
 
     def _catch_up(self) -> None:
         others = self._others()
-        for moment in moments_of(self._crew):
-            self._inner_obs.update(moment.obs)
-            self._infos.update(moment.infos)
-            _replay(others, moment)
+        for given in agent_steps_of(self._wrapper):
+            self._inner_obs.update(given.obs)
+            self._infos.update(given.infos)
+            _replay(others, given)
 
     def _has_own_actions(self, agent: Any) -> bool:
         """Whether no wrapper has replaced the actions that the expert and the keys give."""
@@ -196,7 +196,7 @@ class TeamSession(Play):
         return sampler.sample() if mask is None else sampler.sample(mask)
 
     def _expert_action(self, agent: Any) -> Any:
-        own, row = place_of(self._crew, agent)
+        own, row = place_of(self._wrapper, agent)
         return self._expert()(self._altered(agent, self._for_expert[own].read(row)))
 
     def _policy_action(self, agent: Any) -> Any:
@@ -226,9 +226,9 @@ class TeamSession(Play):
         return policy
 
 
-def _replay(suites: Sequence[Suite], moment: AgentStep) -> None:
+def _replay(suites: Sequence[Suite], given: AgentStep) -> None:
     try:
-        step_teams(suites, moment)
+        step_teams(suites, given)
     except PathError:
-        if not moment.provisional:  # Some envs give values only to the agent on turn.
+        if not given.provisional:  # Some envs give values only to the agent on turn.
             raise

@@ -63,7 +63,7 @@ def matrix_shape(value: Any) -> tuple[int, ...]:
     return array.shape if array.ndim > 1 and array.dtype.kind in "biuf" else ()
 
 
-def with_shape(value: Any) -> str:
+def show_with_shape(value: Any) -> str:
     """Show a value for an error message, and add its shape if it has two or more axes."""
     shape = matrix_shape(value)
     return checks.show(value) + (f" of shape {shape}" if shape else "")
@@ -136,9 +136,9 @@ def broadcast(owner: str, field: str, value: Any, shape: tuple[int, ...], points
         if array.dtype.kind in "biuf" and (not points or array.shape[-1:] == (2,)):
             out[...] = array
             return out
-        found = with_shape(value)
+        found = show_with_shape(value)
     except ValueError:
-        found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else with_shape(value)
+        found = f"shape {tuple(value.shape)}" if hasattr(value, "shape") else show_with_shape(value)
     raise ValueError(f"{owner}: {field} must be numbers of shape {out.shape}, found {found}")
 
 

@@ -21,7 +21,7 @@ def write_flat_states(
     stop: int,
     observers: Array,
     pose: Array,
-    carried: Array,
+    feature_values: Array,
     spins: Array,
     mirror: float,
     rotate: bool,
@@ -31,7 +31,7 @@ def write_flat_states(
     for row in range(start, stop):
         world, body = observers[row, 0], observers[row, 1]
         cos, sin = pose[world, COS, body], pose[world, SIN, body]
-        x, y, spin = carried[world, body, 0], carried[world, body, 1], spins[row]
+        x, y, spin = feature_values[world, body, 0], feature_values[world, body, 1], spins[row]
         if rotate:
             x, y, spin = x * cos + y * sin, (y * cos - x * sin) * mirror, spin * mirror
         for i, value in enumerate(

@@ -22,9 +22,9 @@ from sensorgym.scene.arguments import (
     positive,
     ray_rows,
     refuse_bool_angle,
+    show_with_shape,
     tag_or_none,
     thickness,
-    with_shape,
 )
 from sensorgym.scene.colors import Color
 from sensorgym.scene.polygons import centroid
@@ -164,7 +164,7 @@ class Scene:
         if len(points) < 3:
             raise ValueError(
                 f"add_polygon: points must be at least 3, as shape (n, 2), found {len(points)}: "
-                f"{with_shape(points)}"
+                f"{show_with_shape(points)}"
             )
         corners = finite("add_polygon", "points", points, (len(points),))
         center, style = centroid(corners), _style("add_polygon", tag, color)

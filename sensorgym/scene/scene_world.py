@@ -75,11 +75,11 @@ class SceneWorld(World2D):
             with contextlib.suppress(GoneError):  # Shapes were removed since the last reading.
                 self.read_env()
         world, observer = self.observers[row].tolist()
-        if observer >= 0 or not (self._scene and self._scene._store.departed):
+        if observer >= 0 or not (self._scene and self._scene._store.last_observer_poses):
             return super().top_view(row)
         store = self._scene._store  # The last reading of an episode may outlive its observer.
-        poses = store.departed.get(self.inputs.roster.agents[row])
-        pose = ([*store.departed.values()][-1] if poses is None else poses)[world]
+        poses = store.last_observer_poses.get(self.inputs.roster.agents[row])
+        pose = ([*store.last_observer_poses.values()][-1] if poses is None else poses)[world]
         return TopView(store, world, [Pose(pose[[X, Y]], pose[[COS, SIN]], 0.0)])
 
     def _observer(self, agent: Any) -> int:

@@ -245,7 +245,7 @@ class Shape(Handle):
         shapes = self._numbers()
         if columns is None:
             return snapshot(np.zeros(self._axes))
-        values = self._store.carrying()[self._worlds, shapes, columns]
+        values = self._store.grown_features()[self._worlds, shapes, columns]
         return snapshot(values.reshape(self._axes + tail))
 
     def _feature_name(self, name: Any) -> str:

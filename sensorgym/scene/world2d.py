@@ -7,14 +7,14 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.queries.cells import find_in_cells
+from sensorgym.scene._geometry.queries.entity_order import rank_entities
 from sensorgym.scene._geometry.queries.features import write_features
 from sensorgym.scene._geometry.queries.line_of_sight import find_unseen
 from sensorgym.scene._geometry.queries.nearest import find_nearest
 from sensorgym.scene._geometry.queries.perspective import draw_perspective
 from sensorgym.scene._geometry.queries.query_context import MountPoint, pack_query
-from sensorgym.scene._geometry.queries.ranks import rank_entities
-from sensorgym.scene._geometry.queries.raster import draw_view
-from sensorgym.scene._geometry.queries.rays import cast_fan, fan_variant
+from sensorgym.scene._geometry.queries.raster import draw_top_down
+from sensorgym.scene._geometry.queries.rays import cast_fan, needs_full_kernel
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import OWNER, width_of
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, write_flat_states
@@ -64,7 +64,9 @@ class World2D(World):
         for store, start, stop, observers in self._parts():
             for point, fan in pattern.flat_fans:
                 packed = pack_query(store, stop - start, tags, observers, point)
-                self.inputs.run(cast_fan, start, stop, packed, *fan_variant(store), *fan, *hits)
+                self.inputs.run(
+                    cast_fan, start, stop, packed, needs_full_kernel(store), *fan, *hits
+                )
 
     def nearest(
         self, reach: float, rotate: Rotate, tags: TagFilter, hits: QueryResults, points: Array
@@ -107,7 +109,7 @@ class World2D(World):
 
     def draw_from_above(self, mount: Mount, pixel_size: float, tags: TagFilter, out: Array) -> None:
         """Draw the view from above into bytes for (row, height, width, RGB)."""
-        self._query(draw_view, tags, mount.point, mount.turn, pixel_size, out)
+        self._query(draw_top_down, tags, mount.point, mount.turn, pixel_size, out)
 
     def look(self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Array) -> Array:
         """Draw the view in first person, into those of the arrays that have rows.
@@ -117,7 +119,7 @@ class World2D(World):
         gaps = np.empty(len(self.inputs.live))
         for store, start, stop, observers in self._parts():
             column = store.columns.get(HEIGHT, -1)
-            heights = (store.carrying(), column) if column >= 0 or lens.looks_down else None
+            heights = (store.grown_features(), column) if column >= 0 or lens.looks_down else None
             packed = pack_query(store, stop - start, tags, observers, lens.point)
             args = (heights, *lens.arguments, gaps, hits.distance, hits.slot, colors)
             self.inputs.run(draw_perspective, start, stop, packed, *args)
@@ -125,7 +127,12 @@ class World2D(World):
 
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
         for store, start, stop, observers in self._parts():
-            tables = (store.t.pose, store.carrying(), columns.plan(store.columns), store.mirror)
+            tables = (
+                store.t.pose,
+                store.grown_features(),
+                columns.plan(store.columns),
+                store.mirror,
+            )
             args = (observers, *tables, columns.frame, shapes, out)
             self.inputs.run(write_features, start, stop, *args)
 
@@ -153,7 +160,7 @@ class World2D(World):
     def body_states(self, rotate: Rotate, states: Array) -> None:
         spins = self.spins[self.inputs.live_index]
         for store, start, stop, observers in self._parts():
-            args = (observers, store.t.pose, store.carrying(), spins, store.mirror)
+            args = (observers, store.t.pose, store.grown_features(), spins, store.mirror)
             write_flat_states(start, stop, *args, bool(rotate), states)
 
     def top_view(self, row: int) -> TopView:

@@ -154,7 +154,7 @@ class Converter:
         if shape not in self._plans:
             self._plans = {shape: self._plan(*shape)}
         lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
-        arguments = (lines, *self._plans[shape], out)
+        arguments: Any = (lines, *self._plans[shape], out)
         if count == 1:
             _resize(0, 1, *arguments)
         else:

@@ -1,10 +1,9 @@
 """`BufferSensor`."""
 
-from typing import cast
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 

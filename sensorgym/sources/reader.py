@@ -25,6 +25,7 @@ class Reader:
     """Reads one source at each step. Get one from `Batch.source`.
 
     Attributes:
+        source: The path or the function.
         space: The source's space, or None if it has none.
         is_blank_at_reset: Whether the source is the action or the reward. An episode's first step
             has neither.
@@ -34,7 +35,7 @@ class Reader:
     """
 
     def __init__(self, source: Source, inputs: StepInputs, owner: str) -> None:
-        self._source, self._inputs, self._owner = source, inputs, owner
+        self.source, self._inputs, self._owner = source, inputs, owner
         self._what = f"{owner}: {source!r}" if isinstance(source, str) else f"{owner}: the value"
         root, *parts = source.split(".") if isinstance(source, str) else [""]
         if root in inputs.refusals:
@@ -89,7 +90,7 @@ class Reader:
             if not rows:
                 return (), [()] * len(parts)
         if self.is_batched:
-            whole = self._read_batch()
+            whole = self.read_batch()
             return places, [self._rows_of(whole, keys, rows) for keys in parts]
         if self._team and len(rows) >= _MANY and (tables := self._tables(self._team, rows, parts)):
             return places, tables
@@ -115,10 +116,16 @@ class Reader:
             raise self._failure(error, row) from error.__cause__
         return value
 
+    def read_batch(self) -> Any:
+        """The value that holds all rows of the env, for a source that is batched."""
+        if self._head_length < len(self._keys[0]):  # The path names the agent.
+            return ByAgent([self._follow_in_batch(keys) for keys in self._keys])
+        return self._follow_in_batch(self._keys[0])
+
     def peek(self) -> list[Any]:
         """The values that the env has before its first reset. Raises if no row has one."""
         if self.is_batched:
-            whole, roster = self._read_batch(), self._inputs.roster
+            whole, roster = self.read_batch(), self._inputs.roster
             batches = whole.batches if isinstance(whole, ByAgent) else [whole]
             return [
                 value
@@ -141,7 +148,7 @@ class Reader:
 
     def _call(self, row: int) -> Any:
         try:
-            return self._source(self._inputs.step(row))  # type: ignore[operator]
+            return self.source(self._inputs.step(row))  # type: ignore[operator]
         except Exception as error:
             error.add_note(
                 f"This came from the source of {self._owner}{self._inputs.where(row)}. It is "
@@ -187,11 +194,6 @@ class Reader:
             tables.append(table)
         return tables
 
-    def _read_batch(self) -> Any:
-        if self._head_length < len(self._keys[0]):  # The path names the agent.
-            return ByAgent([self._follow_in_batch(keys) for keys in self._keys])
-        return self._follow_in_batch(self._keys[0])
-
     def _follow_in_batch(self, keys: Keys) -> Any:
         inputs, root = self._inputs, self._root
         if root == AGENT:
@@ -222,7 +224,7 @@ class Reader:
 
     def _failure(self, error: PathError, row: int | None = None) -> PathError:
         where = "" if row is None else self._inputs.where(row)
-        return PathError(f"{self._owner} cannot read {self._source!r}{where}: {error}")
+        return PathError(f"{self._owner} cannot read {self.source!r}{where}: {error}")
 
     def _part_failure(self, error: PathError, keys: Keys, row: int | None) -> ValueError:
         where = "" if row is None else self._inputs.where(row)
@@ -239,7 +241,7 @@ def removed_rows(reader: Reader, rows: Sequence[int]) -> list[int]:
     if reader._root not in reader._inputs.removable_roots or not reader._keys[0]:
         return []
     if reader.is_batched:
-        return [] if _resolves(reader._read_batch) else list(rows)
+        return [] if _resolves(reader.read_batch) else list(rows)
     return [row for row in rows if not _resolves(reader.read_row, row)]
 
 

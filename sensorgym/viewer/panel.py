@@ -13,7 +13,7 @@ from sensorgym.viewer.readings import Reading
 _MIN_SIDE = 256
 
 
-def draw_panel(readings: Sequence[Reading], height: int) -> Array:
+def draw_top_view_panel(readings: Sequence[Reading], height: int) -> Array:
     """A picture of the observers' surroundings, at least this high."""
     side = max(height - LEGEND_HEIGHT, _MIN_SIDE)
     plain = dict.fromkeys(reading.view for reading in readings)
@@ -64,7 +64,7 @@ def _fit_shapes(view: TopView, points: Array, max_half: float) -> tuple[Array, f
     return (center, half) if half > 1.01 * view.observers()[0].size else None
 
 
-def beside(frame: Array, panel: Array) -> Array:
+def join_side_by_side(frame: Array, panel: Array) -> Array:
     """Join two pictures side by side, with the env's own frame at the top left."""
     joined = np.empty((len(panel), frame.shape[1] + panel.shape[1], 3), np.uint8)
     joined[len(frame) :] = BAR

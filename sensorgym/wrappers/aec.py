@@ -69,10 +69,10 @@ class SensorObservation(PettingZooBase, BaseWrapper):
         if (obs := env.observe(agent)) is None:
             raise ValueError(f"{problem} off its turn: the env gave it no observation")
         is_over = env.terminations[agent] or env.truncations[agent]
-        moment = self._turn(agent, obs, self._cumulative_rewards[agent], is_over, env.infos[agent])
+        given = self._turn(agent, obs, self._cumulative_rewards[agent], is_over, env.infos[agent])
         try:
             with left_unchanged(self._statistics):
-                return preview(suite, moment, row)
+                return preview(suite, given, row)
         except PathError as error:  # Some envs give values only to the agent whose turn it is.
             raise ValueError(f"{problem} off its turn: {error}") from error
 
@@ -104,12 +104,12 @@ class SensorObservation(PettingZooBase, BaseWrapper):
         if not env.agents:
             return
         if gone:
-            self._follow(AgentStep({}, {}, {}, {}, gone=gone))
+            self._step_teams(AgentStep({}, {}, {}, {}, gone=gone))
         agent = env.agent_selection
-        self._greet([other for other in new if other != agent])
+        self._read_newcomers([other for other in new if other != agent])
         self._check_agent(agent)
         obs, reward, terminated, truncated, info = env.last()
-        self._follow(self._turn(agent, obs, reward, terminated or truncated, info))
+        self._step_teams(self._turn(agent, obs, reward, terminated or truncated, info))
         self._joined.add(agent)
 
     def _turn(self, agent: Any, obs: Any, reward: Any, is_last: bool, info: Any) -> AgentStep:
@@ -117,12 +117,12 @@ class SensorObservation(PettingZooBase, BaseWrapper):
         leaving = {agent} if is_last else ()
         return AgentStep({agent: obs}, actions, {agent: reward}, {agent: info}, leaving)
 
-    def _greet(self, agents: list[Any]) -> None:
+    def _read_newcomers(self, agents: list[Any]) -> None:
         """Read the agents that have just joined, so that they can be shown before their turns."""
         for agent in agents:
             self._check_agent(agent)
         obs = {agent: own for agent in agents if (own := self.env.observe(agent)) is not None}
         if obs:
             with contextlib.suppress(PathError):  # Some envs have values only for one agent.
-                self._follow(AgentStep(obs, {}, {}, self.env.infos, provisional=True))
+                self._step_teams(AgentStep(obs, {}, {}, self.env.infos, provisional=True))
                 self._joined.update(obs)

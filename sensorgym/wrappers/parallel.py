@@ -74,15 +74,15 @@ class SensorObservation(PettingZooBase, BaseParallelWrapper):
         self._show()
         return readings, rewards, terminated, truncated, infos
 
-    def _observe(self, moment: AgentStep) -> dict[Any, Any]:
+    def _observe(self, given: AgentStep) -> dict[Any, Any]:
         """Advance time, and return the env's observation with the readings in it."""
-        self._follow(moment)
-        found, count = dict(moment.obs), 0
+        self._step_teams(given)
+        found, count = dict(given.obs), 0
         for suite in self._suites:
             found.update(observations(suite))
             count += len(suite.inputs.live)
         for key in found.keys() - self._numbers.keys() if count < len(found) else ():
-            if key in moment.leaving or key in self.env.agents:
+            if key in given.leaving or key in self.env.agents:
                 self._check_agent(key)
             self._extras |= {key}
         return found

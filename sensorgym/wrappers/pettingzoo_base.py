@@ -64,7 +64,7 @@ class PettingZooBase(SensorAPI):
         self._rendering = Rendering(env, suites, overlay)
         by_agent = {agent: self._places[agent][0] for agent in self.possible_agents}
         self.observation_spaces = {a: suite.observation_space for a, suite in by_agent.items()}
-        self._moments: list[AgentStep] = []  # of the last reset or step
+        self._agent_steps: list[AgentStep] = []  # of the last reset or step
 
     def __getattr__(self, name: str) -> Any:
         # Unpickling looks up attributes before `env` is set. Of the env's private attributes,
@@ -170,7 +170,7 @@ class PettingZooBase(SensorAPI):
         refuse_shadowing(self._statistics, self._wrapper)
         self._require_statistics()
         self._fail()
-        self._moments, self._listed = [], []
+        self._agent_steps, self._listed = [], []
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
         for suite in self._suites:
             agents_of(suite).restart(seed)
@@ -190,7 +190,7 @@ class PettingZooBase(SensorAPI):
             raise first.reset_needed("step()")
         if first.interrupted:
             first.resume()
-        self._moments = []
+        self._agent_steps = []
         try:
             return self._rendering.muted(self.env.step)(action)
         except BaseException:
@@ -205,9 +205,9 @@ class PettingZooBase(SensorAPI):
         known = set(before)
         return [agent for agent in self._listed if agent not in known], known - {*self._listed}
 
-    def _follow(self, moment: AgentStep) -> None:
-        step_teams(self._suites, moment)
-        self._moments.append(moment)
+    def _step_teams(self, given: AgentStep) -> None:
+        step_teams(self._suites, given)
+        self._agent_steps.append(given)
 
     def _advance_state(self) -> None:
         if self._state is not None:
@@ -222,11 +222,11 @@ class PettingZooBase(SensorAPI):
             suite.fail()
 
 
-def place_of(crew: PettingZooBase, agent: Any) -> tuple[Suite, int]:
+def place_of(wrapper: PettingZooBase, agent: Any) -> tuple[Suite, int]:
     """An agent's suite, and its row there."""
-    return crew._place(agent)
+    return wrapper._place(agent)
 
 
-def moments_of(crew: PettingZooBase) -> Sequence[AgentStep]:
+def agent_steps_of(wrapper: PettingZooBase) -> Sequence[AgentStep]:
     """The moments of the last reset or step, which the inspector replays to its own suites."""
-    return crew._moments
+    return wrapper._agent_steps

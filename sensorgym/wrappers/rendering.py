@@ -115,16 +115,16 @@ class Rendering:
 
     def _panel(self, world: int, height: int) -> Array | None:
         from sensorgym.viewer.overlays import drawable
-        from sensorgym.viewer.panel import draw_panel
+        from sensorgym.viewer.panel import draw_top_view_panel
 
         shown = drawable(self._suites, world)
-        return draw_panel(shown, height) if shown else None
+        return draw_top_view_panel(shown, height) if shown else None
 
     def _with_panel(self, frame: Any, world: int) -> Any:
-        from sensorgym.viewer.panel import beside
+        from sensorgym.viewer.panel import join_side_by_side
 
         panel = None if frame is None else self._panel(world, len(frame))
-        return frame if panel is None else beside(frame, panel)
+        return frame if panel is None else join_side_by_side(frame, panel)
 
 
 def _collections(env: Any) -> list[Any]:

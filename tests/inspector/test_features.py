@@ -46,12 +46,14 @@ def test_a_grids_features_have_tiles_of_their_own_that_show_the_sign():
 
 
 def test_a_feature_has_one_scale_for_all_rays():
-    from sensorgym.inspector.window.style import SERIES
+    from sensorgym.inspector.window.style import SERIES_COLORS
 
     lidar = s.LidarSensor(2, 5, features=["hp"])
     spec = s.SensorSuite(lidar, scene=two_things()).specs["lidar"]
     long, short = (drawn(spec, [0, a, 0, -40])[1] for a in (40, 20))
-    assert len(columns(short, SERIES[1])) == pytest.approx(len(columns(long, SERIES[1])) / 2, abs=1)
+    assert len(columns(short, SERIES_COLORS[1])) == pytest.approx(
+        len(columns(long, SERIES_COLORS[1])) / 2, abs=1
+    )
 
 
 def test_sliders_follow_pairs_and_mounts_and_leave_listed_angles_alone():

@@ -51,7 +51,7 @@ def pick(window, number):
     import pygame_gui
 
     kind = pygame_gui.UI_DROP_DOWN_MENU_CHANGED
-    post(window, kind, ui_element=window.chooser, selected_option_id=f"agent{number}")
+    post(window, kind, ui_element=window.agent_menu, selected_option_id=f"agent{number}")
 
 
 def test_the_keyboard_plays_the_chosen_agent_and_the_policy_the_others(show):
@@ -71,7 +71,7 @@ def test_the_panels_and_the_editor_follow_the_agent(show):
     window, obs = show(env, "random"), env.reset(seed=0)[0]
     pictures = []
     for agent in ("agent_0", "agent_1", "agent_2"):
-        assert window.chooser.selected_option[0] == agent
+        assert window.agent_menu.selected_option[0] == agent
         assert {name: it.tolist() for name, it in window.arrays().items()} == {
             name: it.tolist() for name, it in obs[agent].items()
         }

@@ -205,12 +205,12 @@ def test_agents_that_finish_together_are_updated_together(monkeypatch):
     body, own = VectorSensor("env.bodies.{agent}", size=1), VectorSensor().stack(2)
     env = parallel.SensorObservation(Crowd(), [body.stack(2), own], flatten=True)
     episode(env, 1)
-    kind, calls = type(env._suites[0].runtimes["state"]), []
+    kind, calls = type(env._suites[0].outputs["state"]), []
     update = kind.update
     monkeypatch.setattr(kind, "update", lambda self: (calls.append(1), update(self)))
     last = [obs.tolist() for obs in env.step({})[0].values()]
     assert last == [[1, 2, 2, 3], [2, 3, 2, 3], [2, 3, 2, 3]] * 10
-    assert len(calls) == 2
+    assert len(calls) == 4  # once for each of the two sensors and the two stacks
 
 
 @pytest.mark.parametrize("keeps", [False, True])

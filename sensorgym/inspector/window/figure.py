@@ -7,7 +7,7 @@ from typing import Any
 import pygame
 
 from sensorgym._base.arrays import Array
-from sensorgym.inspector.window.style import DIM, SERIES, text
+from sensorgym.inspector.window.style import DIM, SERIES_COLORS, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
 from sensorgym.sensors.rays import MISSED_LABEL
@@ -18,7 +18,7 @@ _MISSED_COLOR = (214, 220, 230)
 def series_color(label: str, number: int, colors: Mapping[str, Color]) -> Color:
     """The scene's colour for a tag, or else a palette colour chosen by ``number``."""
     return colors.get(label) or (
-        _MISSED_COLOR if label == MISSED_LABEL else SERIES[number % len(SERIES)]
+        _MISSED_COLOR if label == MISSED_LABEL else SERIES_COLORS[number % len(SERIES_COLORS)]
     )
 
 

@@ -11,7 +11,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.labels import RGB, Named, Numbered, split_frames
 from sensorgym.core.spec import compact, is_image, label_axis, structure_of
 from sensorgym.inspector.window.figure import Figure, series_color
-from sensorgym.inspector.window.style import CARD, DIM, EMPTY, SERIES, text
+from sensorgym.inspector.window.style import CARD, DIM, EMPTY, SERIES_COLORS, text
 from sensorgym.scene.colors import Color
 from sensorgym.sensors import ObservationSpec
 from sensorgym.viewer.canvas import ACCENT, NEGATIVE, to_surface
@@ -105,7 +105,9 @@ class ImageTiles(Figure):
         legend = [series_color(labels[i], number, colors) for number, i in enumerate(flags)]
         if flags:
             self.add_legend([labels[i] for i in flags], legend)
-        for_flags, for_categories = (np.array([EMPTY, *it], np.uint8) for it in (legend, SERIES))
+        for_flags, for_categories = (
+            np.array([EMPTY, *it], np.uint8) for it in (legend, SERIES_COLORS)
+        )
         tiles = []
         for first, time in zip(range(0, depth * len(times), depth), times, strict=True):
             tiles += [_Tile(time, [first + i for i in flags], for_flags)] if flags else []

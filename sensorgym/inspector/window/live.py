@@ -37,7 +37,7 @@ class LiveWindow(Window):
         session.check_player("keyboard")
         open_display()
         self.session, self._episodes = session, episodes
-        self.chooser: UIDropDownMenu | None = None  # the menu of agents, if there are several
+        self.agent_menu: UIDropDownMenu | None = None  # the menu of agents, if there are several
         self._make_keyboard()
         if session.player not in self._players:
             raise ValueError(
@@ -73,7 +73,7 @@ class LiveWindow(Window):
             options = [(printable(str(agent)), f"agent{i}") for i, agent in enumerate(agents)]
             chosen = options[agents.index(self.session.agent)]
             rect = pygame.Rect(self._world.right - GAP - _CHOOSER, area.top + 6, _CHOOSER, 26)
-            self.chooser = UIDropDownMenu([*options], chosen, rect, self.manager)
+            self.agent_menu = UIDropDownMenu([*options], chosen, rect, self.manager)
 
     def show_agent(self, agent: Any) -> None:
         """Switch the panels, the editor and the keyboard to another agent."""
@@ -100,7 +100,8 @@ class LiveWindow(Window):
         if self.editor.handle(event):
             self.needs_redraw = True
         elif (
-            event.type == pygame_gui.UI_DROP_DOWN_MENU_CHANGED and event.ui_element is self.chooser
+            event.type == pygame_gui.UI_DROP_DOWN_MENU_CHANGED
+            and event.ui_element is self.agent_menu
         ):
             number = int(event.selected_option_id.removeprefix("agent"))
             self.show_agent(self.session.agents[number])
@@ -169,7 +170,7 @@ class LiveWindow(Window):
     def draw(self, surface: pygame.Surface) -> None:
         area = self._world
         draw_card(surface, area)
-        room = area.width - 2 * GAP - (_CHOOSER + GAP if self.chooser else 0)
+        room = area.width - 2 * GAP - (_CHOOSER + GAP if self.agent_menu else 0)
         title = text(self.session.name, size=15, bold=True, max_width=room)
         end = blit(surface, title, midleft=(area.left + GAP, area.top + 19))
         if (note := self.session.note()) and (room := room - end.width - GAP) > 40:
@@ -185,7 +186,7 @@ class LiveWindow(Window):
         else:
             blit(surface, _scaled_to_fit(to_surface(frame), viewport), center=viewport.center)
         keys = f"Play with {self.keyboard.help}\n" if self.keyboard.names else ""
-        tab = "    Tab: next agent" if self.chooser else ""
+        tab = "    Tab: next agent" if self.agent_menu else ""
         help_image = paragraph(keys + _SHORTCUTS + tab, DIM, viewport.width)
         blit(surface, help_image, bottomleft=(viewport.left, area.bottom - 10))
         self.editor.draw(surface)

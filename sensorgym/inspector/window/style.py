@@ -11,7 +11,13 @@ from sensorgym.viewer.canvas import ACCENT, BAR, FLOOR, TEXT, mix
 
 BACKGROUND, CARD, EMPTY = BAR, FLOOR, (44, 51, 65)  # EMPTY is for an unfilled bar or cell.
 DIM, ERROR = (140, 151, 170), (240, 130, 136)
-SERIES = ((112, 200, 150), (236, 196, 110), (176, 146, 228), (232, 116, 124), (104, 160, 232))
+SERIES_COLORS = (
+    (112, 200, 150),
+    (236, 196, 110),
+    (176, 146, 228),
+    (232, 116, 124),
+    (104, 160, 232),
+)
 GAP = 12
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym.scene.adapters.arguments import is_constant
-from sensorgym.scene.arguments import with_shape
+from sensorgym.scene.arguments import show_with_shape
 from sensorgym.sources.paths import PathError
 from sensorgym.sources.reader import Reader
 from sensorgym.sources.step_inputs import StepInputs
@@ -28,7 +28,7 @@ class UnreadableError(Exception):
         self, thing: Any, expected: str, kind: type[Exception] = TypeError, found: str = ""
     ) -> None:
         if thing is not None:
-            found = f"{type(thing).__name__} {with_shape(thing)}"
+            found = f"{type(thing).__name__} {show_with_shape(thing)}"
         super().__init__(f"expected {expected}, found {found or None}")
         self.kind = kind
 

@@ -21,8 +21,8 @@ from sensorgym.sensors import (
 from sensorgym.wrappers import SensorObservation, parallel, vector
 from tests.scene.adapters import test_mujoco
 from tests.scene.adapters.stages import Batch, Holder, Troupe
+from tests.scene.adapters.test_mujoco_ray_grid import frame, suite
 from tests.scene.adapters.test_mujoco_rays import load
-from tests.scene.adapters.test_mujoco_sheets import frame, suite
 
 FIELDS = ["position", "orientation", "velocity", "angular_velocity", "gravity"]
 ROBOT = """

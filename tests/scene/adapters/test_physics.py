@@ -74,9 +74,9 @@ class Nearest(Box2D.b2RayCastCallback):
 
 @pytest.fixture
 def unchecked():
-    box2d.survey_class.cache_clear()
+    box2d.best_reader_class.cache_clear()
     yield
-    box2d.survey_class.cache_clear()
+    box2d.best_reader_class.cache_clear()
 
 
 @pytest.fixture(params=["this build", "another layout"])
@@ -87,7 +87,7 @@ def any_layout(request, monkeypatch, unchecked):
 
 
 def test_this_build_of_box2d_is_read_the_quick_way():
-    assert box2d.survey_class() is box2d.WatchingBox2DReader
+    assert box2d.best_reader_class() is box2d.WatchingBox2DReader
 
 
 @pytest.mark.parametrize("shift", [-4, 4])
@@ -103,7 +103,7 @@ def test_each_box2d_structure_is_checked(kind, shift, monkeypatch, unchecked):
         return memory(moved if isinstance(thing, getattr(Box2D, f"b2{kind}")) else thing, size)
 
     monkeypatch.setattr(box2d, "_memory", shifted)
-    assert box2d.survey_class() is box2d.Box2DReader
+    assert box2d.best_reader_class() is box2d.Box2DReader
 
 
 @pytest.mark.parametrize("seed", range(4))

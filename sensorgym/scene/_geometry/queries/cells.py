@@ -14,7 +14,6 @@ from sensorgym.scene._geometry.queries.query_context import (
     Eye,
     eye_of,
     find_candidates,
-    is_live,
     open_query,
     shape_of,
     slot_of,
@@ -145,8 +144,6 @@ def find_in_cells(
     # For each cell: the slot and the number of its nearest candidate, and the last shape counted.
     winner = np.empty((3, rows, columns), np.int32)
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         nearest.reshape(-1)[:] = INF
         if len(grids):
             grids[row].reshape(-1)[:] = 0

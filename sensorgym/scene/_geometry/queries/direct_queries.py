@@ -7,14 +7,13 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._numba import helper, kernel
-from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, to_cells
 from sensorgym.scene._geometry.queries.overlaps import overlap
 from sensorgym.scene._geometry.queries.primitives import INF
-from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, roundoff_of
+from sensorgym.scene._geometry.queries.shapes import cast_shape, closest
 from sensorgym.scene._geometry.queries.temporary_shapes import (
     Extras,
-    collect,
-    make_room,
+    collect_candidates,
+    make_scratch,
     pack_extras,
 )
 from sensorgym.scene._geometry.queries.tolerances import edge_roundoff, eps_for
@@ -23,15 +22,12 @@ from sensorgym.scene._geometry.storage.bounds import Edges, period_of
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
-    BITMAP,
     BOUND,
-    KIND,
     OUTSIDE,
     TAG,
     Tables,
     X,
     Y,
-    to_local,
 )
 from sensorgym.scene.hits import NO_SHAPE
 
@@ -65,14 +61,6 @@ def cast_rays(
 
 
 @helper
-def _clear_radius(t: Tables, shape: int, x: float, y: float) -> float:
-    """A lower bound on the distance from a point, in a bitmap's own frame, to a solid cell."""
-    x, y, scale = to_cells(t, shape, x, y)
-    column, _, row, _ = cell_range(t, shape, x, y, 0.0)
-    return (clearance_at(t, shape, column, row) - 1) / scale
-
-
-@helper
 def _distance(real: Tables, extras: Extras, world: int, shape: int, x: float, y: float) -> float:
     if extras is None:
         return closest(real, world, shape, x, y)[0]
@@ -89,21 +77,6 @@ def _distance(real: Tables, extras: Extras, world: int, shape: int, x: float, y:
             px, py = x + (left + column) * width, y + (bottom + row) * height
             best = min(best, closest(t, world, shape, px, py)[0])
     return best
-
-
-@helper
-def is_within(
-    t: Tables, extras: Extras, world: int, shape: int, x: float, y: float, reach: float
-) -> bool:
-    """Whether a shape is active and nearer to a point than ``reach``."""
-    if not t.pose[world, ACTIVE, shape]:
-        return False
-    if extras is None and t.meta[shape, KIND] == BITMAP:
-        own_x, own_y = to_local(t, world, shape, x, y)
-        roundoff = roundoff_of(t, world, shape, x, y)
-        if _clear_radius(t, shape, own_x, own_y) > 1.001 * reach + roundoff:
-            return False
-    return _distance(t, extras, world, shape, x, y) < reach
 
 
 @kernel
@@ -167,19 +140,21 @@ def _raycast(
     radius: float,
 ) -> None:
     real = Tables(*tables)
-    room = make_room(real, extras, length + radius)
+    scratch = make_scratch(real, extras, length + radius)
     for i in range(len(rays)):
         x, y, own = rays[i, 0], rays[i, 1], int(rays[i, 4])
         norm = math.hypot(rays[i, 2], rays[i, 3])
         dx, dy, world = rays[i, 2] / norm, rays[i, 3] / norm, own if extras is None else 0
         best, best_rank, best_shape = INF, 0, NO_SHAPE
-        for j in range(collect(real, extras, room, ranks, own, -1, x, y, length + radius)):
-            candidate = room.found[j]
-            shape = candidate if extras is None else room.origins[candidate]
+        for j in range(
+            collect_candidates(real, extras, scratch, ranks, own, -1, x, y, length + radius)
+        ):
+            candidate = scratch.found[j]
+            shape = candidate if extras is None else scratch.origins[candidate]
             if len(hidden) and shape != OUTSIDE and hidden[own, shape]:
                 continue
-            hit = cast_shape(room.t, world, candidate, (x, y, dx, dy), radius, length)
-            rank = ranks[room.t.meta[candidate, TAG]]
+            hit = cast_shape(scratch.t, world, candidate, (x, y, dx, dy), radius, length)
+            rank = ranks[scratch.t.meta[candidate, TAG]]
             # The older shape wins the last tie, as the broad phase lists shapes in any order.
             wins_tie = hit == best < INF and (rank, shape) < (best_rank, best_shape)
             if hit <= length and (hit < best or wins_tie):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base.arrays import FLOAT32_MAX, Array, Index
 from sensorgym._numba import helper, kernel, prefetch
-from sensorgym.scene._geometry.queries.views import turned
+from sensorgym.scene._geometry.queries.views import rotate_left
 from sensorgym.scene._geometry.storage.tables import ANGLE, COS, OUTSIDE, SIN
 from sensorgym.scene.hits import NO_SHAPE
 
@@ -50,14 +50,14 @@ def _heading(pose: Array, world: Index, shape: Index) -> tuple[float, float]:
 
 
 @helper
-def _fetch(observers: Array, pose: Array, carried: Array, shapes: Array, row: int) -> None:
+def _fetch(observers: Array, pose: Array, feature_values: Array, shapes: Array, row: int) -> None:
     """Start to load what a row needs. A large batch does not fit in the cache."""
-    world, body, (_, count, width) = observers[row, 0], observers[row, 1], carried.shape
+    world, body, (_, count, width) = observers[row, 0], observers[row, 1], feature_values.shape
     for field in (COS, SIN):
         prefetch(pose, (world * pose.shape[1] + field) * pose.shape[2] + body)
-    prefetch(carried, (world * count + body) * width)
+    prefetch(feature_values, (world * count + body) * width)
     for place in range(shapes.shape[1]):
-        prefetch(carried, (world * count + shapes[row, place]) * width)
+        prefetch(feature_values, (world * count + shapes[row, place]) * width)
 
 
 @kernel
@@ -66,7 +66,7 @@ def write_features(
     stop: int,
     observers: Array,
     pose: Array,
-    carried: Array,
+    feature_values: Array,
     plan: Array,
     mirror: float,
     frame: tuple[bool, bool, float, float],
@@ -83,13 +83,17 @@ def write_features(
     heading, taken = plan[_HEADING], np.empty(shapes.shape[1] + 1, np.int64)
     for row in range(start, stop):
         if row + _AHEAD < stop and shapes.shape[1] <= _FEW:
-            _fetch(observers, pose, carried, shapes, row + _AHEAD)
+            _fetch(observers, pose, feature_values, shapes, row + _AHEAD)
         world, body = np.uint64(observers[row, 0]), np.uint64(observers[row, 1])
         cos, sin = (0.0, mirror) if screen_up else (1.0, 0.0)
         if rotate:
             cos, sin = pose[world, COS, body], pose[world, SIN, body]
-        cos, sin = turned(cos, sin, turn, mirror)
-        axes, own_x, own_y = (cos, sin, mirror), carried[world, body, 0], carried[world, body, 1]
+        cos, sin = rotate_left(cos, sin, turn, mirror)
+        axes, own_x, own_y = (
+            (cos, sin, mirror),
+            feature_values[world, body, 0],
+            feature_values[world, body, 1],
+        )
         count = 0
         for place in range(shapes.shape[1]):  # A branch here would often be mispredicted.
             taken[np.uint64(count)] = place
@@ -98,7 +102,11 @@ def write_features(
             place = taken[np.uint64(i)]
             found, at = shapes[np.uint64(row), np.uint64(place)], place * stride
             is_thing, shape = found != OUTSIDE, np.uint64(max(found, 0))
-            x, y = (carried[world, shape, 0], carried[world, shape, 1]) if is_thing else (0.0, 0.0)
+            x, y = (
+                (feature_values[world, shape, 0], feature_values[world, shape, 1])
+                if is_thing
+                else (0.0, 0.0)
+            )
             if velocity >= 0:
                 _put_vector(out, row, at + velocity, x, y, axes)
             if relative >= 0:
@@ -108,4 +116,6 @@ def write_features(
                 _put_vector(out, row, at + heading, x, y, axes)
             if is_thing:
                 for j in range(_NAMED, len(plan), 2):
-                    _put(out, row, at + plan[j], carried[world, shape, np.uint64(plan[j + 1])])
+                    _put(
+                        out, row, at + plan[j], feature_values[world, shape, np.uint64(plan[j + 1])]
+                    )

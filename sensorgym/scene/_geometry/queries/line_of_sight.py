@@ -13,7 +13,6 @@ from sensorgym.scene._geometry.queries.query_context import (
     Eye,
     eye_of,
     find_candidates,
-    is_live,
     may_hide,
     open_query,
 )
@@ -38,7 +37,7 @@ _DEPTH_TIE = 1e-6  # A shape that is nearer than an entity by only this fraction
 @helper
 def sight_reach(packed: tuple[Any, ...], reach: float) -> float:
     """The range in which to look for shapes that could hide something within ``reach``."""
-    ahead, left, _ = packed[5]
+    ahead, left, _ = packed[-2]  # the mount point
     return max(reach, math.hypot(ahead, left))
 
 
@@ -141,8 +140,6 @@ def find_unseen(
     reach = sight_reach(packed, view_reach(cell_size, aspect, columns, rows))
     q = open_query(packed, reach)
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         eye = eye_of(q, row, True)
         view = view_of(eye, turn, q.mirror, cell_size, aspect, columns, rows)
         near = q.found[: find_candidates(q, eye, reach, False)]

@@ -8,6 +8,7 @@ import numpy as np
 from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, from_cells, to_cells
+from sensorgym.scene._geometry.queries.entity_order import entity_key, find_rank, has_cells
 from sensorgym.scene._geometry.queries.line_of_sight import sees_entity, sight_reach
 from sensorgym.scene._geometry.queries.query_context import (
     Eye,
@@ -15,16 +16,14 @@ from sensorgym.scene._geometry.queries.query_context import (
     eye_of,
     find_candidates,
     is_entity,
-    is_live,
     is_nearest_copy,
     listing_reach,
     open_query,
     shape_of,
     slot_of,
 )
-from sensorgym.scene._geometry.queries.ranks import entity_key, find_rank, has_cells
 from sensorgym.scene._geometry.queries.tolerances import roundoff_at
-from sensorgym.scene._geometry.queries.views import turned
+from sensorgym.scene._geometry.queries.views import rotate_left
 from sensorgym.scene._geometry.storage.tables import COLUMNS, X, Y, to_local, to_world
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, UNLISTED
@@ -171,10 +170,8 @@ def find_nearest(
     t, spare = q.t, shapes.shape[1]
     best = np.empty((spare + 1) * _WIDTH)
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         eye, at = eye_of(q, row, False), 0
-        world, (cos, sin) = eye.world, turned(eye.cos, eye.sin, (turn_cos, turn_sin), q.mirror)
+        world, (cos, sin) = eye.world, rotate_left(eye.cos, eye.sin, (turn_cos, turn_sin), q.mirror)
         near = q.found[: find_candidates(q, eye, near_enough, False)]
         roundoff = roundoff_at(eye.x, eye.y) / reach
         s = _Search(eye, cos / reach, sin / reach, least_cos, roundoff, near, best, spare)

@@ -29,7 +29,6 @@ from sensorgym.scene._geometry.queries.query_context import (
     Query,
     eye_of,
     find_candidates,
-    is_live,
     open_query,
     shape_of,
     slot_of,
@@ -226,8 +225,6 @@ def draw_perspective(
     has_zbuffer = heights is not None or not len(images)
     zbuffer = np.empty((o.height if has_zbuffer else 0, o.width), np.int64)
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         eye = eye_of(q, row, False)
         axis, count = aim_rays(q, eye, o, rays), find_candidates(q, eye, reach, False)
         for u in range(o.width):

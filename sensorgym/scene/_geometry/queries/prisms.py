@@ -14,7 +14,7 @@ from sensorgym._numba import helper
 from sensorgym.scene._geometry.queries.query_context import Eye, Query
 from sensorgym.scene._geometry.queries.shapes import cast_shape, normal_at, roundoff_of
 from sensorgym.scene._geometry.queries.tolerances import eps_for
-from sensorgym.scene._geometry.queries.views import clamp, turned
+from sensorgym.scene._geometry.queries.views import clamp, rotate_left
 from sensorgym.scene._geometry.storage.tables import BOUND, COLOR, X, Y
 from sensorgym.scene.lighting import SUN, brightness
 
@@ -44,7 +44,7 @@ def reach_of_view(o: Optics) -> float:
 @helper
 def aim_rays(q: Query, eye: Eye, o: Optics, rays: Array) -> tuple[float, float]:
     """Fill ``rays`` with each column's direction in the world, and return the camera's axis."""
-    cos, sin = turned(eye.cos, eye.sin, (o.cos, o.sin), q.mirror)
+    cos, sin = rotate_left(eye.cos, eye.sin, (o.cos, o.sin), q.mirror)
     for u in range(o.width):
         slope = (0.5 * o.width - u - 0.5) / o.focal * q.mirror
         norm = math.sqrt(1 + slope * slope)

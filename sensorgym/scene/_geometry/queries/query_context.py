@@ -4,7 +4,7 @@ A kernel is called as ``kernel(start, stop, packed, ...)`` for a range of rows. 
 `open_query` once, then `eye_of` and `find_candidates` for each row.
 
 A *candidate* is a shape of the tables ``q.t``. Those may be scratch tables that hold one row's
-surroundings (see `copies`), so only `shape_of` says which of the store's shapes it is.
+surroundings (see `temporary_shapes`), so only `shape_of` says which of the store's shapes it is.
 """
 
 import math
@@ -16,13 +16,13 @@ from sensorgym._base.arrays import Array, Index
 from sensorgym._numba import borrowed, helper, inlined
 from sensorgym.scene._geometry.queries.temporary_shapes import (
     Extras,
-    Room,
-    collect,
-    make_room,
+    ScratchTables,
+    collect_candidates,
+    make_scratch,
     pack_extras,
 )
 from sensorgym.scene._geometry.storage.bounds import Edges, period_of
-from sensorgym.scene._geometry.storage.store import FEW, Store
+from sensorgym.scene._geometry.storage.store import MAX_SCANNED, Store
 from sensorgym.scene._geometry.storage.tables import (
     BITMAP,
     COS,
@@ -53,7 +53,7 @@ class Query(NamedTuple):
     mirror: float
     mount: MountPoint
     found: Array  # room for the candidates of one row
-    room: Room  # which has `t` and `found` too
+    scratch: ScratchTables  # which has `t` and `found` too
     real: Tables  # the store's own
     extras: Extras
 
@@ -78,7 +78,7 @@ def pack_query(
     store: Store, rows: int, tags: TagFilter, observers: Array, point: MountPoint
 ) -> tuple[Any, ...]:
     """The argument ``packed`` of a kernel that queries a store for so many rows."""
-    tables = store.ready(rows) if store.count > FEW else store.t
+    tables = store.ready(rows) if store.count > MAX_SCANNED else store.t
     return tuple(tables), store.slots(tags), observers, store.mirror, point, pack_extras(store)
 
 
@@ -90,14 +90,8 @@ def open_query(packed: tuple[Any, ...], reach: float) -> Query:
     """
     tables, slots, observers, mirror, mount, extras = borrowed(packed)
     real = Tables(*tables)
-    room = make_room(real, extras, reach)
-    return Query(room.t, slots, observers, mirror, mount, room.found, room, real, extras)
-
-
-@helper
-def is_live(q: Query, row: int) -> bool:
-    """Whether a row takes a reading at this update."""
-    return True
+    scratch = make_scratch(real, extras, reach)
+    return Query(scratch.t, slots, observers, mirror, mount, scratch.found, scratch, real, extras)
 
 
 @helper
@@ -121,7 +115,9 @@ def find_candidates(q: Query, eye: Eye, reach: float, own_body: bool) -> int:
     ``own_body`` keeps the observer's.
     """
     body = -1 if own_body else eye.body
-    return collect(q.real, q.extras, q.room, q.slots, eye.real_world, body, eye.x, eye.y, reach)
+    return collect_candidates(
+        q.real, q.extras, q.scratch, q.slots, eye.real_world, body, eye.x, eye.y, reach
+    )
 
 
 @helper
@@ -135,7 +131,7 @@ def slot_of(q: Query, shape: Index) -> int:
 def shape_of(q: Query, candidate: Index) -> int:
     """The number that hit tables give a candidate: its shape's, or OUTSIDE. NO_SHAPE stays."""
     number = int(np.int64(candidate))
-    return number if q.extras is None or number == NO_SHAPE else int(q.room.origins[number])
+    return number if q.extras is None or number == NO_SHAPE else int(q.scratch.origins[number])
 
 
 @helper

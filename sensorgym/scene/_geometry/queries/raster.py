@@ -11,7 +11,6 @@ from sensorgym.scene._geometry.queries.bitmaps import clearance_at, to_cells
 from sensorgym.scene._geometry.queries.query_context import (
     eye_of,
     find_candidates,
-    is_live,
     open_query,
 )
 from sensorgym.scene._geometry.queries.tolerances import EPS, roundoff_at
@@ -124,7 +123,7 @@ def _draw_bitmap(t: Tables, world: int, shape: int, view: View, image: Array, co
 
 
 @kernel
-def draw_view(
+def draw_top_down(
     start: int,
     stop: int,
     packed: tuple[Any, ...],
@@ -142,8 +141,6 @@ def draw_view(
     points, quad = np.empty((len(t.vertices) + 4, 2)), np.empty((4, 2))
     crossings = np.empty(len(points))
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         eye = eye_of(q, row, True)
         view = view_of(eye, turn, q.mirror, pixel_size, 1.0, out.shape[2], out.shape[1])
         image, world, shapes = out[row], eye.world, found[: find_candidates(q, eye, reach, True)]

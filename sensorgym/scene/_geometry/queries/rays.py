@@ -26,7 +26,6 @@ from sensorgym.scene._geometry.queries.query_context import (
     Query,
     eye_of,
     find_candidates,
-    is_live,
     open_query,
     shape_of,
     slot_of,
@@ -38,7 +37,7 @@ from sensorgym.scene._geometry.queries.temporary_shapes import (
     shared_shapes,
 )
 from sensorgym.scene._geometry.queries.tolerances import edge_roundoff, eps_for
-from sensorgym.scene._geometry.storage.store import FEW, Store
+from sensorgym.scene._geometry.storage.store import MAX_SCANNED, Store
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BITMAP,
@@ -222,14 +221,14 @@ def _cast_at_bitmap(
     march_rays(t, shape, x, y, radius, length, roundoff, rays, lanes)
 
 
-def fan_variant(store: Store) -> tuple[bool | None]:
-    """The argument ``intricate`` of `cast_fan`. It is valid as long as `pack_query`'s result.
+def needs_full_kernel(store: Store) -> bool | None:
+    """The argument ``full_kernel`` of `cast_fan`.
 
     It is None for a store with no bitmap, broad phase or temporary shapes. numba then leaves out
     the code for those, which is half of the kernel.
     """
-    has_broad_phase = store.t.cell_size or store.count > FEW  # or will soon
-    return (bool(has_broad_phase or len(store.t.cells) or pack_extras(store)) or None,)
+    has_broad_phase = store.t.cell_size or store.count > MAX_SCANNED  # or will soon
+    return bool(has_broad_phase or len(store.t.cells) or pack_extras(store)) or None
 
 
 @kernel
@@ -237,7 +236,7 @@ def cast_fan(
     start: int,
     stop: int,
     packed: tuple[Any, ...],
-    intricate: bool | None,
+    full_kernel: bool | None,
     directions: Array,
     order: Array,
     first: Array,
@@ -256,7 +255,7 @@ def cast_fan(
     ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
     keys = np.empty(len(directions), np.int64)
     pairs = np.empty(_CHUNK * len(directions) + 4, np.uint64)
-    if intricate is not None:
+    if full_kernel is not None:
         gathered = np.empty((ACTIVE + 1, _CHUNK))
         rays = np.empty((len(directions) if len(t.cells) else 0, RAY_WIDTH))
         lanes = np.empty(LANE_FIELDS if len(t.cells) else 0)
@@ -265,16 +264,14 @@ def cast_fan(
         found[j] = j
         _write_statics(t, q.slots, j, length, radius, statics, j)
     for row in range(start, stop):
-        if not is_live(q, row):
-            continue
         eye = eye_of(q, row, False)
         world, _, x, y, cos, sin, left_x, left_y = eye[:8]
-        if intricate is not None and t.cell_size:
+        if full_kernel is not None and t.cell_size:
             n = find_candidates(q, eye, length + radius, False)
-        elif intricate is not None and q.extras is not None:
+        elif full_kernel is not None and q.extras is not None:
             reach, thin = length + radius, radius == 0
             n = copy_nearby(
-                q.real, q.extras, q.room, q.slots, eye.real_world, eye.body, x, y, reach, thin
+                q.real, q.extras, q.scratch, q.slots, eye.real_world, eye.body, x, y, reach, thin
             )
             for j in range(shared, n):
                 found[j] = j
@@ -286,14 +283,14 @@ def cast_fan(
             count = min(n - base, _CHUNK)
             padded = np.uint64((count + 7) & -8)  # Whole vectors; the tables have room for them.
             pose, at = t.pose[world], base
-            if intricate is not None and t.cell_size:
+            if full_kernel is not None and t.cell_size:
                 pose, at = gathered, 0
                 for j in range(count):
                     _write_statics(t, q.slots, found[base + j], length, radius, statics, j)
                     for part in range(ACTIVE + 1):
                         gathered[part, j] = t.pose[world, part, found[base + j]]
             _find_ends(pose, np.uint64(at), padded, statics[_FIELDS // _CHUNK * at :], eye, ends)
-            if intricate is not None and len(rays):
+            if full_kernel is not None and len(rays):
                 for k in range(count):
                     shape = np.uint64(found[base + k])
                     if t.meta[shape, KIND] == BITMAP and ends[_R + k] >= 0:

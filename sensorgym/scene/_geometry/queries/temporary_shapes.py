@@ -43,7 +43,7 @@ Extras: TypeAlias = tuple[Array, tuple[Any, ...]] | None
 """A store's sizes by world and its packed `Edges`, or None if it has neither."""
 
 
-class Room(NamedTuple):
+class ScratchTables(NamedTuple):
     """The scratch space for the candidates of one row."""
 
     t: Tables  # the scratch tables, or the real ones
@@ -78,27 +78,29 @@ def _scratch_size(t: Tables, extras: Extras, reach: float) -> int:
 
 
 @helper
-def _copy_shape(real: Tables, extents: Array, shape: Index, room: Room, at: Index) -> None:
+def _copy_shape(
+    real: Tables, extents: Array, shape: Index, scratch: ScratchTables, at: Index
+) -> None:
     """Copy all but the pose."""
     for j in range(BOUND + 1):
-        room.t.extents[at, j] = extents[shape, j]
+        scratch.t.extents[at, j] = extents[shape, j]
     for j in range(UNINDEXED):
-        room.t.meta[at, j] = real.meta[shape, j]
-    room.origins[at] = shape
+        scratch.t.meta[at, j] = real.meta[shape, j]
+    scratch.origins[at] = shape
 
 
 @helper
-def _write_shared(real: Tables, extras: Extras, room: Room) -> None:
+def _write_shared(real: Tables, extras: Extras, scratch: ScratchTables) -> None:
     """Write the parts of the scratch tables that are the same for every row."""
     if extras is None:
         return
-    room.t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
+    scratch.t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
     for shape in range(np.uint64(scan_count(real))):
-        _copy_shape(real, real.extents, shape, room, shape)
+        _copy_shape(real, real.extents, shape, scratch, shape)
 
 
 @inlined
-def make_room(real: Tables, extras: Extras, reach: float) -> Room:
+def make_scratch(real: Tables, extras: Extras, reach: float) -> ScratchTables:
     """Allocate scratch space for the candidates within ``reach`` of any one point."""
     size = _scratch_size(real, extras, reach)
     found = np.empty(max(size, len(real.extents)) + 1, np.int64)
@@ -117,9 +119,9 @@ def make_room(real: Tables, extras: Extras, reach: float) -> Room:
             0.0,
             0,
         )
-    room = Room(t, found, origins, pending)
-    _write_shared(real, extras, room)
-    return room
+    scratch = ScratchTables(t, found, origins, pending)
+    _write_shared(real, extras, scratch)
+    return scratch
 
 
 @helper
@@ -157,7 +159,7 @@ def shared_shapes(real: Tables, extras: Extras) -> int:
 def copy_nearby(
     real: Tables,
     extras: Extras,
-    room: Room,
+    scratch: ScratchTables,
     slots: Array,
     world: int,
     body: int,
@@ -172,7 +174,7 @@ def copy_nearby(
     """
     if extras is None:
         return 0
-    (t, _, origins, pending), sizes, edges = room, extras[0], Edges(*extras[1])
+    (t, _, origins, pending), sizes, edges = scratch, extras[0], Edges(*extras[1])
     (width, height), extents = period_of(edges), sizes[world] if len(sizes) else real.extents
     n, count = scan_count(real), 0
     if real.cell_size:
@@ -185,7 +187,7 @@ def copy_nearby(
         at, period = (x, width) if field == X else (y, height) if field == Y else (0.0, 0.0)
         _copy_field(real, world, t, field, at, period)
     for shape in range(np.uint64(n if len(sizes) else 0)):
-        _copy_shape(real, extents, shape, room, shape)
+        _copy_shape(real, extents, shape, scratch, shape)
     for shape in range(np.uint64(n if width else 0)):
         second = min(width - abs(t.pose[0, X, shape] - x), height - abs(t.pose[0, Y, shape] - y))
         if second <= _limit(reach, extents[shape, BOUND]):
@@ -207,7 +209,7 @@ def copy_nearby(
                 t.pose[0, X, n], t.pose[0, Y, n] = cx, cy
                 for field in range(COS, ACTIVE + 1):
                     t.pose[0, field, n] = real.pose[world, field, number]
-                _copy_shape(real, extents, number, room, n)
+                _copy_shape(real, extents, number, scratch, n)
                 n += 1
     if edges.tag and slots[edges.tag] != IGNORED:
         first, n = n, put_outside(t, n, edges, x, y, reach, thin_rays)
@@ -217,10 +219,10 @@ def copy_nearby(
 
 
 @helper
-def collect(
+def collect_candidates(
     real: Tables,
     extras: Extras,
-    room: Room,
+    scratch: ScratchTables,
     slots: Array,
     world: int,
     body: int,
@@ -228,14 +230,14 @@ def collect(
     y: float,
     reach: float,
 ) -> int:
-    """List in ``room.found`` the candidates within reach of a point, and return how many.
+    """List in ``scratch.found`` the candidates within reach of a point, and return how many.
 
     With scratch tables, the outside comes first, then the shapes in order, each with its copies.
     """
-    t, found, origins = room[:3]
+    t, found, origins = scratch[:3]
     if extras is None:
         return nearby(real, slots, world, body, x, y, reach, found)
-    n, stop = 0, copy_nearby(real, extras, room, slots, world, body, x, y, reach, False)
+    n, stop = 0, copy_nearby(real, extras, scratch, slots, world, body, x, y, reach, False)
     copy = scan_count(real)
     while stop > copy and origins[stop - 1] == OUTSIDE:
         found[n], n, stop = stop - 1, n + 1, stop - 1

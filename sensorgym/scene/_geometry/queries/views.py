@@ -31,7 +31,9 @@ class View(NamedTuple):
 
 
 @helper
-def turned(cos: float, sin: float, turn: tuple[float, float], mirror: float) -> tuple[float, float]:
+def rotate_left(
+    cos: float, sin: float, turn: tuple[float, float], mirror: float
+) -> tuple[float, float]:
     """Rotate a direction of the world to its left, by the angle whose cos and sin are ``turn``."""
     return cos * turn[0] - sin * mirror * turn[1], sin * turn[0] + cos * mirror * turn[1]
 
@@ -47,7 +49,7 @@ def view_of(
     rows: int,
 ) -> View:
     """The view that is centred on the eye. Up is the eye's forward direction after ``turn``."""
-    up_x, up_y = turned(eye.cos, eye.sin, turn, mirror)
+    up_x, up_y = rotate_left(eye.cos, eye.sin, turn, mirror)
     return View(eye.x, eye.y, up_x, up_y, mirror, size, aspect, columns, rows)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._numba import kernel
 from sensorgym.scene._geometry.storage.broadphase import unindex
-from sensorgym.scene._geometry.storage.store import FEW, Store, grown
+from sensorgym.scene._geometry.storage.store import MAX_SCANNED, Store, grown
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BITMAP,
@@ -115,10 +115,10 @@ class EditableStore(Store):
         departed: For each agent whose observer was removed, its last pose in each world.
     """
 
-    departed: Mapping[Any, Array] = MappingProxyType({})
+    last_observer_poses: Mapping[Any, Array] = MappingProxyType({})
 
     def __init__(self, worlds: int, y_down: bool) -> None:
-        capacity = FEW if worlds == 1 else 8
+        capacity = MAX_SCANNED if worlds == 1 else 8
         super().__init__(worlds, y_down, capacity)
         self.serials, self._is_gap = np.arange(capacity), np.zeros(capacity, np.bool_)
         self.names: list[str | None] = [None]
@@ -168,7 +168,7 @@ class EditableStore(Store):
         if not set(shapes).isdisjoint(self.observers.values()):
             gone = {agent: it for agent, it in self.observers.items() if self._is_gap[it]}
             poses = {agent: t.pose[:, :, it].copy() for agent, it in gone.items()}
-            self.departed = {**self.departed, **poses}
+            self.last_observer_poses = {**self.last_observer_poses, **poses}
             self.observers = {key: it for key, it in self.observers.items() if key not in gone}
         self._gaps += len(shapes)
         self.removals += 1
@@ -217,7 +217,7 @@ class EditableStore(Store):
         chosen = np.empty(len(worlds), np.int64)
         _spawn(self.t.pose, self._spawn_times, self._spawn_count, members, worlds, chosen)
         self._spawn_count += len(worlds)
-        if self.carried.size:
+        if self.feature_values.size:
             self.set_features(worlds, members[worlds, chosen], slice(None), 0.0)
         return chosen
 
@@ -248,7 +248,7 @@ class EditableStore(Store):
         """Remove the gaps from every table. The shapes keep their order, but get new numbers."""
         kept, t = np.flatnonzero(~self._is_gap[: self.count]), self.t
         count, vertices, cells = len(kept), self._vertex_count, self._cell_count
-        carried = self.carrying() if self.carried.size else None
+        feature_values = self.grown_features() if self.feature_values.size else None
 
         def compacted(table: Array, axis: int = 0) -> Array:
             return grown(table.take(kept, axis), count + 1, axis)
@@ -270,8 +270,8 @@ class EditableStore(Store):
         self._gaps = self._unused_vertices = self._unused_cells = 0
         self._is_gap = compacted(self._is_gap)
         self._extend_serials(self.serials[kept], self.serials[-1] + 1)
-        if carried is not None:
-            self.carried = compacted(carried, 1)
+        if feature_values is not None:
+            self.feature_values = compacted(feature_values, 1)
         if len(self.sizes):
             self.sizes = compacted(self.sizes, 1)
         if self._spawn_count:

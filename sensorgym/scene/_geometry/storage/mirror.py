@@ -212,9 +212,6 @@ class Mirror(Store):
         # Delay the broad phase: it never pays off in a world that is laid out anew at every step.
         self._wasted_tests = -16 * count
 
-    def rows_reading(self, mode: Array) -> int:
-        return 1
-
     def set_vertex_ranges(self, spans: Array, start: int = 1) -> None:
         """Set the first vertex and the vertex count of each shape from ``start`` on."""
         self.t.meta[start : start + len(spans), [START, COUNT]] = spans

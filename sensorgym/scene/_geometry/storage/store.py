@@ -25,11 +25,10 @@ from sensorgym.scene._geometry.storage.tables import (
 )
 from sensorgym.scene.colors import Color, pack, packed_tag_color
 from sensorgym.scene.tags import TagFilter
-from sensorgym.sources.step_inputs import HOLD
 
 VELOCITY = slice(0, 2)  # The first two columns of `Store.carried`. Named features follow.
 
-FEW = 128  # Up to this many shapes, a scan is faster than a broad phase.
+MAX_SCANNED = 128  # Up to this many shapes, a scan is faster than a broad phase.
 
 # The cost of building the broad phase, in units of one test of a shape.
 _COST_PER_SHAPE, _FIXED_COST = 8, 20_000
@@ -65,7 +64,7 @@ class Store:
         tags: Each tag that has been used, with its number.
         mirror: -1 where y points down the screen, else 1.
         carried: (world, shape, column): the velocity in the world's axes, then the features. It is
-            allocated lazily, so read it through `carrying`.
+            allocated lazily, so read it through `grown_features`.
         columns: The column of each feature.
         sizes: (world, shape, column), laid out like ``extents``. It is empty until a size differs
             between worlds. From then on, ``extents`` has each shape's largest bound.
@@ -100,7 +99,7 @@ class Store:
         """Remove every shape. The arrays are kept for the next ones."""
         self.count = self._vertex_count = self._cell_count = 0
         self._large_count, self._wasted_tests = 0, 0.0
-        self.carried = _NO_FEATURES
+        self.feature_values = _NO_FEATURES
         self.t.unindexed[0] = 0
         self.t = self.t._replace(cell_size=0.0)
 
@@ -113,21 +112,21 @@ class Store:
                 self._rebuild()
 
     def column(self, name: str) -> int:
-        """The column of `carried` that holds a feature. A new name gets one."""
+        """The column of `feature_values` that holds a feature. A new name gets one."""
         return self.columns.setdefault(name, VELOCITY.stop + len(self.columns))
 
-    def carrying(self) -> Array:
-        """`carried`, grown to fit every shape and feature. Values that were never set are 0."""
-        old = self.carried
+    def grown_features(self) -> Array:
+        """`feature_values`, grown to fit every shape and feature. Those never set are 0."""
+        old = self.feature_values
         size = (len(self.t.pose), len(self.t.extents), VELOCITY.stop + len(self.columns))
         if old.shape != size:
-            self.carried = np.zeros(size)
-            self.carried[: len(old), : old.shape[1], : old.shape[2]] = old
-        return self.carried
+            self.feature_values = np.zeros(size)
+            self.feature_values[: len(old), : old.shape[1], : old.shape[2]] = old
+        return self.feature_values
 
     def set_features(self, worlds: Any, shapes: Any, columns: int | slice, values: Any) -> None:
         """Set `VELOCITY` or a `column`. Worlds and shapes are numbers, slices or arrays."""
-        self.carrying()[worlds, shapes, columns] = values
+        self.grown_features()[worlds, shapes, columns] = values
 
     def tag_number(self, tag: str | None) -> int:
         """The number under which a tag is stored."""
@@ -229,10 +228,6 @@ class Store:
             slots = self._slots[tags] = tags.slots(self.tags)
         return slots
 
-    def rows_reading(self, mode: Array) -> int:
-        """How many rows will query this store at an update with these modes."""
-        return len(mode) - mode.tobytes().count(HOLD)  # Modes are bytes, and NumPy is slower.
-
     def ready(self, points: int | None = None) -> Tables:
         """The tables, prepared for a query from ``points`` points; by default one per world.
 
@@ -240,7 +235,7 @@ class Store:
         has moved, or if testing the moved shapes has cost far more than a rebuild by now.
         """
         count, t = self.count, self.t
-        if count > FEW and (moved := t.unindexed.item(0) - self._large_count):
+        if count > MAX_SCANNED and (moved := t.unindexed.item(0) - self._large_count):
             waste = moved if points is None else moved * points / len(t.pose)
             self._wasted_tests += waste
             if (

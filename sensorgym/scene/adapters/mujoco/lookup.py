@@ -17,6 +17,7 @@ from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.sources.paths import Source
 from sensorgym.sources.reader import Reader
 from sensorgym.sources.step_inputs import RESET
+from sensorgym.sources.vector_rows import as_rows
 
 # An attribute's name, and the index or key in it if it is a list or a dict.
 _Place = tuple[str, Any]
@@ -94,9 +95,9 @@ class SimulationLookup:
         return found
 
     def _given_model(self, reader: Reader, row: int) -> Any:
-        given = reader.all() if reader.batched else reader.one(row)
-        if reader.batched and _unwrapped(given, mujoco.MjModel) is None:  # Rows may share one.
-            given = reader.split(given)[row]
+        given = reader.read_batch() if reader.is_batched else reader.read_row(row)
+        if reader.is_batched and _unwrapped(given, mujoco.MjModel) is None:  # Rows may share one.
+            given = as_rows(given, self._env_reader.inputs.roster, self._where(row))[row]
         if (model := _unwrapped(given, mujoco.MjModel)) is None:
             raise self._env_reader.failure(reader.source, row, UnreadableError(given, "an MjModel"))
         return model

@@ -16,7 +16,7 @@ from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
 from sensorgym.scene.adapters.mujoco.rays import cast
 from sensorgym.scene.adapters.mujoco.shading import paint
-from sensorgym.scene.adapters.mujoco.sketch import from_above
+from sensorgym.scene.adapters.mujoco.top_down import mujoco_top_view
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
 from sensorgym.scene.hits import NO_SHAPE, QueryResults
@@ -49,7 +49,7 @@ class MujocoWorld(World3D):
         self._lookup = SimulationLookup(self._env_reader, data, model, tags)
         self._known: dict[int, Observer] = {}
         self._top_views: dict[int, TopView] = {}
-        self._sheets: dict[Pinhole | Scan, RayGrid] = {}
+        self._ray_grids: dict[Pinhole | Scan, RayGrid] = {}
         self._labelled: dict[tuple[int, str], list[str]] = {}  # by row and kind of member
         self._reads_motion: str | None = None  # a sensor that needs the observer's velocity
         self._reads_hit_motion: str | None = None  # one that needs that of what it hits
@@ -163,23 +163,23 @@ class MujocoWorld(World3D):
                 out[i].reshape(-1, columns.stride)[places, start : start + 2] = vectors
 
     def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
-        sheet = self._sheets.get(eye) or self._sheets.setdefault(eye, RayGrid.of_pinhole(eye))
+        grid = self._ray_grids.get(eye) or self._ray_grids.setdefault(eye, RayGrid.of_pinhole(eye))
         for i, row in enumerate(self.inputs.live):
-            slots = self._cast_sheet(row, sheet, tags, in_color=len(colors) > 0)
+            slots = self._cast_grid(row, grid, tags, in_color=len(colors) > 0)
             if len(hits.distance):
-                hits.distance[i] = sheet.far.ravel() / sheet.reach
+                hits.distance[i] = grid.far.ravel() / grid.reach
             if len(hits.shape):
-                hits.shape[i] = sheet.geoms.ravel()
+                hits.shape[i] = grid.geoms.ravel()
             if len(hits.slot):
-                hits.slot[i] = slots.take(sheet.geoms.ravel())
+                hits.slot[i] = slots.take(grid.geoms.ravel())
             if len(colors):
-                paint(self._known[row].simulation, sheet, colors[i])
+                paint(self._known[row].simulation, grid, colors[i])
 
     def scan(self, scan: Scan, tags: TagFilter, heights: Array) -> None:
-        sheet = self._sheets.get(scan) or self._sheets.setdefault(scan, RayGrid.of_scan(scan))
+        grid = self._ray_grids.get(scan) or self._ray_grids.setdefault(scan, RayGrid.of_scan(scan))
         for i, row in enumerate(self.inputs.live):
-            self._cast_sheet(row, sheet, tags)
-            heights[i] = scan.length - sheet.far.ravel()
+            self._cast_grid(row, grid, tags)
+            heights[i] = scan.length - grid.far.ravel()
 
     def expect_body(self, owner: str, fields: Collection[str]) -> None:
         if GRAVITY in fields:
@@ -212,15 +212,13 @@ class MujocoWorld(World3D):
         if row not in self._top_views:
             observer = self._known.get(row) or self._find(row)
             observer.simulation.appearance.refresh()
-            self._top_views[row] = from_above(observer)
+            self._top_views[row] = mujoco_top_view(observer)
         return self._top_views[row]
 
-    def _cast_sheet(
-        self, row: int, sheet: RayGrid, tags: TagFilter, in_color: bool = False
-    ) -> Array:
+    def _cast_grid(self, row: int, grid: RayGrid, tags: TagFilter, in_color: bool = False) -> Array:
         """Cast a sheet from a row's observer, and return the slot of each shape."""
         observer = self._known[row]
-        if not sheet.cast(observer, sight := observer.sight(tags, in_color)):
+        if not grid.cast(observer, sight := observer.sight(tags, in_color)):
             raise self._not_finite(row, "the pose of the observer or of a geom")
         return sight.slots
 
@@ -253,9 +251,12 @@ class MujocoWorld(World3D):
                 "or leave the velocity out."
             )
 
+    def _where(self, row: int) -> str:
+        return f"{self._env_reader.owner}{self.inputs.where(row)}"
+
     def _not_finite(self, row: int, what: str) -> ValueError:
         return ValueError(
-            f"{self._env_reader.owner}{self.inputs.where(row)}: {what} is not finite. Look for NaN or "
+            f"{self._where(row)}: {what} is not finite. Look for NaN or "
             "infinity in what the env writes to qpos, qvel, mocap_pos or the model."
         )
 
@@ -296,7 +297,7 @@ class MujocoWorld(World3D):
             for kind, members in _MEMBERS.items():
                 if (names := self._labelled.get((row, kind))) and names != observer.names(kind):
                     raise ValueError(
-                        f"{self._env_reader.owner}{self.inputs.where(row)}: the observer's tree must "
+                        f"{self._where(row)}: the observer's tree must "
                         f"keep the {members} that label its readings, {checks.show(names)}, "
                         f"found {checks.show(observer.names(kind))}"
                     )

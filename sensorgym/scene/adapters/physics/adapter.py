@@ -99,6 +99,6 @@ class Box2DScene(PhysicsScene):
 
     def _bind(self, inputs: StepInputs) -> World:
         require("Box2D", "box2d")
-        from sensorgym.scene.adapters.physics.box2d import survey_class
+        from sensorgym.scene.adapters.physics.box2d import best_reader_class
 
-        return self._make_world(inputs, survey_class(), self.world, self.observer, self.tags)
+        return self._make_world(inputs, best_reader_class(), self.world, self.observer, self.tags)

@@ -192,7 +192,7 @@ def _layout_checks() -> Iterator[bool]:
 
 
 @functools.cache
-def survey_class() -> type[Box2DReader]:
+def best_reader_class() -> type[Box2DReader]:
     """The quickest reader that works with this build of Box2D."""
     try:
         return WatchingBox2DReader if all(_layout_checks()) else Box2DReader

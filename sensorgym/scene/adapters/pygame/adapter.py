@@ -17,10 +17,10 @@ from sensorgym.scene.adapters.arguments import (
     is_constant,
     is_pair,
 )
-from sensorgym.scene.adapters.pygame.declared import Declared
+from sensorgym.scene.adapters.pygame.declared_maps import Declared
+from sensorgym.scene.adapters.pygame.declared_things import Sprites, Things
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
-from sensorgym.scene.adapters.pygame.things import Sprites, Things
-from sensorgym.scene.arguments import with_shape
+from sensorgym.scene.arguments import show_with_shape
 from sensorgym.scene.world import World
 from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.step_inputs import StepInputs
@@ -42,7 +42,7 @@ def _check_corners(owner: str, field: str, value: Any) -> Any:
     if not is_pair(value) or not all(map(_may_be_corner, value)):
         raise TypeError(
             f"{owner}: {field} must be two corners, such as ((0, 0), (width, height)), or a "
-            f"source, found {with_shape(value)}"
+            f"source, found {show_with_shape(value)}"
         )
     return tuple(check_position(owner, field, corner) for corner in value)
 

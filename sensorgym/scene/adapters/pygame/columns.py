@@ -12,7 +12,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.arguments import is_constant
 from sensorgym.scene.adapters.env_reader import EnvReader, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.declared import tile_value
+from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.sources.fields import Field, FieldError, is_field
 
 _BOOLS = frozenset({bool, np.bool_})

@@ -13,7 +13,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene._geometry.storage.mirror import as_colliders
 from sensorgym.scene.adapters.env_reader import EnvReader, UnreadableError, converted
-from sensorgym.scene.adapters.pygame.declared import Declared, Pixels
+from sensorgym.scene.adapters.pygame.declared_maps import Declared, Pixels
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, Pictures
 

@@ -7,10 +7,10 @@ from sensorgym.scene._geometry.storage.mirror import NOTHING, Collider
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, Input, UnreadableError
+from sensorgym.scene.adapters.pygame.declared_things import Things
 from sensorgym.scene.adapters.pygame.layers import Layer
 from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, radius_of
-from sensorgym.scene.adapters.pygame.things import Things
 from sensorgym.sources.fields import Field, is_field
 
 _BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them

@@ -11,7 +11,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.clearance import clearance
 from sensorgym.scene._geometry.storage.mirror import NOTHING, Collider
 from sensorgym.scene._geometry.storage.tables import BITMAP
-from sensorgym.scene.adapters.pygame.declared import Pixels
+from sensorgym.scene.adapters.pygame.declared_maps import Pixels
 
 
 class Bitmap:

@@ -11,7 +11,14 @@ from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene.adapters.arguments import is_constant, is_pair, listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError, converted
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld
-from sensorgym.scene.adapters.pygame.declared import Pixels, Segments, Tiles
+from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Segments, Tiles
+from sensorgym.scene.adapters.pygame.declared_things import (
+    Boxes,
+    Circles,
+    Polygons,
+    Sprites,
+    Things,
+)
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
 from sensorgym.scene.adapters.pygame.mirror_writer import MirrorWriter
@@ -29,7 +36,6 @@ from sensorgym.scene.adapters.pygame.polygons import PolygonsReader
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, RectsReader
 from sensorgym.scene.adapters.pygame.segments_and_pixels import PixelsReader, SegmentsReader
 from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader, SpritesReader
-from sensorgym.scene.adapters.pygame.things import Boxes, Circles, Polygons, Sprites, Things
 from sensorgym.scene.adapters.pygame.tiles import TilesReader
 from sensorgym.sources.step_inputs import RESET, StepInputs
 

@@ -19,6 +19,7 @@ from sensorgym.scene.adapters.arguments import is_constant, listed
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Column, Selection, bind_column
+from sensorgym.scene.adapters.pygame.declared_things import Things
 from sensorgym.scene.adapters.pygame.headings import expected_for
 from sensorgym.scene.adapters.pygame.layers import (
     Details,
@@ -29,7 +30,6 @@ from sensorgym.scene.adapters.pygame.layers import (
 )
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.rects import collect_sprites, read_rects
-from sensorgym.scene.adapters.pygame.things import Things
 from sensorgym.scene.adapters.pygame.where import Condition
 from sensorgym.scene.arguments import FEATURE_RANGE, MAX_FEATURE
 from sensorgym.sources.fields import Field, FieldError, is_field

@@ -12,7 +12,7 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
-from sensorgym.scene.adapters.pygame.declared import Tiles, tile_value
+from sensorgym.scene.adapters.pygame.declared_maps import Tiles, tile_value
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext, bitmap_layer
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.plain import unboxed

@@ -12,7 +12,7 @@ from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import EnvReader, Input, UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Column, Selection
-from sensorgym.scene.adapters.pygame.declared import is_path, tile_value
+from sensorgym.scene.adapters.pygame.declared_maps import is_path, tile_value
 from sensorgym.sources.fields import Field, is_field
 
 _SIMPLE = frozenset({str, int, bool, float, type(None)})

@@ -8,8 +8,8 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym.scene.adapters.arguments import Value, check_position, check_value, is_pair, listed
-from sensorgym.scene.adapters.pygame.declared import Declared, check_values, is_path
-from sensorgym.scene.arguments import with_shape
+from sensorgym.scene.adapters.pygame.declared_maps import Declared, check_values, is_path
+from sensorgym.scene.arguments import show_with_shape
 from sensorgym.sources.fields import check_field, is_field
 from sensorgym.sources.paths import ROOTS, Source, check_source
 
@@ -166,7 +166,8 @@ def _check_outline(owner: str, field: str, value: Any) -> Any:
         return _check_column(owner, field, value)
     if not isinstance(value, tuple) or len(value) < 3 or not all(map(is_pair, value)):
         raise TypeError(
-            f"{owner}: {field} must be a path, or three or more points, found {with_shape(value)}"
+            f"{owner}: {field} must be a path, or three or more points, "
+            f"found {show_with_shape(value)}"
         )
     return tuple(tuple(checks.number(owner, field, part) for part in point) for point in value)
 

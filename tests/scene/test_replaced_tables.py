@@ -1,4 +1,4 @@
-"""Queries that stay bound, against sensors made anew, while the scene replaces its tables."""
+"""A suite that keeps running, against sensors made anew, while the scene replaces its tables."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from sensorgym.scene import PygameScene, Scene
-from sensorgym.scene._geometry.queries import standing
 from sensorgym.sensors import (
     CameraSensor,
     FirstPersonSensor,
@@ -63,11 +62,6 @@ def check_steps(suite, env, steps=4):
         found, expected = suite.step(), SensorSuite(SENSORS, env=env).reset()
         np.testing.assert_equal(found, expected)
     return found
-
-
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    monkeypatch.setattr(standing, "PATIENCE", 1)
 
 
 @pytest.mark.parametrize("change", CHANGES)

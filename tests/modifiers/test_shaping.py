@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from sensorgym import NoMatchWarning
 from sensorgym import sensors as s
 from sensorgym.files import check_layout, load_sensors, save_layout, save_sensors
-from sensorgym.scene._geometry.queries.standing import StandingQuery
+from sensorgym.scene.world2d import World2D
 from sensorgym.sensors import ObservationSpec, SensorSuite
 from sensorgym.wrappers import SensorObservation, vector
 
@@ -299,8 +299,8 @@ def test_every_holds_the_readings_that_the_sensor_alone_takes(sensor):
 
 
 def test_every_casts_only_the_rays_that_it_keeps(monkeypatch):
-    casts, cast = [], StandingQuery.run
-    monkeypatch.setattr(StandingQuery, "run", lambda *args: casts.append(cast(*args)))
+    casts, cast = [], World2D.cast_rays
+    monkeypatch.setattr(World2D, "cast_rays", lambda *args: casts.append(cast(*args)))
     env = SensorObservation(gym.make(FOOD), s.LidarSensor(5, 12).scale(2).every(4))
     env.reset(seed=0)
     for _ in range(9):

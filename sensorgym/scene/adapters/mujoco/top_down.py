@@ -24,7 +24,7 @@ from sensorgym.scene.top_view import TopView
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
 
-def from_above(observer: Observer) -> TopView:
+def mujoco_top_view(observer: Observer) -> TopView:
     """A sketch of the observer and of the geoms that its rays can see, without the ground."""
     model, data, tags = observer.model, observer.data, observer.simulation.tags
     store, seen = Store(), observer.shown()

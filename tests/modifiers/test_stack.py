@@ -82,8 +82,6 @@ def test_reading_again_does_not_advance_history():
 
 
 def test_a_stack_keeps_at_most_twice_its_frames():
-    runtime = SensorObservation(Counter(), VectorSensor().stack(50))._suite._in_order[0]
-    arrays = {
-        id(v): v for r in runtime.walk() for v in vars(r).values() if isinstance(v, np.ndarray)
-    }
-    assert 50 <= sum(array.size for array in arrays.values()) <= 100
+    env = SensorObservation(Counter(), VectorSensor().stack(50))
+    env.reset()
+    assert 50 <= sum(array.size for it in env._suite.walk() for array in it.arrays()) <= 100

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from sensorgym import sensors as s
 from sensorgym.sensors import ObservationSpec, SensorSuite
 from sensorgym.wrappers import SensorObservation, vector
-from tests.sensors.test_shaping import Given
+from tests.modifiers.test_shaping import Given
 
 CHAINS = 60
 FOOD, TAGS = "sensorgym/FoodCollector-v0", ["food", "wall"]
