@@ -4,12 +4,12 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sensorgym import _numba
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import Array
@@ -38,6 +38,10 @@ class ClipEvent(NamedTuple):
     detail: str
 
 
+class Prepared:
+    """An empty object, on which a sensor keeps what it has worked out."""
+
+
 class Included(Protocol):
     """A sensor that another one has included: its spec, and its latest reading for each row."""
 
@@ -62,7 +66,6 @@ class Batch:
             one to False in `BatchSensor.prepare_batch` if it comes from the env's space.
     """
 
-    xp: Any = np
     spec: ObservationSpec
     saturates = (True, True)
     _bounds: BoundsCheck
@@ -70,7 +73,9 @@ class Batch:
     def __init__(
         self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array, stream: str
     ) -> None:
-        self.prepared = SimpleNamespace()
+        self.xp: Any = np
+        self.prepared: Any = Prepared()
+        self._uses_kernels = _numba.COMPILES
         self._owner, self._inputs, self._worlds = owner, inputs, worlds
         self._episode_keys, self._stream = episode_keys, stream_key(stream)
         self._queries = Queries(owner, inputs, worlds)
@@ -161,14 +166,15 @@ class Batch:
     def read(self, source: Source) -> Array:
         """A source's value for each row, in a fresh array. The action and reward are 0 at reset."""
         reader = self.source(source)
-        rows, (values,) = reader.read()
+        if (table := reader.table()) is not None:
+            return np.array(table)
         what = f"{self._owner}: {source!r}"
-        if not isinstance(values, np.ndarray) or values.dtype == object or len(rows) < len(self):
-            found = [_own_copy(what, value) for value in values]
+        found = {row: _own_copy(what, value) for row, value in reader.each()}
+        values = list(found.values())
+        if len(found) < len(self):
             blank = 0.0 if source == "reward" else zeros_of(reader.space)
-            values = [found[0] if reader.is_common else _own_copy(what, blank)] * len(self)
-            for row, value in zip(rows, found, strict=True):
-                values[row] = value
+            other = found[0] if reader.is_common else _own_copy(what, blank)
+            values = [found.get(row, other) for row in range(len(self))]
         try:
             return np.array(values)
         except ValueError as error:

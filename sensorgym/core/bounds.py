@@ -8,7 +8,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import ClippingWarning, SensorWarning
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.labels import label_at
 from sensorgym.core.spec import (
     ObservationSpec,
@@ -23,7 +23,7 @@ from sensorgym.core.spec import (
 ROUNDING = 1e-5
 
 
-@kernel
+@light_kernel
 def _any_outside(readings: Array, bounds: Array) -> bool:
     """Whether a value is NaN or out of bounds. The bounds are for all elements, or for each."""
     values, inside = readings.reshape(-1, bounds.shape[1]), True
@@ -72,7 +72,7 @@ class BoundsCheck:
     def fit(self, readings: Array, first_row: int = 0) -> Array:
         """The readings of some consecutive rows, in the spec's dtype and range."""
         dtype = self._dtype
-        if readings.dtype != dtype:
+        if readings.dtype is not dtype and readings.dtype != dtype:
             if dtype.kind != "f" and not np.can_cast(readings.dtype, dtype):
                 return self._to_whole_numbers(readings, first_row)
             readings = readings.astype(dtype)

@@ -82,7 +82,7 @@ def check_sensor(
 
 def _check_rows(suite: Suite, steps: int, alone: list[Any]) -> None:
     """Play again with other rows in each `Batch`, and expect the same readings."""
-    stages = [stage for stage in suite.walk() if _can_take_decoys(stage)]
+    stages = [stage for stage in suite.stages if _can_take_decoys(stage)]
     if not stages:
         return
     for stage in stages:
@@ -110,7 +110,7 @@ def _can_take_decoys(stage: Stage) -> bool:
 
 def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
     """Play again, and run each modifier on another library's arrays beside NumPy's."""
-    batches = {it: PortableBatch(it, xp) for it in suite.walk() if it.sensor._parts}
+    batches = {it: PortableBatch(it, xp) for it in suite.stages if it.sensor._parts}
     states: dict[Stage, Any] = {stage: {} for stage in batches}
 
     def compare() -> None:
@@ -145,7 +145,7 @@ def _play(suite: Suite, steps: int, after_each: Callable[[], None] = lambda: Non
         if terminated or truncated:
             readings.append(suite.reset(*env.reset()))
             after_each()
-    for stage in suite.walk():
+    for stage in suite.stages:
         if stage.outside.any():
             raise AssertionError(
                 f"{stage.sensor._owner} must stay inside its bounds, found "

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._numba import helper, light_kernel
 from sensorgym.core.random import STRIDE, mix_bits
 
 # Marsaglia and Tsang's ziggurat covers the bell curve with layers of equal area. A random point of
@@ -64,7 +64,7 @@ def _next_normal(state: Any) -> tuple[Any, float]:
             return state, x
 
 
-@kernel
+@light_kernel
 def draw(episode_keys: Array, stream: Any, progress: Array, is_normal: bool, out: Array) -> None:
     """Fill each row of ``out`` with its next numbers. ``progress`` is 0 when an episode begins."""
     for row in range(len(out)):

@@ -3,7 +3,7 @@
 A sensor that can no longer read then keeps its last reading, and so do the modifiers on it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ def refresh_world(world: World, done: Any) -> list[int]:
 
 
 def rows_to_keep(
-    stages: Iterable[Stage], inputs: StepInputs, done: Any, gone: list[int]
+    stages: Iterable[Stage], inputs: StepInputs, done: Any, gone: Sequence[int]
 ) -> dict[Stage, Array]:
     """For each stage that cannot read some of the rows that end, a mask of those rows.
 

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
-from sensorgym import _numba
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import import_path, to_record
 from sensorgym.core.batch import Batch
@@ -97,7 +94,7 @@ class Modifier(BatchSensor, abstract=True):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         """Hand the sensor's readings to `transform`, or to its faster form."""
-        if batch.xp is np and _numba.COMPILES:
+        if batch._uses_kernels:
             return self.transform_numpy(batch, batch.readings(), out)
         return self.transform(batch, batch.readings(), out)
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.moments import Moments
 from sensorgym.core.spec import ENTITIES, ObservationSpec, continuous_flags, per_element
 
 
-@kernel
+@light_kernel
 def _update(
     readings: Array, present: Array | None, groups: Array, table: Array, frozen: bool, out: Array
 ) -> None:

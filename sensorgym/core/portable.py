@@ -47,6 +47,7 @@ class PortableBatch(Batch):
     def __init__(self, stage: Stage, xp: Any) -> None:
         vars(self).update(vars(stage.batch))
         self.xp, self._stage, self._float = xp, stage, xp.float64
+        self._uses_kernels = False
         prepared = vars(stage.prepared).items()
         self.prepared = SimpleNamespace(**{name: self._converted(it) for name, it in prepared})
         spec = stage.inner[0].spec

@@ -67,7 +67,7 @@ class SensorSuite(SensorAPI):
         self._supply = Supply(supplied, keep_delays, missing)
         inputs = StepInputs(env, observation_space, action_space)
         self._suite = Suite(inputs, sensors, flatten, scene, self._supply)
-        if corruption is None and not any(stage.is_supplied for stage in self._suite.walk()):
+        if corruption is None and not any(stage.is_supplied for stage in self._suite.stages):
             corruption = True
         self._set_suites([self._suite], corruption, statistics, learn_statistics)
         self.observation_space = self._suite.observation_space

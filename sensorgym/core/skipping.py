@@ -3,12 +3,12 @@
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.stage import Stage
 from sensorgym.sources.step_inputs import HOLD, RESET, StepInputs
 
 
-@kernel
+@light_kernel
 def _tick(mode: Array, period: int, clock: Array, skipping: Array) -> None:
     for row in range(len(mode)):
         if mode[row] != HOLD:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -65,17 +65,17 @@ class Stage:
         if batch._is_checked:  # A row that is never read must be within bounds too.
             np.clip(self.out, spec.low, spec.high, out=self.out)
         self._is_whole = spec.dtype.kind != "f"
-        self._dtype = np.dtype(np.float64) if self._is_whole else spec.dtype  # of a checked out
 
     def update(self) -> None:
         """Take a new reading for each row that is not on hold."""
         inputs, batch = self._inputs, self.batch
+        all_live, is_checked = inputs.all_live, batch._is_checked
         if inputs.any_began:
             batch._clear_states()
-        if batch._is_checked:
-            out = np.zeros((len(inputs.live), *self.spec.shape), self._dtype)
-        else:
-            out = self.out if inputs.all_live else self.out[inputs.live_index]
+        out = self.out if all_live else self.out[inputs.live_index]
+        if is_checked:
+            out = out.astype(np.float64) if self._is_whole else out
+            out.fill(0)
         try:
             returned = self.writer.write_batch(batch, out)  # type: ignore[func-returns-value]
         except Exception as error:
@@ -83,9 +83,9 @@ class Stage:
             raise
         if returned is not None:
             raise batch.error(f"{self._method}() must fill out, found that it returns a value")
-        if batch._is_checked:
+        if is_checked:
             out = batch._bounds.fit(np.rint(out) if self._is_whole else out)
-        if inputs.all_live:
+        if all_live:
             self.out = out
         else:
             self.out[inputs.live_index] = out
@@ -102,7 +102,7 @@ class Stage:
         return [self.out, *self.batch._states.values()]
 
     @property
-    def prepared(self) -> SimpleNamespace:
+    def prepared(self) -> Any:
         """What the sensor worked out when the env was wrapped."""
         return self.batch.prepared
 

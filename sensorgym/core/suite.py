@@ -5,7 +5,7 @@ import copy
 import itertools
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,7 +48,7 @@ class Suite:
         inputs: What the env gave, and which rows take a reading of it.
         worlds: The world that spatial sensors query, and the ``scene=`` that it comes from.
         sensors: The sensors, in list order.
-        stages: The stages of each sensor, by its name, each after those that it reads.
+        stages: A `Stage` for each sensor and each modifier, each after those that it reads.
         outputs: The last stage of each sensor, which has the readings that the agent gets.
         specs: Each sensor's `ObservationSpec`, by name.
         form: How an observation is laid out.
@@ -58,12 +58,7 @@ class Suite:
         running: Whether the rows are in an episode that can go on.
         failed: Whether an error has cut a step or a reset short since the last whole reset.
         interrupted: Whether the env raised in its last step, and may or may not have moved on.
-        on_progress: If set, it is called as an update begins (with ""), after the world (with
-            None), and after each sensor (with its name). The audit times sensors with it.
     """
-
-    running = failed = interrupted = False
-    on_progress: Callable[[str | None], None] | None = None
 
     def __init__(
         self,
@@ -85,12 +80,14 @@ class Suite:
         # The rows of a vector env differ by their seeds. Agents share a seed, and differ by name.
         self._episodes = RowRandom([f"sensors.{agent}" for agent in inputs.roster.agents])
         self._schedules: list[Schedule] = []
-        self.stages = {sensor._name: self._bind(sensor, supply) for sensor in self.sensors}
-        self.outputs = {name: stages[-1] for name, stages in self.stages.items()}
+        self.stages: list[Stage] = []
+        self.outputs = {sensor._name: self._bind(sensor, supply) for sensor in self.sensors}
         self.specs = {name: stage.spec for name, stage in self.outputs.items()}
         self.form: Form = "flat" if flatten else "box" if alone else "dict"
         self.statistics = Statistics(self.outputs)
+        self.running = self.failed = self.interrupted = False
         self.has_reading = np.zeros(inputs.rows, bool)
+        self._last = self.stages[-1]
         self._sorted = sorted(self.outputs.items())  # as in a Dict space
         self._flat_parts = [
             (self.outputs[name], place, divisor_of(self.specs[name]))
@@ -105,33 +102,24 @@ class Suite:
         Args:
             done: For each row or for all, whether this step ends its episode.
         """
-        inputs, world, on_progress = self.inputs, self.worlds.world, self.on_progress
+        inputs, world = self.inputs, self.worlds.world
         inputs.frame = None
         if inputs.any_began:
             self._episodes.restart(np.flatnonzero(inputs.mode == RESET), inputs.seeds)
-        if on_progress:
-            on_progress("")
-        gone = refresh_world(world, done) if world else []
-        if on_progress and world:
-            on_progress(None)
+        gone = refresh_world(world, done) if world else ()
         # Some rows of a stage keep their readings: at a last step, and under .every.
-        held = {} if done is False else rows_to_keep(self.walk(), inputs, done, gone)
-        for schedule in self._schedules:
-            schedule.tick(held)
-        for name, stages in self.stages.items():
-            for stage in stages:
-                if stage not in held:
+        held = None if done is False and not self._schedules else self._held_rows(done, gone)
+        for stage in self.stages:
+            if not held or stage not in held:
+                stage.update()
+            elif np.count_nonzero(held[stage]) < len(inputs.live):
+                with inputs.holding(held[stage]):
                     stage.update()
-                elif np.count_nonzero(held[stage]) < len(inputs.live):
-                    with inputs.holding(held[stage]):
-                        stage.update()
-            if on_progress:
-                on_progress(name)
 
     def read(self, rows: Any) -> Any:
         """The current observation of one row, or of a slice or array of rows, in fresh arrays."""
         if self.form == "box":
-            return self._sorted[0][1].out[rows].copy()
+            return self._last.out[rows].copy()
         if self.form == "dict":
             return {name: stage.out[rows].copy() for name, stage in self._sorted}
         lead = self.has_reading[rows].shape
@@ -182,10 +170,6 @@ class Suite:
                 for array, value in itertools.zip_longest(arrays, kept, fillvalue=0):
                     array[row] = value  # type: ignore[index]
 
-    def walk(self) -> Iterator[Stage]:
-        """Every stage, in the order in which they are updated."""
-        return itertools.chain.from_iterable(self.stages.values())
-
     @property
     def adapter(self) -> SceneAdapter | None:
         """The adapter, if one was passed."""
@@ -215,24 +199,32 @@ class Suite:
         reason = ": an error cut the last step or reset short, so the sensors are out of step"
         return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
 
-    def _bind(self, sensor: Sensor, supply: Supply | None) -> list[Stage]:
+    def _held_rows(self, done: Any, gone: Sequence[int]) -> dict[Stage, Array]:
+        """For each stage that leaves out some live rows at this step, a mask of those rows."""
+        held = {} if done is False else rows_to_keep(self.stages, self.inputs, done, gone)
+        for schedule in self._schedules:
+            schedule.tick(held)
+        return held
+
+    def _bind(self, sensor: Sensor, supply: Supply | None) -> Stage:
         binder = Binder(self.inputs, self.worlds, self._episodes.state, supply)
         with checks.within_memory(sensor._owner):
             binder.bind(sensor)
         self._schedules += binder.schedules
-        return binder.stages
+        self.stages += binder.stages
+        return self.stages[-1]
 
     def _space(self) -> spaces.Space[Any]:
         if self.form == "flat":
             return flat_spec(_OWNER, self.specs).to_space()
         if self.form == "box":
-            return self._sorted[0][1].spec.to_space()
+            return self._last.spec.to_space()
         warn_of_misread_names(self.specs)
         return spaces.Dict({name: spec.to_space() for name, spec in self.specs.items()})
 
     def _memory(self) -> list[list[Array]]:
         own = [*self._episodes.arrays(), *(it.clock for it in self._schedules)]
-        return [own, *(stage.arrays() for stage in self.walk())]
+        return [own, *(stage.arrays() for stage in self.stages)]
 
 
 def resolve(sensors: SensorSource, scene: SceneSource) -> tuple[Sensors | None, SceneSource]:

@@ -10,6 +10,8 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.spec import ObservationSpec
 
+_LONG_LOOP = 512  # elements
+
 
 @dataclass(frozen=True, repr=False)
 class Elementwise(Modifier, abstract=True):
@@ -33,6 +35,11 @@ def with_bounds(
         moved = moves_zero & (spec.entities.entity.reshape(spec.shape) >= 0)
         low[moved & (low > 0)], high[moved & (high < 0)] = 0, 0
     return spec.replace(dtype=dtype, low=low, high=high)
+
+
+def tiled(batch: Batch, values: Array) -> Array:
+    """A value for each element, flat and repeated for several rows. A kernel's long loop is faster."""
+    return np.tile(values.ravel(), min(len(batch), max(_LONG_LOOP // values.size, 1)))
 
 
 def zero_absent(batch: Batch, result: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, range_of
@@ -29,7 +29,9 @@ class AddsErrors(Elementwise, abstract=True):
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         spec, own = batch.include(self.sensor), batch.prepared
         (own.std,) = element_amounts(self._owner, spec, std=(self.std, 0))
-        own.low, own.high = (np.nan_to_num(it).astype(np.float64) for it in (spec.low, spec.high))
+        own.low, own.high = (
+            np.nan_to_num(it).astype(np.float64, "C") for it in (spec.low, spec.high)
+        )
         own.limits = tuple(map(float, range_of(spec.dtype)))
         own.is_whole = spec.dtype.kind != "f"
         return spec
@@ -48,7 +50,7 @@ class AddsErrors(Elementwise, abstract=True):
         _add(values, normals, present, own.std, own.low, own.high, own.limits, own.is_whole, out)
 
 
-@kernel
+@light_kernel
 def _add(
     readings: Array,
     normals: Array,
@@ -60,7 +62,7 @@ def _add(
     is_whole: bool,
     out: Array,
 ) -> None:
-    std, low, high, size = stds.ravel(), lows.ravel(), highs.ravel(), stds.size
+    std, low, high, size = stds.reshape(-1), lows.reshape(-1), highs.reshape(-1), stds.size
     values, drawn = readings.reshape(-1, size), normals.reshape(-1, size)
     result = out.reshape(-1, size)
     for row in range(len(values)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 
 
@@ -43,13 +43,11 @@ def look_back(
     """
     ring = batch.state("ring", (steps_back + 1, values.size // len(values)), dtype=values.dtype)
     clock = batch.state("clock", dtype=np.int64)
-    batch.run(_look_back, values, ring, clock, lags, width, repeat, out)
+    _look_back(values, ring, clock, lags, width, repeat, out)
 
 
-@kernel
+@light_kernel
 def _look_back(
-    start: int,
-    stop: int,
     readings: Array,
     ring: Array,
     clock: Array,
@@ -61,13 +59,13 @@ def _look_back(
     rows, depth, size = ring.shape
     values, result = readings.reshape(rows, size), out.reshape(rows, -1)
     run, step = np.uint64(width), np.uint64(width * lags.shape[1])
-    for row in range(start, stop):
+    for row in range(rows):
         now, joined = clock[row], result[row]
         clock[row] += 1
         newest, frame = ring[row, now % depth], values[row]
         for i in range(size):
             newest[i] = frame[i]
-        for slot, lag in enumerate(lags[row % len(lags)]):
+        for slot, lag in enumerate(lags[row if len(lags) > 1 else 0]):
             # Before reset, the ring still has zeros where the time would be.
             past = ring[row, (max(now - lag, 0) if repeat else now - lag) % depth]
             at = np.uint64(slot * width)

@@ -7,13 +7,14 @@ from typing import ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, label_of, range_of
 from sensorgym.modifiers._amounts import check_amount, element_amounts
 from sensorgym.modifiers._elementwise import (
     Elementwise,
+    tiled,
     undone_where_present,
     with_bounds,
     zero_absent,
@@ -55,6 +56,7 @@ class Clip(Elementwise):
             low=least, high=most
         )  # A spec casts them as well as the dtype allows.
         own.low, own.high = limits.low.copy(), limits.high.copy()
+        own.lows, own.highs = tiled(batch, own.low), tiled(batch, own.high)
         low, high = (np.clip(end, own.low, own.high) for end in (spec.low, spec.high))
         return with_bounds(spec, low, high, spec.dtype, (own.low > 0) | (own.high < 0))
 
@@ -63,7 +65,7 @@ class Clip(Elementwise):
         out[...] = zero_absent(batch, clipped)
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
-        _clip(values, batch.prepared.low, batch.prepared.high, out)
+        _clip(values, batch.prepared.lows, batch.prepared.highs, out)
         if batch.spec.entities:
             out[...] = zero_absent(batch, out)
 
@@ -75,11 +77,11 @@ class Clip(Elementwise):
         return undone_where_present(batch, values, undone)
 
 
-@kernel
+@light_kernel
 def _clip(readings: Array, lows: Array, highs: Array, out: Array) -> None:
-    low, high, size = lows.ravel(), highs.ravel(), lows.size
-    values, result = readings.reshape(-1, size), out.reshape(-1, size)
-    for row in range(len(values)):
-        for i in range(size):
-            value = low[i] if values[row, i] < low[i] else values[row, i]
-            result[row, i] = high[i] if value > high[i] else value
+    values, results = readings.reshape(-1), out.reshape(-1)
+    for first in range(0, len(values), len(lows)):
+        run, result = values[first : first + len(lows)], results[first:]
+        for i in range(len(run)):
+            value = lows[i] if run[i] < lows[i] else run[i]
+            result[i] = highs[i] if value > highs[i] else value

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.modifiers._elementwise import Elementwise
@@ -41,7 +41,7 @@ class Every(Elementwise):
         _take_due(values, batch.state("clock", dtype=batch.xp.int32), batch.prepared.period, out)
 
 
-@kernel
+@light_kernel
 def _take_due(readings: Array, clock: Array, period: int, out: Array) -> None:
     values, result = readings.reshape(len(clock), -1), out.reshape(len(clock), -1)
     for row in range(len(clock)):

@@ -6,13 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, label_of
 from sensorgym.modifiers._amounts import check_amount, element_amounts
 from sensorgym.modifiers._elementwise import (
     Elementwise,
+    tiled,
     undone_where_present,
     with_bounds,
     zero_absent,
@@ -37,6 +38,7 @@ class Scale(Elementwise):
         spec, own = batch.include(self.sensor), batch.prepared
         amounts = {"factor": (self.factor, 1), "shift": (self.shift, 0)}
         own.factor, own.shift = factor, shift = element_amounts(self._owner, spec, **amounts)
+        own.factors, own.shifts = tiled(batch, factor), tiled(batch, shift)
         with np.errstate(over="ignore"):
             ends = [np.where(factor, end, 0) * factor + shift for end in (spec.low, spec.high)]
         return with_bounds(spec, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0)
@@ -50,7 +52,7 @@ class Scale(Elementwise):
             _refuse_overflow(batch, values, out)
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
-        is_finite = _scale(values, batch.prepared.factor, batch.prepared.shift, out)
+        is_finite = _scale(values, batch.prepared.factors, batch.prepared.shifts, out)
         if batch.spec.entities:
             out[...] = zero_absent(batch, out)
         if not is_finite:
@@ -71,13 +73,13 @@ def _refuse_overflow(batch: Batch, values: Array, out: Array) -> None:
         raise batch.error(f"{label_of(batch.spec, i)!r} must fit float32, found {found}", row)
 
 
-@kernel
+@light_kernel
 def _scale(readings: Array, factors: Array, shifts: Array, out: Array) -> bool:
     """Returns whether every result is finite."""
-    factor, shift, size = factors.ravel(), shifts.ravel(), factors.size
-    values, result, overflows = readings.reshape(-1, size), out.reshape(-1, size), np.int32(0)
-    for row in range(len(values)):
-        for i in range(size):
-            result[row, i] = value = np.float32(values[row, i] * factor[i] + shift[i])
+    values, results, overflows = readings.reshape(-1), out.reshape(-1), np.int32(0)
+    for first in range(0, len(values), len(factors)):
+        run, result = values[first : first + len(factors)], results[first:]
+        for i in range(len(run)):
+            result[i] = value = np.float32(run[i] * factors[i] + shifts[i])
             overflows = np.int32(overflows | np.int32(abs(value) == np.float32(np.inf)))
     return not overflows

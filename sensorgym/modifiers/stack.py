@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.entity_mask import EntityMask
 from sensorgym.core.labels import Frames
@@ -66,6 +66,7 @@ class StackingSensor(Modifier):
         own.frame = frame = batch.include(self.sensor)
         own.axis, own.repeat = label_axis(frame), self.padding == "repeat"
         own.is_list = frame.dimension_properties == ENTITIES
+        own.only_shifts = self.stride == 1 and not own.is_list
         # How many elements of a frame lie side by side in the result.
         own.width = frame.size if own.axis == 0 else frame.shape[-1]
         self._check_frame(frame.size + own.is_list * frame.shape[0])
@@ -89,12 +90,12 @@ class StackingSensor(Modifier):
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         own = batch.prepared
-        if own.is_list:
+        if own.only_shifts:  # Here out still has the last stack, and so all the frames needed.
+            _push(batch.began, values, own.width, own.repeat, out)
+        elif own.is_list:
             self.transform(batch, values, out)
-        elif self.stride > 1:
+        else:
             look_back(batch, values, self._lags()[0], own.lags, own.width, own.repeat, out)
-        else:  # Here out still has the last stack, which holds all the frames that are needed.
-            batch.run(_push, batch.began, values, own.width, own.repeat, out)
 
     def trace_elements(self, batch: Batch) -> Array:
         own = batch.prepared
@@ -141,16 +142,14 @@ class StackingSensor(Modifier):
         )
 
 
-@kernel
-def _push(
-    start: int, stop: int, began: Array, readings: Array, width: int, repeat: bool, out: Array
-) -> None:
+@light_kernel
+def _push(began: Array, readings: Array, width: int, repeat: bool, out: Array) -> None:
     """Shift each row of ``out`` by one frame's channels, then put the new frame into the gaps."""
     values, result = readings.reshape(len(began), -1), out.reshape(len(began), -1)
     size, total = values.shape[1], result.shape[1]
     n = total // size
     run, step = np.uint64(width), np.uint64(width * n)
-    for row in range(start, stop):
+    for row in range(len(began)):
         frame, joined = values[row], result[row]
         if began[row]:
             joined[:] = 0

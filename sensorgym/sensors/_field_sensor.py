@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec, with_zero
 from sensorgym.core.writer import WriteError
 from sensorgym.sensors._fields import Field
-from sensorgym.sources.reader import Reader, path_of
+from sensorgym.sources.paths import PathError, child
+from sensorgym.sources.reader import Keys, Reader, path_of
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -20,25 +22,42 @@ class FieldSensor(BatchSensor, abstract=True):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         own = batch.prepared
-        rows, parts = own.source.read(own.keys)
+        source = own.source
         filled = out if own.picks is None else np.zeros((len(out), own.width + 1), out.dtype)
-        for field, values in zip(own.fields, parts):  # noqa: B905  strict= takes time.
-            if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-                index = slice(None) if len(rows) == len(out) else rows
-                if field.put_all(filled, index, values.reshape(len(values), -1)):
-                    continue
-            for row, value in zip(rows, values):  # noqa: B905
-                try:
-                    warning = field.put(filled, row, value)
-                except WriteError as error:
-                    part = f"{path_of(field.keys)!r}: " if field.keys else ""
-                    raise batch.error(f"{part}{error}", row) from error.__cause__
-                if warning:
-                    batch.warn(warning, row, clipped=field.clip_event)
-        if own.picks is not None:
+        if columns := source.columns(own.keys):
+            for field, values in zip(own.fields, columns[1], strict=True):
+                _fill_column(batch, field, columns[0], values, filled)
+        else:
+            for row, whole in source.each():
+                for field in own.fields:
+                    _fill(batch, field, field.keys, row, whole, filled)
+        if filled is not out:
             out[...] = filled[:, own.picks]
-        if own.source.is_common:
+        if source.is_common:
             out[1:] = out[0]
+
+
+def _fill_column(batch: Batch, field: Field, rows: Sequence[int], values: Any, out: Array) -> None:
+    """Fill a field in all these rows at once, if their values allow that."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        index = slice(None) if len(rows) == len(out) else rows
+        if field.put_all(out, index, values.reshape(len(values), -1)):
+            return
+    for row, value in zip(rows, values, strict=True):
+        _fill(batch, field, (), row, value, out)
+
+
+def _fill(batch: Batch, field: Field, keys: Keys, row: int, value: Any, out: Array) -> None:
+    """Fill a field of one row, from what these keys lead to."""
+    try:
+        for key, index in keys:
+            value = child(value, key, index)
+        warning = field.put(out, row, value)
+    except (PathError, WriteError) as error:
+        part = f"{path_of(field.keys)!r}: " if field.keys else ""
+        raise batch.error(f"{part}{error}", row) from error.__cause__
+    if warning:
+        batch.warn(warning, row, clipped=field.clip_event)
 
 
 def prepare_fields(

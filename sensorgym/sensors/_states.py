@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import FLOAT32_MAX, Array
-from sensorgym._numba import kernel
+from sensorgym._numba import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec
@@ -64,7 +64,7 @@ class StateSensor(BatchSensor, abstract=True):
             )
 
 
-@kernel
+@light_kernel
 def _pick(states: Array, places: Array, out: Array) -> tuple[int, int]:
     """Copy the states at ``places``. Returns the row and element of one that is unfit, or -1."""
     for row in range(len(out)):

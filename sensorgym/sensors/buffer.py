@@ -88,11 +88,10 @@ class BufferSensor(BatchSensor):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         source = batch.prepared.source
-        rows, (values,) = source.read()
-        if not self.fields and len(rows) == len(out) and self._is_table(values, axes=3):
-            self._store(batch, 0, values, out)
+        if not self.fields and self._is_table(table := source.table(), axes=3):
+            self._store(batch, 0, table, out)
             return
-        for row, value in zip(rows, values, strict=True):
+        for row, value in source.each():
             value = to_numpy(value, f"{self._owner}: {self.read!r}")
             read = self._fields_of_things if self.fields else self._entities
             self._store(batch, row, read(batch, row, value)[None], out)

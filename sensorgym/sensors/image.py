@@ -99,11 +99,10 @@ class ImageSensor(PixelSensor):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         own = batch.prepared
-        rows, (values,) = own.source.read()
-        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and len(rows) == len(out):
-            own.converter.convert(batch, own.pictures.checked(batch, values, 0), out)
+        if (table := own.source.table()) is not None:
+            own.converter.convert(batch, own.pictures.checked(batch, table, 0), out)
             return
-        for row, value in zip(rows, values):  # noqa: B905  strict= takes time.
+        for row, value in own.source.each():
             picture = value if type(value) is np.ndarray else own.pictures.array(batch, value, row)
             checked = own.pictures.checked(batch, picture[None], row)
             own.converter.convert(batch, checked, out[row : row + 1])

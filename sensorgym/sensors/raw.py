@@ -96,14 +96,12 @@ class RawSensor(BatchSensor):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         source, spec = batch.prepared.source, batch.spec
-        rows, (values,) = source.read()
-        if len(rows) < len(out):
-            out[...] = 0
-        is_table = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-        if is_table and len(rows) == len(out) and _fits(values.shape[1:], spec):
-            out[...] = batch.fit(np.ascontiguousarray(values).reshape(out.shape))
+        if (table := source.table()) is not None and _fits(table.shape[1:], spec):
+            out[...] = batch.fit(np.ascontiguousarray(table).reshape(out.shape))
             return
-        for row, value in zip(rows, values, strict=True):
+        if source.is_blank_at_reset:
+            out[...] = 0
+        for row, value in source.each():
             try:
                 array = numbers(value)
             except WriteError as error:

@@ -26,6 +26,8 @@ from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
 from sensorgym.sensors._fields import Category, Field, Numbers, joined_spec
 from sensorgym.sources.paths import Source, check_source, last_word
 
+_FLOAT32 = np.dtype(np.float32)
+
 
 @dataclass(frozen=True, repr=False)
 class VectorSensor(FieldSensor):
@@ -104,7 +106,19 @@ class VectorSensor(FieldSensor):
             picks = np.minimum(picks, whole.size)
         spec = make_spec(self._owner, whole.replace, **own)
         batch.saturates = (self.low is not None, self.high is not None)
+        is_plain = isinstance(reader.space, spaces.Box) and picks is None
+        is_alone = len(batch) == 1 and not (reader.is_batched or reader.is_blank_at_reset)
+        batch.prepared.plain_shape = spec.shape if is_plain and is_alone else None
         return prepare_fields(batch, reader, with_zero(spec) if pad else spec, fields, picks)
+
+    def write_batch(self, batch: Batch, out: Array) -> None:
+        own = batch.prepared
+        if shape := own.plain_shape:  # One env's observation is most often this very vector.
+            value = own.source.read_row(0)
+            if type(value) is np.ndarray and value.dtype is _FLOAT32 and value.shape == shape:
+                out[0] = value
+                return
+        super().write_batch(batch, out)
 
     def _picks(self, size: int) -> Array:
         """Which of the source's elements make the output."""

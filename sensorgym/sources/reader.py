@@ -1,6 +1,6 @@
 """`Reader`: reads one source for the rows of a batch."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
@@ -46,7 +46,7 @@ class Reader:
             raise ValueError(f"{owner} cannot read {source!r}: {_why_no_agents(inputs, root)}")
         team = inputs if isinstance(inputs, AgentInputs) else None
         in_env = root in ("env", "render")
-        self._root = root
+        self._root, self._is_step_field = root, root in STEP_FIELDS and not parts
         self.is_batched = root == AGENT or (bool(root) and inputs.batch is not None)
         self.is_blank_at_reset = root in ("action", "reward")
         self.is_common = in_env and team is not None and not names_agent
@@ -70,38 +70,56 @@ class Reader:
         except PathError as error:
             raise self._failure(error) from None
 
-    def read(self, parts: Sequence[Keys] = ((),)) -> tuple[Sequence[int], list[Iterable[Any]]]:
-        """The rows of the batch that have a value, and for each part its value in those rows.
+    def each(self) -> Iterator[tuple[int, Any]]:
+        """Each row of the batch that has a value, with that value.
 
-        The values of a part come as one array where the env has them so, and else one by one. Use
-        each before you take the next, since a function may give the same buffer again. A source
+        Use one before you take the next, since a function may give the same buffer again. A source
         that `is_blank_at_reset` leaves out the rows that begin an episode, and one that
         `is_common` gives only the first row.
+        """
+        if self.is_batched:
+            rows, (values,) = self.columns() or ((), ((),))
+            yield from zip(rows, values, strict=True)
+        else:
+            live = self._inputs.live
+            for row in self._rows():
+                yield row, self.read_row(live[row])
+
+    def columns(self, parts: Sequence[Keys] = ((),)) -> tuple[Sequence[int], list[Any]] | None:
+        """The rows that have a value, and for each part its values in all those rows at once.
+
+        The values are an array where they are plain numbers. It returns None unless the source is
+        batched, or many agents of a PettingZoo env gave such numbers. Then use `each`.
 
         Args:
             parts: The ways into the source's value. By default the one part is the whole value.
         """
         inputs = self._inputs
-        rows = inputs.live[:1] if self.is_common else inputs.live
-        places: Any = range(len(rows))
-        if self._skips_resets and inputs.any_began:
-            places = np.flatnonzero(~inputs.began)
-            rows = np.arange(inputs.rows)[inputs.live_index][places].tolist()
-            if not rows:
-                return (), [()] * len(parts)
+        if not (self.is_batched or (self._team and len(inputs.live) >= _MANY)):
+            return None
+        if not len(rows := self._rows()):
+            return None
+        index: Any = inputs.live_index
+        if len(rows) < len(inputs.live):
+            index = np.arange(inputs.rows)[index][rows]
         if self.is_batched:
             whole = self.read_batch()
-            return places, [self._rows_of(whole, keys, rows) for keys in parts]
-        if self._team and len(rows) >= _MANY and (tables := self._tables(self._team, rows, parts)):
-            return places, tables
-        if len(parts) == 1 and not parts[0]:
-            return places, [map(self.read_row, rows)]
-        by_row = [self._parts_of(self.read_row(row), parts, row) for row in rows]
-        return places, list(zip(*by_row, strict=True))
+            return rows, [self._rows_of(whole, keys, index) for keys in parts]
+        env_rows = inputs.live if len(rows) == len(inputs.live) else index.tolist()
+        tables = self._tables(env_rows, parts)
+        return (rows, tables) if tables else None
+
+    def table(self) -> Array | None:
+        """Like `columns`, but only if the whole value is one array of numbers for every row."""
+        rows, (values,) = self.columns() or ((), (None,))
+        is_table = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+        return values if is_table and len(rows) == len(self._inputs.live) else None
 
     def read_row(self, row: int) -> Any:
         """The value for one row of the env, for a source that is not batched."""
         inputs, root = self._inputs, self._root
+        if self._is_step_field:
+            return getattr(inputs.step(row), root)
         if not root:
             return self._call(row)
         keys = self._keys[row]
@@ -146,6 +164,12 @@ class Reader:
             raise problem
         return found
 
+    def _rows(self) -> Any:
+        """The rows of the batch that have a value."""
+        if self._skips_resets and self._inputs.any_began:
+            return np.flatnonzero(~self._inputs.began)
+        return self._inputs.batch_rows[:1] if self.is_common else self._inputs.batch_rows
+
     def _call(self, row: int) -> Any:
         try:
             return self.source(self._inputs.step(row))  # type: ignore[operator]
@@ -166,23 +190,11 @@ class Reader:
             shared[self._head] = value
         return value
 
-    def _parts_of(self, whole: Any, parts: Sequence[Keys], row: int) -> list[Any]:
-        found = []
-        for keys in parts:
-            value = whole
-            try:
-                for part, index in keys:
-                    value = child(value, part, index)
-            except PathError as error:
-                raise self._part_failure(error, keys, row) from error.__cause__
-            found.append(value.copy() if type(value) is np.ndarray else value)
-        return found
-
-    def _tables(self, team: AgentInputs, rows: Sequence[int], parts: Sequence[Keys]) -> list[Any]:
+    def _tables(self, rows: Sequence[int], parts: Sequence[Keys]) -> list[Any]:
         """Each part as one array for all these agents. It is empty unless all are plain numbers."""
         tables = []
         for keys in parts:
-            values = team.column(self._root, rows)
+            values = self._team.column(self._root, rows) if self._team else []
             try:
                 for part, index in (*self._keys[0], *keys):
                     values = [child(value, part, index) for value in values]
@@ -210,25 +222,21 @@ class Reader:
             raise self._failure(error) from error.__cause__
         return value
 
-    def _rows_of(self, value: Any, keys: Keys, rows: Sequence[int]) -> Any:
-        """One part of a batched value, with an entry for each of these rows."""
+    def _rows_of(self, value: Any, keys: Keys, rows: Any) -> Any:
+        """One part of a batched value, with an entry for each row of this index."""
         try:
             for part, index in keys:
                 value = follow(value, part, index)
         except PathError as error:
-            raise self._part_failure(error, keys, None) from error.__cause__
+            raise ValueError(f"{self._owner}: {path_of(keys)!r}: {error}") from error.__cause__
         values = as_rows(value, self._inputs.roster, self._what)
-        if len(rows) == self._inputs.rows:
+        if isinstance(rows, slice):
             return values
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
     def _failure(self, error: PathError, row: int | None = None) -> PathError:
         where = "" if row is None else self._inputs.where(row)
         return PathError(f"{self._owner} cannot read {self.source!r}{where}: {error}")
-
-    def _part_failure(self, error: PathError, keys: Keys, row: int | None) -> ValueError:
-        where = "" if row is None else self._inputs.where(row)
-        return ValueError(f"{self._owner}{where}: {path_of(keys)!r}: {error}")
 
 
 def path_of(keys: Keys) -> str:

@@ -31,6 +31,7 @@ class StepInputs:
         mode: HOLD, ADVANCE or RESET for each row. Change it with `set_modes`.
         live: The rows that are not on hold.
         live_index: The same rows, as an index for NumPy.
+        batch_rows: The number that each of them has in a batch, which holds the live rows alone.
         all_live: Whether no row is on hold.
         began: For each live row, whether it begins an episode.
         any_began: Whether any row does.
@@ -95,6 +96,7 @@ class StepInputs:
         self.all_live, self.any_began = HOLD not in codes, RESET in codes
         self.live_index = slice(None) if self.all_live else np.flatnonzero(self.mode)
         self.live = range(self.rows) if self.all_live else self.live_index.tolist()
+        self.batch_rows = range(len(self.live))
         self.began: Array = self.mode[self.live_index] == RESET
         self.began.flags.writeable = False
 

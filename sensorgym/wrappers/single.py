@@ -116,7 +116,7 @@ class SensorObservation(
         return reading, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        rendering, suite = self._rendering, self._suite
+        suite, shows = self._suite, self._rendering.each_step
         if not suite.running:
             raise suite.reset_needed("step()")
         if suite.interrupted:
@@ -125,9 +125,7 @@ class SensorObservation(
         restarts = self._autoreset is not None and self._autoreset.autoreset
         try:
             obs, reward, terminated, truncated, info = (
-                rendering.muted(self.env.step)(action)
-                if rendering.each_step
-                else self.env.step(action)
+                self._rendering.muted(self.env.step)(action) if shows else self.env.step(action)
             )
         except BaseException:
             suite.interrupted = True
@@ -136,8 +134,8 @@ class SensorObservation(
             reading = suite.reset(obs, info)
         else:
             reading = suite.step(obs, taken, reward, info, bool(terminated or truncated))
-        if rendering.each_step:
-            rendering.show()
+        if shows:
+            self._rendering.show()
         return reading, reward, terminated, truncated, info
 
     def observation(self, observation: Any = None) -> Any:

@@ -93,7 +93,7 @@ def test_time_goes_to_its_sensor_and_leaves_no_trace(monkeypatch):
         gym.make("CartPole-v1"), [s.VectorSensor(), s.VectorSensor(slow, size=1)]
     )
     assert audit(env, episodes=1).seconds == {"state": 0, "vector": 0.25}
-    assert env._suite.on_progress is None
+    assert not any("update" in vars(stage) for stage in env._suite.stages)
 
 
 def test_a_policy_gets_the_observations_of_the_env_as_given():

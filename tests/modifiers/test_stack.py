@@ -84,4 +84,4 @@ def test_reading_again_does_not_advance_history():
 def test_a_stack_keeps_at_most_twice_its_frames():
     env = SensorObservation(Counter(), VectorSensor().stack(50))
     env.reset()
-    assert 50 <= sum(array.size for it in env._suite.walk() for array in it.arrays()) <= 100
+    assert 50 <= sum(array.size for it in env._suite.stages for array in it.arrays()) <= 100

@@ -122,8 +122,10 @@ def audit(
         for prefix, suite in named
         for finding in (find(watched[suite]) if suite in seen else ())
     ]
-    seconds = {prefix + name: times[it].median(name) for prefix, it in named for name in it.specs}
-    scene_seconds = sum(own.median(None) for own in times.values())
+    seconds = {
+        prefix + name: times[it].sensor_seconds(name) for prefix, it in named for name in it.specs
+    }
+    scene_seconds = sum(own.world_seconds() for own in times.values())
     return Report(episodes, steps, tuple(findings), seconds, scene_seconds)
 
 

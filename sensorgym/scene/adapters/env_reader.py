@@ -104,9 +104,7 @@ class EnvReader:
 
     def _of_batch(self, reader: Reader, row: int) -> Any:
         if reader not in self.batches:
-            places, (values,) = reader.read()
-            live = self.inputs.live
-            self.batches[reader] = {live[i]: it for i, it in zip(places, values, strict=True)}
+            self.batches[reader] = {self.inputs.live[i]: value for i, value in reader.each()}
         return self.batches[reader].get(row, 0)  # An action or reward reads 0 at reset.
 
 
