@@ -16,10 +16,11 @@ class LowPass(Modifier):
     rate: float = 0.5
 
     def transform(self, batch, values, out):
-        last = batch.state("last", values.shape[1:])
-        last[batch.began] = values[batch.began]
-        last += self.rate * (values - last)
-        out[:] = np.where(batch.spec.continuous, last, values)
+        xp, last = batch.xp, batch.state("last", values.shape[1:])
+        smooth = last[...] + self.rate * (values - last[...])
+        restarts = batch.per_row(batch.began, values) | ~xp.asarray(batch.spec.continuous)
+        last[...] = xp.where(restarts, values, smooth)
+        out[...] = last[...]
 
 
 def main():

@@ -16,6 +16,7 @@ TREES = {
     for path in ROOT.glob("sensorgym/**/*.py")
 }
 SCENES = ["asteroids", "grid_world", "hallway", "maze", "push_block", "soccer", "sorter"]
+SCENES += ["food_collector", "racer"]
 
 
 def imports(tree):
@@ -49,13 +50,52 @@ def test_no_package_uses_the_private_attributes_of_another():
                     used.add((package, node.attr))
     # Sensors and adapters are descriptions, whose members their own packages may use.
     description = {"_owner", "_set", "_check", "_settings", "_from_settings", "_record"}
+    description |= {"_least_size"}
+    homes = [f"sensorgym.{name}" for name in ("core", "sensors", "modifiers", "scene")]
     assert used
     assert not {
         (package, attr)
         for package, attr in used
         if package not in defined.get(attr, {package})
-        and not (attr in description and package in ("sensorgym.sensors", "sensorgym.scene"))
+        and not (attr in description and package in homes)
+        and package != "sensorgym._numba"  # Those that it uses are numba's.
     }
+
+
+def test_only_one_module_imports_numba():
+    def packages(tree):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield node.module.partition(".")[0]
+
+    users = [name for name, tree in TREES.items() if {"numba", "llvmlite"} & {*packages(tree)}]
+    assert users == ["sensorgym._numba"]
+
+
+def test_built_ins_know_only_their_batch_of_the_machinery_that_steps_them():
+    machinery = {"binding", "stage", "suite", "step_inputs", "world_access", "skipping"}
+    ours = [
+        name for name in TREES if name.startswith(("sensorgym.sensors.", "sensorgym.modifiers."))
+    ]
+    assert len(ours) > 30
+    for name in ours:
+        assert not machinery & {module.rpartition(".")[2] for module, _ in imports(TREES[name])}, (
+            name
+        )
+        assert "batch._" not in ast.unparse(TREES[name]), name
+
+
+def test_every_built_in_is_a_batch_sensor_and_every_modifier_has_a_transform():
+    from sensorgym import sensors
+
+    exported = [getattr(sensors, name) for name in sensors.__all__]
+    kinds = [it for it in exported if isinstance(it, type) and issubclass(it, sensors.Sensor)]
+    assert [it for it in kinds if not issubclass(it, sensors.BatchSensor)] == [sensors.Sensor]
+    modifiers = sensors.Sensor._modifiers.values()
+    assert len(modifiers) == 11
+    assert all(issubclass(it, sensors.Modifier) and "transform" in vars(it) for it in modifiers)
 
 
 @pytest.mark.parametrize(

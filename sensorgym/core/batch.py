@@ -66,14 +66,13 @@ class Batch:
             one to False in `BatchSensor.prepare_batch` if it comes from the env's space.
     """
 
+    xp: Any = np
     spec: ObservationSpec
     saturates = (True, True)
-    _bounds: BoundsCheck
 
     def __init__(
         self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array, stream: str
     ) -> None:
-        self.xp: Any = np
         self.prepared: Any = Prepared()
         self._uses_kernels = _numba.COMPILES
         self._owner, self._inputs, self._worlds = owner, inputs, worlds
@@ -88,6 +87,7 @@ class Batch:
         self._uses_world = self._is_supplied = self._is_checked = False
         # The stage sets these. It can include sensors only while it prepares.
         self._bind: Callable[[Sensor, int], Included] | None = None
+        self._bounds: BoundsCheck | None = None
         self._moments: MomentTracker | None = None
 
     def __len__(self) -> int:
@@ -289,7 +289,7 @@ class Batch:
 
         It is for a sensor that is `BatchSensor.unchecked`. The result has the spec's dtype.
         """
-        return self._bounds.fit(readings, first_row)
+        return self._bounds_check().fit(readings, first_row)
 
     def where(self, row: int) -> str:
         """Words for a message that name a row, such as ``" for agent 'red'"``. One env has none."""
@@ -313,6 +313,11 @@ class Batch:
         if not clipped or self._clip_events[ClipEvent(*clipped)] == 1:
             kind = ClippingWarning if clipped else SensorWarning
             warnings.warn(str(self.error(message, row)), kind, stacklevel=2)
+
+    def _bounds_check(self) -> BoundsCheck:
+        if self._bounds is None:
+            self._bounds = BoundsCheck(self.spec, self.saturates, self._name_row)
+        return self._bounds
 
     def _name_row(self, row: int | None) -> str:
         return self._owner + ("" if row is None else self.where(row))

@@ -15,7 +15,7 @@ from sensorgym.core.modifier import Modifier
 from sensorgym.core.moment_tracker import MomentTracker
 from sensorgym.core.moments import Moments
 from sensorgym.core.sensor import Sensor
-from sensorgym.core.spec import ObservationSpec, ObservationType
+from sensorgym.core.spec import ObservationSpec, ObservationType, structure_of
 from sensorgym.scene.hits import TooManyCopiesError
 
 
@@ -60,20 +60,20 @@ class Stage:
         batch._is_supplied |= any(stage.is_supplied for stage in self.inner)
         if isinstance(writer, Modifier) and writer.uses_moments:
             batch._moments = MomentTracker(self.inner[0].spec)
-        batch._bounds = self._bounds_check()
+        self._bounds = None if writer.unchecked else self._bounds_check()
         batch._is_checked = not writer.unchecked
-        if batch._is_checked:  # A row that is never read must be within bounds too.
+        if self._bounds:  # A row that is never read must be within bounds too.
             np.clip(self.out, spec.low, spec.high, out=self.out)
         self._is_whole = spec.dtype.kind != "f"
 
     def update(self) -> None:
         """Take a new reading for each row that is not on hold."""
-        inputs, batch = self._inputs, self.batch
-        all_live, is_checked = inputs.all_live, batch._is_checked
+        inputs, batch, bounds = self._inputs, self.batch, self._bounds
+        all_live = inputs.all_live
         if inputs.any_began:
             batch._clear_states()
         out = self.out if all_live else self.out[inputs.live_index]
-        if is_checked:
+        if bounds is not None:
             out = out.astype(np.float64) if self._is_whole else out
             out.fill(0)
         try:
@@ -83,8 +83,8 @@ class Stage:
             raise
         if returned is not None:
             raise batch.error(f"{self._method}() must fill out, found that it returns a value")
-        if is_checked:
-            out = batch._bounds.fit(np.rint(out) if self._is_whole else out)
+        if bounds is not None:
+            out = bounds.fit(np.rint(out) if self._is_whole else out)
         if all_live:
             self.out = out
         else:
@@ -129,23 +129,23 @@ class Stage:
     @property
     def outside(self) -> Array:
         """For each label, how many values have been out of bounds."""
-        return self.batch._bounds.outside
+        bounds = self.batch._bounds
+        return bounds.outside if bounds else np.zeros(len(structure_of(self.spec)), np.int64)
 
     @property
     def _method(self) -> str:
         return "transform" if isinstance(self.writer, Modifier) else "write_batch"
 
     def _bounds_check(self) -> BoundsCheck:
-        batch, spec, kind = self.batch, self.spec, type(self.writer)
-        bounds = BoundsCheck(spec, batch.saturates, batch._name_row)
-        if issubclass(kind, Modifier) and not kind.unchecked:
+        bounds, spec, kind = self.batch._bounds_check(), self.spec, type(self.writer)
+        if issubclass(kind, Modifier):
             inner = self.inner[0]
             bounds.is_inherited = (
                 kind.transform_spec is Modifier.transform_spec
                 and kind.prepare_batch is Modifier.prepare_batch
             )
             if np.array_equal((spec.low, spec.high), (inner.spec.low, inner.spec.high)):
-                bounds.same_bounds = [it.batch._bounds for it in inner.walk()]
+                bounds.same_bounds = [it.batch._bounds_check() for it in inner.walk()]
         return bounds
 
     def _explain(self, error: Exception, out: Array) -> None:

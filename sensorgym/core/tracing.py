@@ -23,7 +23,8 @@ def as_received(stage: Stage, row: int, values: Array) -> Iterator[tuple[Stage, 
             traced[origins[origins >= 0]] = values[origins >= 0]
             traced = stage.writer.undo_transform(stage.batch, traced, measured)
         for inner, own in _split(stage, traced):
-            yield from as_received(inner, row, own)
+            is_float = inner.spec.dtype.kind == "f"
+            yield from as_received(inner, row, own.astype(inner.spec.dtype) if is_float else own)
     yield stage, values
 
 

@@ -48,8 +48,8 @@ class Scale(Elementwise):
         with np.errstate(over="ignore"):
             scaled = xp.astype(values, own.factor.dtype) * own.factor + own.shift
             out[...] = zero_absent(batch, xp.astype(scaled, xp.float32))
-        if xp is np:
-            _refuse_overflow(batch, values, out)
+        if xp is np:  # Other libraries' values may not be read back.
+            _refuse_overflow(batch, values, out[...])
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         is_finite = _scale(values, batch.prepared.factors, batch.prepared.shifts, out)

@@ -48,6 +48,8 @@ class LidarSensor(RaySensor):
     fov_degrees: float = 360
 
     def __post_init__(self) -> None:
+        if self.length is None:
+            raise TypeError(f"{self._owner} needs the option 'length'")
         super().__post_init__()
         self._check(checks.count, "rays")
         if self.rays is None and self.angles_degrees is None:

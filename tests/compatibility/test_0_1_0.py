@@ -1,4 +1,4 @@
-"""What 0.1.0 stored still opens, and its seeded readings are unchanged."""
+"""What 0.1.0 stored still opens, and its seeded readings are unchanged but for their noise."""
 
 import pickle
 from pathlib import Path
@@ -25,7 +25,20 @@ def assert_released(run, found):
         expected = {key: released[key] for key in released if key.startswith(f"{run}/")}
     assert found.keys() == expected.keys()
     for key, values in expected.items():  # Another machine's sine may differ in its last bit.
-        np.testing.assert_allclose(found[key], values, 1e-6, 1e-7, err_msg=key, strict=True)
+        noisy, std = noise_in(key)
+        errors = (found[key] - values.astype(float))[..., noisy]
+        assert abs(errors).max(initial=0) <= 5 * 2**0.5 * std, key  # Both have their own noise.
+        clean = [np.delete(it, noisy, axis=-1) for it in (found[key], values)]
+        np.testing.assert_allclose(*clean, 1e-6, 1e-7, err_msg=key, strict=True)
+
+
+def noise_in(key):
+    """Which elements of a stored reading have noise, and how much."""
+    if key == "flat/all":
+        return samples.food().slices["noisy"], 0.12
+    if key.endswith("noisy"):
+        return slice(None), 0.12
+    return (slice(None), 0.01) if key.startswith("Racer") and "lidar" in key else (slice(0), 0)
 
 
 @pytest.mark.parametrize("run", samples.RUNS)

@@ -38,7 +38,7 @@ def test_released_calls_still_work(release, module):
     now = samples.signatures(module)
     assert SIGNATURES[release, module].keys() <= now.keys()
     for name, released in SIGNATURES[release, module].items():
-        if name in ("Shape", "Statistics"):  # Only a scene or a suite makes these.
+        if name in ("Batch", "Shape", "Statistics"):  # Only a scene or a suite makes these.
             continue
         then, today = (_positional(parameters) for parameters in (released, now[name]))
         assert today[: len(then)] == then, name

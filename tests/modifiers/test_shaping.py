@@ -111,8 +111,8 @@ def test_a_large_offset_is_taken_off_before_the_cast_and_an_overflow_raises():
     with pytest.raises(ValueError, match=r"'given': 'time' must fit float32, found 1e\+38 × 10"):
         read(clock.scale(10), [1e38])
     with pytest.raises(ValueError, match="must fit float32"):
-        read(clock.scale(10).clip(0), [1e38])
-    assert read(clock.scale(10).clip(0, 1), [1e38])[0] == [1]
+        read(clock.scale(10).clip(0, 1), [1e38])
+    assert read(clock.clip(0, 0.1).scale(10), [1e38])[0] == [1]
 
 
 @pytest.mark.parametrize(
@@ -144,12 +144,11 @@ def test_select_keeps_the_flag_of_each_entity():
     assert spec.labels[:2] == ("entities.present[0, 0]", "entities.0[0, 1]")
 
 
-def test_entities_without_a_flag_must_stay_whole_in_a_vector():
+def test_entities_without_a_flag_are_followed_through_a_vector():
     joined = s.ConcatSensor([Given(ObservationSpec.variable_length(2, 3, labels=list("xyz")))])
     obs = [[0, 2, 3], [0, 0, 0]]
     assert read(joined.select("*z[0*", "*x[0*", "*y[1*").scale(1, 1), obs)[0] == [4, 1, 0]
-    with pytest.raises(ValueError, match="must stay side by side"):
-        read(joined.select("*.x*", "*.y*"), obs)
+    assert read(joined.select("*.x*", "*.y*").scale(1, 1), obs)[0] == [1, 0, 3, 0]
 
 
 def test_map_gets_all_rows():
@@ -175,7 +174,7 @@ def test_map_gets_all_rows():
         (lambda: BODY.bias({"flag": 1}), "'flag' matches only one-hots, flags or codes"),
         (lambda: BODY.scale([1, 2]), "factor must be a number, or a dict"),
         (lambda: BODY.scale({}), "factor must be a number, or a dict"),
-        (lambda: BODY.scale({"pos": {"x": 2}}), "put quotes about a pattern"),
+        (lambda: BODY.scale({"pos": {"x": 2}}), "put quotes around a pattern"),
         (lambda: BODY.scale(1, {"*": np.nan}), r"shift\['\*'\] must be finite"),
         (lambda: BODY.clip(), "needs low, high or both"),
         (lambda: BODY.clip(np.inf), "low must be finite"),

@@ -32,7 +32,7 @@ def peak_over_reading(make, obs=None):
     ],
 )
 def test_large_vectors(sensor, space, obs):
-    # The runtime's array, the reading, and the space's bounds and flags are 4.5 readings.
+    # The stage's array, the reading, and the space's bounds and flags are 4.5 readings.
     assert peak_over_reading(lambda: s.SensorSuite(sensor, space), obs) < 12
 
 

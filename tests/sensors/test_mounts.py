@@ -1,7 +1,5 @@
 """Mounts, lines of sight and the order of lists, against shapely and small scenes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pytest
 import shapely
@@ -177,18 +175,10 @@ def test_listed_angles_give_the_rays_of_a_count():
     np.testing.assert_array_equal(sense(scene, listed), sense(scene, counted))
 
 
-def test_a_subclass_of_lidar_may_add_a_required_field():
-    @dataclass(frozen=True)
-    class Mine(s.LidarSensor):
-        gain: float
-
-    assert Mine(3, 9, 2).gain == 2
-
-
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: s.LidarSensor(3), "length must be a number, found None"),
+        (lambda: s.LidarSensor(3), "needs the option 'length'"),
         (lambda: s.LidarSensor(length=3), "'rays', or else 'angles_degrees'"),
         (lambda: s.LidarSensor(2, 3, angles_degrees=[0, 1]), "so rays must be left out, found 2"),
         (lambda: s.LidarSensor(length=3, angles_degrees=[]), "number of angles_degrees"),

@@ -68,12 +68,11 @@ def test_an_error_names_the_one_agent(place, message):
         SensorObservation(game, VectorSensor()).reset()
 
 
-def test_running_statistics_take_the_last_readings_in_turn():
+def test_running_statistics_take_the_last_readings_with_the_others_of_that_step():
     env = SensorObservation(Crowd(), VectorSensor("obs.place.0").normalize(), learn_statistics=True)
     env.reset()
     env.step({})
     obs = env.step({})[0]
-    history = [*range(20), *range(20), *(i for i in range(20) if i % 3)]
-    for i in range(0, 20, 3):
-        history.append(i)
+    history = [*range(20)] * 3
+    for i in range(20):
         assert obs[i] == pytest.approx((i - np.mean(history)) / np.std(history), abs=1e-6)
