@@ -14,7 +14,7 @@ _OWNER = "Overlay"
 
 
 class Mark(NamedTuple):
-    """One thing that was drawn: a circle about its one point, or else an outline through them."""
+    """One thing that was drawn: a circle around its one point, or else an outline through them."""
 
     points: Array
     radius: float

@@ -7,9 +7,11 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym.core.describe import describe
 from sensorgym.core.flat import flat_labels, slices
+from sensorgym.core.sensor import Sensor
+from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.splitting import explain
 from sensorgym.core.statistics import Statistics, StatisticsSource, is_empty
-from sensorgym.core.statistics_fit import OF_STATE
+from sensorgym.core.statistics_matching import OF_STATE
 from sensorgym.core.suite import Suite
 
 
@@ -100,17 +102,17 @@ class SensorAPI:
             suite.inputs.corruption = value
 
     @property
-    def sensors(self) -> Any:
+    def sensors(self) -> tuple[Sensor, ...]:
         """The sensors, in list order."""
         return self._suites[0].sensors
 
     @property
-    def specs(self) -> dict[Any, Any]:
+    def specs(self) -> dict[str, ObservationSpec]:
         """Each sensor's `ObservationSpec`, by name, in list order."""
         return dict(self._suites[0].specs)
 
     @cached_property
-    def flat_labels(self) -> Any:
+    def flat_labels(self) -> tuple[str, ...]:
         """A unique name for each element of the vector that ``flatten=True`` gives.
 
         It is the key of `explain`, then the indices on any other axes: ``camera.red[3, 40]``.
@@ -118,7 +120,7 @@ class SensorAPI:
         return flat_labels(self._suites[0].specs)
 
     @cached_property
-    def slices(self) -> dict[Any, Any]:
+    def slices(self) -> dict[str, slice]:
         """Each sensor's slice of the vector that ``flatten=True`` gives."""
         return slices(self._suites[0].specs)
 
@@ -130,7 +132,7 @@ class SensorAPI:
         """
         return describe(self._suites[0].specs, labels)
 
-    def explain(self, obs: Any) -> dict[Any, Any]:
+    def explain(self, obs: Any) -> dict[str, Any]:
         """An observation as ``"sensor.label"`` → value.
 
         The value is a number for one vector, and an array for an image's channel, an entity

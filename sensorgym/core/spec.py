@@ -171,7 +171,7 @@ class ObservationSpec:
 
     def replace(self, **fields: Any) -> Self:
         """A copy with some fields changed."""
-        kept: dict[str, Any] = {} if "shape" in fields else {"entities": self._joined_entities()}
+        kept: dict[str, Any] = {} if "shape" in fields else {"entities": self._entities_in_vector()}
         return type(self)(**self._arguments() | kept | fields)
 
     def to_space(self) -> spaces.Box:
@@ -191,7 +191,7 @@ class ObservationSpec:
             "continuous": self._flags if self._flags.strides[0] else bool(self._flags.all()),
         }
 
-    def _joined_entities(self) -> EntityMask | None:
+    def _entities_in_vector(self) -> EntityMask | None:
         """The entities that the shape does not tell."""
         return None if self.dimension_properties == ENTITIES else self.entities
 
@@ -212,7 +212,7 @@ class ObservationSpec:
         return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        entities = self._joined_entities()
+        entities = self._entities_in_vector()
         return type(self), tuple(self._arguments().values()), entities and {"entities": entities}
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym.core import statistics_file
 from sensorgym.core.moments import Moments
 from sensorgym.core.stage import Stage
-from sensorgym.core.statistics_fit import layout_of, matching_keys
+from sensorgym.core.statistics_matching import layout_of, matching_keys
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,9 +85,9 @@ def _checked_names(sensors: Any, layouts: Any) -> tuple[str, ...]:
 
 
 def _layouts(env: Any) -> Any:
-    holder = find_sensors(env)
-    layouts: dict[str, Any] = {"observers": [_layout(suite) for suite in suites_of(holder)]}
-    if (state := state_of(holder)) is not None:
+    wrapper = find_sensors(env)
+    layouts: dict[str, Any] = {"observers": [_layout(suite) for suite in suites_of(wrapper)]}
+    if (state := state_of(wrapper)) is not None:
         layouts["state"] = _layout(state)
     return json_form(layouts)
 

@@ -7,14 +7,14 @@ from typing import Any
 import gymnasium as gym
 
 from sensorgym.core.suite import Suite
-from sensorgym.inspector.play import Play, Policy, checked_action
+from sensorgym.inspector.base_session import BaseSession, Policy, checked_action
 from sensorgym.inspector.wrapping import with_sensors
 from sensorgym.sensors import Sensor
 from sensorgym.sources.step_inputs import StepInputs
 from sensorgym.wrappers.chain import find_suites
 
 
-class Session(Play):
+class Session(BaseSession):
     """Plays a Gymnasium env."""
 
     def __init__(self, env: gym.Env[Any, Any], policy: Policy, seed: int | None) -> None:
@@ -27,7 +27,7 @@ class Session(Play):
         self.players = {}
         self.players["random"] = actions.sample
         if (expert := self._expert()) and self._has_own_actions():
-            if not self.suits_expert(own):
+            if not self.fits_expert(own):
                 self._expert_suite = Suite(StepInputs(own.inputs.env), None)
             self.players["expert"] = lambda: expert(self.alter(self._expert_suite.current()))
         if callable(policy):

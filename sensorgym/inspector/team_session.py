@@ -11,7 +11,7 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
 from sensorgym.core.suite import Suite
-from sensorgym.inspector.play import Play, Policy, checked_action
+from sensorgym.inspector.base_session import BaseSession, Policy, checked_action
 from sensorgym.inspector.session import Session
 from sensorgym.inspector.wrapping import is_team, team_with_sensors
 from sensorgym.sensors import Sensor
@@ -24,12 +24,12 @@ from sensorgym.wrappers.teams import agents_of, step_teams, with_other_sensors
 _MASK = "action_mask"  # PettingZoo's key for it, in an observation or an info
 
 
-def open_session(env: Any, policy: Policy, seed: int | None) -> Play:
+def open_session(env: Any, policy: Policy, seed: int | None) -> BaseSession:
     """The session for an env of either kind."""
     return (TeamSession if is_team(env) else Session)(env, policy, seed)
 
 
-class TeamSession(Play):
+class TeamSession(BaseSession):
     """Plays every agent. Under the keyboard, the others keep the player that they had.
 
     In a turn-based env, a step is one turn. Each of `players` takes the agent.
@@ -56,7 +56,7 @@ class TeamSession(Play):
         self.players = {"random": self._random_action}
         if self._expert() and all(map(self._has_own_actions, self.agents)):
             for suite in self._shown:
-                if not self.suits_expert(suite):
+                if not self.fits_expert(suite):
                     self._for_expert[suite] = with_other_sensors(suite, None, None)
             self.players["expert"] = self._expert_action
         if callable(policy) or isinstance(policy, Mapping):

@@ -38,7 +38,7 @@ def with_bounds(
 
 
 def tiled(batch: Batch, values: Array) -> Array:
-    """A value for each element, flat and repeated for several rows. A kernel's long loop is faster."""
+    """The values, flat and repeated for several rows, since a kernel's long loop is faster."""
     return np.tile(values.ravel(), min(len(batch), max(_LONG_LOOP // values.size, 1)))
 
 

@@ -27,27 +27,41 @@ class AddsErrors(Elementwise, abstract=True):
         self._check(check_amount, "std", least=0)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
-        (own.std,) = element_amounts(self._owner, spec, std=(self.std, 0))
-        own.low, own.high = (
+        spec, prepared = batch.include(self.sensor), batch.prepared
+        (prepared.std,) = element_amounts(self._owner, spec, std=(self.std, 0))
+        prepared.low, prepared.high = (
             np.nan_to_num(it).astype(np.float64, "C") for it in (spec.low, spec.high)
         )
-        own.limits = tuple(map(float, range_of(spec.dtype)))
-        own.is_whole = spec.dtype.kind != "f"
+        prepared.limits = tuple(map(float, range_of(spec.dtype)))
+        prepared.is_whole = spec.dtype.kind != "f"
         return spec
 
     def _add(self, batch: Batch, values: Array, normals: Array, out: Array) -> None:
-        xp, own = batch.xp, batch.prepared
-        clean = xp.astype(values, own.std.dtype)
-        noisy = clean + own.std * normals
-        noisy = xp.round(noisy) if own.is_whole else noisy
-        is_inside = (clean >= own.low) & (clean <= own.high)
-        noisy = xp.where(is_inside, xp.clip(noisy, own.low, own.high), xp.clip(noisy, *own.limits))
-        out[...] = xp.where((own.std > 0) & batch.present, xp.astype(noisy, values.dtype), values)
+        xp, prepared = batch.xp, batch.prepared
+        clean = xp.astype(values, prepared.std.dtype)
+        noisy = clean + prepared.std * normals
+        noisy = xp.round(noisy) if prepared.is_whole else noisy
+        is_inside = (clean >= prepared.low) & (clean <= prepared.high)
+        noisy = xp.where(
+            is_inside, xp.clip(noisy, prepared.low, prepared.high), xp.clip(noisy, *prepared.limits)
+        )
+        out[...] = xp.where(
+            (prepared.std > 0) & batch.present, xp.astype(noisy, values.dtype), values
+        )
 
     def _add_numpy(self, batch: Batch, values: Array, normals: Array, out: Array) -> None:
-        own, present = batch.prepared, present_or_none(batch)
-        _add(values, normals, present, own.std, own.low, own.high, own.limits, own.is_whole, out)
+        prepared, present = batch.prepared, present_or_none(batch)
+        _add(
+            values,
+            normals,
+            present,
+            prepared.std,
+            prepared.low,
+            prepared.high,
+            prepared.limits,
+            prepared.is_whole,
+            out,
+        )
 
 
 @light_kernel

@@ -42,7 +42,7 @@ class Clip(Elementwise):
             raise ValueError(f"{self._owner}: low must not be above high, found {found}")
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
+        spec, prepared = batch.include(self.sensor), batch.prepared
         amounts = {"low": (self.low, -math.inf), "high": (self.high, math.inf)}
         low, high = element_amounts(self._owner, spec, **amounts)
         least, most = (low, high) if spec.dtype.kind == "f" else (np.ceil(low), np.floor(high))
@@ -55,10 +55,10 @@ class Clip(Elementwise):
         limits = spec.replace(
             low=least, high=most
         )  # A spec casts them as well as the dtype allows.
-        own.low, own.high = limits.low.copy(), limits.high.copy()
-        own.lows, own.highs = tiled(batch, own.low), tiled(batch, own.high)
-        low, high = (np.clip(end, own.low, own.high) for end in (spec.low, spec.high))
-        return with_bounds(spec, low, high, spec.dtype, (own.low > 0) | (own.high < 0))
+        prepared.low, prepared.high = limits.low.copy(), limits.high.copy()
+        prepared.lows, prepared.highs = tiled(batch, prepared.low), tiled(batch, prepared.high)
+        low, high = (np.clip(end, prepared.low, prepared.high) for end in (spec.low, spec.high))
+        return with_bounds(spec, low, high, spec.dtype, (prepared.low > 0) | (prepared.high < 0))
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         clipped = batch.xp.clip(values, batch.prepared.low, batch.prepared.high)

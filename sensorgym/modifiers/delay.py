@@ -30,9 +30,9 @@ class Delay(Elementwise):
         check_depth(self._owner, self._least_size, self.at_most or self.steps)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
-        own.most, own.fixed_lag = self.at_most or self.steps, np.array([[self.steps]])
-        check_depth(self._owner, spec.size, own.most)
+        spec, prepared = batch.include(self.sensor), batch.prepared
+        prepared.most, prepared.fixed_lag = self.at_most or self.steps, np.array([[self.steps]])
+        check_depth(self._owner, spec.size, prepared.most)
         return spec
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:

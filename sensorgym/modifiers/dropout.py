@@ -28,7 +28,7 @@ class Dropout(Elementwise):
         self._check(check_amount, "fill")
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
+        spec, prepared = batch.include(self.sensor), batch.prepared
         chance, fill = element_amounts(self._owner, spec, p=(self.p, 0), fill=(self.fill, 0))
         chosen = elements_of(self.p, spec)  # Even a p of 0 widens their bounds.
         is_whole, (bottom, top) = spec.dtype.kind != "f", range_of(spec.dtype)
@@ -39,11 +39,11 @@ class Dropout(Elementwise):
                 f"{fill.flat[i]:g}."
                 + (" After .scale(), a reading is float32." if is_whole else "")
             )
-        own.chance, own.fill = chance, np.where(chosen, fill, 0).astype(spec.dtype)
-        own.low, own.high = spec.low, spec.high
+        prepared.chance, prepared.fill = chance, np.where(chosen, fill, 0).astype(spec.dtype)
+        prepared.low, prepared.high = spec.low, spec.high
         return spec.replace(
-            low=np.where(chosen, np.minimum(spec.low, own.fill), spec.low),
-            high=np.where(chosen, np.maximum(spec.high, own.fill), spec.high),
+            low=np.where(chosen, np.minimum(spec.low, prepared.fill), spec.low),
+            high=np.where(chosen, np.maximum(spec.high, prepared.fill), spec.high),
         )
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:

@@ -45,30 +45,35 @@ class Map(Modifier):
         return inner.replace(dtype=np.float32, low=low, high=high)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        inner, own = batch.include(self.sensor), batch.prepared
+        inner, prepared = batch.include(self.sensor), batch.prepared
         spec = checked_spec(self, "transform_spec", self.transform_spec(inner))
         if len(spec.shape) == 1:  # With other labels, the function may have moved any element.
             is_same = inner.entities and (spec.shape, spec.labels) == (inner.shape, inner.labels)
             spec = spec.replace(entities=inner.entities if is_same else None)
         if entities := spec.entities:
-            own.is_flag, own.flags = entities.is_flag.reshape(spec.shape), entities.flag_elements()
+            prepared.is_flag, prepared.flags = (
+                entities.is_flag.reshape(spec.shape),
+                entities.flag_elements(),
+            )
         # Arithmetic on bytes would wrap around. With a spec, the function may need whole numbers.
-        own.as_floats = self.spec is None and inner.dtype.kind != "f"
+        prepared.as_floats = self.spec is None and inner.dtype.kind != "f"
         return spec
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        xp, own = batch.xp, batch.prepared
-        given = xp.astype(values, xp.float32 if own.as_floats else values.dtype)
+        xp, prepared = batch.xp, batch.prepared
+        given = xp.astype(values, xp.float32 if prepared.as_floats else values.dtype)
         result = self._checked_call(batch, given, out) if xp is np else self.function(given)
         result = xp.astype(xp.reshape(result, (-1, *batch.spec.shape)), out.dtype)
         if (
             batch.spec.entities and self.spec
         ):  # It may have sorted the entities, so its flags decide.
-            flags = xp.take(xp.reshape(result, (-1, batch.spec.size)), own.flags, axis=1)
+            flags = xp.take(xp.reshape(result, (-1, batch.spec.size)), prepared.flags, axis=1)
             is_present = xp.reshape(flags, (-1, *batch.spec.shape)) != 0
             result = xp.where(is_present, result, xp.zeros_like(result))
         elif batch.spec.entities:
-            result = xp.where(own.is_flag, xp.astype(values, out.dtype), zero_absent(batch, result))
+            result = xp.where(
+                prepared.is_flag, xp.astype(values, out.dtype), zero_absent(batch, result)
+            )
         out[...] = result
 
     def _checked_call(self, batch: Batch, given: Array, out: Array) -> Array:

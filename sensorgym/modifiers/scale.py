@@ -35,18 +35,20 @@ class Scale(Elementwise):
         self._check(check_amount, "factor", "shift")
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
+        spec, prepared = batch.include(self.sensor), batch.prepared
         amounts = {"factor": (self.factor, 1), "shift": (self.shift, 0)}
-        own.factor, own.shift = factor, shift = element_amounts(self._owner, spec, **amounts)
-        own.factors, own.shifts = tiled(batch, factor), tiled(batch, shift)
+        prepared.factor, prepared.shift = factor, shift = element_amounts(
+            self._owner, spec, **amounts
+        )
+        prepared.factors, prepared.shifts = tiled(batch, factor), tiled(batch, shift)
         with np.errstate(over="ignore"):
             ends = [np.where(factor, end, 0) * factor + shift for end in (spec.low, spec.high)]
         return with_bounds(spec, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0)
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        xp, own = batch.xp, batch.prepared
+        xp, prepared = batch.xp, batch.prepared
         with np.errstate(over="ignore"):
-            scaled = xp.astype(values, own.factor.dtype) * own.factor + own.shift
+            scaled = xp.astype(values, prepared.factor.dtype) * prepared.factor + prepared.shift
             out[...] = zero_absent(batch, xp.astype(scaled, xp.float32))
         if xp is np:  # Other libraries' values may not be read back.
             _refuse_overflow(batch, values, out[...])
@@ -68,8 +70,10 @@ class Scale(Elementwise):
 
 def _refuse_overflow(batch: Batch, values: Array, out: Array) -> None:
     for row, i in np.argwhere(np.isinf(out.reshape(len(out), -1)))[:1]:
-        own = batch.prepared
-        found = f"{values[row].flat[i]:g} × {own.factor.flat[i]:g} + {own.shift.flat[i]:g}"
+        prepared = batch.prepared
+        found = (
+            f"{values[row].flat[i]:g} × {prepared.factor.flat[i]:g} + {prepared.shift.flat[i]:g}"
+        )
         raise batch.error(f"{label_of(batch.spec, i)!r} must fit float32, found {found}", row)
 
 

@@ -39,17 +39,17 @@ class Select(Modifier):
         return f"{self.sensor!r}.select({', '.join(map(repr, self.patterns))})"
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        spec, own = batch.include(self.sensor), batch.prepared
+        spec, prepared = batch.include(self.sensor), batch.prepared
         found = (np.flatnonzero(matches(self._owner, it, spec)) for it in self.patterns)
         picks = np.concatenate([*[[0]] * has_present(spec), *found])
         entities = spec.entities if len(spec.shape) == 1 else None
         if entities:  # In a joined vector, each entity's flag goes before its first element.
             picks = np.column_stack([entities.flag_elements()[picks], picks]).ravel()
         picks = picks[np.sort(np.unique(picks, return_index=True)[1])]  # each one once, in order
-        own.inner, own.picks, own.axis = spec, picks, label_axis(spec)
-        if np.array_equal(picks, np.arange(spec.shape[own.axis])):
+        prepared.inner, prepared.picks, prepared.axis = spec, picks, label_axis(spec)
+        if np.array_equal(picks, np.arange(spec.shape[prepared.axis])):
             return spec
-        low, high = (bound.take(picks, own.axis) for bound in (spec.low, spec.high))
+        low, high = (bound.take(picks, prepared.axis) for bound in (spec.low, spec.high))
         return spec.replace(
             shape=low.shape,
             low=low,
@@ -63,9 +63,9 @@ class Select(Modifier):
         out[...] = batch.xp.take(values, batch.prepared.picks, axis=1 + batch.prepared.axis)
 
     def trace_elements(self, batch: Batch) -> Array:
-        own = batch.prepared
-        elements = np.arange(own.inner.size).reshape(own.inner.shape)
-        return np.ravel(elements.take(own.picks, own.axis))
+        prepared = batch.prepared
+        elements = np.arange(prepared.inner.size).reshape(prepared.inner.shape)
+        return np.ravel(elements.take(prepared.picks, prepared.axis))
 
     def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:
         """An entity is drawn as it was measured, since after a delay its row may hold another."""

@@ -62,47 +62,49 @@ class StackingSensor(Modifier):
         self._check_size(self.sensor._least_size * self.n)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own = batch.prepared
-        own.frame = frame = batch.include(self.sensor)
-        own.axis, own.repeat = label_axis(frame), self.padding == "repeat"
-        own.is_list = frame.dimension_properties == ENTITIES
-        own.only_shifts = self.stride == 1 and not own.is_list
+        prepared = batch.prepared
+        prepared.frame = frame = batch.include(self.sensor)
+        prepared.axis, prepared.repeat = label_axis(frame), self.padding == "repeat"
+        prepared.is_list = frame.dimension_properties == ENTITIES
+        prepared.only_shifts = self.stride == 1 and not prepared.is_list
         # How many elements of a frame lie side by side in the result.
-        own.width = frame.size if own.axis == 0 else frame.shape[-1]
-        self._check_frame(frame.size + own.is_list * frame.shape[0])
-        own.lags = np.array([self._lags()])
-        if own.is_list:
-            own.ages = np.repeat(self._lags(), frame.shape[0]).astype(frame.dtype)[:, None]
+        prepared.width = frame.size if prepared.axis == 0 else frame.shape[-1]
+        self._check_frame(frame.size + prepared.is_list * frame.shape[0])
+        prepared.lags = np.array([self._lags()])
+        if prepared.is_list:
+            prepared.ages = np.repeat(self._lags(), frame.shape[0]).astype(frame.dtype)[:, None]
             return self._list_spec(with_zero(frame))
-        return self._joined_spec(frame if own.repeat or self.n == 1 else with_zero(frame))
+        return self._joined_spec(frame if prepared.repeat or self.n == 1 else with_zero(frame))
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        xp, own = batch.xp, batch.prepared
-        history = last_frames(batch, values, self._lags()[0], own.repeat)
+        xp, prepared = batch.xp, batch.prepared
+        history = last_frames(batch, values, self._lags()[0], prepared.repeat)
         frames = [history[:, i * self.stride, ...] for i in range(self.n)]
-        if own.is_list:
+        if prepared.is_list:
             entities = xp.concat(frames, axis=1)
             is_present = xp.any(entities != 0, axis=2, keepdims=True)
-            ages = xp.where(is_present, own.ages, xp.zeros_like(own.ages))
+            ages = xp.where(is_present, prepared.ages, xp.zeros_like(prepared.ages))
             out[...] = xp.concat([entities, ages], axis=2)
         else:
-            out[...] = xp.concat(frames, axis=1 + own.axis)
+            out[...] = xp.concat(frames, axis=1 + prepared.axis)
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
-        own = batch.prepared
-        if own.only_shifts:  # Here out still has the last stack, and so all the frames needed.
-            _push(batch.began, values, own.width, own.repeat, out)
-        elif own.is_list:
+        prepared = batch.prepared
+        if prepared.only_shifts:  # Here out still has the last stack, and so all the frames needed.
+            _push(batch.began, values, prepared.width, prepared.repeat, out)
+        elif prepared.is_list:
             self.transform(batch, values, out)
         else:
-            look_back(batch, values, self._lags()[0], own.lags, own.width, own.repeat, out)
+            look_back(
+                batch, values, self._lags()[0], prepared.lags, prepared.width, prepared.repeat, out
+            )
 
     def trace_elements(self, batch: Batch) -> Array:
-        own = batch.prepared
-        frames = [np.arange(own.frame.size).reshape(own.frame.shape)] * self.n
-        if own.is_list:
+        prepared = batch.prepared
+        frames = [np.arange(prepared.frame.size).reshape(prepared.frame.shape)] * self.n
+        if prepared.is_list:
             return np.pad(np.concatenate(frames), ((0, 0), (0, 1)), constant_values=-1).ravel()
-        return np.concatenate(frames, own.axis).ravel()
+        return np.concatenate(frames, prepared.axis).ravel()
 
     def _lags(self) -> range:
         """How many steps back each frame lies, oldest first."""

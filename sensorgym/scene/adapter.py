@@ -14,7 +14,7 @@ class SceneAdapter(Description, abstract=True):
     """Describes how to read the world of another engine."""
 
     def _bind(self, inputs: StepInputs) -> World:
-        """The scene that this adapter finds in the feed's env."""
+        """The world that this adapter finds in the env."""
         raise NotImplementedError
 
 

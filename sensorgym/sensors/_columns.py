@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from sensorgym._base import checks
 from sensorgym.core.batch import Batch
 from sensorgym.core.tags import tag_labels
-from sensorgym.scene.features import DIRECTED, HEADING, FeatureColumns
+from sensorgym.scene.features import DIRECTED, HEADING
+from sensorgym.scene.queries import FeatureColumns
 from sensorgym.sensors._mounted import MountedSensor, mount_of
 
 
@@ -96,9 +97,9 @@ def prepare_columns(
     Args:
         screen_up: Whether ahead is up the screen, and not +x, for a sensor that does not rotate.
     """
-    own = batch.prepared
-    own.columns, own.features = columns, None
+    prepared = batch.prepared
+    prepared.columns, prepared.features = columns, None
     if starts := {name: span.start for name, span in columns.of_features.items()}:
-        own.world.expect_features(sensor._owner, starts)
+        prepared.world.expect_features(sensor._owner, starts)
         mount = mount_of(sensor)
-        own.features = FeatureColumns(starts, columns.width, mount, screen_up, sensor.rotate)
+        prepared.features = FeatureColumns(starts, columns.width, mount, screen_up, sensor.rotate)

@@ -21,18 +21,20 @@ class FieldSensor(BatchSensor, abstract=True):
     """Fills a `Field` from each part of a source. A subclass calls `prepare_fields`."""
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        source = own.source
-        filled = out if own.picks is None else np.zeros((len(out), own.width + 1), out.dtype)
-        if columns := source.columns(own.keys):
-            for field, values in zip(own.fields, columns[1], strict=True):
+        prepared = batch.prepared
+        source = prepared.source
+        filled = (
+            out if prepared.picks is None else np.zeros((len(out), prepared.width + 1), out.dtype)
+        )
+        if columns := source.columns(prepared.keys):
+            for field, values in zip(prepared.fields, columns[1], strict=True):
                 _fill_column(batch, field, columns[0], values, filled)
         else:
             for row, whole in source.each():
-                for field in own.fields:
+                for field in prepared.fields:
                     _fill(batch, field, field.keys, row, whole, filled)
         if filled is not out:
-            out[...] = filled[:, own.picks]
+            out[...] = filled[:, prepared.picks]
         if source.is_common:
             out[1:] = out[0]
 
@@ -73,7 +75,7 @@ def prepare_fields(
         picks: The indices of the fields' elements that make the output, or None for all in order.
             The index just past the last element gives a zero.
     """
-    own = batch.prepared
-    own.source, own.fields, own.picks = source, fields, picks
-    own.keys, own.width = [field.keys for field in fields], fields[-1].place.stop
+    prepared = batch.prepared
+    prepared.source, prepared.fields, prepared.picks = source, fields, picks
+    prepared.keys, prepared.width = [field.keys for field in fields], fields[-1].place.stop
     return with_zero(spec) if source.is_blank_at_reset else spec

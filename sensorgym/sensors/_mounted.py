@@ -9,7 +9,8 @@ from sensorgym._base import checks
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.tags import check_tags
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.patterns import Mount, Rotate, check_rotate
+from sensorgym.scene.patterns import Rotate, check_rotate
+from sensorgym.scene.queries import Mount
 
 _MOST_ASPECT = 1e3  # Beyond it, the depth by which a shape must enter a cell is lost in rounding.
 

@@ -14,9 +14,7 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Table
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.hits import QueryResults
-from sensorgym.scene.patterns import RayPattern
-from sensorgym.scene.tags import TagFilter
+from sensorgym.scene.queries import QueryResults, RayPattern, TagFilter
 from sensorgym.sensors._columns import Column, Columns, check_features, prepare_columns
 from sensorgym.sensors._mounted import MountedSensor
 
@@ -95,14 +93,14 @@ class RaySensor(MountedSensor, abstract=True):
         self, batch: Batch, pattern: RayPattern, columns: Columns, *results: str
     ) -> None:
         """Keep the world, the rays, and room for these `QueryResults` in ``batch.prepared``."""
-        own = batch.prepared
-        own.world = batch.world((*columns.tags, *self.ignore))
-        own.world.check_rays(self._owner, pattern)
+        prepared = batch.prepared
+        prepared.world = batch.world((*columns.tags, *self.ignore))
+        prepared.world.check_rays(self._owner, pattern)
         prepare_columns(self, batch, columns)
-        own.pattern, own.reach = pattern, pattern.reach
-        own.tags = TagFilter(columns.tags, tuple(self.ignore))
+        prepared.pattern, prepared.reach = pattern, pattern.reach
+        prepared.tags = TagFilter(columns.tags, tuple(self.ignore))
         fields = (*results, "shape") if self.features else results
-        own.hits = QueryResults.empty(len(batch), len(pattern.directions), fields=fields)
+        prepared.hits = QueryResults.empty(len(batch), len(pattern.directions), fields=fields)
 
 
 def _ray_names(degrees: Array) -> list[str]:

@@ -55,10 +55,10 @@ class StateSensor(BatchSensor, abstract=True):
 
     def _pick(self, batch: Batch, out: Array) -> None:
         """Make the readings from the tables. Raises if a number of them is not finite."""
-        own = batch.prepared
-        row, i = _pick(own.states, own.places, out)
+        prepared = batch.prepared
+        row, i = _pick(prepared.states, prepared.places, out)
         if row >= 0:
-            found = own.states[(row, *own.places[i])]
+            found = prepared.states[(row, *prepared.places[i])]
             raise batch.error(
                 f"{batch.spec.labels[i]} must be a finite float32, found {found}", row
             )

@@ -80,25 +80,25 @@ class BodySensor(StateSensor):
             raise ValueError(f"{self._owner}: parts=True needs a field other than 'gravity'")
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, axes = batch.prepared, _OWN_AXES if self.rotate else _WORLD_AXES
-        own.world = self._world(batch)
-        dimensions = 3 if GRAVITY in self.fields else own.world.dimensions
-        parts = own.world.expect_parts(self._owner) if self.parts else []
-        own.world.expect_body(self._owner, self.fields)
+        prepared, axes = batch.prepared, _OWN_AXES if self.rotate else _WORLD_AXES
+        prepared.world = self._world(batch)
+        dimensions = 3 if GRAVITY in self.fields else prepared.world.dimensions
+        parts = prepared.world.expect_parts(self._owner) if self.parts else []
+        prepared.world.expect_body(self._owner, self.fields)
         edges = itertools.pairwise(itertools.accumulate(WIDTHS[dimensions], initial=0))
         columns = {field: slice(*edge) for field, edge in zip(FIELDS, edges, strict=True)}
         places: dict[str, tuple[int, int]] = {}
         bounds: list[float] = []
         # For each field, its elements in the reading: the observer's, then each part's.
-        own.spans = {field: [] for field in self.fields}
+        prepared.spans = {field: [] for field in self.fields}
         for body, prefix in enumerate(["", *(f"{name}." for name in parts)]):
             for field in (field for field in self.fields if not body or field != GRAVITY):
                 in_world, start = field == POSITION and not body, columns[field].start
                 labels = _labels(field, dimensions, _WORLD_AXES if in_world else axes)
-                own.spans[field].append(slice(len(places), len(places) + len(labels)))
+                prepared.spans[field].append(slice(len(places), len(places) + len(labels)))
                 places |= {prefix + it: (body, start + i) for i, it in enumerate(labels)}
                 bounds += [1 if field in (ORIENTATION, GRAVITY) else math.inf] * len(labels)
-        own.watches = [
+        prepared.watches = [
             _MotionWatch(field, columns[pose], columns[field])
             for pose, field in ((POSITION, VELOCITY), (ORIENTATION, ANGULAR_VELOCITY))
             if field in self.fields
@@ -107,12 +107,14 @@ class BodySensor(StateSensor):
         return self._prepare_table(batch, places, table, np.array(bounds))
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        own.world.body_states(self.rotate, own.states)
+        prepared = batch.prepared
+        prepared.world.body_states(self.rotate, prepared.states)
         self._pick(batch, out)
-        if own.watches:
-            observers = own.states[: len(out), 0]
-            own.watches = [watch for watch in own.watches if watch.goes_on(batch, observers)]
+        if prepared.watches:
+            observers = prepared.states[: len(out), 0]
+            prepared.watches = [
+                watch for watch in prepared.watches if watch.goes_on(batch, observers)
+            ]
 
     def _world(self, batch: Batch) -> Any:
         if self.parts:

@@ -72,10 +72,10 @@ class BufferSensor(BatchSensor):
         return self.size or len(self.fields or ())
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, paths, width = batch.prepared, self.fields or (), self._width
-        own.source = batch.source(self.read)
+        prepared, paths, width = batch.prepared, self.fields or (), self._width
+        prepared.source = batch.source(self.read)
         declaration = self._owner if callable(self.read) else f"{self._owner} on {self.read!r}"
-        own.fields = [Field(path, declaration) for path in paths]
+        prepared.fields = [Field(path, declaration) for path in paths]
         labels = [path if path == ".present" else path[1:] for path in paths]
         return ObservationSpec.variable_length(
             self.max_entities,

@@ -8,7 +8,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.tags import TagFilter
+from sensorgym.scene.queries import TagFilter
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
@@ -55,14 +55,18 @@ class CameraSensor(MountedSensor, PixelSensor):
         self._check_size(self.width * self.height * (1 if self.grayscale else 3))
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own = batch.prepared
-        own.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
-        own.world = batch.world(self.ignore, dimensions=2)
-        own.mount, own.tags = mount_of(self), TagFilter((), tuple(self.ignore))
-        own.reach = reach_of(self, self.view_size * math.hypot(1, self.height / self.width) / 2)
+        prepared = batch.prepared
+        prepared.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
+        prepared.world = batch.world(self.ignore, dimensions=2)
+        prepared.mount, prepared.tags = mount_of(self), TagFilter((), tuple(self.ignore))
+        prepared.reach = reach_of(
+            self, self.view_size * math.hypot(1, self.height / self.width) / 2
+        )
         return buffer.spec
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own, pixel_size = batch.prepared, self.view_size / self.width
-        own.world.draw_from_above(own.mount, pixel_size, own.tags, own.buffer.rgb(out))
-        own.buffer.finish(batch, out)
+        prepared, pixel_size = batch.prepared, self.view_size / self.width
+        prepared.world.draw_from_above(
+            prepared.mount, pixel_size, prepared.tags, prepared.buffer.rgb(out)
+        )
+        prepared.buffer.finish(batch, out)

@@ -14,11 +14,8 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.hits import QueryResults
-from sensorgym.scene.lens import HEIGHT, Lens
-from sensorgym.scene.patterns import RayPattern
-from sensorgym.scene.tags import TagFilter
-from sensorgym.scene.world3d import Pinhole
+from sensorgym.scene.lens import HEIGHT
+from sensorgym.scene.queries import Lens, Pinhole, QueryResults, RayPattern, TagFilter
 from sensorgym.sensors._columns import Column, Columns, prepare_columns
 from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
@@ -115,22 +112,26 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         return "view"
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, half = batch.prepared, math.radians(self.fov_degrees) / 2
-        own.world = batch.world((*self.tags, *self.ignore))
-        own.tags = TagFilter(tuple(self.tags), tuple(self.ignore))
-        own.reach = reach_of(self, self.length / math.cos(half))
+        prepared, half = batch.prepared, math.radians(self.fov_degrees) / 2
+        prepared.world = batch.world((*self.tags, *self.ignore))
+        prepared.tags = TagFilter(tuple(self.tags), tuple(self.ignore))
+        prepared.reach = reach_of(self, self.length / math.cos(half))
         focal = self.width / 2 / math.tan(half)  # how far the picture is from the eye, in pixels
-        own.eye = (
-            self._pinhole(focal) if own.world.dimensions == 3 else self._lens(own.world, focal)
+        prepared.eye = (
+            self._pinhole(focal)
+            if prepared.world.dimensions == 3
+            else self._lens(prepared.world, focal)
         )
         # A shape at a quarter of the length is one pixel high if it has this height.
-        own.least_height = self.length / 4 / focal
-        is_too_low = self.shape_height < own.least_height and self.length > _NEAR
-        own.checks_height = is_too_low and not self._has_shape_height and own.world.dimensions == 2
+        prepared.least_height = self.length / 4 / focal
+        is_too_low = self.shape_height < prepared.least_height and self.length > _NEAR
+        prepared.checks_height = (
+            is_too_low and not self._has_shape_height and prepared.world.dimensions == 2
+        )
         fields = ("slot",) if self.output == "tags" else ()
-        own.hits = QueryResults.empty(len(batch), self.height * self.width, fields=fields)
+        prepared.hits = QueryResults.empty(len(batch), self.height * self.width, fields=fields)
         if self.output == "color":
-            own.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
+            prepared.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
             return buffer.spec
         depth = [Column("depth", continuous=True)] if self.output == "depth" else []
         prepare_columns(self, batch, columns := Columns(self.tags, (), before=depth))
@@ -138,18 +139,18 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         return self._with_axes(ObservationSpec.visual(*size, **columns.fields()))
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own, hits = batch.prepared, batch.prepared.hits
-        if own.checks_height:  # Shapes may come only with the first reset.
-            self._check_height(own.world, own.least_height)
-            own.checks_height = False
+        prepared, hits = batch.prepared, batch.prepared.hits
+        if prepared.checks_height:  # Shapes may come only with the first reset.
+            self._check_height(prepared.world, prepared.least_height)
+            prepared.checks_height = False
         if self.output == "color":
-            own.world.look(own.eye, own.tags, hits, own.buffer.rgb(out))
-            own.buffer.finish(batch, out)
+            prepared.world.look(prepared.eye, prepared.tags, hits, prepared.buffer.rgb(out))
+            prepared.buffer.finish(batch, out)
         elif self.output == "depth":
             depths = QueryResults(out.reshape(len(out), -1), hits.shape, hits.slot)
-            own.world.look(own.eye, own.tags, depths, _NO_COLORS)
+            prepared.world.look(prepared.eye, prepared.tags, depths, _NO_COLORS)
         else:
-            own.world.look(own.eye, own.tags, hits, _NO_COLORS)
+            prepared.world.look(prepared.eye, prepared.tags, hits, _NO_COLORS)
             strides = (1, self.height * self.width) if self.channels_first else (len(self.tags), 1)
             batch.run(_mark_tags, hits.slot, strides, out.reshape(len(out), -1))
 

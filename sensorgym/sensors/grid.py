@@ -9,9 +9,8 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
-from sensorgym.scene.hits import QueryResults
-from sensorgym.scene.patterns import ENCODINGS, CellPattern
-from sensorgym.scene.tags import TagFilter
+from sensorgym.scene.patterns import ENCODINGS
+from sensorgym.scene.queries import CellPattern, QueryResults, TagFilter
 from sensorgym.sensors._columns import (
     Column,
     Columns,
@@ -94,25 +93,31 @@ class GridSensor(MountedSensor):
         self._check_size(self.rows * self.columns * channels)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, columns, (ahead, across) = batch.prepared, _columns(self), sides_of(self.cell_size)
-        own.world = batch.world((*self.tags, *self.ignore), dimensions=2)
+        prepared, columns, (ahead, across) = (
+            batch.prepared,
+            _columns(self),
+            sides_of(self.cell_size),
+        )
+        prepared.world = batch.world((*self.tags, *self.ignore), dimensions=2)
         prepare_columns(self, batch, columns, screen_up=True)
-        own.reach = reach_of(self, math.hypot(ahead * self.rows, across * self.columns) / 2)
-        own.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        prepared.reach = reach_of(self, math.hypot(ahead * self.rows, across * self.columns) / 2)
+        prepared.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
         fields = ("shape",) if self.features or self.unseen else ()
-        own.hits = QueryResults.empty(len(batch), self.rows, self.columns, fields=fields)
+        prepared.hits = QueryResults.empty(len(batch), self.rows, self.columns, fields=fields)
         encoding = ENCODINGS[self.encoding]
-        own.pattern = CellPattern(mount_of(self), ahead, across / ahead, self.occlusion, encoding)
+        prepared.pattern = CellPattern(
+            mount_of(self), ahead, across / ahead, self.occlusion, encoding
+        )
         return ObservationSpec.visual(self.rows, self.columns, columns.width, **columns.fields())
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        own.world.find_in_cells(own.pattern, own.tags, own.hits, out)
-        if own.features:
-            shapes = own.hits.shape.reshape(-1, self.rows * self.columns)
-            own.world.write_features(own.features, shapes, out.reshape(len(out), -1))
+        prepared = batch.prepared
+        prepared.world.find_in_cells(prepared.pattern, prepared.tags, prepared.hits, out)
+        if prepared.features:
+            shapes = prepared.hits.shape.reshape(-1, self.rows * self.columns)
+            prepared.world.write_features(prepared.features, shapes, out.reshape(len(out), -1))
         if self.unseen:
-            own.world.mark_unseen(own.pattern, own.tags, own.hits, out)
+            prepared.world.mark_unseen(prepared.pattern, prepared.tags, prepared.hits, out)
 
 
 def _columns(sensor: GridSensor) -> Columns:

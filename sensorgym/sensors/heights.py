@@ -9,15 +9,8 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.tags import TagFilter
-from sensorgym.scene.world3d import Scan
-from sensorgym.sensors._mounted import (
-    MountedSensor,
-    check_cell_size,
-    mount_of,
-    reach_of,
-    sides_of,
-)
+from sensorgym.scene.queries import Scan, TagFilter
+from sensorgym.sensors._mounted import MountedSensor, check_cell_size, mount_of, reach_of, sides_of
 
 _MOST_CELLS = 2**24  # Each takes some thirty bytes while it is measured.
 
@@ -73,14 +66,14 @@ class HeightScanSensor(MountedSensor):
         return "heights"
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, cells, length = batch.prepared, (self.rows, self.columns), self.length
+        prepared, cells, length = batch.prepared, (self.rows, self.columns), self.length
         (point, turn), sides = mount_of(self), sides_of(self.cell_size)
-        own.world = batch.world(self.ignore, dimensions=3)
-        own.reach = reach_of(self, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
-        own.scan = Scan(point[:2], turn, point[2], *cells, sides, length)
-        own.tags = TagFilter((), tuple(self.ignore))
+        prepared.world = batch.world(self.ignore, dimensions=3)
+        prepared.reach = reach_of(self, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
+        prepared.scan = Scan(point[:2], turn, point[2], *cells, sides, length)
+        prepared.tags = TagFilter((), tuple(self.ignore))
         return ObservationSpec.visual(*cells, 1, low=-length, high=length, labels=["height"])
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        own.world.scan(own.scan, own.tags, out.reshape(len(out), -1))
+        prepared = batch.prepared
+        prepared.world.scan(prepared.scan, prepared.tags, out.reshape(len(out), -1))

@@ -89,24 +89,26 @@ class ImageSensor(PixelSensor):
         return record
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, source = batch.prepared, batch.source(self.read)
-        own.source, own.pictures = source, _Pictures(self, source.space)
-        height, width, channels = own.pictures.shape
+        prepared, source = batch.prepared, batch.source(self.read)
+        prepared.source, prepared.pictures = source, _Pictures(self, source.space)
+        height, width, channels = prepared.pictures.shape
         spec = self._pixel_spec(self.height or height, self.width or width, channels)
-        counted = 3 if own.pictures.drops_alpha else channels
-        own.converter = Converter(self, spec, counted, self.interpolation == "nearest")
+        counted = 3 if prepared.pictures.drops_alpha else channels
+        prepared.converter = Converter(self, spec, counted, self.interpolation == "nearest")
         return spec
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        if (table := own.source.table()) is not None:
-            own.converter.convert(batch, own.pictures.checked(batch, table, 0), out)
+        prepared = batch.prepared
+        if (table := prepared.source.table()) is not None:
+            prepared.converter.convert(batch, prepared.pictures.checked(batch, table, 0), out)
             return
-        for row, value in own.source.each():
-            picture = value if type(value) is np.ndarray else own.pictures.array(batch, value, row)
-            checked = own.pictures.checked(batch, picture[None], row)
-            own.converter.convert(batch, checked, out[row : row + 1])
-        if own.source.is_common:
+        for row, value in prepared.source.each():
+            picture = (
+                value if type(value) is np.ndarray else prepared.pictures.array(batch, value, row)
+            )
+            checked = prepared.pictures.checked(batch, picture[None], row)
+            prepared.converter.convert(batch, checked, out[row : row + 1])
+        if prepared.source.is_common:
             out[1:] = out[0]
 
 

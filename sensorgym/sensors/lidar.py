@@ -8,7 +8,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.scene.hits import QueryResults
+from sensorgym.scene.queries import QueryResults
 from sensorgym.sensors._columns import Columns, feature_width
 from sensorgym.sensors._ray_sensor import (
     FRACTION,
@@ -76,11 +76,13 @@ class LidarSensor(RaySensor):
         return ObservationSpec.vector(len(names), low=0, high=1, labels=names)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own, hits = batch.prepared, batch.prepared.hits
-        if not own.features:  # The fractions are the whole reading.
-            own.world.cast_rays(own.pattern, own.tags, QueryResults(out, hits.shape, hits.slot))
+        prepared, hits = batch.prepared, batch.prepared.hits
+        if not prepared.features:  # The fractions are the whole reading.
+            prepared.world.cast_rays(
+                prepared.pattern, prepared.tags, QueryResults(out, hits.shape, hits.slot)
+            )
             return
-        own.world.cast_rays(own.pattern, own.tags, hits)
+        prepared.world.cast_rays(prepared.pattern, prepared.tags, hits)
         out[...] = 0
-        out[:, :: own.columns.width] = hits.distance[: len(out)]
-        own.world.write_features(own.features, hits.shape, out)
+        out[:, :: prepared.columns.width] = hits.distance[: len(out)]
+        prepared.world.write_features(prepared.features, hits.shape, out)

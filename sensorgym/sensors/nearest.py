@@ -13,9 +13,7 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.hits import QueryResults
-from sensorgym.scene.patterns import Sector
-from sensorgym.scene.tags import MISSED, TagFilter
+from sensorgym.scene.queries import MISSED, QueryResults, Sector, TagFilter
 from sensorgym.sensors._columns import (
     Column,
     Columns,
@@ -87,24 +85,28 @@ class NearestSensor(MountedSensor):
         self._check_size(self.max_entities * (3 + len(self.tags) + feature_width(self.features)))
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        own, columns = batch.prepared, Columns(self.tags, self.features, before=_HEAD)
-        own.world = batch.world((*self.tags, *self.ignore), dimensions=2)
+        prepared, columns = batch.prepared, Columns(self.tags, self.features, before=_HEAD)
+        prepared.world = batch.world((*self.tags, *self.ignore), dimensions=2)
         prepare_columns(self, batch, columns)
-        own.reach = reach_of(self, self.max_distance)
+        prepared.reach = reach_of(self, self.max_distance)
         least_cos = math.cos(math.radians(self.fov_degrees / 2))
-        own.sector = Sector(mount_of(self), self.max_distance, least_cos, self.occlusion)
-        own.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
-        own.hits = QueryResults.empty(len(batch), self.max_entities)
-        own.points = np.zeros((len(batch), self.max_entities, 2), np.float32)
+        prepared.sector = Sector(mount_of(self), self.max_distance, least_cos, self.occlusion)
+        prepared.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        prepared.hits = QueryResults.empty(len(batch), self.max_entities)
+        prepared.points = np.zeros((len(batch), self.max_entities, 2), np.float32)
         return ObservationSpec.variable_length(self.max_entities, columns.width, **columns.fields())
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
+        prepared = batch.prepared
         no_room = np.zeros(len(out), bool) if self.order == "scene" else None
-        own.world.find_in_sector(own.sector, own.tags, own.hits, own.points, no_room)
-        batch.run(_encode, own.hits.slot, own.points, out)
-        if own.features:
-            own.world.write_features(own.features, own.hits.shape, out.reshape(len(out), -1))
+        prepared.world.find_in_sector(
+            prepared.sector, prepared.tags, prepared.hits, prepared.points, no_room
+        )
+        batch.run(_encode, prepared.hits.slot, prepared.points, out)
+        if prepared.features:
+            prepared.world.write_features(
+                prepared.features, prepared.hits.shape, out.reshape(len(out), -1)
+            )
         if no_room is not None and np.count_nonzero(no_room):
             raise batch.error(
                 f"with order='scene' every thing of the listed tags keeps a row, and one in sight "

@@ -11,7 +11,7 @@ from sensorgym._numba import kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
-from sensorgym.scene.tags import MISSED
+from sensorgym.scene.queries import MISSED
 from sensorgym.sensors._columns import Column, Columns, feature_width
 from sensorgym.sensors._ray_sensor import FRACTION, RaySensor, table_spec
 
@@ -96,11 +96,11 @@ class RayPerceptionSensor(RaySensor):
         return table_spec(names, columns)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own, hits = batch.prepared, batch.prepared.hits
-        own.world.cast_rays(own.pattern, own.tags, hits)
+        prepared, hits = batch.prepared, batch.prepared.hits
+        prepared.world.cast_rays(prepared.pattern, prepared.tags, hits)
         batch.run(_encode, len(self.tags) + 1, hits.distance, hits.slot, out)
-        if own.features:
-            own.world.write_features(own.features, hits.shape, out)
+        if prepared.features:
+            prepared.world.write_features(prepared.features, hits.shape, out)
 
 
 @kernel

@@ -112,9 +112,9 @@ class VectorSensor(FieldSensor):
         return prepare_fields(batch, reader, with_zero(spec) if pad else spec, fields, picks)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        own = batch.prepared
-        if shape := own.plain_shape:  # One env's observation is most often this very vector.
-            value = own.source.read_row(0)
+        prepared = batch.prepared
+        if shape := prepared.plain_shape:  # One env's observation is most often this very vector.
+            value = prepared.source.read_row(0)
             if type(value) is np.ndarray and value.dtype is _FLOAT32 and value.shape == shape:
                 out[0] = value
                 return

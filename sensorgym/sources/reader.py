@@ -22,7 +22,9 @@ _PLAIN = NUMBERS | {np.ndarray}
 
 
 class Reader:
-    """Reads one source at each step. Get one from `Batch.source`.
+    """Reads one source: row by row with `each`, or all rows at once with `columns`.
+
+    Get one from `Batch.source`.
 
     Attributes:
         source: The path or the function.
@@ -103,7 +105,7 @@ class Reader:
         if len(rows) < len(inputs.live):
             index = np.arange(inputs.rows)[index][rows]
         if self.is_batched:
-            whole = self.read_batch()
+            whole = self._read_batch()
             return rows, [self._rows_of(whole, keys, index) for keys in parts]
         env_rows = inputs.live if len(rows) == len(inputs.live) else index.tolist()
         tables = self._tables(env_rows, parts)
@@ -134,8 +136,7 @@ class Reader:
             raise self._failure(error, row) from error.__cause__
         return value
 
-    def read_batch(self) -> Any:
-        """The value that holds all rows of the env, for a source that is batched."""
+    def _read_batch(self) -> Any:
         if self._head_length < len(self._keys[0]):  # The path names the agent.
             return ByAgent([self._follow_in_batch(keys) for keys in self._keys])
         return self._follow_in_batch(self._keys[0])
@@ -143,7 +144,7 @@ class Reader:
     def peek(self) -> list[Any]:
         """The values that the env has before its first reset. Raises if no row has one."""
         if self.is_batched:
-            whole, roster = self.read_batch(), self._inputs.roster
+            whole, roster = self._read_batch(), self._inputs.roster
             batches = whole.batches if isinstance(whole, ByAgent) else [whole]
             return [
                 value
@@ -244,12 +245,17 @@ def path_of(keys: Keys) -> str:
     return ".".join(str(key) for key, _ in keys)
 
 
+def batched_value(reader: Reader) -> Any:
+    """What a batched source gives for all rows of the env, before it is split into rows."""
+    return reader._read_batch()
+
+
 def removed_rows(reader: Reader, rows: Sequence[int]) -> list[int]:
     """Those of these rows whose path no longer resolves, because a game has removed something."""
     if reader._root not in reader._inputs.removable_roots or not reader._keys[0]:
         return []
     if reader.is_batched:
-        return [] if _resolves(reader.read_batch) else list(rows)
+        return [] if _resolves(reader._read_batch) else list(rows)
     return [row for row in rows if not _resolves(reader.read_row, row)]
 
 

@@ -13,7 +13,7 @@ from sensorgym.scene.scene_world import top_view_of
 from sensorgym.viewer.window import Window
 
 
-class Request(NamedTuple):
+class OverlayRequest(NamedTuple):
     """What a wrapper wants of its env's viewer during one call of the env.
 
     Attributes:
@@ -35,7 +35,7 @@ class Request(NamedTuple):
             _REQUESTS.reset(token)
 
 
-_REQUESTS: ContextVar[tuple[Request, ...]] = ContextVar("requests", default=())
+_REQUESTS: ContextVar[tuple[OverlayRequest, ...]] = ContextVar("requests", default=())
 
 
 class Viewer:

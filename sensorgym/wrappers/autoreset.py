@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium.vector import AutoresetMode
 
 from sensorgym._base import checks
-from sensorgym.wrappers.chain import holder_of
+from sensorgym.wrappers.chain import owner_of_attribute
 from sensorgym.wrappers.infos import final_key
 
 _OWNER = "SensorObservation"
@@ -25,7 +25,7 @@ def modes_of(env: Any, given: AutoresetMode | str | None) -> tuple[AutoresetMode
     """The env's autoreset mode, and that of a wrapper which was given this ``autoreset_mode``."""
     # Prefer the attribute: in Gymnasium 1.2, vector envs of one class share their metadata.
     listed = env.metadata.get("autoreset_mode")
-    declared = getattr(holder_of(env, "autoreset_mode"), "autoreset_mode", listed) or given
+    declared = getattr(owner_of_attribute(env, "autoreset_mode"), "autoreset_mode", listed) or given
     if declared is None:
         raise ValueError(
             f"{_OWNER}: {type(env.unwrapped).__name__} declares no autoreset mode, so the sensors "

@@ -23,7 +23,7 @@ def find_layer(env: Any, kind: type[_T]) -> _T | None:
     return next((layer for layer in layers(env) if isinstance(layer, kind)), None)
 
 
-def holder_of(env: Any, name: str) -> Any:
+def owner_of_attribute(env: Any, name: str) -> Any:
     """The outermost wrapper that has an attribute, else the unwrapped env."""
     return next(
         (it for it in layers(env) if it is env.unwrapped or hasattr(it, name)), env.unwrapped
@@ -37,9 +37,9 @@ def find_suites(env: Any) -> Sequence[Suite]:
 
 def find_sensors(env: Any) -> SensorAPI:
     """The outermost `SensorObservation`, or the `SensorSuite` that is given."""
-    if (holder := find_layer(env, SensorAPI)) is None:
+    if (found := find_layer(env, SensorAPI)) is None:
         raise TypeError(
             f"expected an env that is wrapped in SensorObservation, or a SensorSuite, found "
             f"{type(env).__name__}. Where sub-envs run in other processes, pass one such env."
         )
-    return holder
+    return found

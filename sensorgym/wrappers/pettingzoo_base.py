@@ -17,8 +17,8 @@ from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.core.world_access import SceneSource
 from sensorgym.sensors import ObservationSpec, Sensor
 from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
+from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
-from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 from sensorgym.wrappers.state import state_suite
 from sensorgym.wrappers.teams import agents_of, step_teams
@@ -78,23 +78,23 @@ class PettingZooBase(SensorAPI):
         return self._place(agent)[0].observation_space
 
     @cached_property
-    def sensors(self) -> dict[Any, tuple[Sensor, ...]]:
+    def sensors(self) -> dict[Any, tuple[Sensor, ...]]:  # type: ignore[override]
         """For each agent, its sensors in list order."""
         return {agent: self._places[agent][0].sensors for agent in self.possible_agents}
 
     @cached_property
-    def specs(self) -> dict[Any, dict[str, ObservationSpec]]:
+    def specs(self) -> dict[Any, dict[str, ObservationSpec]]:  # type: ignore[override]
         """For each agent, each sensor's spec by name."""
         return {agent: dict(self._places[agent][0].specs) for agent in self.possible_agents}
 
     @cached_property
-    def flat_labels(self) -> dict[Any, tuple[str, ...]]:
+    def flat_labels(self) -> dict[Any, tuple[str, ...]]:  # type: ignore[override]
         """For each agent, a unique name for each element of its vector under ``flatten=True``."""
         of_teams = {suite: flat_labels(suite.specs) for suite in self._suites}
         return {agent: of_teams[self._places[agent][0]] for agent in self.possible_agents}
 
     @cached_property
-    def slices(self) -> dict[Any, dict[str, slice]]:
+    def slices(self) -> dict[Any, dict[str, slice]]:  # type: ignore[override]
         """For each agent, each sensor's slice of its vector under ``flatten=True``."""
         return {agent: slices(specs) for agent, specs in self.specs.items()}
 
@@ -167,7 +167,7 @@ class PettingZooBase(SensorAPI):
 
     def _reset_env(self, seed: int | None, options: dict[str, Any] | None) -> Any:
         """Reset the env. The sensors count as failed until `_start`."""
-        refuse_shadowing(self._statistics, self._wrapper)
+        refuse_outer_settings(self._statistics, self._wrapper)
         self._require_statistics()
         self._fail()
         self._agent_steps, self._listed = [], []

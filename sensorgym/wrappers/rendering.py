@@ -13,7 +13,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.suite import Suite
 from sensorgym.scene.scene import Scene
-from sensorgym.viewer.viewer import Request, Viewer
+from sensorgym.viewer.viewer import OverlayRequest, Viewer
 from sensorgym.viewer.window import Window
 from sensorgym.wrappers.chain import find_layer
 
@@ -48,7 +48,7 @@ class Rendering:
         if self._collections and not self._drawn:
             self._drawn = [(it.frame_list, len(it.frame_list)) for it in self._collections]
         if viewer := self._viewer():
-            return functools.partial(Request(viewer, muted=True).during, method)
+            return functools.partial(OverlayRequest(viewer, muted=True).during, method)
         return method
 
     def show(self) -> None:
@@ -68,7 +68,7 @@ class Rendering:
         if not self._on or self._mode not in ("human", "rgb_array"):
             return self._env.render()
         if viewer := self._viewer():
-            return Request(viewer, self._suites).during(self._env.render)
+            return OverlayRequest(viewer, self._suites).during(self._env.render)
         frames = self._env.render()
         inputs = self._suites[0].inputs
         if isinstance(frames, list | tuple) and inputs.batch is not None:
@@ -89,7 +89,7 @@ class Rendering:
                 _without_opengl.add(renderer)
                 warnings.warn(_NO_OPENGL, SensorWarning, stacklevel=1)
         if viewer and isinstance(scene, Scene):
-            return Request(viewer, self._suites).during(viewer.render, scene, "rgb_array")
+            return OverlayRequest(viewer, self._suites).during(viewer.render, scene, "rgb_array")
         return self._panel(0, 512)
 
     def close(self) -> None:
@@ -107,7 +107,7 @@ class Rendering:
             if not viewer:
                 frames[start:] = [self._with_panel(frame, world) for frame in frames[start:]]
             elif len(frames) > start:
-                frames[-1] = Request(viewer, self._suites).during(collection.env.render)
+                frames[-1] = OverlayRequest(viewer, self._suites).during(collection.env.render)
 
     def _viewer(self) -> Viewer | None:
         viewer = getattr(self._env.unwrapped, "viewer", None)

@@ -12,7 +12,7 @@ from sensorgym._base.extras import require
 from sensorgym.core.statistics import Statistics, StatisticsSource
 from sensorgym.sources.vector_rows import info_rows, row_of
 from sensorgym.wrappers import vector
-from sensorgym.wrappers.chain import find_suites, holder_of
+from sensorgym.wrappers.chain import find_suites, owner_of_attribute
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.infos import FINAL_KEYS
 from sensorgym.wrappers.sb3_statistics import SyncStatistics
@@ -119,7 +119,7 @@ class SB3VecEnv(VecEnv):
 
     def has_attr(self, attr_name: str) -> bool:
         if self._is_shared(attr_name):
-            return hasattr(holder_of(self.env, attr_name), attr_name)
+            return hasattr(owner_of_attribute(self.env, attr_name), attr_name)
         return all(self._call(self._rows(None), "has_wrapper_attr", attr_name))
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -129,10 +129,10 @@ class SB3VecEnv(VecEnv):
             return self._call(rows, "get_wrapper_attr", attr_name)
         if attr_name in ("observation_space", "action_space"):
             attr_name = f"single_{attr_name}"
-        return self._spread(getattr(holder_of(self.env, attr_name), attr_name), rows)
+        return self._spread(getattr(owner_of_attribute(self.env, attr_name), attr_name), rows)
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        rows, holder = self._rows(indices), holder_of(self.env, attr_name)
+        rows, holder = self._rows(indices), owner_of_attribute(self.env, attr_name)
         if not self._is_shared(attr_name):
             self._call(rows, "set_wrapper_attr", attr_name, value)
         elif self._has_rows(vars(holder).get(attr_name)):
@@ -159,7 +159,7 @@ class SB3VecEnv(VecEnv):
         if not self._is_shared(method_name):
             self._expect(rows, method_name)
             return self._call(rows, method_name, *args, **kwargs)
-        result = getattr(holder_of(self.env, method_name), method_name)(*args, **kwargs)
+        result = getattr(owner_of_attribute(self.env, method_name), method_name)(*args, **kwargs)
         if method_name == "render" and result is not None:
             return [result[row] for row in rows]
         return [result] * len(rows) if args or kwargs else self._spread(result, rows)

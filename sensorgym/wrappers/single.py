@@ -15,8 +15,8 @@ from sensorgym.core.world_access import SceneSource
 from sensorgym.sources.step_inputs import StepInputs, snapshot
 from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.equality import equal
+from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
-from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.spec_arguments import SpecArguments
 
 
@@ -106,7 +106,7 @@ class SensorObservation(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         rendering = self._rendering
-        refuse_shadowing(self._statistics, gym.Wrapper, self.corruption)
+        refuse_outer_settings(self._statistics, gym.Wrapper, self.corruption)
         self._require_statistics()
         self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
         obs, info = rendering.muted(self.env.reset)(seed=seed, options=options)

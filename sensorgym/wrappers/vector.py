@@ -34,9 +34,9 @@ from sensorgym.wrappers.autoreset import (
 )
 from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
+from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.row_space import row_space, with_single_spaces
-from sensorgym.wrappers.shadowing import refuse_shadowing
 from sensorgym.wrappers.single import check_kind
 
 __all__ = ["SensorObservation"]
@@ -136,7 +136,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         seeds = [own for own in roster.world_seeds(seed) for _ in roster.names]
         if seed is not None and is_ale(self.env):  # It takes an array, for the rows that reset.
             seed = np.array([-1 if own is None else own for own in seeds])[rows]
-        refuse_shadowing(self._statistics, VectorWrapper)
+        refuse_outer_settings(self._statistics, VectorWrapper)
         self._require_statistics()
         self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
         rows, obs, info = self._reset_env(rows, seed, options)

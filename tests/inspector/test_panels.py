@@ -53,7 +53,9 @@ def test_a_stack_of_images_is_its_frames_in_time_order():
     figure, pixels = drawn(suite.specs["image"], values)
     older, newer = columns(pixels, (200, 0, 0)), columns(pixels, (0, 200, 0))
     assert older[-1] < newer[0]
-    assert figure.explain(newer[0], 20, values) == "[0, 0]  red[t] = 0, green[t] = 200, blue[t] = 0"
+    assert (
+        figure.tooltip_at(newer[0], 20, values) == "[0, 0]  red[t] = 0, green[t] = 200, blue[t] = 0"
+    )
 
 
 def test_a_cell_has_its_tags_colour_and_tells_its_label():
@@ -63,7 +65,7 @@ def test_a_cell_has_its_tags_colour_and_tells_its_label():
     values = np.float32([0, 0, 1, 0])
     figure, pixels = drawn(spec, values, {"food": (1, 2, 3)})
     lit = np.argwhere((pixels == (1, 2, 3)).all(axis=2))
-    assert {figure.explain(*point, values) for point in lit[[0, -1]]} == {"b.food = 1"}
+    assert {figure.tooltip_at(*point, values) for point in lit[[0, -1]]} == {"b.food = 1"}
 
 
 @pytest.mark.parametrize(
@@ -95,4 +97,4 @@ def test_a_board_is_drawn_as_a_board_for_each_plane():
         figure, pixels = drawn(spec, board)
         x, y = np.argwhere((pixels == 255).all(axis=2)).mean(axis=0).astype(int)
         assert x // (figure.width // 2) == plane
-        assert figure.explain(x, y, board) == f"[5, 3]  {spec.labels[plane]} = 1"
+        assert figure.tooltip_at(x, y, board) == f"[5, 3]  {spec.labels[plane]} = 1"

@@ -7,7 +7,7 @@ import pytest
 from sensorgym import sensors as s
 from sensorgym.inspector import audit
 from sensorgym.inspector.session import Session
-from sensorgym.inspector.window.settings import replaced, settings
+from sensorgym.inspector.window.settings import replace_at_path, settings
 from sensorgym.wrappers import SensorObservation
 from tests.support import numbers
 from tests.viewer.test_rendering import Room
@@ -101,6 +101,6 @@ def test_an_edit_that_loses_a_label_is_refused():
     session.reset()
     rays = next(setting for setting in settings(sensor) if setting.title == "Rays")
     with pytest.raises(ValueError, match="'left90' matches no label"):
-        session.edit(replaced([sensor], ("lidar",), rays.write(sensor, 3)))
+        session.edit(replace_at_path([sensor], ("lidar",), rays.write(sensor, 3)))
     session.advance()
     assert session.suite.sensors == (sensor,)

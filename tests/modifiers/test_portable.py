@@ -1,7 +1,7 @@
 """Each built-in modifier, in each of its forms and on each array library, against one reference.
 
 The reference works on one row at a time, from the whole history of that row's episode. Four rows
-advance, reset and hold at random. They get their random numbers from a table, as the reference does.
+advance, reset and hold at random. Their random numbers come from a table, as the reference's do.
 """
 
 from dataclasses import dataclass, field

@@ -11,8 +11,8 @@ from sensorgym._base import checks
 from sensorgym._base.text import printable
 from sensorgym.core.sensor_api import named_suites
 from sensorgym.core.suite import Suite
-from sensorgym.inspector.play import Policy
-from sensorgym.inspector.reports.findings import KINDS, Finding, Watch, find, watches
+from sensorgym.inspector.base_session import Policy
+from sensorgym.inspector.reports.findings import KINDS, Finding, LabelMonitor, find, monitors
 from sensorgym.inspector.reports.stopwatch import Stopwatch
 from sensorgym.inspector.team_session import open_session
 from sensorgym.wrappers.chain import find_sensors
@@ -103,16 +103,16 @@ def audit(
     session.check_player()
     players = itertools.cycle([session.player, "random"] if policy is None else [session.player])
     named = named_suites(find_sensors(session.env))
-    watched, steps = {suite: list(watches(suite)) for _, suite in named}, 0
+    monitored, steps = {suite: list(monitors(suite)) for _, suite in named}, 0
     seen: set[Suite] = set()  # An agent may never join.
     with contextlib.ExitStack() as stack:
         stack.enter_context(session.keeping_statistics())
-        times = {suite: stack.enter_context(Stopwatch(suite)) for suite in watched}
+        times = {suite: stack.enter_context(Stopwatch(suite)) for suite in monitored}
         for _ in range(episodes):
             session.player = next(players)
             session.reset()
             while True:
-                seen.update(_look(watched))
+                seen.update(_look(monitored))
                 if session.done or session.steps == max_steps:
                     break
                 session.advance()
@@ -120,7 +120,7 @@ def audit(
     findings = [
         replace(finding, sensor=prefix + finding.sensor)
         for prefix, suite in named
-        for finding in (find(watched[suite]) if suite in seen else ())
+        for finding in (find(monitored[suite]) if suite in seen else ())
     ]
     seconds = {
         prefix + name: times[it].sensor_seconds(name) for prefix, it in named for name in it.specs
@@ -129,10 +129,10 @@ def audit(
     return Report(episodes, steps, tuple(findings), seconds, scene_seconds)
 
 
-def _look(watched: Mapping[Suite, list[Watch]]) -> Iterator[Suite]:
+def _look(monitored: Mapping[Suite, list[LabelMonitor]]) -> Iterator[Suite]:
     """Show the watches every new reading, and give each suite that had one."""
-    for suite, own in watched.items():
+    for suite, own in monitored.items():
         for row in suite.has_reading.nonzero()[0].tolist():
-            for watch in own:
-                watch.look(row)
+            for monitor in own:
+                monitor.look(row)
             yield suite

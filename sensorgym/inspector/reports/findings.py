@@ -37,7 +37,7 @@ class Finding:
     detail: str
 
 
-class Watch:
+class LabelMonitor:
     """Follows one measuring stage in constant memory. Its tables have a column per label.
 
     Attributes:
@@ -138,7 +138,7 @@ class Watch:
                 yield name, labels
 
 
-class _ShapedWatch(Watch):
+class _ShapedMonitor(LabelMonitor):
     """Follows the result of a ``scale`` or ``clip``: its size, and what it makes constant."""
 
     kinds = KINDS.keys() - {"repeat"}
@@ -147,7 +147,7 @@ class _ShapedWatch(Watch):
         super().__init__(sensor, prefix, stage, False, kept)
         while method_of(stage.sensor) in _SHAPING:
             stage = stage.inner[0]
-        self._before = Watch(sensor, prefix, stage, True, kept)
+        self._before = LabelMonitor(sensor, prefix, stage, True, kept)
 
     def look(self, row: int = 0) -> None:
         super().look(row)
@@ -158,28 +158,28 @@ class _ShapedWatch(Watch):
         return (finding for finding in super().findings() if finding.label not in dead)
 
 
-def watches(suite: Suite) -> Iterator[Watch]:
+def monitors(suite: Suite) -> Iterator[LabelMonitor]:
     """A watch on each stage that measures, and on the last that scales or clips its values."""
     for name, stage in suite.outputs.items():
-        yield from _watches(name, "", stage, False, kept_elements(stage))
+        yield from _monitors(name, "", stage, False, kept_elements(stage))
 
 
-def _watches(
+def _monitors(
     name: str, prefix: str, stage: Stage, normalized: bool, kept: Mapping[Stage, np.ndarray]
-) -> Iterator[Watch]:
+) -> Iterator[LabelMonitor]:
     renames = _renames(stage)
     if renames or not stage.inner:
-        yield Watch(name, prefix, stage, normalized, kept[stage])
+        yield LabelMonitor(name, prefix, stage, normalized, kept[stage])
     elif method_of(stage.sensor) in _SHAPING and not normalized:
-        yield _ShapedWatch(name, prefix, stage, kept[stage])
+        yield _ShapedMonitor(name, prefix, stage, kept[stage])
     for child in stage.inner:
         part = f"{name_of(child.sensor)}." if isinstance(stage.sensor, ConcatSensor) else ""
-        for watch in _watches(
+        for monitor in _monitors(
             name, prefix + part, child, normalized or method_of(stage.sensor) in _RESCALING, kept
         ):
             if renames:  # The result shows every fault but clipping, so watch only for that.
-                watch.kinds = ("clipped",)
-            yield watch
+                monitor.kinds = ("clipped",)
+            yield monitor
 
 
 def _renames(stage: Stage) -> bool:
@@ -190,15 +190,19 @@ def _renames(stage: Stage) -> bool:
     return spec.shape == inner.shape and spec.labels != inner.labels
 
 
-def find(watched: Sequence[Watch]) -> Iterator[Finding]:
+def find(monitored: Sequence[LabelMonitor]) -> Iterator[Finding]:
     """Every fault, with the labels that repeat an earlier one of any sensor."""
     firsts: dict[int, str] = {}
-    for watch in watched:
-        yield from (finding for finding in watch.findings() if finding.kind in watch.kinds)
-        if "repeat" not in watch.kinds:
+    for monitor in monitored:
+        yield from (finding for finding in monitor.findings() if finding.kind in monitor.kinds)
+        if "repeat" not in monitor.kinds:
             continue
-        for i, label in enumerate(watch.labels):
-            if watch.kept[i] and watch.changes[i] >= _LEAST_CHANGES and not watch.is_constant(i):
-                own = f"{watch.sensor}.{label}"
-                if (first := firsts.setdefault(int(watch.digest[i]), own)) is not own:
-                    yield Finding(watch.sensor, label, "repeat", f"equal to {first}")
+        for i, label in enumerate(monitor.labels):
+            if (
+                monitor.kept[i]
+                and monitor.changes[i] >= _LEAST_CHANGES
+                and not monitor.is_constant(i)
+            ):
+                own = f"{monitor.sensor}.{label}"
+                if (first := firsts.setdefault(int(monitor.digest[i]), own)) is not own:
+                    yield Finding(monitor.sensor, label, "repeat", f"equal to {first}")

@@ -12,7 +12,7 @@ from sensorgym._base.progress import progress_bar
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable, rounded
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.inspector.play import Policy
+from sensorgym.inspector.base_session import Policy
 from sensorgym.inspector.reports.groups import groups
 from sensorgym.inspector.reports.replaying import Replayer
 from sensorgym.inspector.wrapping import check_has_sensors

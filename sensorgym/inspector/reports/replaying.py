@@ -16,7 +16,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.flat import slices
 from sensorgym.core.statistics import left_unchanged
-from sensorgym.inspector.play import Play, Policy
+from sensorgym.inspector.base_session import BaseSession, Policy
 from sensorgym.inspector.team_session import open_session
 from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.equality import equal
@@ -53,7 +53,7 @@ class Replayer:
         session.check_player()
         self._agent, self._row, self.suite = session.agent, session.row, session.own
         own = policy[self._agent] if isinstance(policy, Mapping) else policy
-        if isinstance(own, str) and own == "expert" and not session.suits_expert(self.suite):
+        if isinstance(own, str) and own == "expert" and not session.fits_expert(self.suite):
             raise ValueError(
                 "importance: the expert plays only by the env's default_sensors, not flattened, "
                 f"found {checks.show(list(self.suite.sensors))}. Give a function as the policy."
@@ -111,7 +111,7 @@ class Replayer:
             stack.enter_context(left_unchanged(statistics))
             yield
 
-    def _open(self, seed: int) -> Play:
+    def _open(self, seed: int) -> BaseSession:
         session = open_session(self._env, self._policy, seed)
         if self._agent is not None:
             if self._agent not in session.agents:
@@ -137,7 +137,7 @@ class Replayer:
             )
         return session.total
 
-    def _seed_policies(self, session: Play, seeds: np.random.Generator) -> None:
+    def _seed_policies(self, session: BaseSession, seeds: np.random.Generator) -> None:
         """Seed whatever a policy may draw from, and tell it that an episode begins."""
 
         def seed() -> int:

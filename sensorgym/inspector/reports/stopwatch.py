@@ -1,11 +1,9 @@
 """`Stopwatch`: times each sensor of a suite."""
 
-import functools
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 from sensorgym.core.suite import Suite
 
@@ -17,18 +15,17 @@ class Stopwatch:
     """
 
     def __init__(self, suite: Suite) -> None:
-        self._suite, self._world = suite, suite.worlds.world
-        self._methods: list[tuple[Any, str]] = [(stage, "update") for stage in suite.stages]
-        self._methods += [(self._world, "refresh")] if self._world else []
+        self._suite = suite
+        self._hidden: dict[object, str] = {}  # each timed object, with the name of its method
         self._seconds: defaultdict[object, list[float]] = defaultdict(list)
 
     def __enter__(self) -> Self:
-        for part, name in self._methods:
-            setattr(part, name, functools.partial(self._timed, part, getattr(part, name)))
+        for stage in self._suite.stages:
+            self._time(stage, "update")
         return self
 
     def __exit__(self, *error: object) -> None:
-        for part, name in self._methods:
+        for part, name in self._hidden.items():
             delattr(part, name)
 
     def sensor_seconds(self, name: str) -> float:
@@ -37,13 +34,22 @@ class Stopwatch:
 
     def world_seconds(self) -> float:
         """The median time that the world takes to catch up with the env."""
-        return self._median(self._world)
+        return self._median(self._suite.worlds.world)
 
     def _median(self, part: object) -> float:
         """The first update is left out, since it may have compiled a kernel."""
         return statistics.median(self._seconds[part][1:] or [0.0])
 
-    def _timed(self, part: object, method: Callable[[], None]) -> None:
-        start = time.perf_counter()
-        method()
-        self._seconds[part].append(time.perf_counter() - start)
+    def _time(self, part: object, name: str) -> None:
+        method = getattr(part, name)
+
+        def timed() -> None:
+            start = time.perf_counter()
+            method()
+            self._seconds[part].append(time.perf_counter() - start)
+            # A sensor may ask for the world only at its first reading.
+            if (world := self._suite.worlds.world) and world not in self._hidden:
+                self._time(world, "refresh")
+
+        setattr(part, name, timed)
+        self._hidden[part] = name

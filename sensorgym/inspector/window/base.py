@@ -181,7 +181,7 @@ class Window(ABC):
         self.needs_redraw, self._drawn_scroll = False, self.panels.offset
 
     def _draw_tooltip(self) -> None:
-        if label := self.panels.explain(self._pointer, self.arrays()):
+        if label := self.panels.tooltip_at(self._pointer, self.arrays()):
             tip = text(label, max_width=800)
             rect = tip.get_rect(bottomleft=self._pointer).move(14, -8).inflate(14, 8)
             rect.clamp_ip(self.surface.get_rect())

@@ -79,7 +79,7 @@ class BarChart(Figure):
                 middle = boxes[i, 1] + boxes[i, 3] // 2
                 blit(surface, text(f"{values.flat[i]:.3g}"), midright=(left + self.width, middle))
 
-    def explain(self, x: int, y: int, values: Array) -> str | None:
+    def tooltip_at(self, x: int, y: int, values: Array) -> str | None:
         corners, sizes = self._boxes[:, :2], self._boxes[:, 2:]
         within = (corners <= (x, y)) & (corners + sizes >= (x, y))
         for i in np.flatnonzero(within.all(axis=1))[:1]:

@@ -9,8 +9,8 @@ from pygame_gui.elements import UIButton, UIDropDownMenu, UIHorizontalSlider, UI
 
 from sensorgym._base.text import printable
 from sensorgym.files import save_sensors
-from sensorgym.inspector.play import Play
-from sensorgym.inspector.window.settings import Setting, replaced, settings, walk
+from sensorgym.inspector.base_session import BaseSession
+from sensorgym.inspector.window.settings import Setting, replace_at_path, settings, walk
 from sensorgym.inspector.window.style import DIM, ERROR, GAP, blit, draw_card, paragraph, text
 from sensorgym.sensors import Sensor
 from sensorgym.viewer.canvas import ACCENT
@@ -28,7 +28,7 @@ class Editor:
         message: The outcome of the last edit or export, and its colour.
     """
 
-    def __init__(self, session: Play) -> None:
+    def __init__(self, session: BaseSession) -> None:
         self._session, self._original = session, session.own
         self._settings = {path: settings(it) for path, it in walk(self._original.sensors)}
         self._path = next(iter(self._settings))
@@ -122,7 +122,9 @@ class Editor:
         try:
             with warnings.catch_warnings(action="ignore"):  # They were shown at the start.
                 changed = setting.write(self._sensor(), value)
-                self._session.edit(replaced(self._session.suite.sensors, self._path, changed))
+                self._session.edit(
+                    replace_at_path(self._session.suite.sensors, self._path, changed)
+                )
             self.message = ("", DIM)
         except (TypeError, ValueError) as error:
             self.message = (str(error), ERROR)

@@ -34,7 +34,7 @@ class Figure(ABC):
         """Draw the values on top of the background."""
 
     @abstractmethod
-    def explain(self, x: int, y: int, values: Array) -> str | None:
+    def tooltip_at(self, x: int, y: int, values: Array) -> str | None:
         """The tooltip for a point of the figure: the label and the value there."""
 
     def draw_background(self, background: pygame.Surface) -> None:

@@ -85,7 +85,7 @@ class ImageTiles(Figure):
             if tile.palette is not None and rect.width >= 8 * self._columns:
                 self._draw_grid_lines(surface, rect)
 
-    def explain(self, x: int, y: int, values: Array) -> str | None:
+    def tooltip_at(self, x: int, y: int, values: Array) -> str | None:
         for tile, area in self._tiles:
             if area.collidepoint(x, y):
                 row = (y - area.top) * self._rows // area.height

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sensorgym._base.extras import require_widgets
-from sensorgym.inspector.play import Policy
+from sensorgym.inspector.base_session import Policy
 from sensorgym.inspector.team_session import open_session
 
 

@@ -11,7 +11,7 @@ from pygame_gui.elements import UIDropDownMenu
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.text import printable
-from sensorgym.inspector.play import Play
+from sensorgym.inspector.base_session import BaseSession
 from sensorgym.inspector.window import editor
 from sensorgym.inspector.window.base import Window, open_display
 from sensorgym.inspector.window.keyboard import Keyboard
@@ -33,7 +33,7 @@ class LiveWindow(Window):
         episodes: When recording, how many episodes to finish before closing. Only keys play then.
     """
 
-    def __init__(self, session: Play, episodes: float | None = None) -> None:
+    def __init__(self, session: BaseSession, episodes: float | None = None) -> None:
         session.check_player("keyboard")
         open_display()
         self.session, self._episodes = session, episodes

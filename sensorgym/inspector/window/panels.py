@@ -103,13 +103,13 @@ class Panels:
                 panel.figure.draw(surface, rect.left + GAP, rect.top + _HEADER, arrays[panel.name])
         surface.set_clip(None)
 
-    def explain(self, point: tuple[int, int], arrays: Mapping[str, Array]) -> str | None:
+    def tooltip_at(self, point: tuple[int, int], arrays: Mapping[str, Array]) -> str | None:
         """The label and value under a point of the window."""
         x, y = point[0], point[1] + self.offset
         for panel in self.panels if self.area.collidepoint(point) else ():
             if panel.area.collidepoint(x, y):
                 inside = (x - panel.area.left - GAP, y - panel.area.top - _HEADER)
-                return panel.figure.explain(*inside, arrays[panel.name])
+                return panel.figure.tooltip_at(*inside, arrays[panel.name])
         return None
 
     def close(self) -> None:

@@ -173,7 +173,7 @@ def walk(sensors: Sequence[Sensor], outer: SensorPath = ()) -> Iterator[tuple[Se
             yield from walk(base.sensors, path)
 
 
-def replaced(sensors: Sequence[Sensor], path: SensorPath, new: Sensor) -> list[Sensor]:
+def replace_at_path(sensors: Sequence[Sensor], path: SensorPath, new: Sensor) -> list[Sensor]:
     """The sensors, with the one at this path replaced."""
     return [_replaced(old, path[1:], new) if name_of(old) == path[0] else old for old in sensors]
 
@@ -183,7 +183,7 @@ def _replaced(sensor: Any, inner: SensorPath, new: Sensor) -> Any:
         return new
     if isinstance(sensor, Modifier):
         return dataclasses.replace(sensor, sensor=_replaced(sensor.sensor, inner, new))
-    return dataclasses.replace(sensor, sensors=replaced(sensor.sensors, inner, new))
+    return dataclasses.replace(sensor, sensors=replace_at_path(sensor.sensors, inner, new))
 
 
 def _layers(sensor: Sensor) -> list[Sensor]:

@@ -14,7 +14,7 @@ from sensorgym.mlagents.player.behaviors import AgentSlot, Behavior
 from sensorgym.mlagents.wire.masks import MASK
 from sensorgym.sources.vector_rows import info_rows
 from sensorgym.wrappers import infos
-from sensorgym.wrappers.chain import holder_of
+from sensorgym.wrappers.chain import owner_of_attribute
 
 TEAM_REWARD = "team_reward"
 _STEP_INFO_KEYS = (MASK, f"_{MASK}", TEAM_REWARD, f"_{TEAM_REWARD}")
@@ -86,7 +86,7 @@ class _SingleStepper(EnvStepper):
 class _VectorStepper(EnvStepper):
     def __init__(self, env: Any, slots: Sequence[AgentSlot], on_done: Callable[[], None]) -> None:
         super().__init__(env, slots, on_done)
-        self._mode = AutoresetMode(holder_of(env, "autoreset_mode").autoreset_mode)
+        self._mode = AutoresetMode(owner_of_attribute(env, "autoreset_mode").autoreset_mode)
         self._behavior, self._rows = slots[0].behavior, len(slots)  # All rows are alike.
         if self._mode == AutoresetMode.NEXT_STEP:
             self.max_reports = 1

@@ -15,7 +15,7 @@ import mujoco
 from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, UnreadableError
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.sources.paths import Source
-from sensorgym.sources.reader import Reader
+from sensorgym.sources.reader import Reader, batched_value
 from sensorgym.sources.step_inputs import RESET
 from sensorgym.sources.vector_rows import as_rows
 
@@ -95,7 +95,7 @@ class SimulationLookup:
         return found
 
     def _given_model(self, reader: Reader, row: int) -> Any:
-        given = reader.read_batch() if reader.is_batched else reader.read_row(row)
+        given = batched_value(reader) if reader.is_batched else reader.read_row(row)
         if reader.is_batched and _unwrapped(given, mujoco.MjModel) is None:  # Rows may share one.
             given = as_rows(given, self._env_reader.inputs.roster, self._where(row))[row]
         if (model := _unwrapped(given, mujoco.MjModel)) is None:

@@ -23,7 +23,7 @@ _ADVICE = {
 }
 
 
-def refuse_shadowing(own: Statistics, wrapper: type, corruption: bool | None = None) -> None:
+def refuse_outer_settings(own: Statistics, wrapper: type, corruption: bool | None = None) -> None:
     """Raise if a wrapper whose ``reset`` is running was given other statistics or corruption.
 
     The stray attribute is removed, so that the env can be used again.

@@ -1,4 +1,4 @@
-"""`Play`: what the window, the audit and the commands need of an env in play."""
+"""`BaseSession`: what the window, the audit and the commands need of an env in play."""
 
 import contextlib
 from abc import ABC, abstractmethod
@@ -33,7 +33,7 @@ class Score:
     returns: list[float] = field(default_factory=list)
 
 
-class Play(ABC):
+class BaseSession(ABC):
     """Steps an env as it was given. Other sensors run beside it, so its spaces never change.
 
     Attributes:
@@ -136,7 +136,7 @@ class Play(ABC):
         """Raise unless the player that was asked for is one of `players`, or of these others."""
         self._check_name(self.player, *(["policy"] if "policy" in self.players else []), *others)
 
-    def suits_expert(self, suite: Suite) -> bool:
+    def fits_expert(self, suite: Suite) -> bool:
         """Whether these are the sensors that the env's expert plays by."""
         defaults = self.env.unwrapped.default_sensors
         return suite.form == "dict" and defaults in (suite.sensors, list(suite.sensors))
