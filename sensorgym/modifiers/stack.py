@@ -70,7 +70,8 @@ class StackingSensor(Modifier):
         # How many elements of a frame lie side by side in the result.
         prepared.width = frame.size if prepared.axis == 0 else frame.shape[-1]
         self._check_frame(frame.size + prepared.is_list * frame.shape[0])
-        prepared.lags = np.array([self._lags()])
+        if self.stride > 1:
+            prepared.lags = np.array([self._lags()])
         if prepared.is_list:
             prepared.ages = np.repeat(self._lags(), frame.shape[0]).astype(frame.dtype)[:, None]
             return self._list_spec(with_zero(frame))

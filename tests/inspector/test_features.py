@@ -42,7 +42,7 @@ def test_a_grids_features_have_tiles_of_their_own_that_show_the_sign():
     figure, pixels = drawn(suite.specs["grid"], values, {"near": (1, 2, 3)})
     points = [np.argwhere((pixels == it).all(axis=2))[0] for it in ((1, 2, 3), NEGATIVE, ACCENT)]
     told = ["[0, 0]  far = 0, near = 1", "[0, 0]  debt = -2", "[0, 0]  hp = 1"]
-    assert [figure.explain(*point, values) for point in points] == told
+    assert [figure.tooltip_at(*point, values) for point in points] == told
 
 
 def test_a_feature_has_one_scale_for_all_rays():
