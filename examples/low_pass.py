@@ -17,9 +17,10 @@ class LowPass(Modifier):
 
     def transform(self, batch, values, out):
         xp, last = batch.xp, batch.state("last", values.shape[1:])
-        smooth = last[...] + self.rate * (values - last[...])
-        restarts = batch.per_row(batch.began, values) | ~xp.asarray(batch.spec.continuous)
-        last[...] = xp.where(restarts, values, smooth)
+        was_present = batch.state("present", values.shape[1:], dtype=xp.bool)  # False at reset
+        is_smoothed = was_present[...] & batch.present & xp.asarray(batch.spec.continuous)
+        last[...] = xp.where(is_smoothed, last[...] + self.rate * (values - last[...]), values)
+        was_present[...] = batch.present
         out[...] = last[...]
 
 

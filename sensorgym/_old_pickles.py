@@ -21,7 +21,7 @@ _MOVED = {
     "mlagents.specs": "mlagents.wire.specs",
     "scene.adapters.declared": "scene",
     "scene.adapters.engines": "scene",
-    "sensors.members": "sensors",
+    **{f"sensors.{name}": "sensors" for name in ("base", "members", "suite", "writer")},
     **{f"sensors.{name}": f"modifiers.{name}" for name in ("delay", "every", "noise", "stack")},
     "sensors.normalize": "modifiers.normalize",
     # 0.1.0 and 0.2.0

@@ -214,8 +214,9 @@ class Description:
                 self._set(field, check(self._owner, field, value, **options))
 
     def _settings(self) -> dict[str, Any]:
-        """The fields that differ from their defaults."""
-        values = ((f, getattr(self, f.name)) for f in dataclasses.fields(self) if f.init)
+        """The fields that differ from their defaults, in the order of the constructor."""
+        fields = sorted(dataclasses.fields(self), key=lambda field: field.kw_only is True)
+        values = ((field, getattr(self, field.name)) for field in fields if field.init)
         return {field.name: value for field, value in values if value != field.default}
 
     def _record(self) -> Any:

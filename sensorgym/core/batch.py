@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -23,8 +23,8 @@ from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.world_access import WorldAccess
 from sensorgym.scene.patterns import Rotate
 from sensorgym.sources.paths import Source, check_source
-from sensorgym.sources.reader import Reader
-from sensorgym.sources.step_inputs import RESET, StepInputs, zeros_of
+from sensorgym.sources.reader import Reader, value_at_reset
+from sensorgym.sources.step_inputs import RESET, StepInputs
 
 Axes: TypeAlias = int | Sequence[int]
 
@@ -71,12 +71,12 @@ class Batch:
     saturates = (True, True)
 
     def __init__(
-        self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array, stream: str
+        self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array
     ) -> None:
         self.prepared: Any = Prepared()
         self._uses_kernels = _numba.COMPILES
         self._owner, self._inputs, self._worlds = owner, inputs, worlds
-        self._episode_keys, self._stream = episode_keys, stream_key(stream)
+        self._episode_keys, self._stream = episode_keys, stream_key("")
         self._queries = Queries(owner, inputs, worlds)
         self._readers: dict[Any, Reader] = {}
         self._states: dict[Any, Array] = {}  # for all rows, those on hold too
@@ -85,6 +85,7 @@ class Batch:
         self._clip_events: Counter[ClipEvent] = Counter()
         self._included: list[Included] = []
         self._uses_world = self._is_supplied = self._is_checked = False
+        self._moments_are_due = False
         # The stage sets these. It can include sensors only while it prepares.
         self._bind: Callable[[Sensor, int], Included] | None = None
         self._bounds: BoundsCheck | None = None
@@ -96,7 +97,7 @@ class Batch:
     @property
     def began(self) -> Array:
         """For each row, whether this is the first reading of its episode."""
-        return self._inputs.began
+        return self._inputs.began.copy() if self._is_checked else self._inputs.began
 
     @property
     def corruption(self) -> bool:
@@ -142,18 +143,18 @@ class Batch:
         """Like `uniform`, with a mean of 0 and a standard deviation of 1."""
         return self._draw(shape, is_normal=True)
 
-    def moments(self, *, update: bool = True) -> Array:
+    def moments(self) -> Array:
         """The running mean and variance of a modifier's ``values``, which all rows share.
 
-        Call it once a step, as ``mean, variance = batch.moments()``, in a modifier that sets
-        `Modifier.uses_moments`. It first adds this step's values, unless the wrapper's
-        `Statistics` are frozen or ``update`` is False. An element that is not continuous, or that
-        has not been seen, has a mean of 0 and a variance of 1.
+        Write ``mean, variance = batch.moments()``, in a modifier that sets `Modifier.uses_moments`.
+        A step's first call adds its values, unless the wrapper's `Statistics` are frozen. An
+        element that is not continuous, or has not been seen, has a mean of 0 and a variance of 1.
         """
         if self._moments is None:
-            raise self.error("set uses_moments = True on a modifier that calls batch.moments()")
-        if not update:
+            raise self.error("batch.moments() is for a Modifier that sets uses_moments = True")
+        if not self._moments_are_due:
             return self._moments.latest
+        self._moments_are_due = False
         present = self.present if self._included[0].spec.entities else None
         if not self._moments.update(self.readings(), present):
             raise self.error(
@@ -172,8 +173,7 @@ class Batch:
         found = {row: _own_copy(what, value) for row, value in reader.each()}
         values = list(found.values())
         if len(found) < len(self):
-            blank = 0.0 if source == "reward" else zeros_of(reader.space)
-            other = found[0] if reader.is_common else _own_copy(what, blank)
+            other = found[0] if reader.is_common else _own_copy(what, value_at_reset(reader))
             values = [found.get(row, other) for row in range(len(self))]
         try:
             return np.array(values)
@@ -198,12 +198,22 @@ class Batch:
         """
         if self._bind is None:
             raise self.error("batch.include() belongs in prepare_batch()")
-        self._included.append(self._bind(sensor, every))
+        if not isinstance(sensor, Sensor):
+            raise TypeError(
+                f"{self._owner}: include() takes one sensor, found {checks.show(sensor)}"
+            )
+        self._included.append(self._bind(sensor, checks.count(self._owner, "every", every)))
         return self._included[-1].spec
 
     def readings(self, index: int = 0) -> Array:
         """The current readings of the sensor that was included first, or at this index."""
-        out = self._included[index].out
+        try:
+            out = self._included[index].out
+        except IndexError:
+            raise self.error(
+                f"it has included {len(self._included)} sensors, so it has no readings({index}). "
+                "Call batch.include(sensor) in prepare_batch()."
+            ) from None
         if not self._inputs.all_live:
             out = out[self._inputs.live_index]
         if self._is_checked:
@@ -262,7 +272,7 @@ class Batch:
 
     def world(
         self,
-        tags: Collection[str] = (),
+        tags: Sequence[str] = (),
         *,
         dimensions: int | None = None,
         for_spec: bool = False,
@@ -277,7 +287,7 @@ class Batch:
                 suite whose readings are supplied needs no world.
             reason: The setting that needs this world, such as ``"with parts=True"``, for errors.
         """
-        self._uses_world = True
+        self._uses_world, tags = True, checks.items(self._owner, "tags", tags, "tags")
         return self._worlds.get(f"{self._owner} {reason}".rstrip(), tags, dimensions, for_spec)
 
     def run(self, kernel: Callable[..., None], *args: Any) -> None:
@@ -313,6 +323,9 @@ class Batch:
         if not clipped or self._clip_events[ClipEvent(*clipped)] == 1:
             kind = ClippingWarning if clipped else SensorWarning
             warnings.warn(str(self.error(message, row)), kind, stacklevel=2)
+
+    def _name_stream(self, name: str) -> None:
+        self._stream = stream_key(name)
 
     def _bounds_check(self) -> BoundsCheck:
         if self._bounds is None:
@@ -352,8 +365,7 @@ class Batch:
 
     def _keep_states(self) -> None:
         """Store what the sensor wrote into its copies of the states."""
-        while self._state_copies:
-            name, own = self._state_copies.popitem()
+        for name, own in self._state_copies.items():
             self._states[name][self._inputs.live_index] = own
 
 

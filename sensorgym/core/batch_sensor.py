@@ -1,5 +1,6 @@
 """`BatchSensor`: the base of every built-in sensor, and of users' sensors that work on arrays."""
 
+import inspect
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -36,6 +37,16 @@ class BatchSensor(Sensor, abstract=True):
 
     skippable: ClassVar[bool] = False
     unchecked: ClassVar[bool] = False
+
+    def __init_subclass__(cls, *, abstract: bool = False) -> None:
+        super().__init_subclass__(abstract=abstract)
+        annotations = inspect.get_annotations(cls)
+        for name in ("skippable", "unchecked", "uses_moments"):
+            if name in annotations and "ClassVar" not in str(annotations[name]):
+                raise TypeError(
+                    f"{cls.__name__}: {name} is no setting, but tells the suite about the class. "
+                    f"Write {name} = True without an annotation, or give the field another name."
+                )
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         """Return the spec for this env, which by default is `spec`. It is called once, at wrapping.

@@ -37,15 +37,20 @@ class Binder:
     def bind(self, sensor: Sensor, every: int = 1) -> Stage:
         """The stage of a sensor whose reading is needed every so many steps."""
         self._chain.append(sensor)
-        stand_in = self._supply and self._supply.writer_for(self._chain, self._without_env)
-        stage = Stage(sensor, stand_in or self._writer(sensor), self._batch(sensor), self.bind)
+        stand_in = self._supply and self._supply.stand_in_for(self._chain, self._without_env)
+        batch = Batch(sensor._owner, self._inputs, self._worlds, self._episode_keys)
+        stage = Stage(sensor, stand_in or self._implementation(sensor), batch, self.bind)
+        # A random stream is named after its sensor, its kind and how many of that kind came before.
+        # So it stays the same when other sensors, or later modifiers, are added.
+        self._kinds[kind := type(sensor).__name__] += 1
+        batch._name_stream(f"{self._chain[0]._name}.{kind}{self._kinds[kind]}")
         self._chain.pop()
         self.stages.append(stage)
-        if every > 1 and all(it.writer.skippable for it in stage.walk()):
+        if every > 1 and all(it.implementation.skippable for it in stage.walk()):
             self.schedules.append(Schedule(self._inputs, every, list(stage.walk())))
         return stage
 
-    def _writer(self, sensor: Sensor) -> BatchSensor:
+    def _implementation(self, sensor: Sensor) -> BatchSensor:
         kind = type(sensor)
         if has_overlay(sensor) and self._worlds.has_scene:
             self._worlds.get(sensor._owner, (), None)  # The overlay is drawn around the observer.
@@ -61,14 +66,6 @@ class Binder:
                 "Define write() too, or change the reading in a Modifier."
             )
         return sensor
-
-    def _batch(self, sensor: Sensor) -> Batch:
-        # A random stream is named after its sensor and its kind, so that it stays the same when
-        # other sensors or other kinds of modifier are added.
-        kind = type(sensor).__name__
-        self._kinds[kind] += 1
-        stream = f"{self._chain[0]._name}.{kind}{self._kinds[kind]}"
-        return Batch(sensor._owner, self._inputs, self._worlds, self._episode_keys, stream)
 
     def _without_env(self, sensor: Sensor) -> Stage:
         """A stage that needs no env and no world. It has the right spec, but cannot measure."""

@@ -17,6 +17,7 @@ from sensorgym.core.modifier import method_of
 from sensorgym.core.overlay import record_marks
 from sensorgym.core.portable import PortableBatch
 from sensorgym.core.sensor import Sensor
+from sensorgym.core.spec import has_present
 from sensorgym.core.stage import Stage
 from sensorgym.core.suite import Suite
 from sensorgym.core.world_access import SceneSource
@@ -37,7 +38,8 @@ def check_sensor(
 
     The sensor must be picklable and equal by value, keep no state of its own, stay inside its
     bounds without clipping, and give the same readings for the same seed. A `BatchSensor` or a
-    `Modifier` must also give a row the same reading whatever other rows are in its batch.
+    `Modifier` must also give a row the same reading whatever other rows are in its batch, and
+    when steps are left out if it is `BatchSensor.skippable`. Absent entities must stay zero.
 
     Args:
         sensor: The sensor to test. Give a modifier with a sensor inside it.
@@ -53,6 +55,13 @@ def check_sensor(
         ValueError: It wrote NaN, infinity or the wrong number of values.
     """
     owner = sensor._owner
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"check_sensor: env must be a single env, found {type(env).__name__}")
+    if xp is not None and not hasattr(xp, "astype"):
+        raise TypeError(
+            f"check_sensor: xp must follow the array API standard, found {xp!r}. For torch, pass "
+            "array_api_compat.torch."
+        )
     try:
         before = pickle.dumps(sensor)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
@@ -60,8 +69,8 @@ def check_sensor(
     if pickle.loads(before) != sensor:
         raise AssertionError(f"{owner} must be equal by value, found it unequal to its copy")
 
-    def suite() -> Suite:
-        return Suite(StepInputs(env), sensor, scene=scene)
+    def suite(played: Sensor = sensor) -> Suite:
+        return Suite(StepInputs(env), played, scene=scene)
 
     with warnings.catch_warnings(action="ignore", category=ClippingWarning):
         first, second = (_play(suite(), steps) for _ in range(2))
@@ -76,6 +85,7 @@ def check_sensor(
                     f"found {a} and then {b} at reading {i}"
                 )
         _check_rows(suite(), steps, first)
+        _check_skipping(suite(), suite(Sensor.every(sensor, 2)), steps)
         if xp is not None:
             _check_portable(suite(), steps, xp)
 
@@ -86,7 +96,7 @@ def _check_rows(suite: Suite, steps: int, alone: list[Any]) -> None:
     if not stages:
         return
     for stage in stages:
-        stage.writer = WithDecoyRows(stage.writer)  # type: ignore[assignment]
+        stage.implementation = WithDecoyRows(stage.implementation)  # type: ignore[assignment]
     problem = f"{suite.sensors[0]._owner} must give each row the same reading in any batch"
     try:
         among_others = _play(suite, steps)
@@ -102,15 +112,45 @@ def _check_rows(suite: Suite, steps: int, alone: list[Any]) -> None:
 
 def _can_take_decoys(stage: Stage) -> bool:
     """Whether a user's code gets all its rows from the batch, and none from a reader or a world."""
-    is_users = not is_ours(type(stage.writer)) or method_of(stage.writer) == "map"
+    is_users = not is_ours(type(stage.implementation)) or method_of(stage.implementation) == "map"
     return is_users and not any(
         isinstance(it, Reader | World) for it in vars(stage.prepared).values()
     )
 
 
+def _check_skipping(plain: Suite, skipping: Suite, steps: int) -> None:
+    """Expect a sensor that is `skippable` to read the same at every other step."""
+    if not all(stage.implementation.skippable for stage in plain.stages):
+        return
+    began: list[bool] = []
+    expected = _play(plain, steps, lambda: began.append(plain.inputs.any_began))
+    time = 0
+    for is_first, a, b in zip(began, expected, _play(skipping, steps), strict=False):
+        time = 0 if is_first else time + 1
+        if time % 2 == 0 and not np.allclose(a, b, rtol=1e-5, atol=1e-7):
+            raise AssertionError(
+                f"{plain.sensors[0]._owner} must not be skippable, since it reads {b} in place of "
+                f"{a} when steps are left out. Only a sensor without state or noise may be."
+            )
+
+
+def _check_entities(stage: Stage) -> None:
+    """Expect a modifier not to fill the row of an absent entity and leave it marked as absent."""
+    if not (method_of(stage.sensor) == "" and stage.inner and has_present(stage.spec)):
+        return
+    values, out = stage.inner[0].out[0], stage.out[0]
+    if values.shape == out.shape:
+        is_unmarked = (out[:, 0] >= 0) & (out[:, 0] < 1)
+        for row in out[~values.any(axis=1) & out.any(axis=1) & is_unmarked][:1]:
+            raise AssertionError(
+                f"{stage.sensor._owner} must keep absent entities zero, found the row {row}. Give "
+                "xp.where(batch.present, result, xp.zeros_like(result))."
+            )
+
+
 def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
     """Play again, and run each modifier on another library's arrays beside NumPy's."""
-    batches = {it: PortableBatch(it, xp) for it in suite.stages if it.sensor._parts}
+    batches = {it: PortableBatch(it, xp) for it in suite.stages if it.sensor._inner_sensors}
     states: dict[Stage, Any] = {stage: {} for stage in batches}
 
     def compare() -> None:
@@ -135,16 +175,21 @@ def _play(suite: Suite, steps: int, after_each: Callable[[], None] = lambda: Non
     actions = copy.deepcopy(env.action_space)
     actions.seed(0)
     obs, info = env.reset(seed=0)
-    readings = [suite.reset(obs, info, seed=0)]
-    after_each()
+    readings = []
+
+    def keep(reading: Any) -> None:
+        readings.append(reading)
+        for stage in suite.stages:
+            _check_entities(stage)
+        after_each()
+
+    keep(suite.reset(obs, info, seed=0))
     for _ in range(steps):
         action = actions.sample()
         obs, reward, terminated, truncated, info = env.step(action)
-        readings.append(suite.step(obs, action, reward, info, terminated or truncated))
-        after_each()
+        keep(suite.step(obs, action, reward, info, terminated or truncated))
         if terminated or truncated:
-            readings.append(suite.reset(*env.reset()))
-            after_each()
+            keep(suite.reset(*env.reset()))
     for stage in suite.stages:
         if stage.outside.any():
             raise AssertionError(

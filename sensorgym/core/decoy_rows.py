@@ -35,6 +35,7 @@ class WithDecoyRows:
         for state in self._states.values():
             state[self.began] = 0
         self._calls.clear()
+        batch._moments_are_due = True
         wide = out.repeat(len(self), axis=0)
         self._sensor.write_batch(self, wide)  # type: ignore[arg-type]
         out[0] = wide[1]

@@ -3,12 +3,14 @@
 A sensor that can no longer read then keeps its last reading, and so do the modifiers on it.
 """
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import is_ours
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.stage import Stage
 from sensorgym.scene.world import World
@@ -39,25 +41,47 @@ def refresh_world(world: World, done: Any) -> list[int]:
     return gone
 
 
-def rows_to_keep(
-    stages: Iterable[Stage], inputs: StepInputs, done: Any, gone: Sequence[int]
-) -> dict[Stage, Array]:
-    """For each stage that cannot read some of the rows that end, a mask of those rows.
+class LastStep:
+    """Updates stages at a step that ends some episodes.
 
     Args:
+        done: For each row or for all, whether its episode ends.
         gone: The rows whose observers have left the world.
     """
-    ending = _ending_rows(inputs, done)
-    held: dict[Stage, Array] = {}
-    for stage in stages:
-        rows = list(gone) if stage.uses_world else []
-        for reader in stage.batch._readers.values():
-            rows += removed_rows(reader, ending)
-        if isinstance(stage.sensor, Modifier) and stage.inner and stage.inner[0] in held:
-            rows += np.flatnonzero(held[stage.inner[0]]).tolist()
-        if rows:
-            held[stage] = np.isin(np.arange(inputs.rows), rows)
-    return held
+
+    def __init__(self, inputs: StepInputs, done: Any, gone: Sequence[int]) -> None:
+        self._inputs, self._ending, self._gone = inputs, _ending_rows(inputs, done), gone
+        self._kept: dict[Stage, list[int]] = {}  # the rows in which a stage keeps its reading
+        # A path into a vector env fails for all rows at once, so all must end.
+        self._forgives = inputs.batched_step is None or len(self._ending) == len(inputs.live)
+
+    def update(self, stage: Stage, skipping: Array | None) -> None:
+        """Update a stage in the rows that it can read, and does not skip under ``.every``."""
+        kept = self._kept[stage] = list(self._gone) if stage.uses_world else []
+        if isinstance(stage.sensor, Modifier) and stage.inner:
+            kept += self._kept[stage.inner[0]]
+        readers = stage.batch._readers  # Only a user's sensor can add one after wrapping.
+        if not self._forgives or (is_ours(type(stage.implementation)) and not readers):
+            stage.update_without(self._mask(kept, skipping))
+            return
+        before = [array.copy() for array in stage.arrays()]
+        while True:
+            try:
+                stage.update_without(self._mask(kept, skipping))
+                return
+            except PathError:
+                rows = sorted({*self._ending} - {*kept})
+                if not (lost := [row for it in readers.values() for row in removed_rows(it, rows)]):
+                    raise
+            kept += lost
+            for array, values in itertools.zip_longest(stage.arrays(), before, fillvalue=0):
+                array[...] = values  # type: ignore[index]
+
+    def _mask(self, kept: list[int], skipping: Array | None) -> Array | None:
+        if not kept:
+            return skipping
+        mask = np.isin(np.arange(self._inputs.rows), kept)
+        return mask if skipping is None else mask | skipping
 
 
 def _ending_rows(inputs: StepInputs, done: Any) -> list[int]:

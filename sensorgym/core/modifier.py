@@ -94,12 +94,13 @@ class Modifier(BatchSensor, abstract=True):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         """Hand the sensor's readings to `transform`, or to its faster form."""
+        batch._moments_are_due = True
         if batch._uses_kernels:
             return self.transform_numpy(batch, batch.readings(), out)
         return self.transform(batch, batch.readings(), out)
 
     @property
-    def _parts(self) -> tuple[Sensor, ...]:
+    def _inner_sensors(self) -> tuple[Sensor, ...]:
         return (self.sensor,)
 
     def _default_name(self) -> str:

@@ -23,7 +23,7 @@ class Cell:
     """Stands in for ``out`` or a state. It keeps what is assigned with ``cell[...] = array``."""
 
     def __init__(self, xp: Any, array: Any) -> None:
-        self._xp, self.array = xp, array
+        self._xp, self.array, self.is_assigned = xp, array, False
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
 
     def __getitem__(self, index: Any) -> Any:
@@ -32,7 +32,9 @@ class Cell:
     def __setitem__(self, index: Any, value: Any) -> None:
         if index is not ... and not (isinstance(index, slice) and index == slice(None)):
             raise TypeError("a portable modifier assigns whole arrays, as in out[...] = result")
-        xp = self._xp
+        xp, self.is_assigned = self._xp, True
+        if isinstance(value, np.ndarray) and not isinstance(self.array, np.ndarray):
+            raise TypeError("it made a NumPy array. Call the functions of batch.xp instead of np's")
         self.array = xp.broadcast_to(xp.astype(xp.asarray(value), self.dtype), self.shape)
 
 
@@ -79,7 +81,9 @@ class PortableBatch(Batch):
         rounds = self._is_checked and stage.spec.dtype.kind != "f"
         shape = (began.shape[0], *stage.spec.shape)
         out = Cell(xp, xp.zeros(shape, dtype=self._float if rounds else dtype))
-        stage.writer.write_batch(self, out)  # type: ignore[arg-type]
+        stage.implementation.write_batch(self, out)  # type: ignore[arg-type]
+        if not out.is_assigned:
+            raise self.error("it never assigned its result, as in out[...] = result")
         for name, cell in self._cells.items():
             kept = state.get(name, xp.zeros_like(cell.array))
             self._after[name] = xp.where(self.per_row(advancing, kept), cell.array, kept)
@@ -118,13 +122,14 @@ class PortableBatch(Batch):
             self._cells[name] = Cell(xp, xp.where(self.per_row(self._began, kept), zeros, kept))
         return self._cells[name]
 
-    def moments(self, *, update: bool = True) -> Any:
+    def moments(self) -> Any:
         xp = self.xp
         if not self._stage.moments:
             return super().moments()  # It says what is missing.
         if _MOMENTS[0] not in self._after:
             self._after.update(zip(_MOMENTS, self._loaded_moments, strict=True))
-        if update and not self._stage.moments.frozen:
+        if self._moments_are_due and not self._stage.moments.frozen:
+            self._moments_are_due = False
             self._after.update(zip(_MOMENTS, self._with_new_rows(), strict=True))
         count, mean, squares = (self._after[name] for name in _MOMENTS)
         variance = xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))

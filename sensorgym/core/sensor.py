@@ -85,7 +85,7 @@ class Sensor(Description, abstract=True):
         raise NotImplementedError(f"{self._owner} must define write(step, writer)")
 
     def draw_overlay(self, overlay: Overlay, values: Array) -> None:
-        """In a custom sensor, draw one observer's reading, which has the shape of the spec."""
+        """Draw one observer's reading, which has the shape of the spec."""
 
     def stack(self, n: int, padding: str = "zero", stride: int = 1) -> "Sensor":
         """Join the last ``n`` frames, oldest first. See `StackingSensor`."""
@@ -177,7 +177,7 @@ class Sensor(Description, abstract=True):
         self._set("_least_size", size)
 
     @property
-    def _parts(self) -> tuple["Sensor", ...]:
+    def _inner_sensors(self) -> tuple["Sensor", ...]:
         """The sensors among its settings: that of a modifier, or those of a `ConcatSensor`."""
         return ()
 

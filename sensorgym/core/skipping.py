@@ -24,12 +24,16 @@ class Schedule:
     """
 
     def __init__(self, inputs: StepInputs, period: int, stages: list[Stage]) -> None:
-        self._inputs, self._period, self._stages = inputs, period, stages
+        self.inputs, self.period, self.stages = inputs, period, stages
         self.clock = np.zeros(inputs.rows, np.int64)
 
-    def tick(self, held: dict[Stage, Array]) -> None:
-        """Count a step, and add to ``held`` the rows that each stage skips in it."""
-        skipping = np.empty(len(self.clock), bool)
-        _tick(self._inputs.mode, self._period, self.clock, skipping)
-        for stage in self._stages if np.count_nonzero(skipping) else ():
-            held[stage] = held[stage] | skipping if stage in held else skipping
+
+def rows_to_skip(schedules: list[Schedule]) -> dict[Stage, Array]:
+    """Count a step. For each stage that skips it in some rows, give a mask of those rows."""
+    found: dict[Stage, Array] = {}
+    for schedule in schedules:
+        skipping = np.empty(len(schedule.clock), bool)
+        _tick(schedule.inputs.mode, schedule.period, schedule.clock, skipping)
+        for stage in schedule.stages if np.count_nonzero(skipping) else ():
+            found[stage] = found[stage] | skipping if stage in found else skipping
+    return found

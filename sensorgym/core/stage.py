@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import FrozenInstanceError
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,8 @@ class Stage:
 
     Args:
         sensor: The sensor as the user gave it.
-        writer: What writes its readings. That is the sensor itself, unless it defines ``write`` or
-            its readings are supplied.
+        implementation: What writes its readings. That is the sensor itself, unless it defines
+            ``write`` or its readings are supplied.
         batch: Its batch.
         bind: Makes the stage of a sensor that this one includes.
 
@@ -40,13 +41,22 @@ class Stage:
     def __init__(
         self,
         sensor: Sensor,
-        writer: BatchSensor,
+        implementation: BatchSensor,
         batch: Batch,
         bind: Callable[[Sensor, int], "Stage"],
     ) -> None:
-        self.sensor, self.writer, self.batch, self._inputs = sensor, writer, batch, batch._inputs
+        self.sensor, self.implementation, self.batch, self._inputs = (
+            sensor,
+            implementation,
+            batch,
+            batch._inputs,
+        )
         batch._bind = bind
-        spec = writer.prepare_batch(batch)
+        try:
+            spec = implementation.prepare_batch(batch)
+        except FrozenInstanceError as error:
+            error.add_note("A sensor cannot change. Keep what it works out in batch.prepared.")
+            raise
         batch._bind = None
         if not isinstance(spec, ObservationSpec):
             raise TypeError(
@@ -58,13 +68,13 @@ class Stage:
         self.inner: list[Stage] = batch._included  # type: ignore[assignment]
         self.out = np.zeros((len(batch), *spec.shape), spec.dtype)
         batch._is_supplied |= any(stage.is_supplied for stage in self.inner)
-        if isinstance(writer, Modifier) and writer.uses_moments:
+        if isinstance(implementation, Modifier) and implementation.uses_moments:
             batch._moments = MomentTracker(self.inner[0].spec)
-        self._bounds = None if writer.unchecked else self._bounds_check()
-        batch._is_checked = not writer.unchecked
+        self._bounds = None if implementation.unchecked else self._bounds_check()
+        batch._is_checked = not implementation.unchecked
         if self._bounds:  # A row that is never read must be within bounds too.
             np.clip(self.out, spec.low, spec.high, out=self.out)
-        self._is_whole = spec.dtype.kind != "f"
+        self._holds_integers = spec.dtype.kind != "f"
 
     def update(self) -> None:
         """Take a new reading for each row that is not on hold."""
@@ -72,24 +82,35 @@ class Stage:
         all_live = inputs.all_live
         if inputs.any_began:
             batch._clear_states()
-        out = self.out if all_live else self.out[inputs.live_index]
+        out = self.out
+        if not all_live:
+            out = out[inputs.live_index]
+            batch._state_copies.clear()
         if bounds is not None:
-            out = out.astype(np.float64) if self._is_whole else out
+            out = out.astype(np.float64) if self._holds_integers else out
             out.fill(0)
         try:
-            returned = self.writer.write_batch(batch, out)  # type: ignore[func-returns-value]
+            returned = self.implementation.write_batch(batch, out)  # type: ignore[func-returns-value]
         except Exception as error:
             self._explain(error, out)
             raise
         if returned is not None:
-            raise batch.error(f"{self._method}() must fill out, found that it returns a value")
+            raise batch.error(f"{self._method_name}() must fill out, found that it returns a value")
         if bounds is not None:
-            out = bounds.fit(np.rint(out) if self._is_whole else out)
+            out = bounds.fit(np.rint(out) if self._holds_integers else out)
         if all_live:
             self.out = out
         else:
             self.out[inputs.live_index] = out
             batch._keep_states()
+
+    def update_without(self, rows: Array | None) -> None:
+        """Like `update`, but the live rows of this mask keep their readings and their state."""
+        if rows is None:
+            self.update()
+        elif np.count_nonzero(rows) < len(self._inputs.live):
+            with self._inputs.holding(rows):
+                self.update()
 
     def walk(self) -> Iterator["Stage"]:
         """This stage, and then all those inside it."""
@@ -133,11 +154,11 @@ class Stage:
         return bounds.outside if bounds else np.zeros(len(structure_of(self.spec)), np.int64)
 
     @property
-    def _method(self) -> str:
-        return "transform" if isinstance(self.writer, Modifier) else "write_batch"
+    def _method_name(self) -> str:
+        return "transform" if isinstance(self.implementation, Modifier) else "write_batch"
 
     def _bounds_check(self) -> BoundsCheck:
-        bounds, spec, kind = self.batch._bounds_check(), self.spec, type(self.writer)
+        bounds, spec, kind = self.batch._bounds_check(), self.spec, type(self.implementation)
         if issubclass(kind, Modifier):
             inner = self.inner[0]
             bounds.is_inherited = (
@@ -150,11 +171,10 @@ class Stage:
 
     def _explain(self, error: Exception, out: Array) -> None:
         """Say which sensor an error came from."""
-        self.batch._state_copies.clear()
         if isinstance(error, TooManyCopiesError):
             raise self.batch.error(error) from None
-        if not is_ours(type(self.writer)):
+        if not is_ours(type(self.implementation)):
             error.add_note(
-                f"This came from {self._method}() of {self.sensor._owner}, whose out has shape "
-                f"{out.shape}: the rows, then the shape of the spec."
+                f"This came from {self._method_name}() of {self.sensor._owner}, whose out has "
+                f"shape {out.shape}: the rows, then the shape of the spec."
             )

@@ -18,11 +18,11 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.binding import Binder
 from sensorgym.core.flat import divisor_of, flat_spec, slices
-from sensorgym.core.last_step import refresh_world, rows_to_keep
+from sensorgym.core.last_step import LastStep, refresh_world
 from sensorgym.core.random import RowRandom
 from sensorgym.core.sensor import Sensor, check_sensors
 from sensorgym.core.sensor_file import load_sensors
-from sensorgym.core.skipping import Schedule
+from sensorgym.core.skipping import Schedule, rows_to_skip
 from sensorgym.core.splitting import Form
 from sensorgym.core.stage import Stage
 from sensorgym.core.statistics import Statistics
@@ -107,14 +107,15 @@ class Suite:
         if inputs.any_began:
             self._episodes.restart(np.flatnonzero(inputs.mode == RESET), inputs.seeds)
         gone = refresh_world(world, done) if world else ()
-        # Some rows of a stage keep their readings: at a last step, and under .every.
-        held = None if done is False and not self._schedules else self._held_rows(done, gone)
+        last_step = None if done is False else LastStep(inputs, done, gone)
+        skipping = rows_to_skip(self._schedules) if self._schedules else None  # under .every
         for stage in self.stages:
-            if not held or stage not in held:
+            if last_step:
+                last_step.update(stage, skipping.get(stage) if skipping else None)
+            elif skipping:
+                stage.update_without(skipping.get(stage))
+            else:
                 stage.update()
-            elif np.count_nonzero(held[stage]) < len(inputs.live):
-                with inputs.holding(held[stage]):
-                    stage.update()
 
     def read(self, rows: Any) -> Any:
         """The current observation of one row, or of a slice or array of rows, in fresh arrays."""
@@ -134,7 +135,7 @@ class Suite:
 
     def reset(self, obs: Any, info: Any, seed: int | None = None) -> Any:
         """Begin the episode of a suite's one observer, and return its first observation."""
-        self.fail()  # If the update raises, the suite stays failed.
+        self.invalidate()  # If the update raises, the suite stays failed.
         self.inputs.begin(obs, info, seed)
         self.update()
         self.start()
@@ -149,7 +150,7 @@ class Suite:
             self.inputs.advance(obs, action, reward, info)
             self.update(done)
         except BaseException:
-            self.fail()
+            self.invalidate()
             raise
         return self.read(0)
 
@@ -162,13 +163,16 @@ class Suite:
     @contextlib.contextmanager
     def restoring(self, row: int) -> Iterator[None]:
         """A block after which all that the suite remembers of a row is as it was."""
-        before = [[copy.deepcopy(array[row]) for array in own] for own in self._memory()]
+        before = [[array[row : row + 1].copy() for array in own] for own in self._memory()]
+        for memory in itertools.chain(*self._memory()):
+            if memory.dtype == object:  # The block gets a copy of a sensor's memory.
+                memory[row] = copy.deepcopy(memory[row])
         try:
             yield
         finally:  # A state that was made in the block starts as zeros.
             for arrays, kept in zip(self._memory(), before, strict=True):
                 for array, value in itertools.zip_longest(arrays, kept, fillvalue=0):
-                    array[row] = value  # type: ignore[index]
+                    array[row : row + 1] = value  # type: ignore[index]
 
     @property
     def adapter(self) -> SceneAdapter | None:
@@ -179,8 +183,8 @@ class Suite:
         """Note that every row has been reset."""
         self.running, self.failed, self.interrupted = True, False, False
 
-    def fail(self) -> None:
-        """Note that an error cut a step or a reset short, so that no reading can be trusted."""
+    def invalidate(self) -> None:
+        """Trust no reading until `start`. It is called after an error, and as a reset begins."""
         self.running, self.failed = False, True
         self.has_reading[:] = False
 
@@ -198,13 +202,6 @@ class Suite:
         """The error for a call that needs a running episode."""
         reason = ": an error cut the last step or reset short, so the sensors are out of step"
         return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
-
-    def _held_rows(self, done: Any, gone: Sequence[int]) -> dict[Stage, Array]:
-        """For each stage that leaves out some live rows at this step, a mask of those rows."""
-        held = {} if done is False else rows_to_keep(self.stages, self.inputs, done, gone)
-        for schedule in self._schedules:
-            schedule.tick(held)
-        return held
 
     def _bind(self, sensor: Sensor, supply: Supply | None) -> Stage:
         binder = Binder(self.inputs, self.worlds, self._episodes.state, supply)

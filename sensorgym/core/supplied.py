@@ -49,15 +49,15 @@ class Supply:
         if isinstance(self._keep_delays, tuple):
             _check_among("keep_delays", self._keep_delays, self._supplied_in(_chains(sensors)))
 
-    def writer_for(
+    def stand_in_for(
         self, chain: Sequence[Sensor], without_env: Callable[[Sensor], Stage]
     ) -> BatchSensor | None:
         """What writes the readings of a chain's last sensor in its place, if anything does."""
         sensor = chain[-1]
         if method_of(sensor) == "delay" and self._drops_delay(chain):
-            return sensor._parts[0].every(1)  # type: ignore[return-value]  # It changes nothing.
+            return sensor._inner_sensors[0].every(1)  # type: ignore[return-value]  # It changes nothing.
         names = [name for name in _names(chain) if name in self._readings]
-        if sensor._parts or not names:
+        if sensor._inner_sensors or not names:
             return None
         reading = SuppliedReading(without_env(sensor), names[0], self._missing.get(names[0]))
         self._readings[names[0]].append(reading)
@@ -176,7 +176,7 @@ def _names(around: Sequence[Sensor]) -> list[str]:
     own: list[str] = []
     for sensor in around:
         own.append(sensor._name)
-        if sensor._parts and not isinstance(sensor, Modifier):
+        if sensor._inner_sensors and not isinstance(sensor, Modifier):
             path, own = [*path, own[0]], []
     return list(dict.fromkeys([*own, *(".".join([*path, name]) for name in own)]))
 
@@ -184,8 +184,8 @@ def _names(around: Sequence[Sensor]) -> list[str]:
 def _chains(sensors: Sequence[Sensor], around: Sequence[Sensor] = ()) -> Iterator[list[Sensor]]:
     """For each measuring sensor, the sensors that hold it, outermost first, and then itself."""
     for sensor in sensors:
-        if sensor._parts:
-            yield from _chains(sensor._parts, [*around, sensor])
+        if sensor._inner_sensors:
+            yield from _chains(sensor._inner_sensors, [*around, sensor])
         else:
             yield [*around, sensor]
 

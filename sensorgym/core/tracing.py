@@ -18,13 +18,15 @@ def as_received(stage: Stage, row: int, values: Array) -> Iterator[tuple[Stage, 
     """
     if stage.inner:
         measured = np.concatenate([it.out[row].ravel() for it in stage.inner], dtype=np.float64)
-        traced, origins = measured.copy(), stage.writer.trace_elements(stage.batch)
+        traced, origins = measured.copy(), stage.implementation.trace_elements(stage.batch)
         if origins is not None:  # Of a stack's frames, the newest is written last.
             traced[origins[origins >= 0]] = values[origins >= 0]
-            traced = stage.writer.undo_transform(stage.batch, traced, measured)
+            traced = stage.implementation.undo_transform(stage.batch, traced, measured)
         for inner, own in _split(stage, traced):
-            is_float = inner.spec.dtype.kind == "f"
-            yield from as_received(inner, row, own.astype(inner.spec.dtype) if is_float else own)
+            with np.errstate(invalid="ignore"):
+                cast = own.astype(inner.spec.dtype)
+            is_kept = inner.spec.dtype.kind == "f" or np.array_equal(cast, own)
+            yield from as_received(inner, row, cast if is_kept else own)
     yield stage, values
 
 
@@ -33,7 +35,7 @@ def kept_elements(stage: Stage, kept: Array | None = None) -> dict[Stage, Array]
     kept = np.ones(stage.spec.size, bool) if kept is None else kept
     found = {stage: kept}
     if stage.inner:
-        origins = stage.writer.trace_elements(stage.batch)
+        origins = stage.implementation.trace_elements(stage.batch)
         needed = np.full(sum(it.spec.size for it in stage.inner), origins is None and kept.any())
         if origins is not None:
             needed[origins[kept & (origins >= 0)]] = True

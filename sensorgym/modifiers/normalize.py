@@ -44,7 +44,7 @@ class Normalize(Elementwise):
         _score(values, batch.moments(), batch.prepared.is_scored, present_or_none(batch), out)
 
     def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:
-        mean, variance = batch.moments(update=False).reshape(2, -1)
+        mean, variance = batch.moments().reshape(2, -1)
         unscored = values * np.sqrt(variance + _EPSILON) + mean
         undone = np.where(abs(values) < _LIMIT, unscored, measured)
         return np.where(batch.prepared.is_scored.ravel(), undone, values)

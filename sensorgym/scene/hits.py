@@ -43,3 +43,27 @@ class QueryResults(NamedTuple):
                 for field, blank in zip(cls._fields, blanks, strict=True)
             )
         )
+
+
+def check_room(rows: int, shape: tuple[int, ...], *arrays: Array, optional: int = 0) -> None:
+    """Raise unless each array has room for a query's results, since kernels check no index.
+
+    Args:
+        rows: How many rows the batch has.
+        shape: The shape of one row.
+        optional: How many of the last arrays are left unfilled if they have no rows.
+    """
+    for i, array in enumerate(arrays):
+        if (len(array) or i < len(arrays) - optional) and (
+            len(array) < rows or array.shape[1:] != shape
+        ):
+            raise ValueError(
+                f"the query needs arrays of shape {(rows, *shape)}, or with more rows, found "
+                f"{array.shape}. In prepare_batch, make them with len(batch) rows."
+            )
+
+
+def check_pictures(rows: int, height: int, width: int, hits: QueryResults, colors: Array) -> None:
+    """`check_room` for a view in first person, whose arrays are all optional."""
+    check_room(rows, (height * width,), *hits, optional=3)
+    check_room(rows, (height, width, 3), colors, optional=1)

@@ -32,4 +32,5 @@ class Lens:
     ) -> None:
         optics = Optics(*size, focal, length, eye_height, shape_height, *mount.turn)
         self.point, self.arguments = mount.point, (tuple(optics), *empty_view(optics))
+        self.width, self.height = size
         self.looks_down = eye_height > shape_height

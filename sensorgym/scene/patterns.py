@@ -99,9 +99,21 @@ class RayPattern:
 
     @classmethod
     def of(
-        cls, origins: Array, directions: Array, length: float, radius: float, rotate: Rotate
+        cls, origins: Any, directions: Any, length: float, radius: float = 0, rotate: Rotate = True
     ) -> Self:
-        """A pattern from one origin or many. If either array has a part upward, both get one."""
+        """A pattern from one origin or many, and a direction of any length for each ray.
+
+        If either has a part upward, both get one.
+        """
+        origins, directions = np.atleast_2d(origins, np.asarray(directions, np.float64))
+        sizes = np.linalg.norm(directions, axis=1, keepdims=True)
+        if not (np.isfinite(sizes).all() and sizes.all()):
+            raise ValueError(
+                f"each direction must be finite and not 0, found {checks.show(directions)}"
+            )
+        directions = np.where(
+            np.isclose(sizes, 1, rtol=1e-12, atol=0), directions, directions / sizes
+        )
         both = np.zeros((2, len(directions), max(origins.shape[1], directions.shape[1])))
         both[0, :, : origins.shape[1]], both[1, :, : directions.shape[1]] = origins, directions
         return cls(both[0].copy(), both[1].copy(), length, radius, rotate)

@@ -40,7 +40,7 @@ class SceneWorld(World2D):
         worlds = inputs.roster.world_count
         if scene.worlds != worlds:
             agents = len(scene._store.observers)
-            if inputs.batch is not None and agents > 1:
+            if inputs.batched_step is not None and agents > 1:
                 raise ValueError(
                     f"{self._owner}: num_envs must be the scene's {scene.worlds} worlds × its "
                     f"{agents} observers, found {inputs.rows}, as {worlds} worlds × "

@@ -1,17 +1,24 @@
 """How a query treats each tag."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 
-# A *slot* is a tag's place in a sensor's list of tags, or one of these.
+# A *slot* is a tag's place in a sensor's list of tags, or one of these: for a tag that is not
+# seen, for one that is seen but not listed, and for no hit at all.
 IGNORED, UNLISTED, MISSED = -1, 1 << 29, 1 << 30
 
 
-class TagFilter(NamedTuple):
+class _Tags(NamedTuple):
+    listed: tuple[str, ...]
+    ignored: tuple[str, ...] | None
+
+
+class TagFilter(_Tags):
     """The tags that a query tells apart, and those that it does not see.
 
     Attributes:
@@ -19,8 +26,11 @@ class TagFilter(NamedTuple):
         ignored: The tags that are not seen. None stands for all that are not listed.
     """
 
-    listed: tuple[str, ...] = ()
-    ignored: tuple[str, ...] | None = ()
+    def __new__(cls, listed: Sequence[str] = (), ignored: Sequence[str] | None = ()) -> Self:
+        """Keep both as tuples, since a world remembers what it has worked out for each filter."""
+        if ignored is not None:
+            ignored = checks.items("TagFilter", "ignored", ignored, "tags")
+        return super().__new__(cls, checks.items("TagFilter", "listed", listed, "tags"), ignored)
 
     def slots(self, tags: Iterable[str | None]) -> Array:
         """The slot of each of these tags."""

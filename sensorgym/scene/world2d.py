@@ -17,11 +17,11 @@ from sensorgym.scene._geometry.queries.raster import draw_top_down
 from sensorgym.scene._geometry.queries.rays import cast_fan, needs_full_kernel
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import OWNER, width_of
-from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, write_flat_states
+from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, WIDTHS, write_flat_states
 from sensorgym.scene.features import DIRECTED, FeatureColumns
-from sensorgym.scene.hits import QueryResults
+from sensorgym.scene.hits import QueryResults, check_pictures, check_room
 from sensorgym.scene.lens import HEIGHT, Lens
-from sensorgym.scene.patterns import CellPattern, Mount, RayPattern, Rotate, Sector
+from sensorgym.scene.patterns import ENCODINGS, CellPattern, Mount, RayPattern, Rotate, Sector
 from sensorgym.scene.tags import TagFilter
 from sensorgym.scene.top_view import TopView
 from sensorgym.scene.world import World
@@ -61,6 +61,7 @@ class World2D(World):
             )
 
     def cast_rays(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
+        check_room(len(self.inputs.live), (len(pattern.directions),), *hits, optional=2)
         for store, start, stop, observers in self._parts():
             for point, fan in pattern.flat_fans:
                 packed = pack_query(store, stop - start, tags, observers, point)
@@ -88,7 +89,12 @@ class World2D(World):
                 and the flag says whether a thing in sight had no place.
         """
         (point, turn), reach, least_cos, occlusion = sector
-        ranks = None if no_room is None else self._ranks(tags, hits.shape.shape[1])
+        rows, places = len(self.inputs.live), hits.shape.shape[1]
+        check_room(rows, (places,), *hits)
+        check_room(rows, (places, 2), points)
+        if no_room is not None:
+            check_room(rows, (), no_room)
+        ranks = None if no_room is None else self._ranks(tags, places)
         options = (*turn, reach, least_cos, occlusion or None, ranks, no_room)
         self._query(find_nearest, tags, point, *options, *hits, points)
 
@@ -97,6 +103,10 @@ class World2D(World):
     ) -> None:
         """Clear ``grids``, which is (row, grid row, grid column, channel), and mark its tags."""
         (point, turn), size, aspect, occlusion, encoding = pattern
+        rows, cells = len(self.inputs.live), hits.shape.shape[1:]
+        channels = max(1 if encoding == ENCODINGS["index"] else len(tags.listed), grids.shape[-1])
+        check_room(rows, (*cells, channels), grids, optional=1)
+        check_room(rows, cells, *hits, optional=0 if len(hits.slot) else 3)
         options = (turn, size, aspect, occlusion or None, encoding)
         self._query(find_in_cells, tags, point, *options, *hits, grids)
 
@@ -105,10 +115,12 @@ class World2D(World):
     ) -> None:
         """After `find_in_cells`, mark the hidden cells in the last channel."""
         point, turn = pattern.mount
+        check_room(len(self.inputs.live), grids.shape[1:3], hits.shape, grids[..., -1])
         self._query(find_unseen, tags, point, turn, pattern.size, pattern.aspect, hits.shape, grids)
 
     def draw_from_above(self, mount: Mount, pixel_size: float, tags: TagFilter, out: Array) -> None:
         """Draw the view from above into bytes for (row, height, width, RGB)."""
+        check_room(len(self.inputs.live), (*out.shape[1:3], 3), out)
         self._query(draw_top_down, tags, mount.point, mount.turn, pixel_size, out)
 
     def look(self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Array) -> Array:
@@ -117,6 +129,7 @@ class World2D(World):
         Returns each row's least depth at the level of the eye.
         """
         gaps = np.empty(len(self.inputs.live))
+        check_pictures(len(gaps), lens.height, lens.width, hits, colors)
         for store, start, stop, observers in self._parts():
             column = store.columns.get(HEIGHT, -1)
             heights = (store.grown_features(), column) if column >= 0 or lens.looks_down else None
@@ -126,6 +139,8 @@ class World2D(World):
         return gaps
 
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
+        check_room(len(self.inputs.live), shapes.shape[1:], shapes)
+        check_room(len(self.inputs.live), (shapes.shape[1] * columns.stride,), out)
         for store, start, stop, observers in self._parts():
             tables = (
                 store.t.pose,
@@ -158,6 +173,7 @@ class World2D(World):
         self.wanted_of_body.update(fields)
 
     def body_states(self, rotate: Rotate, states: Array) -> None:
+        check_room(len(self.inputs.live), (1, sum(WIDTHS[2])), states)
         spins = self.spins[self.inputs.live_index]
         for store, start, stop, observers in self._parts():
             args = (observers, store.t.pose, store.grown_features(), spins, store.mirror)

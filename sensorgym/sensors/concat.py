@@ -44,7 +44,7 @@ class ConcatSensor(BatchSensor):
         self._check_size(sum(sensor._least_size for sensor in self.sensors))
 
     @property
-    def _parts(self) -> tuple[Sensor, ...]:
+    def _inner_sensors(self) -> tuple[Sensor, ...]:
         return tuple(self.sensors)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:

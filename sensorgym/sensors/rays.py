@@ -111,6 +111,7 @@ def _encode(start: int, stop: int, last: int, fractions: Array, slots: Array, ou
         out[row] = 0
         for ray in range(slots.shape[1]):
             slot, at = slots[row, ray], ray * width
-            # An unlisted tag lands on the fraction, which is written over it.
+            # UNLISTED and MISSED are above `last`. So a miss marks the column before it, which is
+            # "missed", and an unlisted tag marks `last`, where the fraction then replaces the mark.
             out[row, np.uint64(at + min(slot, last) - (slot == MISSED))] = 1
             out[row, np.uint64(at + last)] = fractions[row, ray]

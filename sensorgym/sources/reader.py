@@ -49,7 +49,7 @@ class Reader:
         team = inputs if isinstance(inputs, AgentInputs) else None
         in_env = root in ("env", "render")
         self._root, self._is_step_field = root, root in STEP_FIELDS and not parts
-        self.is_batched = root == AGENT or (bool(root) and inputs.batch is not None)
+        self.is_batched = root == AGENT or (bool(root) and inputs.batched_step is not None)
         self.is_blank_at_reset = root in ("action", "reward")
         self.is_common = in_env and team is not None and not names_agent
         # Before its first turn, an agent may have been rewarded for the turns of others.
@@ -156,7 +156,7 @@ class Reader:
                 )
             ]
         found, problem = [], None
-        for row in range(self._inputs.rows if self._inputs.batch is None else 1):
+        for row in range(self._inputs.rows if self._inputs.batched_step is None else 1):
             try:
                 found.append(self.read_row(row))
             except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -211,7 +211,7 @@ class Reader:
         inputs, root = self._inputs, self._root
         if root == AGENT:
             return self._places
-        value = inputs.render() if root == "render" else getattr(inputs.batch, root)
+        value = inputs.render() if root == "render" else getattr(inputs.batched_step, root)
         try:
             for part, index in keys:
                 if root == "info" and isinstance(value, Mapping) and f"_{part}" in value:
@@ -248,6 +248,14 @@ def path_of(keys: Keys) -> str:
 def batched_value(reader: Reader) -> Any:
     """What a batched source gives for all rows of the env, before it is split into rows."""
     return reader._read_batch()
+
+
+def value_at_reset(reader: Reader) -> Any:
+    """The zeros that stand for the action or the reward, or a part of one, at reset."""
+    value = 0.0 if reader._root == "reward" else reader._inputs.no_action
+    for part, index in reader._keys[0] if reader._root == "action" else ():
+        value = child(value, part, index)
+    return value
 
 
 def removed_rows(reader: Reader, rows: Sequence[int]) -> list[int]:

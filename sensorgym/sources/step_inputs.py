@@ -27,7 +27,7 @@ class StepInputs:
         roster: The world and the agent of each row.
         rows: How many rows there are.
         steps: A `Step` for each agent of a world, whose ``row`` is the agent's index.
-        batch: One `Step` whose values hold all rows, if the env gives them that way.
+        batched_step: One `Step` whose values hold all rows, if the env gives them that way.
         mode: HOLD, ADVANCE or RESET for each row. Change it with `set_modes`.
         live: The rows that are not on hold.
         live_index: The same rows, as an index for NumPy.
@@ -41,7 +41,7 @@ class StepInputs:
         refusals: For each root of a path that cannot be read here, and for "scene", the reason.
     """
 
-    batch: Step | None = None
+    batched_step: Step | None = None
     live: Sequence[int]
     live_index: Any
     # The roots of the paths that may stop resolving at an episode's last step, when a game has

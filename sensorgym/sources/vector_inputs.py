@@ -11,13 +11,13 @@ from sensorgym.sources.vector_rows import info_rows, row_of
 
 
 class VectorInputs(StepInputs):
-    """`batch` holds the values of all rows. The step of one row is cut from it on demand."""
+    """`batched_step` holds the values of all rows. The step of one row is cut from it on demand."""
 
-    batch: Step
+    batched_step: Step
 
     def __init__(self, env: Any, roster: Roster) -> None:
         super().__init__(env, env.single_observation_space, env.single_action_space, roster)
-        self.batch, self._row_step = Step(self.unwrapped), Step(self.unwrapped)
+        self.batched_step, self._row_step = Step(self.unwrapped), Step(self.unwrapped)
         self._infos: list[dict[str, Any]] = []
         self._casts: Mapping[Keys, str] = {}
 
@@ -25,7 +25,7 @@ class VectorInputs(StepInputs):
         self, obs: Any, info: Any, casts: Mapping[Keys, str], seeds: Sequence[int | None] | None
     ) -> None:
         """Take what the env gave. A sensor that reads an info entry in ``casts`` gets an error."""
-        self.batch.obs, self.batch.info = obs, refusing(info, casts)
+        self.batched_step.obs, self.batched_step.info = obs, refusing(info, casts)
         self._casts, self._infos, self.seeds = casts, [], seeds
 
     def render(self) -> Any:
@@ -33,7 +33,7 @@ class VectorInputs(StepInputs):
         return list(frames) if isinstance(frames, tuple) else frames
 
     def step(self, row: int) -> Step:
-        step, batch, began = self._row_step, self.batch, self.mode[row] == RESET
+        step, batch, began = self._row_step, self.batched_step, self.mode[row] == RESET
         if batch.info is None:  # Nothing has been reset yet, so only the env can be read.
             return Step(self.unwrapped, info={}, agent=self.roster.agents[row], row=row)
         self._infos = self._infos or refusing(info_rows(batch.info, self.rows), self._casts)

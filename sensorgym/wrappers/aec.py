@@ -93,7 +93,7 @@ class SensorObservation(PettingZooBase, BaseWrapper):
             if action is not None:  # None is no move: it only removes a finished agent.
                 self._advance_state()
         except BaseException:
-            self._fail()
+            self._invalidate()
             raise
         self._show()
 

@@ -69,7 +69,7 @@ class SensorObservation(PettingZooBase, BaseParallelWrapper):
             readings = self._observe(AgentStep(obs, taken, rewards, infos, leaving, gone=gone))
             self._advance_state()
         except BaseException:
-            self._fail()
+            self._invalidate()
             raise
         self._show()
         return readings, rewards, terminated, truncated, infos

@@ -169,7 +169,7 @@ class PettingZooBase(SensorAPI):
         """Reset the env. The sensors count as failed until `_start`."""
         refuse_outer_settings(self._statistics, self._wrapper)
         self._require_statistics()
-        self._fail()
+        self._invalidate()
         self._agent_steps, self._listed = [], []
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
         for suite in self._suites:
@@ -217,9 +217,9 @@ class PettingZooBase(SensorAPI):
         if self._rendering.each_step:
             self._rendering.show()
 
-    def _fail(self) -> None:
+    def _invalidate(self) -> None:
         for suite in self._suites:
-            suite.fail()
+            suite.invalidate()
 
 
 def place_of(wrapper: PettingZooBase, agent: Any) -> tuple[Suite, int]:

@@ -71,7 +71,7 @@ class Rendering:
             return OverlayRequest(viewer, self._suites).during(self._env.render)
         frames = self._env.render()
         inputs = self._suites[0].inputs
-        if isinstance(frames, list | tuple) and inputs.batch is not None:
+        if isinstance(frames, list | tuple) and inputs.batched_step is not None:
             worlds = (
                 inputs.roster.worlds.tolist() if len(frames) == inputs.rows else range(len(frames))
             )

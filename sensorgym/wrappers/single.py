@@ -108,7 +108,7 @@ class SensorObservation(
         rendering = self._rendering
         refuse_outer_settings(self._statistics, gym.Wrapper, self.corruption)
         self._require_statistics()
-        self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
+        self._suite.invalidate()  # If the env or a sensor raises, the suite stays failed.
         obs, info = rendering.muted(self.env.reset)(seed=seed, options=options)
         reading = self._suite.reset(obs, info, seed)
         if rendering.each_step:

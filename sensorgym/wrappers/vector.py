@@ -138,7 +138,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             seed = np.array([-1 if own is None else own for own in seeds])[rows]
         refuse_outer_settings(self._statistics, VectorWrapper)
         self._require_statistics()
-        self._suite.fail()  # If the env or a sensor raises, the suite stays failed.
+        self._suite.invalidate()  # If the env or a sensor raises, the suite stays failed.
         rows, obs, info = self._reset_env(rows, seed, options)
         self._due[rows] = False
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
@@ -149,7 +149,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
     def step(self, actions: Any) -> Any:
         if not self._suite.running:
             raise self._suite.reset_needed("step()")
-        self._inputs.batch.action = (
+        self._inputs.batched_step.action = (
             snapshot(actions)
             if self._composite_actions
             else np.array(to_numpy(actions, "the actions"))
@@ -157,7 +157,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         try:
             results = self._step(actions)
         except BaseException:
-            self._suite.fail()
+            self._suite.invalidate()
             raise
         return self._observe(), *results
 
@@ -175,7 +175,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
     def _step(self, actions: Any) -> tuple[Any, Any, Any, Any]:
         """Step the env and the sensors, and return all that `step` does but the observation."""
         obs, rewards, terminated, truncated, info = self._rendering.muted(self.env.step)(actions)
-        self._inputs.batch.reward = to_numpy(rewards, "the rewards")
+        self._inputs.batched_step.reward = to_numpy(rewards, "the rewards")
         done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
         any_done = bool(done.any())
         if self._has_teams and any_done:
@@ -201,7 +201,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         Returns the rows that the env did reset, then its observation and its info.
         """
         is_watched = not (rows.all() or self._reads_mask)
-        others = self._others(self._inputs.batch.obs, rows) if is_watched else None
+        others = self._others(self._inputs.batched_step.obs, rows) if is_watched else None
         if options is not None:
             options = WatchedOptions(options) if is_watched else dict(options)  # An env may pop.
             if "reset_mask" in options and (not self._is_native or is_ale(self.env)):

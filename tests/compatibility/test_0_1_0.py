@@ -103,3 +103,11 @@ def test_a_saved_model():
     model = sb3.PPO.load(RELEASE / "model.zip", samples.model_env(), device="cpu")
     expected = np.load(RELEASE / "model_values.npy")
     np.testing.assert_allclose(samples.model_values(model), expected, 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["base.Sensor", "writer.ObservationWriter", "suite.SensorSuite"])
+def test_the_classes_that_a_pickled_subclass_names(name):
+    module, cls = name.split(".")
+    assert pickle.loads(f"csensorgym.sensors.{module}\n{cls}\n.".encode()) is getattr(
+        samples.s, cls
+    )

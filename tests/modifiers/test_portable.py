@@ -238,6 +238,16 @@ class KeepsAView(s.Modifier):
         out[...] = before
 
 
+class CallsNumPy(s.Modifier):
+    def transform(self, batch, values, out):
+        out[...] = np.tanh(values) / 10
+
+
+class RebindsOut(s.Modifier):
+    def transform(self, batch, values, out):
+        out = values / 2  # noqa: F841
+
+
 class ReadsTheEnv(s.Modifier):
     def transform(self, batch, values, out):
         out[...] = batch.read("obs")
@@ -249,6 +259,8 @@ class ReadsTheEnv(s.Modifier):
         (AssignsRows, "assigns whole arrays"),
         (KeepsAView, "where NumPy"),
         (ReadsTheEnv, "NumPy alone"),
+        (CallsNumPy, "batch.xp instead"),
+        (RebindsOut, "never assigned"),
     ],
 )
 def test_the_check_names_a_modifier_that_is_not_portable(kind, problem):

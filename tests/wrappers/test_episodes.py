@@ -210,7 +210,7 @@ def test_agents_that_finish_together_are_updated_together(monkeypatch):
     monkeypatch.setattr(kind, "update", lambda self: (calls.append(1), update(self)))
     last = [obs.tolist() for obs in env.step({})[0].values()]
     assert last == [[1, 2, 2, 3], [2, 3, 2, 3], [2, 3, 2, 3]] * 10
-    assert len(calls) == 4  # once for each of the two sensors and the two stacks
+    assert len(calls) == 5  # the two sensors, the two stacks, and the attempt that failed
 
 
 @pytest.mark.parametrize("keeps", [False, True])

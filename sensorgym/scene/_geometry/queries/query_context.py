@@ -47,14 +47,14 @@ _TIE = 2.0**-30  # of a period
 class Query(NamedTuple):
     """The arguments that all queries share."""
 
-    t: Tables  # which hold the candidates
+    t: Tables  # the shapes to test: `real`, or temporary copies near one row's observer
     slots: Array  # of each tag number
     observers: Array  # for each row, its world and its observer's shape
     mirror: float
     mount: MountPoint
     found: Array  # room for the candidates of one row
     scratch: ScratchTables  # which has `t` and `found` too
-    real: Tables  # the store's own
+    real: Tables  # the shapes as the store holds them
     extras: Extras
 
 

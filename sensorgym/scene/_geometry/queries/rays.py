@@ -247,7 +247,14 @@ def cast_fan(
     shapes: Array,
     slots: Array,
 ) -> None:
-    """Fill a `QueryResults` of (row, ray) from ``column`` on, with fractions of ``length``."""
+    """Fill a `QueryResults` of (row, ray) from ``column`` on, with fractions of ``length``.
+
+    Args:
+        packed: The shapes and the observers, from `pack_query`.
+        full_kernel: From `needs_full_kernel`. With None, numba compiles only the common case.
+        directions: With ``order`` and ``first``, the rays as `sort_rays` indexes them.
+        distances: With ``shapes`` and ``slots``, the results. One without rows is left out.
+    """
     q = open_query(packed, length + radius)
     t, found, scale = q.t, q.found, 1.0 / length
     poses, scans = q.real.pose, not q.real.cell_size

@@ -42,7 +42,7 @@ class SimulationLookup:
         self._model = None if model is None else Reader(model, env_reader.inputs, env_reader.owner)
         parent = data.rpartition(".")[0] if isinstance(data, str) else ""
         self._parent = (
-            env_reader.bind(parent) if parent and env_reader.inputs.batch is None else None
+            env_reader.bind(parent) if parent and env_reader.inputs.batched_step is None else None
         )
         held_as: set[str] = set()
         self._finders = [_ModelFinder(held_as) for _ in range(env_reader.inputs.rows)]

@@ -19,7 +19,7 @@ from sensorgym.scene.adapters.mujoco.shading import paint
 from sensorgym.scene.adapters.mujoco.top_down import mujoco_top_view
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
-from sensorgym.scene.hits import NO_SHAPE, QueryResults
+from sensorgym.scene.hits import NO_SHAPE, QueryResults, check_pictures
 from sensorgym.scene.patterns import RayPattern, Rotate
 from sensorgym.scene.tags import IGNORED, TagFilter
 from sensorgym.scene.top_view import TopView
@@ -163,6 +163,7 @@ class MujocoWorld(World3D):
                 out[i].reshape(-1, columns.stride)[places, start : start + 2] = vectors
 
     def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
+        check_pictures(len(self.inputs.live), eye.height, eye.width, hits, colors)
         grid = self._ray_grids.get(eye) or self._ray_grids.setdefault(eye, RayGrid.of_pinhole(eye))
         for i, row in enumerate(self.inputs.live):
             slots = self._cast_grid(row, grid, tags, in_color=len(colors) > 0)
