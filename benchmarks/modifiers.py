@@ -1,94 +1,85 @@
-"""The modifiers that shape and corrupt a reading, and what ``every`` saves."""
+"""The modifiers: what their kernels gain, what ``every`` saves, and the cost of a user's own."""
 
-from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 from gymnasium import spaces
 
 from benchmarks.fixtures import RAY_LENGTH, Field, Fields, Still, StillBatch, stepper
-from benchmarks.harness import faster, race
+from benchmarks.harness import Row, duration, faster, race
 from sensorgym import wrappers
-from sensorgym.sensors import CameraSensor, LidarSensor, Modifier, VectorSensor
+from sensorgym.sensors import (
+    BatchSensor,
+    CameraSensor,
+    LidarSensor,
+    Modifier,
+    ObservationSpec,
+    VectorSensor,
+)
 from sensorgym.wrappers import vector
 
 ROWS, STATE, SPACE = 1024, VectorSensor(), spaces.Box(-5, 5, (48,))
 BATCH = f"{ROWS:,} rows of 48 floats"
 
 
-@dataclass(frozen=True)
-class PublicScaleClip(Modifier):
+KERNELS = {
+    "`.stack(4)`": STATE.stack(4),
+    "`.delay(0, at_most=4)`": STATE.delay(0, at_most=4),
+    "`.every(4)`": STATE.every(4),
+    "`.normalize()`": STATE.normalize(),
+    "`.scale().clip()`": STATE.scale(0.5, 0.25).clip(-1, 1),
+    "`.select()`": STATE.select("1*"),
+    "`.noise()`": STATE.noise(0.1),
+    "`.bias()`": STATE.bias(0.1),
+}
+
+
+class OwnSensor(BatchSensor):
+    def spec(self):
+        return ObservationSpec(48, low=-5, high=5)
+
+    def write_batch(self, batch, out):
+        out[...] = batch.read("obs")
+
+
+class OwnModifier(Modifier):
     def transform(self, batch, values, out):
-        np.clip(values * 0.5 + 0.25, -1, 1, out=out)
-
-
-@dataclass(frozen=True)
-class PublicSelect(Modifier):
-    def transform_spec(self, inner):
-        return inner.replace(shape=11, low=-5, high=5, labels=None, continuous=True)
-
-    def transform(self, batch, values, out):
-        out[:] = values[:, [1, *range(10, 20)]]
-
-
-@dataclass(frozen=True)
-class PublicBias(Modifier):
-    def transform(self, batch, values, out):
-        bias = batch.state("bias", 48)
-        bias[batch.began] = 0.1 * batch.normal(48)[batch.began]
-        np.clip(values + bias, -5, 5, out=out)
-
-
-@dataclass(frozen=True)
-class PublicDropout(Modifier):
-    def transform(self, batch, values, out):
-        np.multiply(values, batch.uniform(48) >= 0.1, out=out)
+        out[...] = values
 
 
 def one(sensor):
-    return stepper(wrappers.SensorObservation(Still(SPACE), sensor))
+    return stepper(wrappers.SensorObservation(Still(SPACE), sensor, learn_statistics=True))
 
 
 def batch(sensor):
-    return stepper(vector.SensorObservation(StillBatch(SPACE, ROWS), sensor))
-
-
-def added_times(make, *sensors):
-    """The time that each sensor's modifiers add to a step."""
-    bare, *times = race(make(STATE), *map(make, sensors))
-    return [time - bare for time in times]
+    return stepper(vector.SensorObservation(StillBatch(SPACE, ROWS), sensor, learn_statistics=True))
 
 
 def shaping():
     plain, shaped = batch(STATE), STATE.scale(0.5, 0.25).clip(-1, 1)
-    bare, ours, numpy, public = race(
-        plain,
-        batch(shaped),
-        lambda: np.clip(plain()[0] * 0.5 + 0.25, -1, 1),
-        batch(PublicScaleClip(STATE)),
-    )
+    bare, ours, numpy = race(plain, batch(shaped), lambda: np.clip(plain()[0] * 0.5 + 0.25, -1, 1))
     yield faster(f"`.scale().clip()`, {BATCH}", ours - bare, "NumPy", numpy - bare)
-    yield faster("The same", ours - bare, "as a `Modifier`", public - bare)
 
 
-def corruptions():
-    ways = {
-        "`.bias()`": STATE.bias(0.1),
-        "`.dropout()`": STATE.dropout(0.1),
-        "`.delay(at_most=)`": STATE.delay(0, at_most=4),
-    }
-    noise, *times = added_times(batch, STATE.noise(0.1), *ways.values())
-    for name, time in zip(ways, times, strict=True):
-        yield faster(f"{name}, {BATCH}", time, "`.noise()`", noise)
+def kernels():
+    """Each modifier that has a form for NumPy, against its portable form on NumPy."""
+    for size, make in (("one env", one), (f"{ROWS:,} rows", batch)):
+        for name, sensor in KERNELS.items():
+            with mock.patch("sensorgym._numba.COMPILES", False):
+                portable = make(sensor)
+            bare, ours, peer = race(make(STATE), make(sensor), portable, rounds=9)
+            yield faster(f"{name}, {size}", ours - bare, "portable", peer - bare)
+    bare, ours, peer = race(batch(STATE), batch(STATE.dropout(0.1)), batch(STATE.noise(0.1)))
+    yield faster(f"`.dropout()`, {ROWS:,} rows", ours - bare, "`.noise()`", peer - bare)
 
 
-def one_env():
-    for name, built_in, public in [
-        ("select", STATE.select("1*"), PublicSelect(STATE)),
-        ("bias", STATE.bias(0.1), PublicBias(STATE)),
-        ("dropout", STATE.dropout(0.1), PublicDropout(STATE)),
-    ]:
-        ours, peer = added_times(one, built_in, public)
-        yield faster(f"`.{name}()`, one env", ours, "as a `Modifier`", peer)
+def own():
+    steps = one(STATE), one(OwnModifier(STATE)), one(OwnSensor().stack(4)), one(STATE.stack(4))
+    bare, plain, modified, ours, built_in = race(stepper(Still(SPACE)), *steps)
+    yield faster(
+        "Your `BatchSensor` with a stack, one env", ours - bare, "`VectorSensor`", built_in - bare
+    )
+    yield Row("Your `Modifier` that only copies, one env", duration(modified - plain), "", "")
 
 
 def skipping():
@@ -105,5 +96,5 @@ def skipping():
 
 
 def rows():
-    for part in (shaping, corruptions, one_env, skipping):
+    for part in (shaping, kernels, own, skipping):
         yield from part()

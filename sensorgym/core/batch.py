@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sensorgym import _numba
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import NUMBERS, Array
 from sensorgym._base.warnings import ClippingWarning, SensorWarning
 from sensorgym.core.bounds import BoundsCheck
 from sensorgym.core.draws import draw, stream_key
@@ -81,6 +81,7 @@ class Batch:
         self._readers: dict[Any, Reader] = {}
         self._states: dict[Any, Array] = {}  # for all rows, those on hold too
         self._state_shapes: dict[Any, Any] = {}  # as they were asked for
+        self._good_shapes: set[tuple[int, ...]] = set()  # those that need no second check
         self._state_copies: dict[Any, Array] = {}  # for the rows of this call, if some are on hold
         self._clip_events: Counter[ClipEvent] = Counter()
         self._included: list[Included] = []
@@ -124,8 +125,9 @@ class Batch:
 
         It holds floats unless ``dtype`` says otherwise. A row is zero when its episode begins.
         """
-        if type(shape) is not tuple or self._state_shapes.get(name) != shape:
+        if type(shape) not in (tuple, int) or self._state_shapes.get(name) != shape:
             self._make_state(name, self._checked_shape(shape), dtype)
+            self._state_shapes[name] = shape if type(shape) in (tuple, int) else None
         if self._inputs.all_live:
             return self._states[name]
         if name not in self._state_copies:
@@ -169,18 +171,16 @@ class Batch:
         reader = self.source(source)
         if (table := reader.table()) is not None:
             return np.array(table)
-        what = f"{self._owner}: {source!r}"
-        found = {row: _own_copy(what, value) for row, value in reader.each()}
+        found = {row: self._own_copy(source, value) for row, value in reader.each()}
         values = list(found.values())
-        if len(found) < len(self):
-            other = found[0] if reader.is_common else _own_copy(what, value_at_reset(reader))
+        if len(found) < len(self._inputs.live):
+            other = found[0] if reader.is_common else self._own_copy(source, value_at_reset(reader))
             values = [found.get(row, other) for row in range(len(self))]
         try:
             return np.array(values)
         except ValueError as error:
-            raise ValueError(
-                f"{what} must have the same shape for every row, found {checks.show(values)}"
-            ) from error
+            problem = f"must have the same shape for every row, found {checks.show(values)}"
+            raise self.error(f"{source!r} {problem}") from error
 
     def source(self, source: Source) -> Reader:
         """A `Reader` of a source. It knows the source's space, and can give any kind of value."""
@@ -335,20 +335,34 @@ class Batch:
     def _name_row(self, row: int | None) -> str:
         return self._owner + ("" if row is None else self.where(row))
 
+    def _own_copy(self, source: Source, value: Any) -> Any:
+        """One row's value, safe from a function that fills the same buffer for the next row."""
+        if type(value) is not np.ndarray and type(value) not in NUMBERS:
+            if isinstance(value, Mapping):
+                raise self.error(
+                    f"{source!r} must be a value or an array, found one with the keys "
+                    f"{list(value)}. Read its parts one by one."
+                )
+            value = to_numpy(value, f"{self._owner}: {source!r}")
+        return value.copy() if len(self) > 1 and isinstance(value, np.ndarray | list) else value
+
     def _checked_shape(self, shape: Any) -> tuple[int, ...]:
+        if type(shape) is tuple and shape in self._good_shapes:
+            return shape
         sides = shape if is_sequence(shape) else (shape,)
         checked = tuple(checks.count(self._owner, "each axis of shape", n, 0) for n in sides)
         checks.elements(self._owner, math.prod(checked), "a row of an array")
+        self._good_shapes.add(checked)
         return checked
 
     def _make_state(self, name: Any, shape: tuple[int, ...], dtype: Any) -> None:
-        if (known := self._state_shapes.setdefault(name, shape)) != shape:
+        if name not in self._states:
+            self._states[name] = np.zeros((self._inputs.rows, *shape), dtype)
+        if (known := self._states[name].shape[1:]) != shape:
             raise self.error(
                 f"the state {name!r} must keep its shape {known}, found {shape}. Leave the number "
                 "of rows out of it."
             )
-        if name not in self._states:
-            self._states[name] = np.zeros((self._inputs.rows, *shape), dtype)
 
     def _draw(self, shape: Axes, is_normal: bool) -> Array:
         drawn = np.empty((len(self), *self._checked_shape(shape)))
@@ -367,13 +381,3 @@ class Batch:
         """Store what the sensor wrote into its copies of the states."""
         for name, own in self._state_copies.items():
             self._states[name][self._inputs.live_index] = own
-
-
-def _own_copy(what: str, value: Any) -> Any:
-    if isinstance(value, Mapping):
-        raise ValueError(
-            f"{what} must be a value or an array, found one with the keys {list(value)}. Read its "
-            "parts one by one."
-        )
-    value = to_numpy(value, what)
-    return value.copy() if isinstance(value, np.ndarray | list) else value

@@ -26,15 +26,16 @@ ROUNDING = 1e-5
 @light_kernel
 def _any_outside(readings: Array, bounds: Array) -> bool:
     """Whether a value is NaN or out of bounds. The bounds are for all elements, or for each."""
-    values, inside = readings.reshape(-1, bounds.shape[1]), True
-    if bounds.shape[1] == 1:
+    values, size, inside = readings.reshape(-1), bounds.shape[1], True
+    if size == 1:
         least, most = bounds[0, 0], bounds[1, 0]
-        for value in readings.reshape(-1):
-            inside &= (value >= least) & (value <= most)
+        for i in range(len(values)):
+            inside &= (values[i] >= least) & (values[i] <= most)
         return not inside
-    for row in range(len(values)):
-        for i in range(bounds.shape[1]):
-            inside &= (values[row, i] >= bounds[0, i]) & (values[row, i] <= bounds[1, i])
+    rows, low, high = readings.reshape(-1, size), bounds[0], bounds[1]
+    for row in range(len(rows)):
+        for i in range(rows.shape[1]):
+            inside &= (rows[row, i] >= low[i]) & (rows[row, i] <= high[i])
     return not inside
 
 

@@ -62,6 +62,9 @@ class Select(Modifier):
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         out[...] = batch.xp.take(values, batch.prepared.picks, axis=1 + batch.prepared.axis)
 
+    def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
+        values.take(batch.prepared.picks, 1 + batch.prepared.axis, out, "clip")  # with no copy
+
     def trace_elements(self, batch: Batch) -> Array:
         prepared = batch.prepared
         elements = np.arange(prepared.inner.size).reshape(prepared.inner.shape)
