@@ -80,8 +80,7 @@ class Batch:
         self._queries = Queries(owner, inputs, worlds)
         self._readers: dict[Any, Reader] = {}
         self._states: dict[Any, Array] = {}  # for all rows, those on hold too
-        self._state_shapes: dict[Any, Any] = {}  # as they were asked for
-        self._good_shapes: set[tuple[int, ...]] = set()  # those that need no second check
+        self._checked_shapes: dict[Any, tuple[int, ...]] = {}  # by how they were asked for
         self._state_copies: dict[Any, Array] = {}  # for the rows of this call, if some are on hold
         self._clip_events: Counter[ClipEvent] = Counter()
         self._included: list[Included] = []
@@ -125,9 +124,14 @@ class Batch:
 
         It holds floats unless ``dtype`` says otherwise. A row is zero when its episode begins.
         """
-        if type(shape) not in (tuple, int) or self._state_shapes.get(name) != shape:
-            self._make_state(name, self._checked_shape(shape), dtype)
-            self._state_shapes[name] = shape if type(shape) in (tuple, int) else None
+        shape = self._checked_shape(shape)
+        if name not in self._states:
+            self._states[name] = np.zeros((self._inputs.rows, *shape), dtype)
+        if (known := self._states[name].shape[1:]) != shape:
+            raise self.error(
+                f"the state {name!r} must keep its shape {known}, found {shape}. Leave the number "
+                "of rows out of it."
+            )
         if self._inputs.all_live:
             return self._states[name]
         if name not in self._state_copies:
@@ -347,22 +351,15 @@ class Batch:
         return value.copy() if len(self) > 1 and isinstance(value, np.ndarray | list) else value
 
     def _checked_shape(self, shape: Any) -> tuple[int, ...]:
-        if type(shape) is tuple and shape in self._good_shapes:
-            return shape
+        is_key = type(shape) in (tuple, int)
+        if is_key and shape in self._checked_shapes:
+            return self._checked_shapes[shape]
         sides = shape if is_sequence(shape) else (shape,)
         checked = tuple(checks.count(self._owner, "each axis of shape", n, 0) for n in sides)
         checks.elements(self._owner, math.prod(checked), "a row of an array")
-        self._good_shapes.add(checked)
+        if is_key:
+            self._checked_shapes[shape] = checked
         return checked
-
-    def _make_state(self, name: Any, shape: tuple[int, ...], dtype: Any) -> None:
-        if name not in self._states:
-            self._states[name] = np.zeros((self._inputs.rows, *shape), dtype)
-        if (known := self._states[name].shape[1:]) != shape:
-            raise self.error(
-                f"the state {name!r} must keep its shape {known}, found {shape}. Leave the number "
-                "of rows out of it."
-            )
 
     def _draw(self, shape: Axes, is_normal: bool) -> Array:
         drawn = np.empty((len(self), *self._checked_shape(shape)))

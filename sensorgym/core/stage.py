@@ -45,12 +45,8 @@ class Stage:
         batch: Batch,
         bind: Callable[[Sensor, int], "Stage"],
     ) -> None:
-        self.sensor, self.implementation, self.batch, self._inputs = (
-            sensor,
-            implementation,
-            batch,
-            batch._inputs,
-        )
+        self.sensor, self.implementation = sensor, implementation
+        self.batch, self._inputs = batch, batch._inputs
         batch._bind = bind
         try:
             spec = implementation.prepare_batch(batch)
