@@ -65,7 +65,7 @@ def kernels():
     """Each modifier that has a form for NumPy, against its portable form on NumPy."""
     for size, make in (("one env", one), (f"{ROWS:,} rows", batch)):
         for name, sensor in KERNELS.items():
-            with mock.patch("sensorgym._numba.COMPILES", False):
+            with mock.patch("sensorgym._jit.compiles", lambda: False):
                 portable = make(sensor)
             bare, ours, peer = race(make(STATE), make(sensor), portable, rounds=9)
             yield faster(f"{name}, {size}", ours - bare, "portable", peer - bare)

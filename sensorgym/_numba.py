@@ -1,4 +1,4 @@
-"""The decorators that compile kernels with numba, and the cache that keeps kernels on disk."""
+"""Compiles kernels with numba, and keeps them on disk. `_jit` says what each kind is for."""
 
 import contextlib
 import copy
@@ -10,7 +10,7 @@ import sys
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias
 
 import numba
 import numba.extending
@@ -18,54 +18,41 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from sensorgym._base.arrays import Array
 from sensorgym._base.safe_writes import replacing
 
-COMPILES: bool = not numba.config.DISABLE_JIT
-"""Whether kernels are compiled. If not, they run as plain Python."""
+IS_DISABLED = bool(numba.config.DISABLE_JIT)
 
-_F = TypeVar("_F", bound=Callable[..., Any])
+_Function: TypeAlias = Callable[..., Any]
 _OPTIONS = {"no_cfunc_wrapper": True, "error_model": "numpy"}
+_stand_ins: list[type] = []
 
 
-def kernel(function: _F) -> _F:
-    """Compile a function that Python calls, and cache it on disk.
-
-    Kernels are serial, because numba's parallel ones kill forked workers. They release the GIL.
-    """
-    return _compile(function, nogil=True)
+def kernel(function: _Function) -> Any:
+    return _cached(function, nogil=True)
 
 
-def light_kernel(function: _F) -> _F:
-    """Like `kernel`, for a function that allocates no array. A call takes a third less time."""
-    return _compile(function, _nrt=False)
+def light_kernel(function: _Function) -> Any:
+    return _cached(function, _nrt=False)
 
 
-def _compile(function: _F, **options: Any) -> _F:
-    if not COMPILES:  # Kernels rely on integers that overflow, and on division by zero.
-        return np.errstate(all="ignore")(function)
+def helper(function: _Function) -> Any:
+    return numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: _Function) -> Any:
+    return numba.njit(inline="always", error_model="numpy")(function)
+
+
+def accept_stand_in(kind: type) -> None:
+    """Let kernels call an object of this class, in place of its attribute ``compiled``."""
+    _stand_ins.append(kind)
+    numba.extending.typeof_impl.register(kind, lambda value, _: numba.typeof(value.compiled))
+
+
+def _cached(function: _Function, **options: Any) -> Any:
     compiled = numba.njit(**options, **_OPTIONS)(function)
     _attach_cache(compiled)
-    return cast(_F, compiled)
-
-
-def helper(function: _F) -> _F:
-    """Compile a function that only kernels call; a call from Python crashes the process.
-
-    It has no reference counting, so it must neither allocate nor return an array.
-    """
-    options = {"no_cpython_wrapper": True, **_OPTIONS}
-    return cast(_F, numba.njit(_nrt=False, forceinline=True, **options)(function))
-
-
-def inlined(function: _F) -> _F:
-    """Compile a function into each kernel that calls it. Unlike a `helper`, it may allocate."""
-    return cast(_F, numba.njit(inline="always", error_model="numpy")(function))
-
-
-def interpreted(function: _F) -> _F:
-    """The plain Python version of a `helper`, for calls from outside a kernel."""
-    return cast(_F, getattr(function, "py_func", function))
+    return compiled
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
@@ -77,12 +64,6 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # read, L2, data
 
     return numba.void(array, index), generate
-
-
-prefetch: Callable[[Array, int], None] = (
-    numba.extending.intrinsic(_prefetch) if COMPILES else lambda array, index: None
-)
-"""In a kernel, start to load ``array.flat[index]`` into the CPU's cache. Any index is safe."""
 
 
 def _borrowed(typing_context: Any, value: Any) -> Any:
@@ -99,13 +80,9 @@ def _borrowed(typing_context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, args: strip(context, builder, value, args[0])
 
 
-borrowed: Callable[[Any], Any] = (
-    numba.extending.intrinsic(_borrowed) if COMPILES else lambda value: value
-)
-"""In a kernel, the same array or tuple of arrays, without reference counting.
-
-Use it only on a kernel's arguments, which Python keeps alive during the call.
-"""
+_prefetch_intrinsic, _borrowed_intrinsic = map(numba.extending.intrinsic, (_prefetch, _borrowed))
+prefetch = inlined(lambda array, index: _prefetch_intrinsic(array, index))
+borrowed = inlined(lambda value: _borrowed_intrinsic(value))
 
 # The cache
 #
@@ -221,6 +198,8 @@ def _fingerprint(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator
 
     ``names`` are those in the code that refers to the value. Of a module, only they are followed.
     """
+    if type(value) in _stand_ins:
+        value = value.compiled
     if numba.extending.is_jitted(value):
         yield sorted(value.targetoptions.items())
         value = value.py_func

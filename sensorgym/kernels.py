@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sensorgym import _numba
+from sensorgym import _jit
 from sensorgym.core.random import next_uniform
 
 __all__ = ["helper", "kernel", "uniform"]
@@ -35,7 +35,7 @@ def kernel(function: _F) -> _F:
         >>> positions.tolist()
         [1.0, 5.0]
     """
-    return _numba.kernel(function)
+    return _jit.compiled_now(_jit.kernel(function))
 
 
 def helper(function: _F) -> _F:
@@ -43,7 +43,7 @@ def helper(function: _F) -> _F:
 
     Python can call it too, such as in a test.
     """
-    return _numba.inlined(function)
+    return _jit.compiled_now(_jit.inlined(function))
 
 
 @helper

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 PARTS = """
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 GAIN = {gain}
 @helper
 def inner(x):
@@ -23,7 +23,7 @@ MAIN = """
 import sys
 import numpy as np
 from parts import outer
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 @kernel
 def total(values):
     return outer(values[0])
@@ -203,7 +203,7 @@ def test_a_change_to_any_kind_of_constant_compiles_again(project, definition):
     main = f"""
 import enum
 import numpy as np
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 {definition}
 read = kernel(read)
 print(read(), "loaded" if read.stats.cache_hits else "compiled")

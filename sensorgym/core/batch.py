@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorgym import _numba
+from sensorgym import _jit
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import NUMBERS, Array
@@ -74,7 +74,7 @@ class Batch:
         self, owner: str, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array
     ) -> None:
         self.prepared: Any = Prepared()
-        self._uses_kernels = _numba.COMPILES
+        self._uses_kernels = _jit.compiles()
         self._owner, self._inputs, self._worlds = owner, inputs, worlds
         self._episode_keys, self._stream = episode_keys, stream_key("")
         self._queries = Queries(owner, inputs, worlds)

@@ -8,7 +8,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import ClippingWarning, SensorWarning
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel, without_numba
 from sensorgym.core.labels import label_at
 from sensorgym.core.spec import (
     ObservationSpec,
@@ -37,6 +37,12 @@ def _any_outside(readings: Array, bounds: Array) -> bool:
         for i in range(rows.shape[1]):
             inside &= (rows[row, i] >= low[i]) & (rows[row, i] <= high[i])
     return not inside
+
+
+@without_numba(_any_outside)
+def _any_outside_numpy(readings: Array, bounds: Array) -> bool:
+    rows = readings.reshape(-1, bounds.shape[1])
+    return not ((rows >= bounds[0]) & (rows <= bounds[1])).all()
 
 
 class BoundsCheck:

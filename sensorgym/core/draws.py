@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, light_kernel
+from sensorgym._jit import helper, light_kernel
 from sensorgym.core.random import STRIDE, mix_bits
 
 # Marsaglia and Tsang's ziggurat covers the bell curve with layers of equal area. A random point of

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.moments import Moments
 from sensorgym.core.spec import ENTITIES, ObservationSpec, continuous_flags, per_element
 

@@ -9,7 +9,7 @@ from typing import Any, Final
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 """How far the state of a SplitMix64 generator moves with each number."""

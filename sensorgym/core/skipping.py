@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.stage import Stage
 from sensorgym.sources.step_inputs import HOLD, RESET, StepInputs
 

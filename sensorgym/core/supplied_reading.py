@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel, without_numba
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec, continuous_flags, label_of, per_element
@@ -26,6 +26,15 @@ def _bound_infinities(values: Array, low: Array, high: Array, largest: float, wh
         if not abs(values[i]) <= largest or (whole and values[i] != np.floor(values[i])):
             return i
     return -1
+
+
+@without_numba(_bound_infinities)
+def _bound_infinities_numpy(
+    values: Array, low: Array, high: Array, largest: float, whole: bool
+) -> int:
+    np.copyto(values, np.where(values > 0, high, low), where=np.isinf(values))
+    fits = (abs(values) <= largest) & (values == np.floor(values) if whole else True)
+    return -1 if fits.all() else int(fits.argmin())
 
 
 class SuppliedReading:

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, label_of, range_of

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.modifiers._elementwise import Elementwise

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec, continuous_flags, per_element
 from sensorgym.modifiers._amounts import warn_if_idle

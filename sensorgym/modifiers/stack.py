@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.entity_mask import EntityMask
 from sensorgym.core.labels import Frames

@@ -1,7 +1,7 @@
 """The state of a body, as scenes give it to `BodySensor`."""
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.tables import COS, SIN, X, Y
 
 POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY = FIELDS = (

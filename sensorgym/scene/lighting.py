@@ -1,6 +1,6 @@
 """The lighting of the first-person view, which is the same in 2-D and 3-D scenes."""
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 
 SKY = (150, 190, 230)
 FLOOR = (112, 106, 98)  # of a 2-D scene

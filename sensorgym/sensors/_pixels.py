@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.labels import GRAY, RGB

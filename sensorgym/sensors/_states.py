@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import FLOAT32_MAX, Array
-from sensorgym._numba import light_kernel
+from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec

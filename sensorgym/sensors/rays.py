@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from examples.low_pass import LowPass
-from sensorgym import _numba
+from sensorgym import _jit
 from sensorgym import sensors as s
 from sensorgym.core.portable import PortableBatch
 from sensorgym.core.suite import Suite
@@ -157,7 +157,7 @@ def namespace(form):
 
 def play(script, modify, form, monkeypatch):
     """The modifier's readings of all rows, at each step."""
-    monkeypatch.setattr(_numba, "COMPILES", _numba.COMPILES and form == "numpy kernel")
+    monkeypatch.setattr(_jit, "compiles", lambda: form == "numpy kernel")
     source = Scripted("list" if script.kind == "joined" else script.kind)
     inputs, xp = StepInputs(None, roster=Roster(ROWS)), namespace(form)
     suite = Suite(inputs, modify(s.ConcatSensor([source]) if script.kind == "joined" else source))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.bitmaps import cast_bitmap, to_cells
 from sensorgym.scene._geometry.queries.primitives import INF
 from sensorgym.scene._geometry.storage.tables import COLUMNS, COUNT, START, Tables

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.primitives import INF, Ray, box_span, cast_box
 from sensorgym.scene._geometry.queries.tolerances import EPS
 from sensorgym.scene._geometry.storage.clearance import FAR

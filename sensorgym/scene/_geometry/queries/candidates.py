@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.storage.broadphase import cell_of, wrapped_cell_of
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, to_cells
 from sensorgym.scene._geometry.queries.line_of_sight import sees_cell, sight_reach
 from sensorgym.scene._geometry.queries.primitives import INF, closest_on_line, in_polygon

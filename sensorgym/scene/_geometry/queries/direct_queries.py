@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.queries.overlaps import overlap
 from sensorgym.scene._geometry.queries.primitives import INF
 from sensorgym.scene._geometry.queries.shapes import cast_shape, closest

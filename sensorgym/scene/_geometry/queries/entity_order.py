@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import clearance_at
 from sensorgym.scene._geometry.storage.mirror import ONE_ENTITY
 from sensorgym.scene._geometry.storage.tables import (

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sensorgym._base.arrays import FLOAT32_MAX, Array, Index
-from sensorgym._numba import helper, kernel, prefetch
+from sensorgym._jit import helper, kernel, prefetch
 from sensorgym.scene._geometry.queries.views import rotate_left
 from sensorgym.scene._geometry.storage.tables import ANGLE, COS, OUTSIDE, SIN
 from sensorgym.scene.hits import NO_SHAPE

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import to_cells
 from sensorgym.scene._geometry.queries.primitives import INF, Ray, box_span
 from sensorgym.scene._geometry.queries.query_context import (

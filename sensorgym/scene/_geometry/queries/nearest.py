@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, from_cells, to_cells
 from sensorgym.scene._geometry.queries.entity_order import entity_key, find_rank, has_cells
 from sensorgym.scene._geometry.queries.line_of_sight import sees_entity, sight_reach

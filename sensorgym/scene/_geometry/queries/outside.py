@@ -2,7 +2,7 @@
 
 import math
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.storage.bounds import Edges
 from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,

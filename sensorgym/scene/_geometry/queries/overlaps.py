@@ -6,7 +6,7 @@ each of its edges, as thick as the shape's radius.
 
 import math
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.bitmaps import cell_range, clearance_at, from_cells, to_cells
 from sensorgym.scene._geometry.queries.shapes import cast_shape
 from sensorgym.scene._geometry.storage.tables import (

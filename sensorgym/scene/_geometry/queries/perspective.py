@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper, interpreted, kernel
+from sensorgym._jit import helper, interpreted, kernel
 from sensorgym.scene._geometry.queries.prisms import (
     Optics,
     aim_rays,

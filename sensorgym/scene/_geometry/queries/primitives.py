@@ -8,7 +8,7 @@ import math
 from typing import TypeAlias
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 
 INF = math.inf
 Ray: TypeAlias = tuple[float, float, float, float]  # x, y, dx, dy

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.query_context import Eye, Query
 from sensorgym.scene._geometry.queries.shapes import cast_shape, normal_at, roundoff_of
 from sensorgym.scene._geometry.queries.tolerances import eps_for

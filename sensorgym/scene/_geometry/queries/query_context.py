@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import borrowed, helper, inlined
+from sensorgym._jit import borrowed, helper, inlined
 from sensorgym.scene._geometry.queries.temporary_shapes import (
     Extras,
     ScratchTables,

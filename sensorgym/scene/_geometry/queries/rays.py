@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper, kernel, prefetch
+from sensorgym._jit import helper, kernel, prefetch
 from sensorgym.scene._geometry.queries.bitmap_raymarch import (
     AT,
     DX,

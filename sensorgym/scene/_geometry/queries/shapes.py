@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.bitmaps import cast_bitmap, closest_in_bitmap, to_cells
 from sensorgym.scene._geometry.queries.primitives import (
     INF,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper, inlined
+from sensorgym._jit import helper, inlined
 from sensorgym.scene._geometry.queries.candidates import (
     is_candidate,
     nearby,

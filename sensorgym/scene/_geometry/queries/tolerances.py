@@ -1,6 +1,6 @@
 """Tolerances for hit tests. They scale with a shape's size and its distance from the origin."""
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 
 # A ray this near an edge hits it, so that rounding opens no gap at a corner or along a face. It is
 # in cells for a bitmap or a grid, and in world units for a shape (less for one smaller than 1).

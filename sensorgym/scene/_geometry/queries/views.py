@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene._geometry.queries.query_context import Eye
 from sensorgym.scene._geometry.queries.tolerances import roundoff_at
 from sensorgym.scene._geometry.storage.tables import Tables, corner, corner_count, to_world

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene.hits import TooManyCopiesError
 
 _MAX_COPIES = 100_000

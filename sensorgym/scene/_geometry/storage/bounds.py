@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from sensorgym._base import checks
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene.arguments import finite
 from sensorgym.scene.colors import pack, tag_color
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.storage.bounds import Bounds
 from sensorgym.scene._geometry.storage.tables import ACTIVE, BOUND, UNINDEXED, Tables, X, Y
 

@@ -7,7 +7,7 @@ solid cell, 1 for its eight neighbours, and so on.
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 
 FAR = 255
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.broadphase import unindex
 from sensorgym.scene._geometry.storage.store import MAX_SCANNED, Store, grown
 from sensorgym.scene._geometry.storage.tables import (

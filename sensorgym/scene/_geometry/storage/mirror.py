@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene._geometry.storage.broadphase import unindex
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import (

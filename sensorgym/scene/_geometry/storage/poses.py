@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, interpreted, kernel
+from sensorgym._jit import helper, interpreted, kernel
 from sensorgym.scene._geometry.storage.broadphase import unindex
 from sensorgym.scene._geometry.storage.tables import ANGLE, COS, SIN, Tables, X, Y
 

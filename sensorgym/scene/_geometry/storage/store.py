@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import interpreted
+from sensorgym._jit import interpreted
 from sensorgym.scene._geometry.storage.bounds import Bounds, pack_edges
 from sensorgym.scene._geometry.storage.broadphase import rebuild
 from sensorgym.scene._geometry.storage.clearance import clearance

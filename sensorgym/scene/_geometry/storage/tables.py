@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 
 CIRCLE, SEGMENT, BOX, POLYGON, BITMAP = range(5)
 

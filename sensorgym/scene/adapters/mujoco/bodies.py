@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
 from sensorgym.scene.adapters.mujoco.primitives import Vector, along
 from sensorgym.scene.adapters.mujoco.simulation import Simulation

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene.adapters.mujoco.primitives import (
     Arrays,
     Vector,

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 
 PLANE, HEIGHT_FIELD, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = range(8)  # mjtGeom
 Span = tuple[float, float]  # where a line enters and leaves a solid; backwards if it misses

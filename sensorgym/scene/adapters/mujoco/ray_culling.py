@@ -8,7 +8,7 @@ its direction.
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._numba import helper
+from sensorgym._jit import helper
 from sensorgym.scene.adapters.mujoco.primitives import Vector, along, dot, vector_at
 
 GEOM, _WINDOW, _RAYS, JOB_SIZE = 0, 1, 5, 23  # offsets in a job, and its length

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, kernel
+from sensorgym._jit import helper, kernel
 from sensorgym.scene.adapters.mujoco.flexes import cast_grid_at_flexes
 from sensorgym.scene.adapters.mujoco.observer import Axes, Observer, Visibility
 from sensorgym.scene.adapters.mujoco.primitives import (

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene.adapters.mujoco.flexes import cast_rays_at_flexes
 from sensorgym.scene.adapters.mujoco.observer import Visibility
 from sensorgym.scene.adapters.mujoco.primitives import (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import helper, inlined, kernel
+from sensorgym._jit import helper, inlined, kernel
 from sensorgym.scene.adapters.mujoco.primitives import (
     Arrays,
     Vector,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.tables import SEGMENT
 from sensorgym.scene.arguments import MAX_FEATURE
 

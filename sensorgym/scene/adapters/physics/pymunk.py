@@ -10,7 +10,7 @@ import pymunk
 from pymunk import batch
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 from sensorgym.scene.adapters.physics.pymunk_watch import watch_class
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.tables import POLYGON
 from sensorgym.scene.adapters.arguments import is_constant
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted

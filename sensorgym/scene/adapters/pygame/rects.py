@@ -11,7 +11,7 @@ import numpy as np
 import pygame
 
 from sensorgym._base.arrays import Array
-from sensorgym._numba import kernel
+from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.mirror import NOTHING
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.env_reader import UnreadableError
