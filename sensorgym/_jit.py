@@ -63,7 +63,7 @@ def interpreted(function: _F) -> _F:
 def compiled_now(function: _F) -> _F:
     """What a decorated function stands for: numba's function, or else its Python version."""
     deferred = cast(_Deferred, function)
-    return cast(_F, deferred.compiled if compiles() else deferred.python)
+    return cast(_F, deferred.compiled if _compiler() else deferred.python)
 
 
 def compiles() -> bool:
@@ -97,7 +97,7 @@ class _Deferred:
 
     def __getattr__(self, name: str) -> Any:
         """numba reads a function's attributes to inline it."""
-        if name.startswith("_") or not compiles():
+        if name.startswith("_") or not _compiler():
             raise AttributeError(name)
         return getattr(self.compiled, name)
 

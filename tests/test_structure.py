@@ -100,7 +100,7 @@ def test_every_built_in_is_a_batch_sensor_and_every_modifier_has_a_transform():
 
 @pytest.mark.parametrize(
     "path",
-    [*(ROOT / f"sensorgym/envs/{name}.py" for name in SCENES), *sorted(ROOT.glob("examples/*.py"))],
+    [*(ROOT / f"sensorgym/envs/{name}.py" for name in SCENES), *sorted(ROOT.glob("examples/**/*.py"))],
     ids=lambda path: path.name,
 )
 def test_what_is_meant_to_be_copied_imports_only_public_names(path):

@@ -1,13 +1,22 @@
 """Imports of optional dependencies."""
 
+import contextlib
 import importlib
+from collections.abc import Iterator
 from typing import Any
 
 
 def require(module: str, extra: str) -> Any:
     """Import a module, or raise an ImportError that names the extra that brings it."""
-    try:
+    with needing(module, extra):
         return importlib.import_module(module)
+
+
+@contextlib.contextmanager
+def needing(module: str, extra: str) -> Iterator[None]:
+    """Like `require`, around an import statement, which tools such as PyInstaller can follow."""
+    try:
+        yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{module} is not installed. It comes with the extra sensorgym[{extra}]: "

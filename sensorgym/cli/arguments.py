@@ -31,15 +31,24 @@ def add_env(parser: argparse.ArgumentParser, more_help: str = "") -> None:
     )
 
 
-def add_policy(parser: argparse.ArgumentParser, default: str, *more_choices: str) -> None:
+def add_policy(
+    parser: argparse.ArgumentParser,
+    default: str,
+    *more_choices: str,
+    file: str = "an exported agent",
+) -> None:
     """Add ``--policy``, ``--statistics`` and ``--seed``."""
-    names = ", ".join((*more_choices, "random", "expert"))
+    names = ", ".join((*more_choices, "random", "expert", f"{file} FILE.onnx"))
     parser.add_argument("--policy", help=f"{names}, or module:function (default: {default})")
+    add_statistics(parser)
+    seed = functools.partial(_int_at_least, minimum=0)
+    parser.add_argument("--seed", type=seed, default=0, help="of the first episode (default: 0)")
+
+
+def add_statistics(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--statistics", metavar="FILE", help="the policy's statistics, for sensors with normalize"
     )
-    seed = functools.partial(_int_at_least, minimum=0)
-    parser.add_argument("--seed", type=seed, default=0, help="of the first episode (default: 0)")
 
 
 def add_count(parser: argparse.ArgumentParser, option: str, default: int | None, text: str) -> None:

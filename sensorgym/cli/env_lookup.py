@@ -50,6 +50,8 @@ def gymnasium_id(argument: str) -> str | None:
     """The full Gymnasium id for ENV, or None. For ``module:Id`` it imports the module first."""
     if argument.lower().endswith(".demo"):
         raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {argument}")
+    if argument.lower().endswith(".onnx"):
+        raise ValueError(f"expected an env id, found a model. Use: ENV --policy {argument}")
     module, colon, env_id = argument.rpartition(":")
     if colon:
         import_module(module)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sensorgym._base import checks
+from sensorgym.cli.agent_player import names_onnx, sensors_to_show
 from sensorgym.cli.env_lookup import make_env
 from sensorgym.cli.user_imports import import_module
 
@@ -19,15 +20,25 @@ def open_env(
 
     With ``multi_agent``, ENV may also be a PettingZoo id or a function. With ``view_only``, sensors
     that normalise need no statistics file, unless the user's own policy acts on their readings.
+    If that is an exported agent, the sensors are by default those that it measures with.
     """
-    with contextlib.closing(make_with_sensors(args, multi_agent)) as env:
+    agent_file = args.policy if view_only and names_onnx(args.policy) else None
+    with contextlib.closing(make_with_sensors(args, multi_agent, agent_file)) as env:
         if "statistics" in args:
-            allow_empty = view_only and args.policy in (None, "keyboard", "random", "expert")
+            allow_empty = view_only and args.policy in (
+                agent_file,
+                None,
+                "keyboard",
+                "random",
+                "expert",
+            )
             freeze_statistics(env, args.statistics, allow_empty)
         yield env
 
 
-def make_with_sensors(args: argparse.Namespace, multi_agent: bool = False) -> Any:
+def make_with_sensors(
+    args: argparse.Namespace, multi_agent: bool = False, agent_file: str | None = None
+) -> Any:
     """Make the env with its sensors, but load no statistics. The caller must close it."""
     from sensorgym.files import load_sensors
     from sensorgym.inspector.wrapping import is_team, team_with_sensors, with_sensors, wrapper_for
@@ -36,10 +47,15 @@ def make_with_sensors(args: argparse.Namespace, multi_agent: bool = False) -> An
         import_module(module)
     env = make_env(args.env, multi_agent)  # First, as the sensor file may name its classes.
     try:
-        if args.sensors is not None:
-            sensors, scene = load_sensors(args.sensors)
-            with checks.within_memory(args.sensors):
-                return wrapper_for(env)(env, sensors, scene=scene)
+        if (path := args.sensors or agent_file) is not None:
+            sensors, scene = load_sensors(path) if args.sensors else sensors_to_show(path, env)
+            if sensors:
+                with checks.within_memory(path):
+                    return wrapper_for(env)(
+                        env, sensors, scene=scene, flatten=getattr(args, "flatten", False)
+                    )
+        if getattr(args, "flatten", False):
+            return wrapper_for(env)(env, flatten=True)
         return team_with_sensors(env) if is_team(env) else with_sensors(env)
     except BaseException:
         env.close()
@@ -74,3 +90,8 @@ def headless() -> Iterator[None]:
     finally:
         for name in added:
             os.environ.pop(name, None)
+
+
+def find_agent(env: Any, name: str | None) -> Any:
+    """The agent with this name. An agent's id may be a number, and the argument is a string."""
+    return next((it for it in getattr(env, "possible_agents", ()) if str(it) == name), name)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sensorgym.cli import arguments
+from sensorgym.cli.agent_player import names_onnx
 
 
 def add_onnx_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +18,18 @@ def add_onnx_arguments(parser: argparse.ArgumentParser) -> None:
 
 def onnx_players(args: argparse.Namespace, env: Any) -> Any:
     """A player for the model, or a dict with one per agent. None if the policy is no model."""
+    from sensorgym.deploy.agent_file import is_agent_file
     from sensorgym.inspector.wrapping import is_team
 
-    if not (args.policy or "").lower().endswith(".onnx"):
+    if not names_onnx(args.policy):
         if args.deterministic or args.rescale is not None:
             raise ValueError("--deterministic and --rescale are for --policy FILE.onnx")
         return None
+    if is_agent_file(args.policy):
+        raise ValueError(
+            f"{args.policy} is an exported agent, which holds its sensors. importance replaces "
+            "what a policy observes, so it needs the policy alone, as module:function."
+        )
     if is_team(env):
         return {agent: _OnnxPlayer(args, env, agent) for agent in env.possible_agents}
     return _OnnxPlayer(args, env, None)

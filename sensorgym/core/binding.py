@@ -2,6 +2,8 @@
 
 import copy
 from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import is_ours
@@ -11,9 +13,26 @@ from sensorgym.core.row_by_row import RowByRow
 from sensorgym.core.sensor import Sensor, has_overlay
 from sensorgym.core.skipping import Schedule
 from sensorgym.core.stage import Stage
-from sensorgym.core.supplied import NoWorldAccess, Supply
+from sensorgym.core.supplied import NoWorldAccess
 from sensorgym.core.world_access import WorldAccess
 from sensorgym.sources.step_inputs import StepInputs
+
+
+class StandIns(Protocol):
+    """Replaces some sensors of a suite, such as those whose readings are supplied."""
+
+    def check_names(self, sensors: Sequence[Sensor]) -> None:
+        """Raise unless every name that it was given means one of these sensors."""
+
+    def stand_in_for(
+        self, chain: Sequence[Sensor], without_env: Callable[[Sensor], Stage]
+    ) -> BatchSensor | None:
+        """What writes the readings of a chain's last sensor in its place, if anything does.
+
+        Args:
+            chain: The sensor, after all those around it.
+            without_env: Makes a stage that has a sensor's spec, but cannot measure.
+        """
 
 
 class Binder:
@@ -25,19 +44,23 @@ class Binder:
     """
 
     def __init__(
-        self, inputs: StepInputs, worlds: WorldAccess, episode_keys: Array, supply: Supply | None
+        self,
+        inputs: StepInputs,
+        worlds: WorldAccess,
+        episode_keys: Array,
+        stand_ins: StandIns | None,
     ) -> None:
         self.stages: list[Stage] = []
         self.schedules: list[Schedule] = []
         self._inputs, self._worlds, self._episode_keys = inputs, worlds, episode_keys
-        self._supply = supply
+        self._stand_ins = stand_ins
         self._chain: list[Sensor] = []  # the sensor that is being bound, after those around it
         self._kinds: Counter[str] = Counter()
 
     def bind(self, sensor: Sensor, every: int = 1) -> Stage:
         """The stage of a sensor whose reading is needed every so many steps."""
         self._chain.append(sensor)
-        stand_in = self._supply and self._supply.stand_in_for(self._chain, self._without_env)
+        stand_in = self._stand_ins and self._stand_ins.stand_in_for(self._chain, self._without_env)
         batch = Batch(sensor._owner, self._inputs, self._worlds, self._episode_keys)
         stage = Stage(sensor, stand_in or self._implementation(sensor), batch, self.bind)
         # A random stream is named after its sensor, its kind and how many of that kind came before.

@@ -154,12 +154,12 @@ def _check_portable(suite: Suite, steps: int, xp: Any) -> None:
     states: dict[Stage, Any] = {stage: {} for stage in batches}
 
     def compare() -> None:
-        began, advancing = xp.asarray(suite.inputs.began.copy()), xp.asarray([True])
+        began = xp.asarray(suite.inputs.began.copy())
         for stage, batch in batches.items():
             readings = [xp.asarray(inner.out.copy()) for inner in stage.inner]
             problem = f"{stage.sensor._owner} must be portable"
             try:
-                states[stage], out = batch.step(states[stage], readings, began, advancing)
+                states[stage], out = batch.step(states[stage], readings, began)
             except Exception as error:
                 raise AssertionError(f"{problem}, found that it fails: {error}") from error
             if not np.allclose(found := np.from_dlpack(out), stage.out, rtol=1e-5, atol=1e-6):

@@ -1,4 +1,4 @@
-"""Settings and specs as JSON holds them, for files that are compared and never rebuilt from."""
+"""Settings and specs as JSON holds them. Settings in this form are only compared."""
 
 import math
 from typing import Any
@@ -7,7 +7,12 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import to_record
-from sensorgym.core.spec import ObservationSpec, continuous_flags
+from sensorgym.core.spec import (
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+    continuous_flags,
+)
 
 
 def spec_record(spec: ObservationSpec) -> dict[str, Any]:
@@ -15,16 +20,30 @@ def spec_record(spec: ObservationSpec) -> dict[str, Any]:
     return {
         "shape": spec.shape,
         "dtype": str(spec.dtype),
-        "low": _bound(spec.low),
-        "high": _bound(spec.high),
+        "low": shortest(spec.low),
+        "high": shortest(spec.high),
         "dimension_properties": [kind.name for kind in spec.dimension_properties],
         "observation_type": spec.observation_type.name,
         "labels": spec.labels,
-        "continuous": _bound(continuous_flags(spec)),
+        "continuous": shortest(continuous_flags(spec)),
     }
 
 
-def _bound(values: Array) -> Any:
+def spec_from_record(record: Any) -> ObservationSpec:
+    """The spec whose `spec_record` this is the `json_form` of."""
+    return ObservationSpec(
+        record["shape"],
+        record["dtype"],
+        np.array(record["low"], record["dtype"]),
+        np.array(record["high"], record["dtype"]),
+        [DimensionProperty[name] for name in record["dimension_properties"]],
+        ObservationType[record["observation_type"]],
+        record["labels"],
+        record["continuous"],
+    )
+
+
+def shortest(values: Array) -> Any:
     """The values without the leading axes along which they repeat; they broadcast back."""
     while values.ndim and (values == values[0]).all():
         values = np.asarray(values[0])

@@ -35,7 +35,9 @@ class Cell:
         xp, self.is_assigned = self._xp, True
         if isinstance(value, np.ndarray) and not isinstance(self.array, np.ndarray):
             raise TypeError("it made a NumPy array. Call the functions of batch.xp instead of np's")
-        self.array = xp.broadcast_to(xp.astype(xp.asarray(value), self.dtype), self.shape)
+        self.array = _broadcast(
+            xp, xp.astype(xp.asarray(value), self.dtype), self.array, self.shape[1:]
+        )
 
 
 class PortableBatch(Batch):
@@ -63,7 +65,7 @@ class PortableBatch(Batch):
             self._loaded_moments = [self._converted(it[0] if is_list else it) for it in table]
 
     def step(
-        self, state: Mapping[Any, Any], readings: Sequence[Any], began: Any, advancing: Any
+        self, state: Mapping[Any, Any], readings: Sequence[Any], began: Any, advancing: Any = None
     ) -> tuple[dict[Any, Any], Any]:
         """The next state, and the stage's readings.
 
@@ -72,21 +74,22 @@ class PortableBatch(Batch):
             readings: Those of each sensor that the stage includes.
             began: For each row, whether its episode begins.
             advancing: For each row, False if it is on hold. Such a row keeps its state and is left
-                out of the moments. Its reading means nothing.
+                out of the moments. Its reading means nothing. By default no row is on hold.
         """
         xp, stage = self.xp, self._stage
         self._before, self._after, self._cells = state, dict(state), dict[Any, Cell]()
         self._readings, self._began, self._advancing = readings, began, advancing
         dtype = self._converted(np.zeros(1, stage.spec.dtype)).dtype
         rounds = self._is_checked and stage.spec.dtype.kind != "f"
-        shape = (began.shape[0], *stage.spec.shape)
-        out = Cell(xp, xp.zeros(shape, dtype=self._float if rounds else dtype))
+        out = Cell(xp, self._zeros(stage.spec.shape, self._float if rounds else dtype))
         stage.implementation.write_batch(self, out)  # type: ignore[arg-type]
         if not out.is_assigned:
             raise self.error("it never assigned its result, as in out[...] = result")
         for name, cell in self._cells.items():
-            kept = state.get(name, xp.zeros_like(cell.array))
-            self._after[name] = xp.where(self.per_row(advancing, kept), cell.array, kept)
+            self._after[name] = cell.array
+            if advancing is not None:
+                kept = state.get(name, xp.zeros_like(cell.array))
+                self._after[name] = xp.where(self.per_row(advancing, kept), cell.array, kept)
         result = xp.round(out.array) if rounds else out.array
         if self._is_checked:
             bounds = (self._converted(it) for it in (stage.spec.low, stage.spec.high))
@@ -117,29 +120,38 @@ class PortableBatch(Batch):
     def state(self, name: Any, shape: Axes = (), *, dtype: Any = None) -> Any:
         if name not in self._cells:
             xp, dtype = self.xp, self._float if dtype is None else dtype
-            zeros = xp.zeros((self._began.shape[0], *self._checked_shape(shape)), dtype=dtype)
-            kept = self._before.get(name, zeros)
-            self._cells[name] = Cell(xp, xp.where(self.per_row(self._began, kept), zeros, kept))
+            kept = self._before.get(name, self._zeros(self._checked_shape(shape), dtype))
+            zero = xp.zeros((), dtype=dtype)
+            self._cells[name] = Cell(xp, xp.where(self.per_row(self._began, kept), zero, kept))
         return self._cells[name]
 
     def moments(self) -> Any:
         xp = self.xp
         if not self._stage.moments:
             return super().moments()  # It says what is missing.
-        if _MOMENTS[0] not in self._after:
-            self._after.update(zip(_MOMENTS, self._loaded_moments, strict=True))
         if self._moments_are_due and not self._stage.moments.frozen:
             self._moments_are_due = False
             self._after.update(zip(_MOMENTS, self._with_new_rows(), strict=True))
-        count, mean, squares = (self._after[name] for name in _MOMENTS)
+        count, mean, squares = self._table()
         variance = xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))
         return mean, variance
 
+    def _zeros(self, shape: Sequence[int], dtype: Any) -> Any:
+        """Zeros of this shape for each row."""
+        row = self.xp.zeros((1, *shape), dtype=dtype)
+        return _broadcast(self.xp, row, self.per_row(self._began, row), shape)
+
+    def _table(self) -> list[Any]:
+        """The count, mean and squares. They are part of the state only once they have learnt."""
+        return list(map(self._after.get, _MOMENTS, self._loaded_moments))
+
     def _with_new_rows(self) -> tuple[Any, Any, Any]:
         """The moments with this step's values, by Chan's formula for merging two samples."""
-        xp, (count, mean, squares) = self.xp, (self._after[name] for name in _MOMENTS)
+        xp, (count, mean, squares) = self.xp, self._table()
         values = xp.astype(self._readings[0], self._float)
-        counts = self.present & self._is_continuous & self.per_row(self._advancing, values)
+        counts = self.present & self._is_continuous
+        if self._advancing is not None:
+            counts = counts & self.per_row(self._advancing, values)
         # All rows of an entity list share their moments.
         axes = (0, 1) if self._included[0].spec.dimension_properties == ENTITIES else (0,)
 
@@ -168,6 +180,15 @@ class PortableBatch(Batch):
 
     def _converted(self, value: Any) -> Any:
         return self.xp.asarray(value.copy()) if isinstance(value, np.ndarray) else value
+
+
+def _broadcast(xp: Any, array: Any, like: Any, shape: Sequence[int]) -> Any:
+    """An array of this shape for each row of ``like``."""
+    if like.shape[0] is not None:
+        return xp.broadcast_to(array, (like.shape[0], *shape))
+    if array.shape == (None, *shape):  # A graph learns the number of rows only when it runs.
+        return array
+    return xp.reshape(xp.broadcast_arrays(array, like)[0], (-1, *shape))
 
 
 def _members(mask: EntityMask) -> tuple[Any, Any, Any]:

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 from sensorgym._base import checks
@@ -241,6 +241,20 @@ class Sensor(Description, abstract=True):
 def name_of(sensor: Sensor) -> str:
     """A sensor's key in the observation."""
     return sensor._name
+
+
+def measures(sensor: Sensor) -> bool:
+    """Whether a sensor takes its own readings, as no modifier or `ConcatSensor` does."""
+    return not sensor._inner_sensors
+
+
+def chains_of(sensors: Sequence[Sensor], around: Sequence[Sensor] = ()) -> Iterator[list[Sensor]]:
+    """For each measuring sensor, the sensors that hold it, outermost first, and then itself."""
+    for sensor in sensors:
+        if sensor._inner_sensors:
+            yield from chains_of(sensor._inner_sensors, [*around, sensor])
+        else:
+            yield [*around, sensor]
 
 
 def has_overlay(sensor: Sensor) -> bool:

@@ -35,7 +35,7 @@ def load_sensors(path: FilePath) -> tuple[list[Sensor], SceneAdapter | None]:
         return parse(read_text(path, MAX_BYTES))
 
 
-def parse(text: str) -> tuple[list[Sensor], SceneAdapter | None]:
+def parse(text: str, may_be_empty: bool = False) -> tuple[list[Sensor], SceneAdapter | None]:
     """The sensors and the adapter in the text of a sensor file."""
     document = _document(text)
     check_version(document.get("version", VERSION), VERSION)
@@ -46,7 +46,7 @@ def parse(text: str) -> tuple[list[Sensor], SceneAdapter | None]:
                 + checks.closest(key, _KEYS)
             )
     records = document.get("sensors", [])
-    if not isinstance(records, list) or not records:
+    if not isinstance(records, list) or not (records or may_be_empty):
         found = "[sensors] in single brackets" if isinstance(records, dict) else "none"
         raise ValueError(f"expected a [[sensors]] table for each sensor, found {found}")
     sensors = []
@@ -54,7 +54,8 @@ def parse(text: str) -> tuple[list[Sensor], SceneAdapter | None]:
         with naming(f"sensor {number}"):
             _check_depth(record)
             sensors.append(from_record(Sensor, record))
-    check_sensors("[[sensors]]", sensors)
+    if sensors:
+        check_sensors("[[sensors]]", sensors)
     with naming("[scene]"):
         _check_depth(document.get("scene"))
         adapter = from_record(SceneAdapter, document["scene"]) if "scene" in document else None

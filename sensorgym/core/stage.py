@@ -129,6 +129,11 @@ class Stage:
         return self.batch._uses_world
 
     @property
+    def roots(self) -> set[str]:
+        """How the paths that it has read so far begin, such as ``"obs"`` and ``"action"``."""
+        return {path.partition(".")[0] for path in self.batch._readers}
+
+    @property
     def is_supplied(self) -> bool:
         """Whether any of its readings come from the caller, as those of a real sensor do."""
         return self.batch._is_supplied

@@ -16,7 +16,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import SensorWarning
-from sensorgym.core.binding import Binder
+from sensorgym.core.binding import Binder, StandIns
 from sensorgym.core.flat import divisor_of, flat_spec, slices
 from sensorgym.core.last_step import LastStep, refresh_world
 from sensorgym.core.random import RowRandom
@@ -26,7 +26,6 @@ from sensorgym.core.skipping import Schedule, rows_to_skip
 from sensorgym.core.splitting import Form
 from sensorgym.core.stage import Stage
 from sensorgym.core.statistics import Statistics
-from sensorgym.core.supplied import Supply
 from sensorgym.core.trainer_keys import warn_of_misread_names
 from sensorgym.core.world_access import SceneSource, WorldAccess
 from sensorgym.scene.adapter import SceneAdapter
@@ -66,7 +65,7 @@ class Suite:
         sensors: SensorSource,
         flatten: bool = False,
         scene: SceneSource = None,
-        supply: Supply | None = None,
+        stand_ins: StandIns | None = None,
     ) -> None:
         sensors, scene = resolve(sensors, scene)
         sensors = default_sensors(inputs) if sensors is None else sensors
@@ -74,14 +73,14 @@ class Suite:
         self.sensors = check_sensors(_OWNER, [sensors] if alone else sensors)
         if checks.flag(_OWNER, "flatten", flatten):
             checks.elements(_OWNER, sum(sensor._least_size for sensor in self.sensors))
-        if supply:
-            supply.check_names(self.sensors)
+        if stand_ins:
+            stand_ins.check_names(self.sensors)
         self.inputs, self.worlds = inputs, WorldAccess(inputs, scene)
         # The rows of a vector env differ by their seeds. Agents share a seed, and differ by name.
         self._episodes = RowRandom([f"sensors.{agent}" for agent in inputs.roster.agents])
         self._schedules: list[Schedule] = []
         self.stages: list[Stage] = []
-        self.outputs = {sensor._name: self._bind(sensor, supply) for sensor in self.sensors}
+        self.outputs = {sensor._name: self._bind(sensor, stand_ins) for sensor in self.sensors}
         self.specs = {name: stage.spec for name, stage in self.outputs.items()}
         self.form: Form = "flat" if flatten else "box" if alone else "dict"
         self.statistics = Statistics(self.outputs)
@@ -203,8 +202,8 @@ class Suite:
         reason = ": an error cut the last step or reset short, so the sensors are out of step"
         return ResetNeededError(f"call reset() before {call}{reason if self.failed else ''}")
 
-    def _bind(self, sensor: Sensor, supply: Supply | None) -> Stage:
-        binder = Binder(self.inputs, self.worlds, self._episodes.state, supply)
+    def _bind(self, sensor: Sensor, stand_ins: StandIns | None) -> Stage:
+        binder = Binder(self.inputs, self.worlds, self._episodes.state, stand_ins)
         with checks.within_memory(sensor._owner):
             binder.bind(sensor)
         self._schedules += binder.schedules

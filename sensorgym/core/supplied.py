@@ -1,7 +1,7 @@
 """Sensors whose measurements the caller supplies, as a robot does with a real scan."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.modifier import Modifier, method_of
-from sensorgym.core.sensor import Sensor
+from sensorgym.core.sensor import Sensor, chains_of
 from sensorgym.core.stage import Stage
 from sensorgym.core.supplied_reading import SuppliedReading, SuppliedSensor
 from sensorgym.core.world_access import WorldAccess
@@ -36,7 +36,7 @@ class Supply:
     ) -> None:
         names = _checked_names("supplied", supplied)
         self._readings: dict[str, list[SuppliedReading]] = {name: [] for name in names}
-        self._missing = _checked_missing({} if missing is None else missing, names)
+        self._missing = checked_missing(_OWNER, missing, names)
         self._keep_delays = keep_delays
         if isinstance(keep_delays, bool | np.bool_):
             self._keep_delays = bool(keep_delays)
@@ -47,7 +47,9 @@ class Supply:
         """Raise unless every name that was given means one of these sensors."""
         _check_names(list(self._readings), sensors)
         if isinstance(self._keep_delays, tuple):
-            _check_among("keep_delays", self._keep_delays, self._supplied_in(_chains(sensors)))
+            _check_among(
+                _OWNER, "keep_delays", self._keep_delays, self._supplied_in(chains_of(sensors))
+            )
 
     def stand_in_for(
         self, chain: Sequence[Sensor], without_env: Callable[[Sensor], Stage]
@@ -59,7 +61,8 @@ class Supply:
         names = [name for name in _names(chain) if name in self._readings]
         if sensor._inner_sensors or not names:
             return None
-        reading = SuppliedReading(without_env(sensor), names[0], self._missing.get(names[0]))
+        own, missing = without_env(sensor), self._missing.get(names[0])
+        reading = SuppliedReading(sensor._owner, names[0], own.spec, own.batch.saturates, missing)
         self._readings[names[0]].append(reading)
         return SuppliedSensor(reading)
 
@@ -102,7 +105,7 @@ class Supply:
     def _drops_delay(self, chain: Sequence[Any]) -> bool:
         """Whether a chain ends in a delay that only imitates the latency of a real sensor."""
         *outer, delay = chain
-        if not (supplied := self._supplied_in(_chains([delay], outer))):
+        if not (supplied := self._supplied_in(chains_of([delay], outer))):
             return False
         if isinstance(self._keep_delays, tuple):
             return set(self._keep_delays).isdisjoint(supplied)
@@ -146,26 +149,28 @@ def _checked_names(field: str, value: Any) -> tuple[str, ...]:
     return names
 
 
-def _checked_missing(missing: Any, supplied: Sequence[str]) -> dict[str, float]:
+def checked_missing(owner: str, missing: Any, supplied: Sequence[str]) -> dict[str, float]:
+    """The argument ``missing``: by a sensor's name, the value that NaN stands for."""
+    missing = {} if missing is None else missing
     if not isinstance(missing, Mapping):
         raise TypeError(
-            f"{_OWNER}: missing must be a dict from a sensor's name to the value that NaN stands "
+            f"{owner}: missing must be a dict from a sensor's name to the value that NaN stands "
             f"for, found {checks.show(missing)}"
         )
-    _check_among("missing", missing, supplied)
+    _check_among(owner, "missing", missing, supplied)
     return {
         name: value
         if isinstance(value, float) and math.isinf(value)
-        else checks.number(_OWNER, f"missing[{name!r}]", value)
+        else checks.number(owner, f"missing[{name!r}]", value)
         for name, value in missing.items()
     }
 
 
-def _check_among(field: str, names: Iterable[str], supplied: Sequence[str]) -> None:
+def _check_among(owner: str, field: str, names: Iterable[str], supplied: Sequence[str]) -> None:
     for name in names:
         if name not in supplied:
             raise ValueError(
-                f"{_OWNER}: {field} must name supplied sensors, found {name!r}."
+                f"{owner}: {field} must name supplied sensors, found {name!r}."
                 + checks.closest(name, supplied)
             )
 
@@ -181,18 +186,9 @@ def _names(around: Sequence[Sensor]) -> list[str]:
     return list(dict.fromkeys([*own, *(".".join([*path, name]) for name in own)]))
 
 
-def _chains(sensors: Sequence[Sensor], around: Sequence[Sensor] = ()) -> Iterator[list[Sensor]]:
-    """For each measuring sensor, the sensors that hold it, outermost first, and then itself."""
-    for sensor in sensors:
-        if sensor._inner_sensors:
-            yield from _chains(sensor._inner_sensors, [*around, sensor])
-        else:
-            yield [*around, sensor]
-
-
 def _check_names(supplied: list[str], sensors: Sequence[Sensor]) -> None:
     """Raise if a supplied name is unknown or ambiguous, or if two names mean the same sensor."""
-    found = [(_names(chain), chain) for chain in _chains(sensors)]
+    found = [(_names(chain), chain) for chain in chains_of(sensors)]
     for name in supplied:
         named = [(names[-1], chain[-1]) for names, chain in found if name in names]
         parts = [names[-1] for names, chain in found if any(it._name == name for it in chain)]

@@ -1,17 +1,19 @@
 """Checks the readings that a caller supplies for one sensor, and fills their gaps."""
 
 import math
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import SensorWarning
 from sensorgym._jit import kernel, without_numba
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.spec import ObservationSpec, continuous_flags, label_of, per_element
-from sensorgym.core.stage import Stage
 from sensorgym.core.writer import WriteError, numbers
 
 _LONGEST_GAP = 5  # steps in a row at which NaN may keep an element's last value
@@ -41,15 +43,23 @@ class SuppliedReading:
     """The next reading of a supplied sensor, from when the caller gives it until the update.
 
     Args:
-        own: A stage of the sensor itself, for its spec.
+        owner: What messages call the sensor.
         name: The name by which the sensor is supplied.
+        spec: The spec of its measurement.
+        saturates: For the lower and the upper bounds, whether values stop there.
         missing: The value that NaN stands for, if there is one.
     """
 
-    def __init__(self, own: Stage, name: str, missing: float | None) -> None:
-        self.spec, self._name, self._missing = own.spec, name, missing
-        self._owner = own.sensor._owner
-        self.saturates = at_low, at_high = own.batch.saturates
+    def __init__(
+        self,
+        owner: str,
+        name: str,
+        spec: ObservationSpec,
+        saturates: tuple[bool, bool],
+        missing: float | None,
+    ) -> None:
+        self._owner, self._name, self.spec, self._missing = owner, name, spec, missing
+        self.saturates = at_low, at_high = saturates
         self._range = (  # where each element stops
             np.where(at_low, self.spec.low.ravel(), -np.inf).astype(np.float64),
             np.where(at_high, self.spec.high.ravel(), np.inf).astype(np.float64),
@@ -57,14 +67,15 @@ class SuppliedReading:
         self._flags = self.spec.entities.flag_elements() if self.spec.entities else None
         self._whole = self.spec.dtype.kind != "f"
         self._largest = float(np.finfo(np.float64 if self._whole else self.spec.dtype).max)
-        self._last = self._next = own.out[0].ravel()
+        self._last: Array = np.zeros(spec.size, spec.dtype)
+        self._next = self._last
         # For each element, at how many steps in a row it was NaN. None is for zeros.
         self._gaps: Array | None = None
         self._next_gaps: Array | None = None
         self._warned = False
 
     def take(self, value: Any, began: bool) -> None:
-        """Check a reading, and keep it for `write`."""
+        """Check a reading, and keep it for `accept`."""
         values = self._as_array(value).flatten()
         self._clear_absent(values)
         if began:
@@ -79,18 +90,22 @@ class SuppliedReading:
                     raise self._refusal(wrong, values[wrong])
         self._next = values
 
-    def write(self, batch: Batch, out: Array) -> None:
-        """Give the one row the reading that was taken."""
-        self._last = batch.fit(self._next[None])[0]
-        out[0] = self._last.reshape(out.shape[1:])
-        self._gaps = self._next_gaps
+    def accept(self, fit: Callable[[Array], Array]) -> Array:
+        """The reading that was taken, flat. ``fit`` gives a row the spec's dtype and range."""
+        reading: Array = fit(self._next[None])[0]
+        self._last, self._gaps = reading, self._next_gaps
         if self._gaps is not None and not self._warned:
             self._warned = True
             message = (
                 f"{label_of(self.spec, int(self._gaps.argmax()))!r} is NaN. Such an element keeps "
                 f"its last value for up to {_LONGEST_GAP} steps, from here on without a warning."
             )
-            batch.warn(message, 0)
+            warnings.warn(str(self._error(message)), SensorWarning, stacklevel=2)
+        return reading
+
+    def note(self, measured: Array) -> None:
+        """Take a reading that was measured in place of a supplied one, as the last."""
+        self._last, self._gaps = measured.ravel(), None
 
     def _as_array(self, value: Any) -> Array:
         if isinstance(value, np.ma.MaskedArray):
@@ -173,4 +188,4 @@ class SuppliedSensor(BatchSensor, abstract=True):
         return self.reading.spec
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        self.reading.write(batch, out)
+        out[0] = self.reading.accept(batch.fit).reshape(out.shape[1:])

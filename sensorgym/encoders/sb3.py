@@ -10,6 +10,7 @@ from sensorgym.sensors import ObservationSpec
 
 require("stable_baselines3", "sb3")
 
+import torch  # noqa: E402
 from stable_baselines3.common.preprocessing import is_image_space  # noqa: E402
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor  # noqa: E402
 from torch import Tensor  # noqa: E402
@@ -58,7 +59,7 @@ class SpecExtractor(BaseFeaturesExtractor):
         for name, transposed in self._images.items():
             is_dict = isinstance(observations, Mapping)
             image = observations[name] if is_dict else observations
-            if image.max() > 1:
+            if not torch.compiler.is_compiling() and image.max() > 1:
                 raise ValueError(
                     f"{_OWNER}: {name!r} must arrive scaled to 0..1, found {image.max():g}. "
                     "Leave the policy's normalize_images on."

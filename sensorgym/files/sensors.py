@@ -1,6 +1,6 @@
 """Writes sensor files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tomli_w
@@ -33,22 +33,23 @@ def save_sensors(
     )
     adapter = None if scene is None else from_record(SceneAdapter, scene)
     with naming(path):
-        document: dict[str, Any] = {"version": VERSION}
-        document["sensors"] = [
-            _plain(owner_of(sensor), "it", to_record(sensor)) for sensor in listed
-        ]
-        text = tomli_w.dumps(document)
-        if adapter is not None:  # Line by line, as tomli_w would reorder the tags.
-            record = _plain(owner_of(adapter), "it", to_record(adapter))
-            tags = [f"tags.{_inline(*entry)}" for entry in record.pop("tags", {}).items()]
-            text += "\n".join(
-                ["\n[scene]", *(_inline(*entry) for entry in record.items()), *tags, ""]
-            )
-        loaded, loaded_adapter = parse(text)
-        for before, after in zip((*listed, adapter), (*loaded, loaded_adapter), strict=True):
-            if before != after:
-                raise ValueError(f"{before!r} cannot be saved: it would load as {after!r}")
-        write_text(path, text, MAX_BYTES)
+        write_text(path, to_text(listed, adapter), MAX_BYTES)
+
+
+def to_text(listed: Sequence[Sensor], adapter: SceneAdapter | None) -> str:
+    """The text of a sensor file. It raises ValueError for what such a file cannot hold."""
+    document: dict[str, Any] = {"version": VERSION}
+    document["sensors"] = [_plain(owner_of(sensor), "it", to_record(sensor)) for sensor in listed]
+    text = tomli_w.dumps(document)
+    if adapter is not None:  # Line by line, as tomli_w would reorder the tags.
+        record = _plain(owner_of(adapter), "it", to_record(adapter))
+        tags = [f"tags.{_inline(*entry)}" for entry in record.pop("tags", {}).items()]
+        text += "\n".join(["\n[scene]", *(_inline(*entry) for entry in record.items()), *tags, ""])
+    loaded, loaded_adapter = parse(text, may_be_empty=True)
+    for before, after in zip((*listed, adapter), (*loaded, loaded_adapter), strict=True):
+        if before != after:
+            raise ValueError(f"{before!r} cannot be saved: it would load as {after!r}")
+    return text
 
 
 def _inline(key: str, value: Any) -> str:

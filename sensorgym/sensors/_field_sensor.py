@@ -1,5 +1,6 @@
 """`FieldSensor`: the base of the sensors that turn one source into a vector."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,19 @@ def _fill(batch: Batch, field: Field, keys: Keys, row: int, value: Any, out: Arr
         raise batch.error(f"{part}{error}", row) from error.__cause__
     if warning:
         batch.warn(warning, row, clipped=field.clip_event)
+
+
+def encode_fields(xp: Any, prepared: Any, values: Any) -> Any:
+    """The portable form of `FieldSensor.write_batch`, for a source that is an array of floats."""
+    parts = []
+    for field in prepared.fields:
+        own = values[(slice(None), *(index for _, index in field.keys), ...)]
+        columns = field.encode(xp, xp.reshape(own, (-1, math.prod(own.shape[1:]))))
+        parts.append(xp.astype(columns, values.dtype))
+    if prepared.picks is None:
+        return xp.concat(parts, axis=1)
+    padded = xp.concat([*parts, xp.zeros_like(parts[0][:, :1])], axis=1)
+    return xp.take(padded, xp.asarray(prepared.picks), axis=1)
 
 
 def prepare_fields(

@@ -48,6 +48,10 @@ class Field(ABC):
         """Fill in the rows from a 2-D array of numbers. False means that they need `put`."""
         return False
 
+    @abstractmethod
+    def encode(self, xp: Any, values: Any) -> Any:
+        """The portable form of `put_all`. It returns the field's columns, and checks nothing."""
+
 
 class Numbers(Field):
     """Numbers as they are."""
@@ -80,6 +84,9 @@ class Numbers(Field):
         if fits:
             out[rows, self.place] = values
         return bool(fits)
+
+    def encode(self, xp: Any, values: Any) -> Any:
+        return values
 
 
 class OneHot(Field):
@@ -129,6 +136,10 @@ class OneHot(Field):
         out[rows, self.place] = (self._codes[:, None] == values[:, 0]).T
         return True
 
+    def encode(self, xp: Any, values: Any) -> Any:
+        codes = [raw if isinstance(raw, int | float) else math.nan for raw in self._raw]
+        return values == xp.asarray(codes, dtype=values.dtype)
+
 
 class Category(Field):
     """The one-hot of a Discrete. A value outside it is all zeros, with a warning."""
@@ -155,6 +166,9 @@ class Category(Field):
         hot = (np.arange(self._start, self._start + self.size)[:, None] == values[:, 0]).T
         out[rows, self.place] = hot
         return bool(np.count_nonzero(hot) == len(values))
+
+    def encode(self, xp: Any, values: Any) -> Any:
+        return values == xp.asarray(self._start + np.arange(self.size), dtype=values.dtype)
 
 
 class Bits(Field):
@@ -183,6 +197,9 @@ class Bits(Field):
         if fits:
             out[rows, self.place] = values.astype(np.int64) & self._bits != 0
         return bool(fits)
+
+    def encode(self, xp: Any, values: Any) -> Any:
+        return xp.astype(values, xp.int64) & xp.asarray(self._bits) != 0
 
 
 def _unknown(value: Any, options: Sequence[Any]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._jit import helper, kernel
+from sensorgym._jit import helper, kernel, without_numba
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.labels import GRAY, RGB
@@ -88,6 +88,34 @@ def _resize(
                             total += column_weights[x, k] * plane[column + k]
                     result[at] = min(total, most)
                     at += step
+
+
+@without_numba(_resize)
+def _resize_numpy(
+    start: int,
+    stop: int,
+    source: Array,
+    row_taps: tuple[Array, Array],
+    column_taps: tuple[Array, Array],
+    mixing: Array,
+    strides: tuple[int, int, int],
+    bias: float,
+    top: float,
+    out: Array,
+) -> None:
+    """It adds in the kernel's order, so that each pixel is rounded the same way."""
+    (first_line, line_weights), (first_column, column_weights) = row_taps, column_taps
+    lines = sum(
+        weights[:, None] * source[start:stop, first_line + tap]
+        for tap, weights in enumerate(line_weights.T)
+    )
+    pixels = np.reshape(lines, (stop - start, len(first_line), -1, mixing.shape[1]))
+    planes: Any = sum(weights * pixels[..., [i]] for i, weights in enumerate(mixing.T))
+    total = np.float32(bias)
+    for tap, weights in enumerate(column_weights.T):
+        total = total + weights[:, None] * planes[:, :, first_column + tap]
+    places = np.tensordot(strides, np.indices(total.shape[1:]), 1)
+    out.reshape(len(out), -1)[start:stop, places] = np.minimum(total, top)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

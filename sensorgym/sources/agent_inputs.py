@@ -59,10 +59,8 @@ class AgentInputs(StepInputs):
         in_turns: bool = False,
     ) -> None:
         own_spaces = env.observation_space(agents[0]), env.action_space(agents[0])
-        super().__init__(env, *own_spaces, Roster(1, agents))
-        self.places, self.shared, self.in_turns = places, shared, in_turns
-        for step in self.steps:
-            step.row = places[step.agent]
+        super().__init__(env, *own_spaces, Roster(1, agents), places)
+        self.shared, self.in_turns = shared, in_turns
         self._given, self._given_modes = AgentStep({}, {}, {}, {}), self.mode.copy()
         self._steps_are_filled = True
         self._next_mode = np.full(self.rows, RESET, np.int8)  # for each agent, when it next appears

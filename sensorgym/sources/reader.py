@@ -64,7 +64,7 @@ class Reader:
             self._keys = [_fill_in(parts, step.agent, step.row) for step in inputs.steps]
         self.space = inputs.spaces.get(root)
         if root == AGENT:
-            self.space = spaces.Discrete(len(team.places if team else inputs.roster.names))
+            self.space = spaces.Discrete(len(inputs.places))
             self._places = np.tile([step.row for step in inputs.steps], inputs.roster.world_count)
         try:
             for part, index in self._keys[0]:

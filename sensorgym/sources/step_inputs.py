@@ -25,6 +25,7 @@ class StepInputs:
     Attributes:
         env: The env that is wrapped, or None.
         roster: The world and the agent of each row.
+        places: Each agent's place among all that the env can have.
         rows: How many rows there are.
         steps: A `Step` for each agent of a world, whose ``row`` is the agent's index.
         batched_step: One `Step` whose values hold all rows, if the env gives them that way.
@@ -54,6 +55,7 @@ class StepInputs:
         observation_space: spaces.Space[Any] | None = None,
         action_space: spaces.Space[Any] | None = None,
         roster: Roster | None = None,
+        places: Mapping[Any, int] | None = None,
     ) -> None:
         self.env, self.unwrapped = env, getattr(env, "unwrapped", env)
         self.spaces = {
@@ -63,9 +65,10 @@ class StepInputs:
         self.no_action = zeros_of(self.spaces["action"])
         self.roster = roster or Roster()
         self.rows = len(self.roster.agents)
+        self.places = places or {name: i for i, name in enumerate(self.roster.names)}
         self.steps = [
-            Step(self.unwrapped, info={}, agent=name, row=i)
-            for i, name in enumerate(self.roster.names)
+            Step(self.unwrapped, info={}, agent=name, row=self.places[name])
+            for name in self.roster.names
         ]
         self.mode: Final = np.zeros(self.rows, np.int8)
         self.set_modes(RESET)

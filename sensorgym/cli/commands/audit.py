@@ -10,7 +10,8 @@ import json
 import warnings
 
 from sensorgym._base.warnings import ClippingWarning
-from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.agent_player import policy_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
 
     warnings.simplefilter("ignore", ClippingWarning)  # The report lists the clipping itself.
     with env_setup.headless(), env_setup.open_env(args, multi_agent=True, view_only=True) as env:
-        policy = user_imports.resolve_policy(args.policy)
+        policy = policy_for(args, env)
         report = audit(
             env, policy, episodes=args.episodes, max_steps=args.max_steps, seed=args.seed
         )

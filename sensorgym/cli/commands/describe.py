@@ -1,20 +1,32 @@
-"""Print each sensor's shape, bounds and structure."""
+"""Print each sensor's shape, bounds and structure, or what an exported agent takes and gives."""
 
 import argparse
 from collections.abc import Mapping
 
 from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.agent_player import names_onnx, read_manifest
 from sensorgym.cli.output import print_escaped
 from sensorgym.core.describe import describe
 from sensorgym.sensors import ObservationSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_env(parser, arguments.OR_PETTINGZOO)
+    arguments.add_env(parser, f"{arguments.OR_PETTINGZOO}; or an agent's .onnx file")
     parser.add_argument("--labels", action="store_true", help="list every label")
 
 
 def run(args: argparse.Namespace) -> None:
+    if not names_onnx(args.env):
+        _describe_env(args)
+        return
+    from sensorgym.deploy.describing import describe_agent
+
+    if args.sensors:
+        raise ValueError("an exported agent holds its own sensors: leave out --sensors")
+    print(describe_agent(read_manifest(args.env), args.labels))
+
+
+def _describe_env(args: argparse.Namespace) -> None:
     from sensorgym.core.sensor_api import state_of, suites_of
     from sensorgym.inspector.wrapping import is_team
     from sensorgym.wrappers.chain import find_sensors

@@ -9,7 +9,6 @@ import dataclasses
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 from sensorgym._base.text import printable
 from sensorgym.cli import arguments, env_setup, user_imports
@@ -18,7 +17,7 @@ from sensorgym.cli.onnx_player import add_onnx_arguments, onnx_players
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_env(parser, arguments.OR_PETTINGZOO)
-    arguments.add_policy(parser, "expert", "a Unity model FILE.onnx")
+    arguments.add_policy(parser, "expert", file="a Unity model")
     parser.add_argument(
         "--by",
         nargs="+",
@@ -51,15 +50,10 @@ def run(args: argparse.Namespace) -> None:
             episodes=args.episodes,
             seed=args.seed,
             max_steps=args.max_steps,
-            agent=_find_agent(env, args.agent),
+            agent=env_setup.find_agent(env, args.agent),
             progress=True,
         )
     print(json.dumps(dataclasses.asdict(report), indent=2) if args.json else report)
     if args.output is not None:
         report.save_chart(args.output)
         print(printable(f"Saved {args.output}"), file=sys.stderr if args.json else sys.stdout)
-
-
-def _find_agent(env: Any, name: str | None) -> Any:
-    """The agent with this name. An agent's id may be a number, and the argument is a string."""
-    return next((it for it in getattr(env, "possible_agents", ()) if str(it) == name), name)

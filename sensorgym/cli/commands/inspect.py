@@ -3,7 +3,8 @@
 import argparse
 
 from sensorgym._base.extras import require_widgets
-from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.agent_player import policy_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,4 +30,4 @@ def run(args: argparse.Namespace) -> None:
     from sensorgym.inspector import inspect
 
     with env_setup.open_env(args, multi_agent=True, view_only=True) as env:
-        inspect(env, user_imports.resolve_policy(args.policy), seed=args.seed)
+        inspect(env, policy_for(args, env), seed=args.seed)

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from sensorgym._base.extras import require_widgets
 from sensorgym._base.progress import progress_bar
 from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.agent_player import policy_for
 from sensorgym.cli.output import print_escaped
-from sensorgym.cli.user_imports import resolve_policy
 
 if TYPE_CHECKING:
     from sensorgym.inspector.session import Session
@@ -47,10 +47,11 @@ def run(args: argparse.Namespace) -> None:
     by_keyboard = args.policy in (None, "keyboard")
     display = contextlib.nullcontext() if by_keyboard else env_setup.headless()
     with display, env_setup.open_env(args) as env:
+        policy = policy_for(args, env)
         recorder = RecordDemonstration(
             env, args.output, overwrite=args.overwrite, rescale=args.rescale is not False
         )
-        session = Session(recorder, resolve_policy(args.policy) or "keyboard", args.seed)
+        session = Session(recorder, policy or "keyboard", args.seed)
         try:
             with recorder:
                 if by_keyboard:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sensorgym._base.progress import progress_bar
-from sensorgym.cli import arguments, env_setup, user_imports
+from sensorgym.cli import arguments, env_setup
+from sensorgym.cli.agent_player import policy_for
 from sensorgym.cli.output import print_escaped
 
 
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     if suffix not in (".gif", ".png"):
         raise ValueError(f"the output must end in .gif or .png, found {args.output!r}")
     with env_setup.headless(), env_setup.open_env(args, multi_agent=True, view_only=True) as env:
-        session = open_session(env, user_imports.resolve_policy(args.policy), args.seed)
+        session = open_session(env, policy_for(args, env), args.seed)
         session.check_player()
         session.reset()
         if session.picture() is None:

@@ -1,7 +1,6 @@
 """Loads an ONNX model exported by ML-Agents, and matches sensors to its inputs."""
 
 import math
-import os
 import re
 import secrets
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.extras import require
+from sensorgym._base.onnx_sessions import open_session
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.mlagents.wire import limits
 from sensorgym.mlagents.wire.messages import parse
@@ -143,14 +142,4 @@ class Model:
 
 
 def _session(data: bytes, seed: int | None) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise it sends usage data.
-    runtime = require("onnxruntime", "onnx")
-    runtime.disable_telemetry_events()  # The variable comes too late if it was imported before.
-    options = runtime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    runtime.set_seed(secrets.randbits(31) if seed is None else seed)  # This is process-wide.
-    try:
-        return runtime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors have no narrower base.
-        found = f"a file that begins with {data[:24]!r} ({error})" if data else "an empty file"
-        raise ValueError(f"expected an ONNX model, found {found}") from None
+    return open_session(data, secrets.randbits(31) if seed is None else seed)
