@@ -46,6 +46,7 @@ nav:
       - tools.md
       - importance.md
       - files.md
+      - shipping.md
       - deploying.md
   - Extending:
       - extending.md

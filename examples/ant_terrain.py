@@ -1,9 +1,10 @@
 """Train Gymnasium's Ant on rough ground: python ant_terrain.py --updates 10
 
 The policy gets noisy, biased and late readings, as from a real robot, and the critic clean ones.
-A few updates only show that it trains. A gait takes millions of steps.
+A few updates only show that it trains. A gait takes millions of steps. With --export, the actor
+is written as one file, which runs without MuJoCo, numba and torch.
 
-Needs the extras: pip install ".[mujoco,sb3]"
+Needs the extras: pip install ".[mujoco,sb3,export]"
 """
 
 import argparse
@@ -18,6 +19,7 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 
+from sensorgym.deploy import export
 from sensorgym.encoders.sb3 import SpecExtractor
 from sensorgym.scene import MujocoScene
 from sensorgym.sensors import BodySensor, HeightScanSensor, JointSensor
@@ -90,15 +92,22 @@ def train(env, updates, steps=1024, seed=0):
     return model
 
 
+def export_actor(env, model, path):
+    export(env, model, path, sensors=[name for name in env.specs if name.startswith("policy")])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--updates", type=int, default=10)
     parser.add_argument("--steps", type=int, default=1024, help="between two updates")
+    parser.add_argument("--export", metavar="FILE", help="where to write the actor, as .onnx")
     args = parser.parse_args()
     torch.set_num_threads(1)  # More threads only slow a network this small.
     env = make_env()
     print(env.describe())
-    train(env, args.updates, args.steps)
+    model = train(env, args.updates, args.steps)
+    if args.export:
+        export_actor(env, model, args.export)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """From training to a robot: python deploy.py train, and then python deploy.py drive.
 
-Training needs Stable-Baselines3 and onnxscript. Driving needs onnxruntime, and no torch.
+Training needs the extras sb3 and export. Driving needs the extra onnx, and no torch.
 """
 
 import argparse
-import os
 from collections import deque
-from pathlib import Path
+from importlib.util import find_spec
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from sensorgym.files import check_layout, save_layout, save_sensors
-from sensorgym.sensors import LidarSensor, SensorSuite, VectorSensor
+from sensorgym.deploy import Agent, export
+from sensorgym.sensors import LidarSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
 
 ENV_ID = "sensorgym/Racer-v0"
@@ -46,23 +45,6 @@ def train(env, steps, seed):
     return model.learn(steps)
 
 
-def export(model, env, folder):
-    """Write all that the robot needs: the network, its sensors, their statistics and layout."""
-    import torch
-
-    policy = model.policy
-    actor = torch.nn.Sequential(
-        policy.mlp_extractor.policy_net, policy.action_net, torch.nn.Hardtanh()
-    )  # the mean action, clipped to −1..1
-    folder.mkdir(parents=True, exist_ok=True)
-    obs = torch.zeros(env.single_observation_space.shape)
-    options = {"input_names": ["obs"], "external_data": False, "verbose": False}
-    torch.onnx.export(actor.eval(), (obs,), folder / "policy.onnx", **options)
-    save_sensors(folder / "sensors.toml", SENSORS)
-    save_layout(folder / "layout.json", env)
-    env.statistics.save(folder / "statistics.json")
-
-
 class Car:
     """Stands in for the hardware: put your own drivers here.
 
@@ -89,32 +71,23 @@ class Car:
         self.running = not (self.crashed or timed_out)
 
 
-def drive(car, folder):
-    """The robot's loop. It uses nothing but the four files, and no simulated world."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Otherwise onnxruntime reports its use.
-    import onnxruntime
+def readings(car):
+    """The car's measurements, in the units of their specs. A lidar's runs from 0 to 1."""
+    return {"lidar": car.scan() / RANGE, "speed": car.speed}
 
-    # A real scanner brings its own errors, so a supplied sensor gets none of the training's.
-    suite = SensorSuite(
-        folder / "sensors.toml",
-        env=car,
-        supplied=["lidar"],
-        flatten=True,
-        statistics=folder / "statistics.json",
-    )
-    check_layout(folder / "layout.json", suite)
-    policy = onnxruntime.InferenceSession(folder / "policy.onnx")
 
-    obs = suite.reset(readings={"lidar": car.scan() / RANGE})  # A lidar's spec runs from 0 to 1.
+def drive(car, agent):
+    """The robot's loop. It uses nothing but the agent's file, and no simulated world."""
+    action = agent.reset(readings=readings(car))
     while car.running:
-        car.act(policy.run(None, {"obs": obs})[0])
-        obs = suite.step(readings={"lidar": car.scan() / RANGE})
+        car.act(action)
+        action = agent.step(readings=readings(car))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("half", choices=["train", "drive"])
-    parser.add_argument("--folder", type=Path, default="racer", help="of the four files")
+    parser.add_argument("--file", default="racer.onnx", help="of the agent")
     parser.add_argument("--steps", type=int, default=400_000, help="of training")
     parser.add_argument("--cars", type=int, default=5, help="how many to drive, one by one")
     parser.add_argument("--seed", type=int, default=0)
@@ -122,18 +95,21 @@ def main():
 
     try:
         if args.half == "train":
-            import onnxscript  # noqa: F401  The export needs it, so fail before training.
-
+            if not find_spec("ndonnx"):  # The export needs it, so fail before training.
+                raise ModuleNotFoundError("No module named 'ndonnx'")
             env = make_batch(128)
-            export(train(env, args.steps, args.seed), env, args.folder)
-            print(f"saved the policy, sensors, statistics and layout in {args.folder}")
+            export(env, train(env, args.steps, args.seed), args.file)
+            print(f"saved the sensors, their statistics and the policy as {args.file}")
             return
+        agent = Agent(args.file)
         for number in range(args.cars):
-            drive(car := Car(1_000_000 + args.seed + number), args.folder)
+            drive(car := Car(1_000_000 + args.seed + number), agent)
             print(f"car {number}: {car.laps:.2f} laps{', crashed' if car.crashed else ''}")
     except ModuleNotFoundError as error:
-        needs = '".[sb3]" onnxscript' if args.half == "train" else '".[onnx]"'
-        raise SystemExit(f"{error}. In a clone of sensorgym, run pip install {needs}") from None
+        extras = "sb3,export" if args.half == "train" else "onnx"
+        raise SystemExit(
+            f'{error}. In a clone of sensorgym, run pip install ".[{extras}]"'
+        ) from None
     except FileNotFoundError as error:
         raise SystemExit(f"{error}. Run python deploy.py train first.") from None
 

@@ -41,6 +41,8 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     if page.name == "unity-files.md":
         write_model(tmp_path / "Agent.onnx")
+    if page.name == "shipping.md":  # Each snippet there plays the file that the first one trains.
+        pytest.importorskip("stable_baselines3")
     module = types.ModuleType("snippets")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     text, missing = page.read_text("utf-8"), set()

@@ -17,6 +17,7 @@ TREES = {
 }
 SCENES = ["asteroids", "grid_world", "hallway", "maze", "push_block", "soccer", "sorter"]
 SCENES += ["food_collector", "racer"]
+EXAMPLES = sorted(ROOT.glob("examples/**/*.py"))
 
 
 def imports(tree):
@@ -100,7 +101,10 @@ def test_every_built_in_is_a_batch_sensor_and_every_modifier_has_a_transform():
 
 @pytest.mark.parametrize(
     "path",
-    [*(ROOT / f"sensorgym/envs/{name}.py" for name in SCENES), *sorted(ROOT.glob("examples/**/*.py"))],
+    [
+        *(ROOT / f"sensorgym/envs/{name}.py" for name in SCENES),
+        *EXAMPLES,
+    ],
     ids=lambda path: path.name,
 )
 def test_what_is_meant_to_be_copied_imports_only_public_names(path):

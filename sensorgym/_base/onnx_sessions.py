@@ -8,7 +8,7 @@ from sensorgym._base.extras import needing
 
 def import_runtime() -> Any:
     """The module onnxruntime. Call this before importing a library that imports it."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise it sends usage data.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Otherwise it sends usage data.
     with needing("onnxruntime", "onnx"):
         import onnxruntime
     onnxruntime.disable_telemetry_events()  # The variable comes too late if it was imported before.

@@ -43,9 +43,9 @@ def policy_for(args: argparse.Namespace, env: Any) -> Any:
 
 def sensors_to_show(path: str, env: Any) -> tuple[list[Any], Any]:
     """The measuring sensors in an agent's file, and its adapter. None are given unless all fit."""
+    from sensorgym._base.layers import find_layer
     from sensorgym.core.sensor_api import SensorAPI
     from sensorgym.deploy.measuring import held_adapter, held_sensor
-    from sensorgym.wrappers.chain import find_layer
 
     manifest = read_manifest(path)
     is_for_all = getattr(env, "possible_agents", [None]) == manifest.team

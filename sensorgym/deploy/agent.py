@@ -9,6 +9,7 @@ from gymnasium import spaces
 import sensorgym.sensors  # noqa: F401  It registers the sensors that a file may name.
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym._base.layers import layers
 from sensorgym._base.onnx_sessions import open_session
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._jit import sparing_numba
@@ -21,7 +22,6 @@ from sensorgym.deploy.agent_file import ACTION, IS_FIRST, MASK, MEMORY_IN, MEMOR
 from sensorgym.deploy.measuring import Measurer
 from sensorgym.deploy.readings import OWNER, Readings, form_of
 from sensorgym.sources.paths import Step
-from sensorgym.wrappers.chain import layers
 
 
 class Agent:

@@ -8,6 +8,7 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import from_record
+from sensorgym._base.layers import find_layer
 from sensorgym._jit import sparing_numba
 from sensorgym.core.sensor import Sensor, chains_of, check_sensors, name_of
 from sensorgym.core.sensor_api import SensorAPI
@@ -23,7 +24,6 @@ from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.sources.paths import Step
 from sensorgym.sources.roster import Roster
 from sensorgym.sources.step_inputs import StepInputs
-from sensorgym.wrappers.chain import find_layer
 
 
 class Measurer:

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
+from sensorgym._base.layers import find_layer
 from sensorgym.core.suite import Suite
 from sensorgym.inspector.base_session import BaseSession, Policy, checked_action
 from sensorgym.inspector.session import Session
@@ -17,7 +18,6 @@ from sensorgym.inspector.wrapping import is_team, team_with_sensors
 from sensorgym.sensors import Sensor
 from sensorgym.sources.agent_inputs import AgentStep
 from sensorgym.sources.paths import PathError
-from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase, agent_steps_of, place_of
 from sensorgym.wrappers.teams import agents_of, step_teams, with_other_sensors
 

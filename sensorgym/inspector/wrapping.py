@@ -10,13 +10,13 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from sensorgym._base import checks
+from sensorgym._base.layers import find_layer
 from sensorgym._base.warnings import SensorWarning, TrainerKeyWarning
 from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.spec import is_ambiguous_picture
 from sensorgym.sensors import RawSensor, Sensor, VectorSensor
 from sensorgym.sensors.raw import is_picture
 from sensorgym.wrappers import SensorObservation
-from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)

@@ -6,6 +6,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 
 from sensorgym._base import checks
+from sensorgym._base.layers import find_layer
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.mlagents.demo.writer import DemoWriter
 from sensorgym.mlagents.wire.actions import ActionSpec
@@ -14,7 +15,6 @@ from sensorgym.mlagents.wire.masks import MASK, MaskFinder
 from sensorgym.mlagents.wire.messages import messages
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.wrappers import SensorObservation
-from sensorgym.wrappers.chain import find_layer
 
 _OWNER = "RecordDemonstration"
 

@@ -1,26 +1,11 @@
-"""Walks a chain of wrappers, to find one of them or the sensors in it."""
+"""Finds the sensors, or an attribute, in a chain of wrappers."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
+from sensorgym._base.layers import find_layer, layers
 from sensorgym.core.sensor_api import SensorAPI, suites_of
 from sensorgym.core.suite import Suite
-
-_T = TypeVar("_T")
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """An env and those inside it, outermost first. Of a list of sub-envs, the first is taken."""
-    while env is not None:
-        yield env
-        own = getattr(env, "__dict__", {})  # Some wrappers forward every attribute.
-        inner = (own.get("env"), own.get("venv"), *(own.get("envs") or ()))
-        env = next((found for found in inner if found is not None), None)
-
-
-def find_layer(env: Any, kind: type[_T]) -> _T | None:
-    """The outermost layer of this class, if there is one."""
-    return next((layer for layer in layers(env) if isinstance(layer, kind)), None)
 
 
 def owner_of_attribute(env: Any, name: str) -> Any:

@@ -10,12 +10,12 @@ from gymnasium.wrappers import RenderCollection
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
+from sensorgym._base.layers import find_layer
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.suite import Suite
 from sensorgym.scene.scene import Scene
 from sensorgym.viewer.viewer import OverlayRequest, Viewer
 from sensorgym.viewer.window import Window
-from sensorgym.wrappers.chain import find_layer
 
 _NO_OPENGL = (
     "MuJoCo cannot draw here, so only the view from above is shown. Without a display it needs "

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 
 from sensorgym._base.extras import require
+from sensorgym._base.layers import find_layer
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.sensors import Statistics
-from sensorgym.wrappers.chain import find_layer
 
 require("stable_baselines3", "sb3")
 if TYPE_CHECKING:

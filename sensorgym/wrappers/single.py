@@ -8,12 +8,12 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from sensorgym._base.descriptions import to_spec_record
+from sensorgym._base.layers import find_layer
 from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.statistics import StatisticsSource, was_set
 from sensorgym.core.suite import SensorSource, Suite, resolve
 from sensorgym.core.world_access import SceneSource
 from sensorgym.sources.step_inputs import StepInputs, snapshot
-from sensorgym.wrappers.chain import find_layer
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering

@@ -11,6 +11,7 @@ from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
+from sensorgym._base.layers import layers
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.sensor_api import SensorAPI
@@ -32,7 +33,6 @@ from sensorgym.wrappers.autoreset import (
     is_cartpole,
     modes_of,
 )
-from sensorgym.wrappers.chain import layers
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering

@@ -298,8 +298,12 @@ def test_the_deploy_example_turns_telemetry_off_before_it_imports_onnxruntime(tm
     stand_in = "import os; raise SystemExit(f\"off: {os.environ.get('ORT_DISABLE_TELEMETRY')}\")"
     (tmp_path / "onnxruntime.py").write_text(stand_in)
     script = Path(__file__).parents[2] / "examples" / "deploy.py"
+    agent = Path(__file__).parents[1] / "compatibility" / "agents" / "version_1.onnx"
     variables = os.environ | {"PYTHONPATH": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}
     done = subprocess.run(
-        [sys.executable, script, "drive"], env=variables, capture_output=True, text=True
+        [sys.executable, script, "drive", "--file", agent],
+        env=variables,
+        capture_output=True,
+        text=True,
     )
     assert done.stderr.splitlines()[-1] == "off: 1"

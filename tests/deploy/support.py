@@ -1,5 +1,9 @@
 """Helpers that play an exported file by onnxruntime alone, beside a wrapped env."""
 
+import subprocess
+import sys
+import textwrap
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -74,6 +78,7 @@ def play_beside(env, bare, path, expect, episodes=4, atol=1e-4, **options):
         expect: Gives the expected output for an observation, and whether it is an episode's first.
     """
     agent, outputs = Agent(path, env=bare, **options), []
+    has_policy = session(path).get_outputs()[0].name == "action"
     env.action_space.seed(1)
     for seed in range(episodes):
         obs, _ = env.reset(seed=seed)
@@ -84,7 +89,6 @@ def play_beside(env, bare, path, expect, episodes=4, atol=1e-4, **options):
             outputs.append(found)
             if done:
                 break
-            has_policy = "action" in outputs_of(agent)
             action = found if has_policy else env.action_space.sample()
             obs, _, terminated, truncated, _ = env.step(action)
             raw, reward, *_, info = bare.step(action)
@@ -93,10 +97,6 @@ def play_beside(env, bare, path, expect, episodes=4, atol=1e-4, **options):
             began, done = False, terminated or truncated
     assert len(np.unique(np.reshape(outputs, (len(outputs), -1)), axis=0)) > 1
     return outputs
-
-
-def outputs_of(agent):
-    return [it.name for it in agent._session.get_outputs()]
 
 
 def session(path):
@@ -121,3 +121,12 @@ def linear(path, inputs, outputs, seed=0, rows="N", opset=17, then=""):
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
     onnx.save(model, path)
     return weights
+
+
+def run_without(modules, code, folder):
+    """Run code in a process that cannot import these modules, and return what it prints."""
+    block = f"import sys; sys.modules.update(dict.fromkeys({list(modules)}))\n"
+    command = [sys.executable, "-W", "error::UserWarning", "-c", block + textwrap.dedent(code)]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout

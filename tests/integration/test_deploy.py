@@ -9,24 +9,23 @@ import sys
 import numpy as np
 import pytest
 
-from sensorgym.files import save_sensors
 from tests.integration.kinds import EXAMPLES, example
 
 pytest.importorskip("stable_baselines3")
-pytest.importorskip("onnxscript")
-onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("ndonnx")
 
-from learning import corruption  # noqa: E402
+
+from learning import corruption
 
 script = example("deploy")
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    env, folder = script.make_batch(128), tmp_path_factory.mktemp("robot") / "racer"
+    env, path = script.make_batch(128), tmp_path_factory.mktemp("robot") / "racer.onnx"
     model = script.train(env, 60_000, seed=0)
-    script.export(model, env, folder)
-    return model, env, folder
+    script.export(env, model, path)
+    return model, env, path
 
 
 def test_driving_goes_round_the_track_and_imports_no_torch(trained):
@@ -42,7 +41,7 @@ def test_driving_goes_round_the_track_and_imports_no_torch(trained):
 
 
 def test_the_car_gets_the_trained_policys_action_for_each_raw_scan(trained):
-    model, env, folder = trained
+    model, env, path = trained
     scans, speeds, actions = [], [], []
 
     class Logged(script.Car):
@@ -55,20 +54,13 @@ def test_the_car_gets_the_trained_policys_action_for_each_raw_scan(trained):
             actions.append(action)
             super().act(action)
 
-    script.drive(Logged(0), folder)
+    script.drive(Logged(0), script.Agent(path))
     assert np.isinf(scans).any()
     lidar = env.statistics["lidar"]
     scaled = (np.minimum(np.array(scans) / 10, 1) - lidar.mean) / np.sqrt(lidar.variance)
     frames = np.pad(scaled.clip(-5, 5), [(2, 0), (0, 0)])
     obs = np.column_stack([frames[:-2], frames[1:-1], frames[2:], speeds])[:-1]
     np.testing.assert_allclose(actions, model.predict(obs, deterministic=True)[0], atol=1e-3)
-
-
-def test_other_sensors_of_the_same_shape_are_refused(trained, tmp_path):
-    folder = shutil.copytree(trained[2], tmp_path / "racer")
-    save_sensors(folder / "sensors.toml", script.SENSORS[::-1])
-    with pytest.raises(ValueError, match="does not match .*layout.json"):
-        script.drive(script.Car(0), folder)
 
 
 def test_the_corruption_trial_still_runs(monkeypatch):

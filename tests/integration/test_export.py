@@ -8,6 +8,7 @@ from sensorgym.cli import main
 from sensorgym.deploy import Agent, export
 from sensorgym.files import save_sensors
 from sensorgym.wrappers import SensorObservation, vector
+from tests.deploy.javascript import check_in_node
 from tests.deploy.support import SPACES, Drift, food, learnt, play_beside, shapes
 from tests.integration.kinds import KINDS, MIXED, example, native
 
@@ -194,3 +195,18 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert main(command.split()) == 0
     acts_as(model, env, food(), "agent.onnx")
     assert list(Agent("agent.onnx").inputs) == ["lidar", "state"]
+
+
+def test_a_recurrent_policy_with_attention_runs_in_javascript(tmp_path, tmp_path_factory):
+    near, camera = KINDS["entities"], s.CameraSensor(12, width=8, height=8)
+    env = SensorObservation(food(), [near, camera.stack(2)])
+    options = {"features_extractor_kwargs": {"specs": env.specs}, "lstm_hidden_size": 8}
+    model, states = trained("recurrent", env, features_extractor_class=SpecExtractor, **options), {}
+    export(env, model, tmp_path / "agent.onnx")
+
+    def predict(obs, began):
+        action, states[0] = model.predict(obs, None if began else states[0], deterministic=True)
+        return action
+
+    measuring = SensorObservation(food(), [near, camera])
+    check_in_node(tmp_path_factory, tmp_path / "agent.onnx", env, measuring, predict)

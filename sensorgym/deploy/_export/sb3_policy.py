@@ -14,13 +14,13 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from torch import Tensor
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.layers import layers
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.deploy._export.observations import WHOLE, Layout, misfit
 from sensorgym.deploy._export.policy import Policy
 from sensorgym.deploy._export.torch_policy import Actor, converted
 from sensorgym.deploy._export.wrapped_env import OWNER, check_outer_wrappers
 from sensorgym.deploy.spaces import ActionSpace
-from sensorgym.wrappers.chain import layers
 
 
 def network_of(model: Any, env: Any) -> Any:

@@ -7,9 +7,10 @@ from typing import Any
 import gymnasium as gym
 
 from sensorgym._base import checks
+from sensorgym._base.layers import layers
 from sensorgym.core.sensor_api import SensorAPI, suites_of
 from sensorgym.core.suite import Suite
-from sensorgym.wrappers.chain import find_sensors, layers
+from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.equality import equal
 
 OWNER = "export"

@@ -8,13 +8,14 @@ import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
 from sensorgym._base import checks
+from sensorgym._base.layers import find_layer
 from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.mlagents.wire.actions import ActionSpec
 from sensorgym.mlagents.wire.masks import MaskFinder
 from sensorgym.mlagents.wire.sensors import SensorsEncoder
 from sensorgym.sensors import ObservationSpec, Sensor
 from sensorgym.sources.roster import Roster
-from sensorgym.wrappers.chain import find_layer, find_suites
+from sensorgym.wrappers.chain import find_suites
 
 Names: TypeAlias = str | Mapping[Any, str] | None
 Teams: TypeAlias = Mapping[Any, Hashable] | None
