@@ -42,6 +42,25 @@ def note_frame():
         sys.exit()
 pygame.display.flip = note_frame
 """
+RAYS = """
+import sys, types
+if sys.argv[2] == "without":
+    sys.modules["numba"] = None
+import numpy as np, pygame
+from benchmarks.harness import race
+from sensorgym.scene import PygameScene
+from sensorgym.sensors import LidarSensor, SensorSuite
+corners = np.random.default_rng(0).integers(0, 640, (int(sys.argv[1]), 2)).tolist()
+walls = [pygame.Rect(*corner, 20, 20) for corner in corners]
+game = types.SimpleNamespace(at=(320, 320), angle=0, walls=walls)
+scene = PygameScene("env.at", {"wall": "env.walls"}, "env.angle")
+suite = SensorSuite(LidarSensor(32, 300), env=game, scene=scene)
+suite.reset()
+def step():
+    game.angle += 7
+    suite.step()
+print(race(step)[0])
+"""
 
 
 def robot(folder):
@@ -123,3 +142,8 @@ def rows():
         means = statistics.fmean(plain), statistics.fmean(compiled)
         yield beside("Its bot, a frame", means[0], "with numba", means[1])
         yield Row(f"The same, the slowest of {FRAMES} frames", duration(max(plain)), "", "")
+    for count in 32, 128:
+        command = [sys.executable, "-c", RAYS, str(count)]
+        times = (subprocess.check_output([*command, it], cwd=ROOT) for it in ("without", "with"))
+        plain, compiled = map(float, times)
+        yield beside(f"32 rays among {count} Rects, without numba", plain, "with numba", compiled)

@@ -53,8 +53,7 @@ def sensors_to_show(path: str, env: Any) -> tuple[list[Any], Any]:
     if manifest.without_sensor or lacks_scene or not is_for_all or find_layer(env, SensorAPI):
         return [], None
     with checks.naming(path):
-        names = [name for name, it in manifest.inputs.items() if it.sensor]
-        return [held_sensor(manifest, name) for name in names], held_adapter(manifest)
+        return [held_sensor(manifest, it) for it in manifest.measurements], held_adapter(manifest)
 
 
 class _AgentPlayer:

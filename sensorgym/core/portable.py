@@ -91,9 +91,15 @@ class PortableBatch(Batch):
                 kept = state.get(name, xp.zeros_like(cell.array))
                 self._after[name] = xp.where(self.per_row(advancing, kept), cell.array, kept)
         result = xp.round(out.array) if rounds else out.array
-        if self._is_checked:
-            bounds = (self._converted(it) for it in (stage.spec.low, stage.spec.high))
-            result = xp.clip(result, *(xp.astype(it, result.dtype) for it in bounds))
+        # Bounds that a modifier only inherited stop nothing: they may be those of the env's space.
+        if self._bounds and self._is_checked and not self._bounds.is_inherited:
+            low, high = (
+                xp.astype(self._converted(bound), result.dtype) if saturates else None
+                for bound, saturates in zip(
+                    (stage.spec.low, stage.spec.high), self.saturates, strict=True
+                )
+            )
+            result = xp.clip(result, low, high)
         return self._after, xp.astype(result, dtype)
 
     def __len__(self) -> int:

@@ -9,7 +9,6 @@ from gymnasium import spaces
 import sensorgym.sensors  # noqa: F401  It registers the sensors that a file may name.
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym._base.layers import layers
 from sensorgym._base.onnx_sessions import open_session
 from sensorgym._base.safe_writes import FilePath
 from sensorgym._jit import sparing_numba
@@ -19,8 +18,9 @@ from sensorgym.core.world_access import SceneSource
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.deploy import agent_file
 from sensorgym.deploy.agent_file import ACTION, IS_FIRST, MASK, MEMORY_IN, MEMORY_OUT
+from sensorgym.deploy.masks import find_mask
 from sensorgym.deploy.measuring import Measurer
-from sensorgym.deploy.readings import OWNER, Readings, form_of
+from sensorgym.deploy.readings import OWNER, Readings
 from sensorgym.sources.paths import Step
 
 
@@ -127,10 +127,12 @@ class Agent:
     def _act(self, step: Step, readings: Any, memory: Array, began: bool) -> Any:
         manifest = self._manifest
         with sparing_numba():
-            given = self._readings.check(self._with_mask(readings, step), began)
-        left_out = [name for name in self.inputs if name not in given]
+            given = self._readings.check(readings, began)
+        left_out = [name for name in manifest.measurements if name not in given]
         measured = self._measurer.measure(left_out, step, began)
         feeds = given | measured | {IS_FIRST: np.array([began]), MEMORY_IN: memory}
+        if manifest.is_masked and MASK not in given:
+            feeds[MASK] = find_mask(manifest, self._env, step, feeds)
         result, memory = self._session.run([manifest.output, MEMORY_OUT], feeds)
         if not np.isfinite(result).all():
             raise ValueError(
@@ -140,22 +142,6 @@ class Agent:
         self._readings.keep(measured)
         self._memory = memory
         return self._as_action(result[0]) if manifest.output == ACTION else result[0]
-
-    def _with_mask(self, readings: Any, step: Step) -> Any:
-        """The readings, with the action mask where the policy needs one and they have none."""
-        readings = {} if readings is None else readings
-        if not (self._manifest.is_masked and isinstance(readings, Mapping)) or MASK in readings:
-            return readings
-        for layer in layers(self._env):
-            if callable(method := getattr(layer, "action_masks", None)):
-                return {**readings, MASK: np.concatenate(list(map(np.ravel, method())))}
-        for holder, key in (step.info, MASK), (step.obs, MASK), (readings, f"{MASK}_in"):
-            if isinstance(holder, Mapping) and key in holder:
-                return {**readings, MASK: np.concatenate(list(map(np.ravel, holder[key])))}
-        raise ValueError(
-            f"{OWNER}: the policy needs an action mask, with {form_of(self.inputs[MASK])}. Give it "
-            f"under {MASK!r} in readings, info or obs, or give the env a method action_masks()."
-        )
 
     def _as_action(self, values: Array) -> Any:
         space: Any = self.action_space

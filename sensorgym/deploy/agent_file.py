@@ -52,6 +52,7 @@ class Manifest:
         output: ``"action"``, or ``"observation"`` if there is no policy.
         output_size: How many numbers a row of the output has.
         is_masked: Whether the input ``action_mask`` is the policy's mask.
+        needs_mask: Whether it is an error to have no mask. If not, every option is then allowed.
         reads_action: Whether a sensor depends on the last action.
         memory_size: The width of the memory. With an action space, it begins with the last action.
         rows: How many rows the graph takes, or None for any number.
@@ -70,6 +71,7 @@ class Manifest:
     output: str
     output_size: int
     is_masked: bool
+    needs_mask: bool
     reads_action: bool
     memory_size: int
     rows: int | None
@@ -88,10 +90,14 @@ class Manifest:
         return 0 if self.action_space is None else math.prod(self.action_space.shape or ())
 
     @property
+    def measurements(self) -> list[str]:
+        """The names of the inputs, but for that of the policy's mask."""
+        return [name for name in self.inputs if not (self.is_masked and name == MASK)]
+
+    @property
     def without_sensor(self) -> list[str]:
         """The measurements whose sensors the file does not hold."""
-        names = [name for name, it in self.inputs.items() if it.sensor is None]
-        return [name for name in names if not (self.is_masked and name == MASK)]
+        return [name for name in self.measurements if self.inputs[name].sensor is None]
 
     def to_json(self) -> str:
         """The text for the graph's metadata. `sealed` fills in its checksum."""

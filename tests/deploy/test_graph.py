@@ -119,6 +119,17 @@ def test_rows_reset_apart_as_in_a_vector_env(tmp_path):
     assert resets > 5
 
 
+@pytest.mark.filterwarnings("ignore:.*The env has left its own space")
+def test_an_env_that_leaves_its_own_space_is_not_pulled_back(tmp_path):
+    def make():
+        (env := Drift()).observation_space = gym.spaces.Box(-1, 1, (5,))
+        return env
+
+    sensor = LowPass(s.VectorSensor().noise(0.1).scale(2), 0.5).stack(2)
+    same_readings(make, sensor, tmp_path / "a.onnx")
+    assert run_once(tmp_path / "a.onnx", state=[4] * 5)[-1] == 8
+
+
 def run_once(path, **measurements):
     graph = session(path)
     memory = np.zeros((1, graph.get_inputs()[-1].shape[1]), np.float32)

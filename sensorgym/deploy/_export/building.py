@@ -28,9 +28,10 @@ from sensorgym.deploy._export.actions import branches_of
 from sensorgym.deploy._export.checking import check
 from sensorgym.deploy._export.graph import Graph
 from sensorgym.deploy._export.observations import Layout, layouts_to_try
-from sensorgym.deploy._export.onnx_policy import from_onnx
+from sensorgym.deploy._export.onnx_policy import from_onnx, load
 from sensorgym.deploy._export.plan import Plan, chosen_names
 from sensorgym.deploy._export.policy import Policy
+from sensorgym.deploy._export.unity_policy import from_unity
 from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.deploy.agent_file import ACTION, MASK, OBSERVATION, Input, Manifest
 from sensorgym.deploy.measuring import tags_of
@@ -76,7 +77,10 @@ def _converter(given: Any, env: Any, stack: contextlib.ExitStack) -> _Converter 
         return None
     is_path = isinstance(given, str | os.PathLike)
     if is_path and not (zipfile.is_zipfile(given) or os.fspath(given).lower().endswith(".zip")):
-        return lambda layouts, space, rows: from_onnx(given, layouts, space)
+        model = load(given)
+        is_unitys = any(output.name == "version_number" for output in model.graph.output)
+        convert = from_unity if is_unitys else from_onnx
+        return lambda layouts, space, rows: convert(given, model, layouts, space)
     if is_path or _is_instance(given, "stable_baselines3.common.base_class", "BaseAlgorithm"):
         with needing("stable_baselines3", "sb3"):
             from sensorgym.deploy._export.sb3_policy import load_network, network_of
@@ -147,6 +151,7 @@ def _manifest(plan: Plan, graph: Graph, policy: Policy | None, space: Any, agent
         output=ACTION if policy else OBSERVATION,
         output_size=math.prod(space.shape) if policy else size,
         is_masked=bool(policy and policy.is_masked),
+        needs_mask=bool(policy and policy.needs_mask),
         reads_action=bool(plan.of_action),
         memory_size=graph.memory_size,
         rows=graph.rows,

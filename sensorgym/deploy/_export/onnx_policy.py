@@ -15,13 +15,14 @@ from sensorgym.deploy.agent_file import MASK, is_agent_file
 from sensorgym.deploy.spaces import ActionSpace
 
 
-def from_onnx(path: FilePath, layouts: Sequence[Layout], space: ActionSpace) -> Policy:
+def from_onnx(
+    path: FilePath, model: onnx.ModelProto, layouts: Sequence[Layout], space: ActionSpace
+) -> Policy:
     """The policy in a file.
 
     An input ``x_in`` with an output ``x_out`` is a recurrent state. One named ``action_mask`` or
     ``action_masks`` is the mask, unless a sensor has that name. The others take the observation.
     """
-    model = _load(path)
     outputs, specs = [it.name for it in model.graph.output], layouts[0].specs
     shapes = {it.name: shape_of(it) for it in inputs_of(model)}
     states = {name: f"{name[:-2]}out" for name in shapes if name.endswith("_in")}
@@ -50,7 +51,8 @@ def trimmed(model: onnx.ModelProto, states: Sequence[str]) -> onnx.ModelProto:
     return model
 
 
-def _load(path: FilePath) -> onnx.ModelProto:
+def load(path: FilePath) -> onnx.ModelProto:
+    """The model in a policy's file."""
     if is_agent_file(path):
         raise ValueError(f"{OWNER}: {os.fspath(path)} is an exported agent, and no policy alone")
     try:

@@ -59,6 +59,7 @@ class Policy:
         original: What the model was converted from, if it was.
 
     Attributes:
+        needs_mask: Whether it is an error to have no mask for it.
         rows: 1 if the model takes only one row, else None.
         state_sizes: How many numbers each state has for a row.
     """
@@ -74,6 +75,7 @@ class Policy:
         original: Original | None = None,
     ) -> None:
         self.model, self.layout, self.is_masked = model, layout, mask is not None
+        self.needs_mask = self.is_masked
         self._keys, self._mask, self._states = keys, mask, states
         self._original = original or self._run_model
         self._session = open_session(model.SerializeToString())
