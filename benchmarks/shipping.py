@@ -71,6 +71,7 @@ def robot(folder):
     sensor, actions = LidarSensor(360, 10).normalize().stack(3), gym.spaces.Box(-1, 1, (2,))
     suite = SensorSuite(sensor, action_space=actions, supplied=["lidar"], learn_statistics=True)
     suite.reset(readings={"lidar": scan})
+    suite.statistics.frozen = True
     layers = [torch.nn.Linear(1080, 64), torch.nn.Tanh(), torch.nn.Linear(64, 2)]
     export(suite, policy := torch.nn.Sequential(*layers), folder / "robot.onnx")
     agent, found = Agent(folder / "robot.onnx"), suite.statistics["lidar"]

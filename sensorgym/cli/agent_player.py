@@ -49,8 +49,8 @@ def sensors_to_show(path: str, env: Any) -> tuple[list[Any], Any]:
 
     manifest = read_manifest(path)
     is_for_all = getattr(env, "possible_agents", [None]) == manifest.team
-    lacks_scene = manifest.tags and not (manifest.scene or hasattr(env.unwrapped, "scene"))
-    if manifest.without_sensor or lacks_scene or not is_for_all or find_layer(env, SensorAPI):
+    lacks_some = manifest.without_sensor or manifest.lacks_scene
+    if lacks_some or not is_for_all or find_layer(env, SensorAPI):
         return [], None
     with checks.naming(path):
         return [held_sensor(manifest, it) for it in manifest.measurements], held_adapter(manifest)
@@ -78,7 +78,7 @@ class _AgentPlayer:
             env=suite.inputs.env,
             scene=None if manifest.scene else suite.worlds.given,
             sensors=[own[name] for name in manifest.without_sensor if name in own] or None,
-            agent=None if manifest.agent is None else agent,
+            agent=agent,
         )
 
     def __call__(self, obs: Any) -> Any:

@@ -160,16 +160,18 @@ class Suite:
         return self.read(0)
 
     @contextlib.contextmanager
-    def restoring(self, row: int) -> Iterator[None]:
+    def restoring(self, row: int, only_on_error: bool = False) -> Iterator[None]:
         """A block after which all that the suite remembers of a row is as it was."""
         before = [[array[row : row + 1].copy() for array in own] for own in self._memory()]
         for memory in itertools.chain(*self._memory()):
             if memory.dtype == object:  # The block gets a copy of a sensor's memory.
                 memory[row] = copy.deepcopy(memory[row])
+        is_kept = False
         try:
             yield
+            is_kept = only_on_error
         finally:  # A state that was made in the block starts as zeros.
-            for arrays, kept in zip(self._memory(), before, strict=True):
+            for arrays, kept in () if is_kept else zip(self._memory(), before, strict=True):
                 for array, value in itertools.zip_longest(arrays, kept, fillvalue=0):
                     array[row : row + 1] = value  # type: ignore[index]
 

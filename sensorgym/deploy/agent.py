@@ -38,7 +38,7 @@ class Agent:
         sensors: The sensors that a file cannot hold, such as your own, or others in place of the
             file's. They go by name, and their specs must match. Their modifiers are ignored.
         missing: By an input's name, the value that every NaN in its readings stands for.
-        agent: Which agent of the exported team it plays. By default it is the exported one.
+        agent: Which of a game's several agents it plays. By default it is the exported one.
 
     Attributes:
         inputs: The spec of each measurement, by name. It has the shape, units and labels.
@@ -60,9 +60,9 @@ class Agent:
         agent: Any = None,
     ) -> None:
         with checks.naming(path):
-            manifest, data = agent_file.read(path)
-            self._session = open_session(data)
-        if agent is not None and agent not in manifest.team:
+            manifest, self._data = agent_file.read(path)
+            self._session = open_session(self._data)
+        if not (agent is None or manifest.agent is None or agent in manifest.team):
             raise ValueError(
                 f"{OWNER}: agent must be one of the exported team, {checks.show(manifest.team)}, "
                 f"found {checks.show(agent)}"
@@ -76,6 +76,12 @@ class Agent:
         agent = manifest.agent if agent is None else agent
         self._measurer = Measurer(manifest, env, scene, sensors, agent)
         self._memory: Array | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_session"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _session=open_session(state["_data"]))
 
     def reset(
         self, obs: Any = None, *, info: Any = None, readings: Mapping[str, Any] | None = None
@@ -115,7 +121,7 @@ class Agent:
         last = memory[0, : manifest.action_size]
         if action is not None and self.action_space is not None:
             last[:] = self._checked_action(action)
-        elif manifest.reads_action and manifest.output != ACTION:
+        elif action is None and manifest.reads_action and manifest.output != ACTION:
             raise ValueError(
                 f"{OWNER}: a sensor reads the action, and there is no policy. Pass it."
             )
@@ -129,16 +135,16 @@ class Agent:
         with sparing_numba():
             given = self._readings.check(readings, began)
         left_out = [name for name in manifest.measurements if name not in given]
-        measured = self._measurer.measure(left_out, step, began)
-        feeds = given | measured | {IS_FIRST: np.array([began]), MEMORY_IN: memory}
-        if manifest.is_masked and MASK not in given:
-            feeds[MASK] = find_mask(manifest, self._env, step, feeds)
-        result, memory = self._session.run([manifest.output, MEMORY_OUT], feeds)
-        if not np.isfinite(result).all():
-            raise ValueError(
-                f"{OWNER}: the {manifest.output} must be finite, found {result[0]}. A modifier or "
-                "the policy cannot take these readings."
-            )
+        with self._measurer.measuring(left_out, step, began) as measured:
+            feeds = given | measured | {IS_FIRST: np.array([began]), MEMORY_IN: memory}
+            if manifest.is_masked and MASK not in given:
+                feeds[MASK] = find_mask(manifest, self._env, step, feeds)
+            result, memory = self._session.run([manifest.output, MEMORY_OUT], feeds)
+            if not np.isfinite(result).all():
+                raise ValueError(
+                    f"{OWNER}: the {manifest.output} must be finite, found {result[0]}. A modifier "
+                    "or the policy cannot take these readings."
+                )
         self._readings.keep(measured)
         self._memory = memory
         return self._as_action(result[0]) if manifest.output == ACTION else result[0]

@@ -56,9 +56,10 @@ class Manifest:
         reads_action: Whether a sensor depends on the last action.
         memory_size: The width of the memory. With an action space, it begins with the last action.
         rows: How many rows the graph takes, or None for any number.
-        observation_space: The space of the env's own observation, if a sensor reads that.
+        source_spaces: The env's spaces of ``"obs"`` and ``"action"``, where a sensor reads them.
         dt: The seconds from one step to the next, if the env said.
         scene: A sensor file of the adapter alone, or None.
+        lacks_scene: Whether the training had an adapter that no such file can hold.
         tags: The tags of the training's world, if they are known.
         agent: The agent of a team that was exported.
         team: All the agents with the same sensors and spaces.
@@ -76,9 +77,10 @@ class Manifest:
     memory_size: int
     rows: int | None
     action_space: ActionSpace | None
-    observation_space: Any
+    source_spaces: dict[str, Any]
     dt: float | None
     scene: str | None
+    lacks_scene: bool
     tags: list[str] | None
     agent: Any
     team: list[Any]
@@ -105,7 +107,8 @@ class Manifest:
         record["inputs"] = {
             name: vars(it) | {"spec": spec_record(it.spec)} for name, it in self.inputs.items()
         }
-        record |= {key: space_record(record[key]) for key in ("action_space", "observation_space")}
+        record["action_space"] = space_record(self.action_space)
+        record["source_spaces"] = {key: space_record(it) for key, it in self.source_spaces.items()}
         head = {"format": FORMAT, "version": VERSION, "checksum": _BLANK}
         return json.dumps(head | json_form(record))
 
@@ -156,7 +159,10 @@ def _manifest(record: dict[str, Any]) -> Manifest:
         name: Input(spec_from_record(it["spec"]), tuple(it["saturates"]), it["sensor"])
         for name, it in record["inputs"].items()
     }
-    fields |= {key: space_from_record(record[key]) for key in ("action_space", "observation_space")}
+    fields["action_space"] = space_from_record(record["action_space"])
+    fields["source_spaces"] = {
+        key: space_from_record(it) for key, it in record["source_spaces"].items()
+    }
     return Manifest(**fields)
 
 

@@ -40,5 +40,7 @@ def _notes(manifest: Manifest) -> Iterator[str]:
         yield f"Tags: {', '.join(manifest.tags)}"
     if manifest.agent is not None:
         yield f"Agent: {manifest.agent}"
+    if manifest.lacks_scene:
+        yield "The adapter is not held. Give an Agent readings= or scene=."
     if lacking := manifest.without_sensor:
         yield f"No sensor is held for: {', '.join(lacking)}. Give an Agent readings= or sensors=."

@@ -1,5 +1,6 @@
 """`export`: writes a trained agent as one file."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,6 +43,11 @@ def export(
         ValueError: A modifier is not portable, a wrapper outside ours changes the observations,
             the policy does not fit the sensors, or the file would act differently.
     """
+    is_file = isinstance(policy, str | os.PathLike) and os.path.exists(policy)
+    if is_file and os.path.exists(path) and os.path.samefile(policy, path):
+        raise ValueError(
+            f"export: the file would replace the policy, {policy}. Choose another name."
+        )
     with needing("one of onnx, ndonnx, onnxscript and onnxruntime", "export"):
         import_runtime()
         from sensorgym.deploy._export.building import build

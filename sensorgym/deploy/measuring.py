@@ -42,23 +42,32 @@ class Measurer:
         self._sensors = {} if given is None else _by_input(given, manifest)
         self._suites: dict[tuple[str, ...], Suite] = {}  # by the names of their inputs
         self._running: list[tuple[str, ...]] = []  # those that have measured in this episode
-        if self._sensors:
-            self._suite(tuple(name for name in manifest.inputs if name in self._sensors))
+        for name in self._sensors:  # A spec that differs raises now, if the sensor can tell it.
+            try:
+                suite = self._bind((name,))
+            except ValueError:  # Its readings may be given.
+                continue
+            self._check_specs((name,), suite)
 
-    def measure(self, names: Sequence[str], step: Step, began: bool) -> dict[str, Array]:
-        """A row for each of these inputs, in fresh arrays."""
+    @contextlib.contextmanager
+    def measuring(
+        self, names: Sequence[str], step: Step, began: bool
+    ) -> Iterator[dict[str, Array]]:
+        """A row for each of these inputs. If the block raises, the sensors forget this step."""
         running = [] if began else self._running
-        if joining := tuple(name for name in names if not any(name in it for it in running)):
-            # These go first: if they cannot be measured, the others have not taken this step.
-            self._update(joining, step, began=True)
-            running = [joining, *running]
-        rows: dict[str, Stage] = {}
-        for group in running:
-            if not began:
-                self._update(group, step, began=False)
-            rows.update(zip(group, self._suites[group].outputs.values(), strict=True))
+        joining = tuple(name for name in names if not any(name in group for group in running))
+        running = [joining, *running] if joining else running
+        stages: dict[str, Stage] = {}
+        with contextlib.ExitStack() as stack:
+            for group in running:
+                stack.enter_context(self._suite(group).restoring(0, only_on_error=True))
+                if group is joining:
+                    self._update(group, step, began=True)
+                if not began:
+                    self._update(group, step, began=False)
+                stages.update(zip(group, self._suites[group].outputs.values(), strict=True))
+            yield {name: stages[name].out.copy() for name in names}
         self._running = running
-        return {name: rows[name].out.copy() for name in names}
 
     def _update(self, names: tuple[str, ...], step: Step, began: bool) -> None:
         suite = self._suite(names)
@@ -84,26 +93,37 @@ class Measurer:
             )
 
     def _suite(self, names: tuple[str, ...]) -> Suite:
-        if names in self._suites:
-            return self._suites[names]
-        manifest, sensors = self._manifest, list(map(self._sensor, names))
-        places = {agent: i for i, agent in enumerate(manifest.agents)}
-        own_spaces = manifest.observation_space, manifest.action_space
+        if names not in self._suites:
+            self._check_specs(names, suite := self._bind(names))
+            self._suites[names] = suite
+        return self._suites[names]
+
+    def _bind(self, names: tuple[str, ...]) -> Suite:
+        manifest, sensors, scene = self._manifest, list(map(self._sensor, names)), self._scene
+        agents = manifest.agents if self._agent in manifest.agents else [self._agent]
+        places = {agent: i for i, agent in enumerate(agents)}
+        known = manifest.source_spaces
+        own_spaces = known.get("obs"), known.get("action", manifest.action_space)
         wrapper: Any = find_layer(self._env, SensorAPI)  # Its overlays must not be in a picture.
         env = getattr(wrapper, "env", self._env)
         with self._naming(names), sparing_numba():
             inputs = StepInputs(env, *own_spaces, Roster(1, [self._agent]), places)
-            inputs.corruption, scene = False, self._scene
+            inputs.corruption = False
             if scene is None and env is not None:
                 scene = held_adapter(manifest)
             suite = Suite(inputs, sensors, flatten=True, scene=scene)
+        if manifest.lacks_scene and scene is None and suite.worlds.world:
+            cause = "its adapter is not in the file, which can hold no function. Pass it as scene="
+            raise self._refusal(names, cause)
+        return suite
+
+    def _check_specs(self, names: tuple[str, ...], suite: Suite) -> None:
         for name, found in zip(names, suite.specs.values(), strict=True):
-            if found != (spec := manifest.inputs[name].spec):
+            if found != (spec := self._manifest.inputs[name].spec):
                 raise ValueError(
                     f"{OWNER}: the sensor of {name!r} must have the spec that was exported, "
                     f"{spec!r}, with {form_of(spec)}. Found {found!r}, with {form_of(found)}."
                 )
-        return self._suites.setdefault(names, suite)
 
     def _sensor(self, name: str) -> Sensor:
         if name in self._sensors:

@@ -13,6 +13,7 @@ from sensorgym import ClippingWarning, SensorWarning
 from sensorgym import sensors as s
 from sensorgym.deploy import Agent, export
 from sensorgym.envs.food_collector import Meal
+from sensorgym.envs.food_collector_parallel import parallel_env
 from sensorgym.scene import PygameScene
 from sensorgym.wrappers import SensorObservation, parallel, vector
 from tests.deploy.support import SPACES, Drift, food, linear, onnx, run_without
@@ -230,8 +231,6 @@ def test_the_file_is_valid_onnx(robot_file):
 
 
 def test_each_agent_of_a_team_plays_as_itself(tmp_path):
-    from sensorgym.envs.food_collector_parallel import parallel_env
-
     sensors = [s.LidarSensor(6, 20).stack(2), s.VectorSensor("agent"), s.VectorSensor("action")]
     env = parallel.SensorObservation(parallel_env(agents=3), sensors, flatten=True)
     export(env, None, path := tmp_path / "a.onnx", agent=env.possible_agents[1])
@@ -284,3 +283,58 @@ def test_it_imports_nothing_heavy_unless_it_measures_a_world(tmp_path):
         print(sorted(sys.modules.keys() & heavy.split()))
     """
     assert run_without([], code, tmp_path) == "[1. 1. 1. 2.] [1. 1. 0.]\n[]\n"
+
+
+class Clock(s.Sensor):
+    def spec(self):
+        return s.ObservationSpec.vector(1)
+
+    def write(self, step, writer):
+        writer.memory["steps"] = writer.memory.get("steps", -1) + 1
+        writer.add(writer.memory["steps"])
+
+
+def test_a_sensor_forgets_a_call_that_failed_and_a_copy_goes_on_alone(tmp_path, clone):
+    export(s.SensorSuite([Clock(), s.VectorSensor("info.k", size=1)]), None, tmp_path / "a.onnx")
+    agent = Agent(tmp_path / "a.onnx")
+    agent.reset(info={"k": 7})
+    assert agent.step(info={"k": 7}).tolist() == [1, 7]
+    for call in agent.step, agent.reset:
+        with pytest.raises(ValueError, match="no 'k'"):
+            call()
+    for each in clone(agent), agent:
+        assert each.step(info={"k": 8}).tolist() == [2, 8]
+
+
+def test_the_trainings_whole_list_may_be_given_on_a_robot(tmp_path):
+    sensors = [s.LidarSensor(3, 8).stack(2), Clock()]
+    export(s.SensorSuite(sensors, supplied=["lidar"]), None, tmp_path / "a.onnx")
+    agent = Agent(tmp_path / "a.onnx", sensors=sensors)
+    assert agent.reset(readings={"lidar": SCAN}).tolist() == [0, 0, 0, *SCAN, 0]
+
+
+def test_an_adapter_that_the_file_cannot_hold_is_asked_for(tmp_path):
+    game = SimpleNamespace(walls=[pygame.Rect(50, -10, 20, 20)])
+    scene = PygameScene(lambda step: (0, 0), {"wall": "env.walls"})
+    export(s.SensorSuite(s.LidarSensor(1, 100), env=game, scene=scene), None, tmp_path / "a.onnx")
+    with pytest.raises(ValueError, match="its adapter is not in the file.*scene="):
+        Agent(tmp_path / "a.onnx", env=game).reset()
+    assert Agent(tmp_path / "a.onnx", env=game, scene=scene).reset().tolist() == [0.5]
+
+
+def test_a_lone_agent_plays_one_of_several(tmp_path):
+    export(SensorObservation(food(), s.LidarSensor(6, 20)), None, tmp_path / "a.onnx")
+    env = parallel.SensorObservation(parallel_env(agents=3), s.LidarSensor(6, 20))
+    for name, expected in env.reset(seed=0)[0].items():
+        found = Agent(tmp_path / "a.onnx", env=env.unwrapped, agent=name).reset()
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_a_dict_of_actions_is_measured_by_the_agent(tmp_path):
+    space = gym.spaces.Dict(a=gym.spaces.Discrete(2), b=gym.spaces.Box(-1, 1, (1,)))
+    export(s.SensorSuite(s.VectorSensor("action"), action_space=space), None, tmp_path / "a.onnx")
+    agent = Agent(tmp_path / "a.onnx")
+    assert agent.reset().tolist() == [0, 0, 0]
+    assert agent.step(action={"a": 1, "b": [0.5]}).tolist() == [0, 1, 0.5]
+    with pytest.raises(ValueError, match="a sensor reads the action"):
+        agent.step()

@@ -75,7 +75,7 @@ def test_a_team_is_played_by_one_file(capsys):
         (f"importance {FOOD} --policy agent.onnx", "needs the policy alone"),
         ("record CartPole-v1 --policy agent.onnx -o a.demo", "its actions are Discrete(4)"),
         ("render agent.onnx -o a.gif", "Use: ENV --policy agent.onnx"),
-        (f"export {FOOD} policy.onnx -o policy.onnx", "would replace the model"),
+        (f"export {FOOD} policy.onnx -o policy.onnx", "would replace the policy"),
         (f"export {FOOD} none.zip -o b.onnx", "none.zip: No such file"),
         (f"export {FOOD} policy.onnx -o b.onnx", "pass --flatten"),
     ],

@@ -278,6 +278,9 @@ def test_statistics_are_needed_and_the_env_is_left_as_it_was(tmp_path):
         export(env, None, tmp_path / "a.onnx")
     for each in env, twin:
         each.reset(seed=0)
+    with pytest.raises(ValueError, match="still learning, and have seen only 1 readings"):
+        export(env, None, tmp_path / "a.onnx")
+    for each in env, twin:
         each.step(1)
     export(env, None, tmp_path / "a.onnx")
     np.testing.assert_array_equal(env.step(2)[0], twin.step(2)[0])

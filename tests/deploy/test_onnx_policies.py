@@ -6,7 +6,7 @@ import pytest
 
 from sensorgym import sensors as s
 from sensorgym.deploy import Agent, export
-from sensorgym.wrappers import SensorObservation
+from sensorgym.wrappers import SensorObservation, vector
 from tests.deploy.support import SPACES, Drift, learnt, linear, onnx, play_beside, shapes
 
 pytestmark = pytest.mark.filterwarnings("error:the file takes one row")
@@ -148,7 +148,7 @@ def test_what_is_no_deterministic_policy(tmp_path):
         export(env, np.argmax, path)
     export(env, None, path)
     with pytest.raises(ValueError, match="is an exported agent"):
-        export(env, path, path)
+        export(env, path, tmp_path / "b.onnx")
 
 
 class Doubles(gym.Wrapper):
@@ -161,6 +161,11 @@ class Repeats(gym.Wrapper):
     def step(self, action):
         self.env.step(action)
         return self.env.step(action)
+
+
+class Mirrors(gym.Wrapper):
+    def step(self, action):
+        return self.env.step(3 - action)
 
 
 class Shapes(gym.Wrapper):
@@ -199,3 +204,45 @@ def test_other_wrappers_outside_are_accepted_and_never_stepped(tmp_path):
     env = outside(SensorObservation(Drift(space), s.VectorSensor("action")))
     with pytest.raises(ValueError, match="reads the action after RescaleAction"):
         export(env, None, tmp_path / "a.onnx")
+
+
+def test_wrappers_that_would_give_a_sensor_other_values(tmp_path):
+    env = Mirrors(SensorObservation(Drift(), s.VectorSensor("action")))
+    with pytest.raises(ValueError, match="reads the action after Mirrors"):
+        export(env, None, tmp_path / "a.onnx")
+    env = SensorObservation(gym.wrappers.NormalizeObservation(Drift()), s.VectorSensor())
+    with pytest.raises(ValueError, match="reads what NormalizeObservation gives"):
+        export(env, None, tmp_path / "a.onnx")
+
+
+def test_the_time_step_is_the_envs_own(tmp_path):
+    def time_step(env):
+        export(env, None, tmp_path / "a.onnx")
+        return Agent(tmp_path / "a.onnx").dt
+
+    assert (
+        time_step(gym.vector.SyncVectorEnv([lambda: SensorObservation(Drift(), s.RawSensor())]))
+        == 0.05
+    )
+    assert (
+        time_step(vector.SensorObservation(gym.vector.SyncVectorEnv([Drift]), s.RawSensor()))
+        == 0.05
+    )
+    skipping = gym.wrappers.MaxAndSkipObservation(Drift())
+    assert time_step(SensorObservation(skipping, s.RawSensor())) is None
+
+
+def test_probabilities_are_told_from_logits_by_their_range(tmp_path):
+    space, w = SPACES["multi_binary"], matrix(10, 3)
+    env, signature = (
+        learnt(SensorObservation(Drift(space), STATE)),
+        "(float[N, 10] x) => (float[N, 3] y)",
+    )
+    policy = model(
+        tmp_path / "p.onnx", signature, "z = MatMul(x, w) p = Sigmoid(z) y = Flatten(p)", w=w
+    )
+    export(env, policy, tmp_path / "a.onnx")
+    play_beside(env, Drift(space), tmp_path / "a.onnx", lambda obs, _: obs @ w > 0)
+    policy = model(tmp_path / "p.onnx", signature, "z = MatMul(x, w) y = HardSigmoid(z)", w=w)
+    with pytest.raises(ValueError, match="could be logits or probabilities"):
+        export(env, policy, tmp_path / "a.onnx")

@@ -16,7 +16,7 @@ sb3 = pytest.importorskip("stable_baselines3")
 contrib = pytest.importorskip("sb3_contrib")
 
 import torch  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize  # noqa: E402
 
 from sensorgym.encoders.sb3 import SpecExtractor  # noqa: E402
 
@@ -164,14 +164,16 @@ def test_a_module_that_does_not_fit(tmp_path):
 def test_a_model_of_other_sensors_or_wrappers_is_refused(tmp_path):
     path, env = tmp_path / "agent.onnx", SensorObservation(Drift(), s.VectorSensor())
     with pytest.raises(ValueError, match=r"Found a model for Box\(-5.0"):
-        export(SensorObservation(Drift(), s.VectorSensor().scale(2)), trained("A2C", env), path)
+        export(
+            SensorObservation(Drift(), s.VectorSensor().scale(2)), trained("A2C", env).policy, path
+        )
     with pytest.raises(ValueError, match="VecFrameStack is outside"):
         export(env, trained("A2C", VecFrameStack(DummyVecEnv([lambda: env]), 2)), path)
     model = trained("A2C", VecNormalize(DummyVecEnv([lambda: env])))
     with pytest.raises(ValueError, match="VecNormalize is outside"):
         export(env, model, path)
     model.save(tmp_path / "model.zip")
-    for saved in tmp_path / "model.zip", sb3.A2C.load(tmp_path / "model.zip"):
+    for saved in tmp_path / "model", *(sb3.A2C.load(tmp_path / "model", it) for it in (None, env)):
         with pytest.raises(ValueError, match="trained inside a VecNormalize"):
             export(env, saved, path)
     assert not path.exists()
@@ -210,3 +212,52 @@ def test_a_recurrent_policy_with_attention_runs_in_javascript(tmp_path, tmp_path
 
     measuring = SensorObservation(food(), [near, camera])
     check_in_node(tmp_path_factory, tmp_path / "agent.onnx", env, measuring, predict)
+
+
+class Remembers(torch.nn.Module):
+    def __init__(self, kind):
+        super().__init__()
+        torch.manual_seed(0)
+        self.rnn, self.head = kind(5, 8), torch.nn.Linear(8, 2)
+
+    def forward(self, obs, past=None):
+        if isinstance(self.rnn, torch.nn.GRUCell):
+            return self.head(past := self.rnn(obs, past)), past
+        features, past = self.rnn(obs[None], past)
+        return self.head(features[0]), features.sum(), past
+
+
+@pytest.mark.parametrize("kind", [torch.nn.GRUCell, torch.nn.LSTM])
+def test_a_recurrent_module(kind, tmp_path):
+    space, module, states = gym.spaces.Box(-9, 9, (2,)), Remembers(kind), {}
+    env = SensorObservation(Drift(space), s.VectorSensor())
+    export(env, module, tmp_path / "agent.onnx")
+
+    def expect(obs, began):
+        action, *_, states[0] = module(torch.tensor(obs[None]), None if began else states[0])
+        return action[0].detach()
+
+    play_beside(env, Drift(space), tmp_path / "agent.onnx", expect)
+
+
+def normalised():
+    return SensorObservation(Drift(), s.VectorSensor().normalize(), learn_statistics=True)
+
+
+def test_a_model_whose_envs_are_elsewhere_needs_their_statistics(tmp_path):
+    workers, env = SubprocVecEnv([normalised]), normalised()
+    model = trained("A2C", workers)
+    env.reset()
+    env.step(0)
+    with pytest.raises(ValueError, match="still learning, and have seen only 2 readings"):
+        export(env, model, tmp_path / "agent.onnx")
+    env.load_statistics(workers.get_attr("statistics")[0])
+    export(env, model, tmp_path / "agent.onnx")
+    workers.close()
+    acts_as(model, env, Drift(), tmp_path / "agent.onnx")
+
+
+def test_other_settings_of_the_same_shape_are_refused(tmp_path):
+    model = trained("A2C", SensorObservation(food(), s.LidarSensor(4, 10)))
+    with pytest.raises(ValueError, match=r"sensors of the model's own.*length=10.*length=3"):
+        export(SensorObservation(food(), s.LidarSensor(4, 3)), model, tmp_path / "agent.onnx")

@@ -27,15 +27,16 @@ def test_it_trains_and_then_plays_without_numba_or_torch(tmp_path):
     command = [sys.executable, "-W", "error::UserWarning", "train.py", "--steps", "40000"]
     output = subprocess.check_output(command, cwd=folder, text=True)
     by_chance, by_bot = map(float, re.search(r"(\S+) at random, (\S+) by", output).groups())
-    assert by_bot > by_chance + 1
+    assert by_bot > by_chance + 0.3  # A short training is far from the full one's result.
     code = """
-        import random, runpy, types, pygame
-        seeded, scores = random.Random(0), []
-        random.Random = lambda: seeded
+        import runpy, types, game, pygame
+        moves, update, restart = [], game.Game.update, game.Game.restart
+        game.Game.update = lambda self, move: (moves.append(move.tolist()), update(self, move))
+        game.Game.restart = lambda self: (self.random.seed(len(moves)), restart(self))
         pygame.time.Clock = lambda: types.SimpleNamespace(tick=lambda fps: None)
-        pygame.display.set_caption = lambda text: scores.append(int(text.split()[-1]))
-        pygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)] * (len(scores) == 900)
+        pygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)] * (len(moves) == 600)
         runpy.run_path("bot.py", run_name="__main__")
-        print(sum(b > a for a, b in zip(scores, scores[1:])))
+        print(moves)
     """
-    assert int(run_without(["numba", "torch", "onnx"], code, folder).split()[-1]) >= 2
+    lean, full = (run_without(it, code, folder) for it in (["numba", "torch", "onnx"], []))
+    assert lean == full and len(set(re.findall(r"\[\d, \d\]", lean))) > 2

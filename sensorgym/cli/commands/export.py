@@ -5,7 +5,6 @@ Stable-Baselines3 can run code, so give only one that you trust.
 """
 
 import argparse
-import os
 
 from sensorgym.cli import arguments, env_setup
 from sensorgym.cli.agent_player import names_onnx
@@ -41,9 +40,6 @@ def run(args: argparse.Namespace) -> None:
 
     if not names_onnx(args.output):
         raise ValueError(f"the output must end in .onnx, found {args.output!r}")
-    os.stat(args.model)
-    if os.path.exists(args.output) and os.path.samefile(args.model, args.output):
-        raise ValueError(f"the output would replace the model, {args.model}. Choose another name.")
     with env_setup.headless(), env_setup.open_env(args, multi_agent=True) as env:
         agent = env_setup.find_agent(env, args.agent)
         try:

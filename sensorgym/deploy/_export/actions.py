@@ -25,7 +25,7 @@ class Decoder:
 
     Args:
         size: How many numbers a row of the output has.
-        is_probability: Whether it comes from a sigmoid. Otherwise a bit is set from a logit of 0.
+        is_probability: Whether a bit is set above 0.5. Otherwise it is set above a logit of 0.
 
     Attributes:
         has_scores: Whether the output has a score for each option.

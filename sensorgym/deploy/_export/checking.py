@@ -10,12 +10,13 @@ from gymnasium import spaces
 from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import owner_of
 from sensorgym._base.onnx_sessions import open_session
-from sensorgym.core.spec import ObservationSpec, continuous_flags, label_of, per_element, range_of
+from sensorgym.core.spec import label_of
 from sensorgym.core.suite import Suite
 from sensorgym.deploy._export.actions import branches_of
 from sensorgym.deploy._export.graph import Graph
 from sensorgym.deploy._export.plan import Plan
 from sensorgym.deploy._export.policy import Policy
+from sensorgym.deploy._export.samples import sample
 from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.deploy.agent_file import IS_FIRST, MASK, MEMORY_IN
 
@@ -57,7 +58,7 @@ class _Row:
     def advance(self, memory: Array, began: bool) -> None:
         """Draw the next inputs. The last action is the memory's, or without a policy a new one."""
         space, action, policy = self._space, None, self._policy
-        self.given = {name: self._sample(it.spec) for name, it in self._plan.inputs.items()}
+        self.given = {name: sample(it.spec, self._random) for name, it in self._plan.inputs.items()}
         if policy and policy.is_masked:
             self.given[MASK] = np.concatenate(list(map(self._allowed, branches_of(space))))
         if space is not None:
@@ -94,7 +95,7 @@ class _Row:
 
         output, state = run(readings)
         for name, spec in behind.items():
-            if not np.allclose(run(readings | {name: self._sample(spec)[None]})[0], output):
+            if not np.allclose(run(readings | {name: sample(spec, self._random)[None]})[0], output):
                 _check_repeatable(run(readings)[0], output)
                 raise ValueError(f"{OWNER}: sensors leaves out {name!r}, but the policy reads it")
         self._state = state
@@ -105,22 +106,6 @@ class _Row:
 
     def _allowed(self, options: int) -> Array:
         return np.asarray(self._random.permutation(options) <= self._random.integers(options))
-
-    def _sample(self, spec: ObservationSpec) -> Array:
-        """A reading within the bounds. Where they are far apart, it is of an ordinary size."""
-        random, (least, most) = self._random, range_of(spec.dtype)
-        low, high = (np.clip(it.ravel(), least, most).astype(float) for it in (spec.low, spec.high))
-        reach = 1000 if spec.dtype.kind != "f" else 10 ** random.uniform(-1, 2)
-        centre = np.clip(0, low, high)
-        low, high = np.maximum(low, centre - reach), np.minimum(high, centre + reach)
-        values = random.uniform(low, high)
-        is_whole = ~per_element(spec, continuous_flags(spec)) | (spec.dtype.kind != "f")
-        values = np.where(is_whole, np.clip(np.rint(values), low, high), values)
-        if entities := spec.entities:
-            is_absent = random.random(entities.entity.max() + 1) < 0.3
-            values[entities.is_flag] = 1
-            values[(entities.entity >= 0) & is_absent[entities.entity]] = 0
-        return np.asarray(values, spec.dtype).reshape(spec.shape)
 
 
 def _run(session: Any, feeds: dict[str, Array]) -> Any:

@@ -9,9 +9,9 @@ import onnxscript.optimizer
 
 from sensorgym._base.safe_writes import FilePath
 from sensorgym.deploy._export.observations import WHOLE, Layout, misfit
-from sensorgym.deploy._export.policy import Policy, inputs_of, shape_of
+from sensorgym.deploy._export.policy import MASK_NAMES, Policy, inputs_of, shape_of
 from sensorgym.deploy._export.wrapped_env import OWNER
-from sensorgym.deploy.agent_file import MASK, is_agent_file
+from sensorgym.deploy.agent_file import is_agent_file
 from sensorgym.deploy.spaces import ActionSpace
 
 
@@ -28,14 +28,16 @@ def from_onnx(
     states = {name: f"{name[:-2]}out" for name in shapes if name.endswith("_in")}
     states = {name: output for name, output in states.items() if output in outputs[1:]}
     is_dict = layouts[0].form == "dict"
-    masks = (name for name in (MASK, f"{MASK}s") if not (is_dict and name in specs))
+    masks = (name for name in MASK_NAMES if not (is_dict and name in specs))
     mask = next((name for name in masks if name in shapes), None)
     shapes = {name: shape for name, shape in shapes.items() if name not in (*states, mask)}
     for layout in layouts:
         if keys := _match(shapes, layout):
             return Policy(trimmed(model, list(states.values())), space, layout, keys, mask, states)
+    rules = "Its first axis must be open, or 1. A state's input x_in needs an output x_out"
+    rules += ". For a dict, each input needs the name of its sensor" if is_dict else ""
     found = f"that {os.fspath(path)} takes {shapes}, where -1 is an open axis"
-    raise misfit(layouts, f"{found}. For a dict, each input needs the name of its sensor")
+    raise misfit(layouts, f"{found}. {rules}")
 
 
 def trimmed(model: onnx.ModelProto, states: Sequence[str]) -> onnx.ModelProto:

@@ -51,6 +51,21 @@ class Plan:
             _check_measurement(stage)
         self._kept_delays = self._delays_to_keep(keep_delays)
 
+    def check_statistics(self, least: int) -> None:
+        """Refuse statistics that a fresh env has only begun to learn, from fewer readings."""
+        for name, output in self.outputs.items():
+            for stage in output.walk():
+                moments = stage.moments
+                if not moments or moments.frozen or moments.loaded is not None:
+                    continue
+                count = int(moments.table[0].max(initial=0))
+                if 0 < count < least and not stage.spec.entities:  # An entity may be rare.
+                    raise ValueError(
+                        f"{OWNER}: the statistics of {name!r} are still learning, and have seen "
+                        f"only {count:,} readings. Export the env of the training, or give this "
+                        "one its statistics=. To keep these, set statistics.frozen = True."
+                    )
+
     def replica(self) -> Suite:
         """A suite of one row that does what the graph must. Its ``obs`` is a dict of the inputs."""
         spaces = self.suite.inputs.spaces

@@ -7,13 +7,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
+from gymnasium import spaces
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.onnx_sessions import open_session
 from sensorgym.deploy._export.actions import Decoder
 from sensorgym.deploy._export.observations import Layout
+from sensorgym.deploy._export.samples import sample
 from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.deploy.spaces import ActionSpace
+
+MASK_NAMES = ("action_mask", "action_masks")  # PettingZoo's spelling, and sb3-contrib's
 
 Original: TypeAlias = Callable[[dict[str, Array], Array | None, Any], tuple[Array, Any]]
 """The policy in its own library. From the arrays of one observation, its mask and the last state
@@ -78,7 +82,13 @@ class Policy:
         self.needs_mask = self.is_masked
         self._keys, self._mask, self._states = keys, mask, states
         self._original = original or self._run_model
-        self._session = open_session(model.SerializeToString())
+        try:
+            self._session = open_session(model.SerializeToString())
+        except ValueError as error:
+            raise ValueError(
+                f"{OWNER}: onnxruntime cannot load the policy: {error.__context__}. It lacks many "
+                "operators in dtypes other than float32."
+            ) from None
         specs = layout.parts()
         self._inputs = {
             it.name: _tensor(it, specs[keys[it.name]].shape if it.name in keys else ())
@@ -88,9 +98,9 @@ class Policy:
         self.state_sizes = {name: self._inputs[name].size for name in states}
         allowed = None if mask is None else np.ones((1, self._inputs[mask].size), bool)
         output = self._run_model(layout.zeros(1), allowed, None)[0]
-        self._size, first = output.size, model.graph.output[0].name
-        is_probability = any(
-            it.op_type == "Sigmoid" and first in it.output for it in model.graph.node
+        self._size = output.size
+        is_probability = isinstance(space, spaces.MultiBinary) and self._gives_probabilities(
+            allowed
         )
         self.decode = Decoder(space, output.size, output.dtype, is_probability)
 
@@ -116,6 +126,21 @@ class Policy:
         """The first output for one row, flat, and the next state."""
         output, state = self._original(obs, mask, state)
         return np.reshape(output, (1, -1)), state
+
+    def _gives_probabilities(self, mask: Array | None) -> bool:
+        """Whether the output always runs from 0 to 1, as logits would not."""
+        random, parts = np.random.default_rng(0), self.layout.parts().items()
+        samples = ({key: sample(it, random)[None] for key, it in parts} for _ in range(50))
+        outputs = np.array([self._run_model(obs, mask, None)[0] for obs in samples], float)
+        if not ((outputs >= 0) & (outputs <= 1)).all():
+            return False
+        operators = {node.op_type for node in self.model.graph.node}
+        if (outputs % 1).any() and operators.isdisjoint(("Sigmoid", "Softmax")):
+            raise ValueError(
+                f"{OWNER}: the policy's first output runs from 0 to 1, so it could be logits or "
+                "probabilities. Let it give the bits themselves."
+            )
+        return True
 
     def _run_model(self, obs: dict[str, Array], mask: Array | None, state: Any) -> Any:
         def run(feeds: dict[str, Array]) -> dict[str, Array]:

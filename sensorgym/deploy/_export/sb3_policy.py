@@ -1,7 +1,6 @@
 """Takes a policy of Stable-Baselines3 or sb3-contrib."""
 
 import inspect
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,51 +9,14 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import BaseModel
 from stable_baselines3.common.preprocessing import is_image_space
-from stable_baselines3.common.save_util import load_from_zip_file
 from torch import Tensor
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.layers import layers
-from sensorgym._base.safe_writes import FilePath
 from sensorgym.deploy._export.observations import WHOLE, Layout, misfit
 from sensorgym.deploy._export.policy import Policy
-from sensorgym.deploy._export.torch_policy import Actor, converted
-from sensorgym.deploy._export.wrapped_env import OWNER, check_outer_wrappers
+from sensorgym.deploy._export.torch_actor import Actor, converted
+from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.deploy.spaces import ActionSpace
-
-
-def network_of(model: Any, env: Any) -> Any:
-    """The policy network of a model, once it is clear that it saw what the sensors give."""
-    if model.get_env() is None:
-        _check_saved(vars(model), env)
-    else:
-        check_outer_wrappers(model.get_env())
-    return model.policy
-
-
-def load_network(path: FilePath, env: Any) -> Any:
-    """The policy network in a saved model, of whatever algorithm. Loading one can run its code."""
-    data: Any
-    data, weights, _ = load_from_zip_file(os.fspath(path), device="cpu")
-    if not data or "policy_class" not in data or "policy" not in weights:
-        raise ValueError(f"{OWNER}: {os.fspath(path)} must be a model of Stable-Baselines3")
-    _check_saved(data, env)
-    options = ({"use_sde": True} if data.get("use_sde") else {}) | data["policy_kwargs"]
-    spaces_of = data["observation_space"], data["action_space"]
-    network = data["policy_class"](*spaces_of, lambda _: 0.0, **options)
-    network.load_state_dict(weights["policy"])
-    return network
-
-
-def _check_saved(attributes: Any, env: Any) -> None:
-    """A saved on-policy model keeps an unnormalised observation if it had a VecNormalize."""
-    had_one = "gae_lambda" in attributes and attributes.get("_last_original_obs") is not None
-    if had_one and not any(type(layer).__name__ == "VecNormalize" for layer in layers(env)):
-        raise ValueError(
-            f"{OWNER}: the model was trained inside a VecNormalize, which the file would lack. "
-            "Train with .normalize() in its place. If it only normalised rewards, pass the env "
-            "inside VecNormalize(norm_obs=False)."
-        )
 
 
 def from_sb3(

@@ -2,12 +2,15 @@
 
 import copy
 import itertools
-from typing import Any
+import math
+import re
+from numbers import Real
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
 from sensorgym._base import checks
-from sensorgym._base.layers import layers
+from sensorgym._base.layers import find_layer, layers
 from sensorgym.core.sensor_api import SensorAPI, suites_of
 from sensorgym.core.suite import Suite
 from sensorgym.wrappers.chain import find_sensors
@@ -22,6 +25,7 @@ _HARMLESS = {
     *("RecordEpisodeStatistics", "RecordVideo", "HumanRendering", "RenderCollection"),
     *("DictInfoToList", "NumpyToTorch", "ArrayConversion", "Monitor", "ActionMasker"),
     *("DummyVecEnv", "SB3VecEnv", "VecMonitor", "VecCheckNan", "VecVideoRecorder"),
+    *("SubprocVecEnv", "SyncVectorEnv", "AsyncVectorEnv"),
     *("VecTransposeImage", "OrderEnforcingWrapper", "AssertOutOfBoundsWrapper"),
 }
 _OF_ACTIONS = (gym.ActionWrapper, gym.vector.VectorActionWrapper)
@@ -45,13 +49,14 @@ def find_suite(env: Any, agent: Any) -> tuple[Suite, Any]:
 
 
 def outer_layers(env: Any) -> list[Any]:
-    """The wrappers outside ours, outermost first."""
-    return list(itertools.takewhile(lambda it: not isinstance(it, SensorAPI), layers(env)))
+    """The wrappers outside ours, outermost first. Without ours, those outside the single envs."""
+    inside = SensorAPI if find_layer(env, SensorAPI) else gym.Env
+    return list(itertools.takewhile(lambda it: not isinstance(it, inside), layers(env)))
 
 
 def action_wrapper(env: Any) -> Any:
     """The outermost wrapper outside ours that changes actions, or None."""
-    return next((it for it in outer_layers(env) if isinstance(it, _OF_ACTIONS)), None)
+    return next((it for it in outer_layers(env) if _effects(it).changes_actions), None)
 
 
 def action_space_of(env: Any, suite: Suite) -> Any:
@@ -64,44 +69,69 @@ def action_space_of(env: Any, suite: Suite) -> Any:
 def check_outer_wrappers(env: Any) -> None:
     """Raise if a wrapper outside ours changes the observations, or may."""
     for layer in outer_layers(env):
-        kind = type(layer)
-        is_known = kind.__module__.partition(".")[0] in _LIBRARIES
-        if isinstance(layer, _OF_ACTIONS + _OF_REWARDS):
-            continue
-        if is_known and kind.__name__ in _HARMLESS:
-            continue
-        if kind.__name__ == "VecNormalize" and not layer.norm_obs:
-            continue
-        changes = True if is_known else _changes_observations(layer)
+        name, changes = type(layer).__name__, _effects(layer).changes_observations
         if changes is None:
             raise ValueError(
-                f"{OWNER}: {kind.__name__} is outside SensorObservation, and may change the "
-                "observations. If it does not, export the env inside it."
+                f"{OWNER}: {name} is outside SensorObservation, and may change the observations. "
+                "If it does not, export the env inside it."
             )
         if changes:
             raise ValueError(
-                f"{OWNER}: {kind.__name__} is outside SensorObservation and changes the "
-                "observations, which the file would not. Train with a modifier in its place, such "
-                "as .normalize() or .stack(), or put it inside."
+                f"{OWNER}: {name} is outside SensorObservation and changes the observations, which "
+                "the file would not. Train with a modifier in its place, such as .normalize() or "
+                ".stack()."
             )
 
 
-def _changes_observations(layer: Any) -> bool | None:
-    """Try a copy of a user's wrapper on made-up observations. None means that it cannot tell."""
-    if not isinstance(layer, gym.Wrapper):
-        return None
+def inner_normalizer(suite: Suite) -> Any:
+    """A wrapper inside ours that has statistics of the observations, or None."""
+    inner = layers(suite.inputs.env)
+    return next((it for it in inner if "obs_rms" in getattr(it, "__dict__", {})), None)
+
+
+def time_step(suite: Suite) -> float | None:
+    """The env's ``dt``, unless a wrapper makes one step of several."""
+    *wrappers, base = list(layers(suite.inputs.env)) or [None]
+    dt, names = getattr(base, "dt", None), " ".join(type(it).__name__ for it in wrappers)
+    is_known = isinstance(dt, Real) and 0 < float(dt) < math.inf
+    return float(dt) if is_known and not re.search("Skip|Repeat", names) else None  # type: ignore[arg-type]
+
+
+class _Effects(NamedTuple):
+    changes_observations: bool | None  # None where there is no telling
+    changes_actions: bool = False
+
+
+def _effects(layer: Any) -> _Effects:
+    kind = type(layer)
+    if isinstance(layer, _OF_ACTIONS + _OF_REWARDS):
+        return _Effects(False, isinstance(layer, _OF_ACTIONS))
+    if kind.__module__.partition(".")[0] in _LIBRARIES:
+        is_harmless = kind.__name__ in _HARMLESS or not vars(layer).get("norm_obs", True)
+        return _Effects(not is_harmless)
+    return _tried(layer) if isinstance(layer, gym.Wrapper) else _Effects(None)
+
+
+def _tried(layer: gym.Wrapper[Any, Any, Any, Any]) -> _Effects:
+    """What a copy of a user's wrapper does to made-up observations and actions."""
     if layer.observation_space != layer.env.observation_space:
-        return True
+        return _Effects(True)
     if type(layer).step is gym.Wrapper.step and type(layer).reset is gym.Wrapper.reset:
-        return False
-    stand_in = _MadeUp(layer.env)
+        return _Effects(False)
+    stand_in, space = _MadeUp(layer.env), copy.deepcopy(layer.action_space)
+    space.seed(0)
+    actions = [space.sample() for _ in range(20)]
     try:
         tried = copy.deepcopy(layer, {id(layer.env): stand_in})
         seen = [copy.deepcopy(tried.reset()[0])]
-        seen += [copy.deepcopy(tried.step(stand_in.actions.sample())[0]) for _ in range(3)]
+        seen += [copy.deepcopy(tried.step(copy.deepcopy(action))[0]) for action in actions]
     except Exception:  # It needs more of the env than a stand-in has.
-        return None
-    return len(seen) != len(stand_in.given) or not all(map(equal, seen, stand_in.given))
+        return _Effects(None)
+    return _Effects(_differ(seen, stand_in.given), _differ(actions, stand_in.taken))
+
+
+def _differ(these: list[Any], those: list[Any]) -> bool:
+    return len(these) != len(those) or not all(map(equal, these, those))
 
 
 class _MadeUp(gym.Wrapper[Any, Any, Any, Any]):
@@ -110,12 +140,14 @@ class _MadeUp(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self.given: list[Any] = []
-        self.actions, self._samples = map(copy.deepcopy, (env.action_space, env.observation_space))
+        self.taken: list[Any] = []
+        self._samples = copy.deepcopy(env.observation_space)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         return self._next(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.taken.append(action)
         return self._next(), 0.0, len(self.given) > 100, False, {}
 
     def _next(self) -> Any:

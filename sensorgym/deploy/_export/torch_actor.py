@@ -1,19 +1,16 @@
-"""Takes a policy that is a torch module."""
+"""Turns a torch policy into ONNX."""
 
 import contextlib
-import inspect
 import logging
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sensorgym._base.arrays import Array
 from sensorgym.deploy._export.actions import branches_of
-from sensorgym.deploy._export.observations import WHOLE, Layout, misfit
+from sensorgym.deploy._export.observations import Layout
 from sensorgym.deploy._export.onnx_policy import trimmed
 from sensorgym.deploy._export.policy import Original, Policy
 from sensorgym.deploy._export.wrapped_env import OWNER
@@ -38,55 +35,24 @@ class Actor(nn.Module):
         self.training = False
 
     def forward(self, tensors: list[Tensor]) -> list[Tensor]:
+        return self.act(*self.split(tensors))
+
+    def split(self, tensors: list[Tensor]) -> tuple[dict[str, Tensor], Tensor | None, list[Tensor]]:
+        """Its inputs as the observation, the mask and the states."""
         obs, rest = dict(zip(self._keys, tensors, strict=False)), tensors[len(self._keys) :]
-        mask, states = (rest[0], rest[1:]) if self.is_masked else (None, rest)
-        return self.act(obs, mask, states)
+        return (obs, rest[0], rest[1:]) if self.is_masked else (obs, None, rest)
 
     def act(
         self, obs: dict[str, Tensor], mask: Tensor | None, states: list[Tensor]
     ) -> list[Tensor]:
         """The first output, and the next states."""
-        dtype = next(self.module.parameters(), torch.zeros(())).dtype
-        obs = {key: it.to(dtype) if it.is_floating_point() else it for key, it in obs.items()}
-        result = self.module(obs.get(WHOLE, obs), **({} if mask is None else {MASK: mask}))
-        while isinstance(result, tuple | list | Mapping):
-            result = next(iter(result.values() if isinstance(result, Mapping) else result))
-        if isinstance(result, torch.distributions.Distribution):
-            result = result.mode
-        if not isinstance(result, Tensor):
-            raise TypeError(f"its first output is a {type(result).__name__}, and no tensor")
-        return [result]
+        raise NotImplementedError
 
     def examples(self, space: ActionSpace, rows: int) -> list[Tensor]:
         """A tensor for each of its inputs."""
         tensors = [torch.from_numpy(array) for array in self.layout.zeros(rows).values()]
         tensors += [torch.ones(rows, sum(branches_of(space)), dtype=torch.bool)] * self.is_masked
         return tensors + [torch.zeros(rows, size) for size in self.state_sizes]
-
-    def run(self, obs: dict[str, Array], mask: Array | None, state: Any) -> tuple[Array, Any]:
-        """The module itself, as an `Original`."""
-        arrays = [*obs.values(), *([] if mask is None else [mask])]
-        with torch.no_grad():
-            return self([torch.tensor(array) for array in arrays])[0].numpy(), None
-
-
-def from_module(
-    module: nn.Module, layouts: Sequence[Layout], space: ActionSpace, rows: int | None
-) -> Policy:
-    """The policy of a module. If its ``forward`` has a parameter ``action_mask``, it is masked."""
-    is_masked = bool(branches_of(space)) and MASK in inspect.signature(module.forward).parameters
-    errors = []
-    for layout in layouts:
-        actor = Actor(module, layout, is_masked)
-        try:
-            with torch.no_grad():
-                actor(actor.examples(space, 1))
-        except Exception as error:
-            errors.append(error)
-        else:
-            return converted(actor, space, rows, actor.run)
-    found = f"that it fails on a batch of those with {type(errors[0]).__name__}: {errors[0]}"
-    raise misfit(layouts, found) from errors[0]
 
 
 def converted(actor: Actor, space: ActionSpace, rows: int | None, original: Original) -> Policy:
