@@ -111,11 +111,11 @@ class Measurer:
             inputs.corruption = False
             if scene is None and env is not None:
                 scene = held_adapter(manifest)
-            suite = Suite(inputs, sensors, flatten=True, scene=scene)
-        if manifest.lacks_scene and scene is None and suite.worlds.world:
-            cause = "its adapter is not in the file, which can hold no function. Pass it as scene="
-            raise self._refusal(names, cause)
-        return suite
+            if scene is None and manifest.lacks_scene:
+                inputs.refusals["scene"] = (
+                    "its adapter is not in the file, which can hold no function. Pass it as scene="
+                )
+            return Suite(inputs, sensors, flatten=True, scene=scene)
 
     def _check_specs(self, names: tuple[str, ...], suite: Suite) -> None:
         for name, found in zip(names, suite.specs.values(), strict=True):

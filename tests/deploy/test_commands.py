@@ -1,8 +1,11 @@
 """The commands that take an exported agent."""
 
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from pettingzoo.utils import parallel_to_aec
 from PIL import Image
 
 from sensorgym import sensors as s
@@ -10,7 +13,7 @@ from sensorgym.cli import main
 from sensorgym.deploy import export
 from sensorgym.envs.food_collector_parallel import parallel_env
 from sensorgym.mlagents import read_demo
-from sensorgym.wrappers import SensorObservation, parallel
+from sensorgym.wrappers import SensorObservation, aec, parallel
 from tests.deploy.support import FOOD, learnt, linear
 
 SENSORS = [s.LidarSensor(5, 20).normalize().stack(2), s.VectorSensor(), s.VectorSensor("action")]
@@ -83,3 +86,33 @@ def test_a_team_is_played_by_one_file(capsys):
 def test_what_is_refused(command, message, capsys):
     assert main(command.split()) == 1
     assert message in capsys.readouterr().err
+
+
+def in_turns():
+    return parallel_to_aec(team())
+
+
+def test_agents_that_take_turns_each_get_their_own_history():
+    from sensorgym.cli.agent_player import policy_for
+    from sensorgym.inspector.team_session import open_session
+
+    sensors = [s.LidarSensor(5, 20).stack(2), s.VectorSensor("action")]
+    env = aec.SensorObservation(in_turns(), sensors, flatten=True)
+    weights = linear("policy.onnx", 14, 4)
+    export(env, "policy.onnx", "team.onnx")
+    players, actions = policy_for(SimpleNamespace(policy="team.onnx"), env), []
+
+    def checked(player):
+        def act(obs):
+            actions.append(player(obs))
+            assert actions[-1] == (obs @ weights).argmax()
+            return actions[-1]
+
+        return act
+
+    session = open_session(env, {name: checked(it) for name, it in players.items()}, 0)
+    for _ in range(2):
+        session.reset()
+        for _ in range(30):
+            session.advance()
+    assert len(actions) == 60 and len(set(actions)) > 1

@@ -25,7 +25,7 @@ def from_module(
     """The policy of a module, in the first of these layouts that it takes."""
     if type(module).__name__ == "RecursiveScriptModule":  # A traced module does export.
         raise TypeError(f"{OWNER}: policy must be a plain torch module, found one of TorchScript")
-    if type(module).forward is nn.Module.forward and "forward" not in vars(module):
+    if getattr(module.forward, "__func__", None) is nn.Module.forward:
         raise TypeError(
             f"{OWNER}: {type(module).__name__} has no forward(). Pass the part that acts, such as "
             "its actor."
@@ -49,7 +49,8 @@ class _ModuleActor(Actor):
     """
 
     def __init__(self, module: nn.Module, layout: Layout, space: ActionSpace) -> None:
-        names = list(inspect.signature(module.forward).parameters)[1:]
+        is_traced = isinstance(module, torch.jit.ScriptModule)  # It has no signature.
+        names = [] if is_traced else list(inspect.signature(module.forward).parameters)[1:]
         mask_name = next((it for it in names if it in MASK_NAMES and branches_of(space)), None)
         super().__init__(module, layout, mask_name is not None)
         others = [name for name in names if name not in (mask_name, "args", "kwargs")]
