@@ -19,7 +19,9 @@ def describe_agent(manifest: Manifest, labels: bool = False) -> str:
     sections = {
         f"It takes, with a first axis for {rows}:": takes,
         "It gives:": gives,
-        "Its sensors are:": [f"{name}: {text}" for name, text in manifest.sensors.items()],
+        "It was trained with these sensors:": [
+            f"{name}: {text}" for name, text in manifest.sensors.items()
+        ],
     }
     lines = [
         line for title, own in sections.items() for line in (title, *(f"  {it}" for it in own))
