@@ -62,12 +62,9 @@ class _AgentPlayer:
     def __init__(self, path: str, manifest: Any, env: Any, agent: Any) -> None:
         from sensorgym.core.sensor import chains_of, name_of
         from sensorgym.deploy import Agent
-        from sensorgym.wrappers.chain import find_sensors, find_suites
-        from sensorgym.wrappers.pettingzoo_base import PettingZooBase, place_of
+        from sensorgym.wrappers.pettingzoo_base import find_place
 
-        suite, self._row = find_suites(env)[0], 0
-        if isinstance(wrapper := find_sensors(env), PettingZooBase):
-            suite, self._row = place_of(wrapper, agent)
+        suite, self._row = find_place(env, agent)
         self._inputs, self._has_begun = suite.inputs, False
         if (space := suite.inputs.spaces["action"]) != manifest.action_space:
             raise ValueError(f"{path}: its actions are {manifest.action_space}, found {space}")

@@ -12,6 +12,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from sensorgym._base import checks
+from sensorgym.cli.agent_player import names_onnx
 from sensorgym.cli.user_imports import import_module
 
 
@@ -50,7 +51,7 @@ def gymnasium_id(argument: str) -> str | None:
     """The full Gymnasium id for ENV, or None. For ``module:Id`` it imports the module first."""
     if argument.lower().endswith(".demo"):
         raise ValueError(f"expected an env id, found a recording. Use: sensorgym demo {argument}")
-    if argument.lower().endswith(".onnx"):
+    if names_onnx(argument):
         raise ValueError(f"expected an env id, found a model. Use: ENV --policy {argument}")
     module, colon, env_id = argument.rpartition(":")
     if colon:

@@ -40,13 +40,10 @@ class _OnnxPlayer:
 
     def __init__(self, args: argparse.Namespace, env: Any, agent: Any) -> None:
         from sensorgym.mlagents import OnnxPolicy
-        from sensorgym.wrappers.chain import find_sensors, find_suites
-        from sensorgym.wrappers.pettingzoo_base import PettingZooBase, place_of
+        from sensorgym.wrappers.pettingzoo_base import find_place
 
-        wrapper, space = find_sensors(env), env.action_space
-        self._suite, self._row = find_suites(env)[0], 0
-        if isinstance(wrapper, PettingZooBase):
-            (self._suite, self._row), space = place_of(wrapper, agent), space(agent)
+        self._suite, self._row = find_place(env, agent)
+        space = env.action_space(agent) if callable(env.action_space) else env.action_space
         self._policy = OnnxPolicy(
             args.policy,
             self._suite.specs,

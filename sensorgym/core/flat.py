@@ -1,7 +1,8 @@
 """The flat vector, in which ``flatten=True`` and `ConcatSensor` lay readings end to end."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,15 @@ from sensorgym.core.spec import (
 def divisor_of(spec: ObservationSpec) -> int:
     """What a reading is divided by in the flat vector, so that a picture runs from 0 to 1."""
     return 255 if has_bytes(spec) else 1
+
+
+def end_to_end(xp: Any, readings: Iterable[Any], parts: Iterable[tuple[int, int]]) -> Any:
+    """The flat vectors of some rows, in any array library. A part is a size and a `divisor_of`."""
+    columns = []
+    for values, (size, divisor) in zip(readings, parts, strict=True):
+        flat = xp.astype(xp.reshape(values, (-1, size)), xp.float32, copy=False)
+        columns.append(flat if divisor == 1 else flat / divisor)
+    return xp.concat(columns, axis=1)
 
 
 def flat_spec(owner: str, specs: Mapping[str, ObservationSpec]) -> ObservationSpec:

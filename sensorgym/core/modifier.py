@@ -10,6 +10,9 @@ from sensorgym.core.batch_sensor import BatchSensor, checked_spec
 from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
 
+# The built-in modifiers that imitate a real sensor, so that a deployed agent may leave them out.
+IMITATIONS = ("noise", "bias", "dropout", "delay")
+
 
 @dataclass(frozen=True, repr=False)
 class Modifier(BatchSensor, abstract=True):

@@ -35,7 +35,7 @@ class Cell:
         xp, self.is_assigned = self._xp, True
         if isinstance(value, np.ndarray) and not isinstance(self.array, np.ndarray):
             raise TypeError("it made a NumPy array. Call the functions of batch.xp instead of np's")
-        self.array = _broadcast(
+        self.array = broadcast_rows(
             xp, xp.astype(xp.asarray(value), self.dtype), self.array, self.shape[1:]
         )
 
@@ -126,7 +126,8 @@ class PortableBatch(Batch):
     def state(self, name: Any, shape: Axes = (), *, dtype: Any = None) -> Any:
         if name not in self._cells:
             xp, dtype = self.xp, self._float if dtype is None else dtype
-            kept = self._before.get(name, self._zeros(self._checked_shape(shape), dtype))
+            shape = self._checked_shape(shape)
+            kept = self._before[name] if name in self._before else self._zeros(shape, dtype)
             zero = xp.zeros((), dtype=dtype)
             self._cells[name] = Cell(xp, xp.where(self.per_row(self._began, kept), zero, kept))
         return self._cells[name]
@@ -145,7 +146,7 @@ class PortableBatch(Batch):
     def _zeros(self, shape: Sequence[int], dtype: Any) -> Any:
         """Zeros of this shape for each row."""
         row = self.xp.zeros((1, *shape), dtype=dtype)
-        return _broadcast(self.xp, row, self.per_row(self._began, row), shape)
+        return broadcast_rows(self.xp, row, self.per_row(self._began, row), shape)
 
     def _table(self) -> list[Any]:
         """The count, mean and squares. They are part of the state only once they have learnt."""
@@ -188,7 +189,7 @@ class PortableBatch(Batch):
         return self.xp.asarray(value.copy()) if isinstance(value, np.ndarray) else value
 
 
-def _broadcast(xp: Any, array: Any, like: Any, shape: Sequence[int]) -> Any:
+def broadcast_rows(xp: Any, array: Any, like: Any, shape: Sequence[int]) -> Any:
     """An array of this shape for each row of ``like``."""
     if like.shape[0] is not None:
         return xp.broadcast_to(array, (like.shape[0], *shape))

@@ -312,6 +312,11 @@ def per_element(spec: ObservationSpec, values: ArrayLike) -> Array:
     return np.broadcast_to(np.reshape(values, axes), spec.shape).flatten()
 
 
+def has_shape(spec: ObservationSpec, shape: tuple[int, ...]) -> bool:
+    """Whether a reading of this shape fits. One number fits whatever its axes are."""
+    return shape == spec.shape or math.prod(shape) == spec.size == 1
+
+
 def is_image(spec: ObservationSpec) -> bool:
     """Whether the array has two spatial axes and a channel axis."""
     return spec.dimension_properties in (CHANNELS_LAST, CHANNELS_FIRST)

@@ -8,12 +8,11 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.descriptions import to_record
 from sensorgym.core.json_form import class_name, json_form
+from sensorgym.core.modifier import IMITATIONS
 from sensorgym.core.stage import Stage
 from sensorgym.core.statistics_file import Layouts
 
 OF_STATE = "state()/"  # comes before the name of a sensor of state=
-# These imitate a real sensor, so a deployed list may leave them out.
-_NOT_COMPARED = ("noise", "bias", "dropout", "delay")
 
 
 def layout_of(stage: Stage) -> dict[str, Any]:
@@ -28,7 +27,7 @@ def _modifiers(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     for place, part in enumerate(record["sensors"] if record["type"] == "ConcatSensor" else ()):
         yield from ({**own, "part": [place, *own.get("part", ())]} for own in _modifiers(part))
     for own in record.get("modifiers", ()):
-        if own["type"] not in _NOT_COMPARED:
+        if own["type"] not in IMITATIONS:
             settings = {key: it for key, it in own.items() if key not in ("name", "goal")}
             yield settings | {"type": class_name(own["type"])}
 

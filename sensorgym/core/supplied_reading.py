@@ -13,7 +13,7 @@ from sensorgym._base.warnings import SensorWarning
 from sensorgym._jit import kernel, without_numba
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.spec import ObservationSpec, continuous_flags, label_of, per_element
+from sensorgym.core.spec import ObservationSpec, continuous_flags, has_shape, label_of, per_element
 from sensorgym.core.writer import WriteError, numbers
 
 _LONGEST_GAP = 5  # steps in a row at which NaN may keep an element's last value
@@ -37,6 +37,13 @@ def _bound_infinities_numpy(
     np.copyto(values, np.where(values > 0, high, low), where=np.isinf(values))
     fits = (abs(values) <= largest) & (values == np.floor(values) if whole else True)
     return -1 if fits.all() else int(fits.argmin())
+
+
+def numbers_with_gaps(value: Any) -> Array:
+    """A reading as an array, with NaN for each element that is masked."""
+    if isinstance(value, np.ma.MaskedArray):
+        value = np.where(np.ma.getmaskarray(value), np.nan, value.data)
+    return numbers(value)
 
 
 class SuppliedReading:
@@ -108,13 +115,11 @@ class SuppliedReading:
         self._last, self._gaps = measured.ravel(), None
 
     def _as_array(self, value: Any) -> Array:
-        if isinstance(value, np.ma.MaskedArray):
-            value = np.where(np.ma.getmaskarray(value), np.nan, value.data)
         try:
-            given, spec = numbers(value), self.spec
+            given, spec = numbers_with_gaps(value), self.spec
         except WriteError as error:
             raise self._error(f"in its reading, {error}") from None
-        if given.shape != spec.shape and not given.size == spec.size == 1:
+        if not has_shape(spec, given.shape):
             raise self._error(f"expected a reading of shape {spec.shape}, found {given.shape}")
         return given
 

@@ -16,7 +16,7 @@ from sensorgym.core.sensor_file import parse
 from sensorgym.core.stage import Stage
 from sensorgym.core.suite import SensorSource, Suite, resolve
 from sensorgym.core.world_access import SceneSource
-from sensorgym.deploy.agent_file import Manifest
+from sensorgym.deploy.agent_file import MASK, Manifest
 from sensorgym.deploy.naming import full_name
 from sensorgym.deploy.readings import OWNER, form_of
 from sensorgym.scene import Scene
@@ -182,7 +182,7 @@ def _by_input(given: Any, manifest: Manifest) -> dict[str, Sensor]:
             continue
         plain = name_of(chain[-1])
         names = [full_name(chain), plain]
-        names = [f"{plain}_in"] if manifest.is_masked and plain == "action_mask" else names
+        names = [f"{plain}_in"] if manifest.is_masked and plain == MASK else names
         name = next((it for it in (*names, f"{plain}_in") if it in manifest.inputs), None)
         if name is not None:
             found[name] = chain[-1]

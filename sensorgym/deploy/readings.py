@@ -10,9 +10,9 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.bounds import BoundsCheck
-from sensorgym.core.spec import ObservationSpec, label_axis
+from sensorgym.core.spec import ObservationSpec, has_shape, label_axis
 from sensorgym.core.supplied import checked_missing
-from sensorgym.core.supplied_reading import SuppliedReading
+from sensorgym.core.supplied_reading import SuppliedReading, numbers_with_gaps
 from sensorgym.core.writer import WriteError, numbers
 from sensorgym.deploy.agent_file import Input
 
@@ -63,17 +63,16 @@ class Readings:
             self._kept[name].note(row)
         self._kept |= self._pending
 
-    def _as_array(self, name: str, value: Any) -> Any:
+    def _as_array(self, name: str, value: Any) -> Array:
         spec = self._specs[name]
         try:
-            if isinstance(value, Mapping):
-                return _by_label(spec, value)
-            shape = numbers(np.ma.getdata(value) if np.ma.isMaskedArray(value) else value).shape
-            if shape != spec.shape and not (spec.size == 1 and np.prod(shape) == 1):
-                raise WriteError(f"found shape {shape}")
+            is_by_label = isinstance(value, Mapping)
+            array = _by_label(spec, value) if is_by_label else numbers_with_gaps(value)
+            if not has_shape(spec, array.shape):
+                raise WriteError(f"found shape {array.shape}")
         except WriteError as error:
             raise ValueError(f"{OWNER}: the input {name!r} has {form_of(spec)}; {error}") from None
-        return value
+        return array
 
 
 def form_of(spec: ObservationSpec) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.flat import divisor_of, flat_spec
+from sensorgym.core.flat import divisor_of, end_to_end, flat_spec
 from sensorgym.core.sensor import Sensor, check_sensors, name_of
 from sensorgym.core.spec import (
     ObservationSpec,
@@ -53,11 +53,8 @@ class ConcatSensor(BatchSensor):
         return flat_spec(self._owner, specs)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        xp, parts = batch.xp, []  # It is portable, as modifiers are, since it may hold some.
-        for i, (size, divisor) in enumerate(batch.prepared.parts):
-            part = xp.astype(xp.reshape(batch.readings(i), (-1, size)), xp.float32, copy=False)
-            parts.append(part if divisor == 1 else part / divisor)
-        out[...] = xp.concat(parts, axis=1)
+        parts = batch.prepared.parts  # It is portable, as modifiers are, since it may hold some.
+        out[...] = end_to_end(batch.xp, map(batch.readings, range(len(parts))), parts)
 
     def trace_elements(self, batch: Batch) -> Array:
         return np.arange(batch.spec.size)

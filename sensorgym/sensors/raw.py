@@ -1,6 +1,5 @@
 """`RawSensor`."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
@@ -18,6 +17,7 @@ from sensorgym.core.spec import (
     CHANNELS_LAST,
     ObservationSpec,
     has_channels_first,
+    has_shape,
     make_spec,
     with_zero,
 )
@@ -96,7 +96,7 @@ class RawSensor(BatchSensor):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         source, spec = batch.prepared.source, batch.spec
-        if (table := source.table()) is not None and _fits(table.shape[1:], spec):
+        if (table := source.table()) is not None and has_shape(spec, table.shape[1:]):
             out[...] = batch.fit(np.ascontiguousarray(table).reshape(out.shape))
             return
         if source.is_blank_at_reset:
@@ -106,7 +106,7 @@ class RawSensor(BatchSensor):
                 array = numbers(value)
             except WriteError as error:
                 raise batch.error(error, row) from None
-            if not _fits(array.shape, spec):
+            if not has_shape(spec, array.shape):
                 raise batch.error(f"expected shape {spec.shape}, found {array.shape}", row)
             out[row] = batch.fit(np.ascontiguousarray(array).reshape(1, *spec.shape), row)[0]
         if source.is_common:
@@ -132,10 +132,6 @@ def _spec(owner: str, space: Any) -> ObservationSpec:
     continuous = np.dtype(space.dtype).kind == "f"
     shape = space.shape or (1,)
     return make_spec(owner, ObservationSpec, shape, space.dtype, low, high, continuous=continuous)
-
-
-def _fits(shape: tuple[int, ...], spec: ObservationSpec) -> bool:
-    return shape == spec.shape or math.prod(shape) == spec.size == 1
 
 
 def is_picture(space: Any) -> bool:

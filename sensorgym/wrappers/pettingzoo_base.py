@@ -10,13 +10,14 @@ from sensorgym._base import checks
 from sensorgym._base.text import printable
 from sensorgym.core.describe import describe
 from sensorgym.core.flat import flat_labels, slices
-from sensorgym.core.sensor_api import SensorAPI
+from sensorgym.core.sensor_api import SensorAPI, suites_of
 from sensorgym.core.splitting import explain
 from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.core.world_access import SceneSource
 from sensorgym.sensors import ObservationSpec, Sensor
 from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
+from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
 from sensorgym.wrappers.single import check_kind
@@ -225,6 +226,14 @@ class PettingZooBase(SensorAPI):
 def place_of(wrapper: PettingZooBase, agent: Any) -> tuple[Suite, int]:
     """An agent's suite, and its row there."""
     return wrapper._place(agent)
+
+
+def find_place(env: Any, agent: Any) -> tuple[Suite, int]:
+    """Like `place_of`, for a wrapped env of any kind. A single env has one suite and one row."""
+    wrapper = find_sensors(env)
+    return (
+        wrapper._place(agent) if isinstance(wrapper, PettingZooBase) else (suites_of(wrapper)[0], 0)
+    )
 
 
 def agent_steps_of(wrapper: PettingZooBase) -> Sequence[AgentStep]:

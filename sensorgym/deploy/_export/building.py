@@ -24,7 +24,7 @@ from sensorgym.deploy._export.graph import Graph
 from sensorgym.deploy._export.metadata import manifest_of
 from sensorgym.deploy._export.observations import Layout, layouts_to_try
 from sensorgym.deploy._export.onnx_policy import from_onnx, load
-from sensorgym.deploy._export.plan import Plan, chosen_names
+from sensorgym.deploy._export.plan import Plan
 from sensorgym.deploy._export.policy import Policy
 from sensorgym.deploy._export.unity_policy import from_unity
 from sensorgym.deploy._export.wrapped_env import OWNER
@@ -37,15 +37,15 @@ _Converter = Callable[[Sequence[Layout], Any, int | None], Policy]
 def build(env: Any, given: Any, sensors: Any, agent: Any, keep_delays: Any) -> bytes:
     """The file for the arguments of `export`."""
     suite, agent = wrapped_env.find_suite(env, agent)
-    wrapped_env.check_outer_wrappers(env)
-    space = copy.deepcopy(wrapped_env.action_space_of(env, suite))
+    action_wrapper = wrapped_env.check_outer_wrappers(env)
+    space = copy.deepcopy(wrapped_env.action_space_of(action_wrapper, suite))
     space = _checked_space(space, needed=given is not None)
-    layouts = layouts_to_try(suite, chosen_names(suite, sensors))
     own = [agent_file.IS_FIRST, agent_file.MEMORY_IN, agent_file.MEMORY_OUT]
     own.append(OBSERVATION if given is None else ACTION)
     plan = Plan(suite, sensors, keep_delays, own)
     plan.check_statistics(suite.inputs.rows + 1)  # One reset is no training.
-    _check_sources(env, plan)
+    _check_sources(action_wrapper, plan)
+    layouts = layouts_to_try(suite, list(plan.outputs))
 
     def attempt(convert: _Converter | None, rows: int | None) -> bytes:
         policy = convert and convert(layouts, space, rows)
@@ -113,9 +113,9 @@ def _checked_space(space: Any, needed: bool) -> ActionSpace | None:
     return None
 
 
-def _check_sources(env: Any, plan: Plan) -> None:
+def _check_sources(outer: Any, plan: Plan) -> None:
     """Refuse a wrapper that would leave a sensor with other values than it read in training."""
-    outer, inner = wrapped_env.action_wrapper(env), wrapped_env.inner_normalizer(plan.suite)
+    inner = wrapped_env.inner_normalizer(plan.suite)
     for stage in (*plan.of_action, *plan.inputs.values()):
         if outer is not None and "action" in stage.roots:
             raise ValueError(

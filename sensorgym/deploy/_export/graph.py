@@ -7,6 +7,7 @@ import ndonnx
 import onnx
 import spox
 
+from sensorgym.core.portable import broadcast_rows
 from sensorgym.core.suite import Suite
 from sensorgym.deploy._export.actions import branches_of
 from sensorgym.deploy._export.memory import Memory
@@ -95,10 +96,9 @@ def _act(
     began, mask = xp.reshape(inputs[IS_FIRST], (-1, 1)), inputs[MASK] if policy.is_masked else None
     for name, spec in policy.layout.specs.items():
         if name not in readings:
-            zeros = xp.broadcast_arrays(
-                began, xp.zeros((1, spec.size), dtype=xp.from_numpy_dtype(spec.dtype))
-            )[1]
-            readings = readings | {name: xp.reshape(zeros, (-1, *spec.shape))}
+            zeros = xp.zeros((1, *spec.shape), dtype=xp.from_numpy_dtype(spec.dtype))
+            like = xp.reshape(began, (-1,) + (1,) * len(spec.shape))
+            readings = readings | {name: broadcast_rows(xp, zeros, like, spec.shape)}
 
     def run(feeds: dict[str, Any]) -> dict[str, Any]:
         given = {name: array.unwrap_spox() for name, array in feeds.items()}

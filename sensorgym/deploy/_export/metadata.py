@@ -28,10 +28,10 @@ def manifest_of(
     if policy and policy.is_masked:
         spec = ObservationSpec(sum(branches_of(space)), bool, continuous=False)
         inputs[MASK] = Input(spec, (True, True), None)
-    uses_world = any(inner.uses_world for stage in stages for inner in stage.walk())
-    uses_world = uses_world or any(stage.is_supplied for stage in stages)
-    roots = {root for stage in stages for inner in stage.walk() for root in inner.roots}
     is_supplied = any(stage.is_supplied for stage in stages)  # It does not say what it would read.
+    measuring = [inner for stage in stages for inner in stage.walk()]
+    uses_world = is_supplied or any(stage.uses_world for stage in measuring)
+    roots = {root for stage in measuring for root in stage.roots}
     source_spaces = {
         root: own for root, own in suite.inputs.spaces.items() if root in roots or is_supplied
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.core.flat import divisor_of, flat_spec
+from sensorgym.core.flat import divisor_of, end_to_end, flat_spec
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.splitting import Form
 from sensorgym.core.suite import Suite
@@ -37,11 +37,8 @@ class Layout:
         """The arrays of a batch of observations, from the readings of each sensor."""
         if self.form != "flat":
             return self._keyed(readings)
-        parts = []
-        for name, spec in self.specs.items():
-            part = xp.astype(xp.reshape(readings[name], (-1, spec.size)), xp.float32)
-            parts.append(part if divisor_of(spec) == 1 else part / divisor_of(spec))
-        return {WHOLE: xp.concat(parts, axis=1)}
+        parts = [(spec.size, divisor_of(spec)) for spec in self.specs.values()]
+        return {WHOLE: end_to_end(xp, [readings[name] for name in self.specs], parts)}
 
     def zeros(self, rows: int) -> dict[str, Array]:
         """The arrays of a batch of observations that are all zeros."""

@@ -11,7 +11,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import is_built_in, owner_of
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
-from sensorgym.core.modifier import method_of
+from sensorgym.core.modifier import IMITATIONS, method_of
 from sensorgym.core.sensor import Sensor, measures, name_of
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.stage import Stage
@@ -22,8 +22,6 @@ from sensorgym.deploy.naming import input_names
 from sensorgym.deploy.spaces import ActionSpace
 from sensorgym.sensors import EnumSensor, RawSensor, VectorSensor
 from sensorgym.sources.step_inputs import StepInputs
-
-_CORRUPTIONS = ("noise", "bias", "dropout")
 
 
 class Plan:
@@ -39,7 +37,7 @@ class Plan:
         self, suite: Suite, sensors: Any, keep_delays: Any, reserved: Collection[str]
     ) -> None:
         self.suite = suite
-        self.outputs = {name: suite.outputs[name] for name in chosen_names(suite, sensors)}
+        self.outputs = {name: suite.outputs[name] for name in _chosen_names(suite, sensors)}
         self._chains = [chain for stage in self.outputs.values() for chain in _chains(stage)]
         ends = [chain for chain in self._chains if measures(chain[-1].sensor)]
         self.of_action = [chain[-1] for chain in ends if self._reads_action(chain[-1])]
@@ -92,7 +90,7 @@ class Plan:
             return Measurement(self._input_of[stage], stage.spec, stage.batch.saturates)
         if stage in self._kept_delays:
             return sensor.sensor.delay(sensor.steps)  # without its random part
-        if method_of(sensor) in (*_CORRUPTIONS, "delay"):
+        if method_of(sensor) in IMITATIONS:
             return _Unchanged(sensor.sensor, stage.spec)
         return None
 
@@ -126,7 +124,7 @@ class Plan:
         return [stage for stage, own in delays.items() if not own.isdisjoint(names)]
 
 
-def chosen_names(suite: Suite, sensors: Any) -> list[str]:
+def _chosen_names(suite: Suite, sensors: Any) -> list[str]:
     """The names of the sensors that the policy reads, in the order of the suite."""
     if sensors is None:
         return list(suite.specs)

@@ -67,22 +67,20 @@ class _Batch(PortableBatch):
 def _within_spec(stage: Stage, values: Any) -> Any:
     """A measurement as a suite takes it. Infinity is the bound, and an absent entity is zeros."""
     spec, (at_low, at_high) = stage.spec, stage.batch.saturates
-    low, high = (xp.astype(xp.asarray(compact(it).copy()), values.dtype) for it in _ends(spec))
+    low, high = (
+        xp.astype(xp.asarray(compact(it).copy()), values.dtype) for it in (spec.low, spec.high)
+    )
     if spec.entities and spec.entities.is_flag.any():
         flat, places = xp.reshape(values, (-1, spec.size)), spec.entities.flag_elements()
         flat = xp.where(xp.take(flat, xp.asarray(places), axis=1) == 0, 0, flat)
         values = xp.reshape(flat, (-1, *spec.shape))
     is_float = values.dtype in (xp.float32, xp.float64)
-    least, most = _ends(ObservationSpec(1, spec.dtype))
-    if (spec.low > least).any() and (at_low or is_float):
+    widest = ObservationSpec(1, spec.dtype)
+    if (spec.low > widest.low).any() and (at_low or is_float):
         values = xp.where(values < low if at_low else values == -np.inf, low, values)
-    if (spec.high < most).any() and (at_high or is_float):
+    if (spec.high < widest.high).any() and (at_high or is_float):
         values = xp.where(values > high if at_high else values == np.inf, high, values)
     return xp.reshape(xp.astype(values, xp.from_numpy_dtype(spec.dtype)), (-1, *spec.shape))
-
-
-def _ends(spec: ObservationSpec) -> tuple[Any, Any]:
-    return spec.low, spec.high
 
 
 def _of_action(stage: Stage, action: Any, began: Any) -> Any:

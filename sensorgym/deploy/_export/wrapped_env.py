@@ -54,33 +54,36 @@ def outer_layers(env: Any) -> list[Any]:
     return list(itertools.takewhile(lambda it: not isinstance(it, inside), layers(env)))
 
 
-def action_wrapper(env: Any) -> Any:
-    """The outermost wrapper outside ours that changes actions, or None."""
-    return next((it for it in outer_layers(env) if _effects(it).changes_actions), None)
+def check_outer_wrappers(env: Any) -> Any:
+    """Raise if a wrapper outside ours changes the observations, or may.
 
-
-def action_space_of(env: Any, suite: Suite) -> Any:
-    """The space of one observer's actions, as the outermost wrapper takes them."""
-    if (wrapper := action_wrapper(env)) is None:
-        return suite.inputs.spaces["action"]
-    return getattr(wrapper, "single_action_space", wrapper.action_space)
-
-
-def check_outer_wrappers(env: Any) -> None:
-    """Raise if a wrapper outside ours changes the observations, or may."""
+    Returns:
+        The outermost of them that changes actions, or None.
+    """
+    of_actions = []
     for layer in outer_layers(env):
-        name, changes = type(layer).__name__, _effects(layer).changes_observations
-        if changes is None:
+        name, effects = type(layer).__name__, _effects(layer)
+        if effects.changes_observations is None:
             raise ValueError(
                 f"{OWNER}: {name} is outside SensorObservation, and may change the observations. "
                 "If it does not, export the env inside it."
             )
-        if changes:
+        if effects.changes_observations:
             raise ValueError(
                 f"{OWNER}: {name} is outside SensorObservation and changes the observations, which "
                 "the file would not. Train with a modifier in its place, such as .normalize() or "
                 ".stack()."
             )
+        if effects.changes_actions:
+            of_actions.append(layer)
+    return next(iter(of_actions), None)
+
+
+def action_space_of(action_wrapper: Any, suite: Suite) -> Any:
+    """The space of one observer's actions, as that wrapper takes them, if there is one."""
+    if action_wrapper is None:
+        return suite.inputs.spaces["action"]
+    return getattr(action_wrapper, "single_action_space", action_wrapper.action_space)
 
 
 def inner_normalizer(suite: Suite) -> Any:
