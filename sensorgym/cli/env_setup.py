@@ -47,15 +47,15 @@ def make_with_sensors(
         import_module(module)
     env = make_env(args.env, multi_agent)  # First, as the sensor file may name its classes.
     try:
-        if (path := args.sensors or agent_file) is not None:
-            sensors, scene = load_sensors(path) if args.sensors else sensors_to_show(path, env)
-            if sensors:
-                with checks.within_memory(path):
-                    return wrapper_for(env)(
-                        env, sensors, scene=scene, flatten=getattr(args, "flatten", False)
-                    )
-        if getattr(args, "flatten", False):
-            return wrapper_for(env)(env, flatten=True)
+        flatten = getattr(args, "flatten", False)
+        if args.sensors is not None:
+            path, (sensors, scene) = args.sensors, load_sensors(args.sensors)
+        else:
+            path = agent_file or args.env
+            sensors, scene = sensors_to_show(agent_file, env) if agent_file else ([], None)
+        if sensors or flatten:
+            with checks.within_memory(path):
+                return wrapper_for(env)(env, sensors or None, scene=scene, flatten=flatten)
         return team_with_sensors(env) if is_team(env) else with_sensors(env)
     except BaseException:
         env.close()

@@ -88,6 +88,11 @@ def test_what_is_refused(command, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_an_empty_name_of_a_sensor_file_is_not_taken_for_none(capsys):
+    assert main(["export", FOOD, "policy.onnx", "-o", "b.onnx", "--sensors", ""]) == 1
+    assert "No such file" in capsys.readouterr().err
+
+
 def in_turns():
     return parallel_to_aec(team())
 
