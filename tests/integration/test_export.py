@@ -110,9 +110,9 @@ def test_pictures_and_entity_lists(name, sensors, has_extractor, tmp_path):
     assert b"site-packages" not in data and b".py" not in data
 
 
-@pytest.mark.parametrize("name", ["SAC", "masked", "recurrent"])
+@pytest.mark.parametrize("name", ["A2C", "SAC", "TD3", "DQN", "masked", "recurrent"])
 def test_spec_extractor_with_the_other_policies(name, tmp_path):
-    space = SPACES["box" if name == "SAC" else "discrete"]
+    space = SPACES["box" if name in ("SAC", "TD3") else "discrete"]
     entities = s.BufferSensor(lambda step: [[x] for x in step.obs if x > 0], 5, 1)
     env = SensorObservation(Drift(space), [s.VectorSensor(), entities])
     extractor = {"specs": env.specs, "features": 8}
