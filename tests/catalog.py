@@ -24,6 +24,7 @@ from sensorgym.sensors import (
     ObservableSensor,
     RawSensor,
     RayPerceptionSensor,
+    TextSensor,
     VectorSensor,
 )
 from tests.support import Change, Total, Wander
@@ -34,6 +35,10 @@ TAGS = ["food", "poison", "wall"]
 def halves(step):
     """None, one or two entities, depending on where the agent is."""
     return [part for part in step.obs[:4].reshape(2, 2) if part[0] > 0]
+
+
+def side(step):
+    return "Far, far left!" if step.obs[0] < 0 else "right"
 
 
 def picture(step):
@@ -52,6 +57,10 @@ PORTABLE = [
     RawSensor("action"),
     RawSensor("info.food", space=spaces.Discrete(99)),
     EnumSensor("action", Meal),
+    VectorSensor(["obs.3:", "info.food", "reward", "action"]).drop("obs[4]", "action=0"),
+    EnumSensor("info.poison", [1, 0]),
+    TextSensor(side, ["left", "right", "far"], 3),
+    RawSensor("action", name="planes").one_hot(4),
     ImageSensor(picture, width=3, height=4, grayscale=True),
     BufferSensor(halves, 2, 2),
     Total(),
@@ -79,6 +88,16 @@ SENSORS = [
         TAGS, 3, 4, (2, 3), offset=(2, 0), occlusion=True, unseen=True, features=["heading"]
     ),
     NearestSensor(TAGS[:2], 40, 9, order="scene", fov_degrees=200, features=["heading"]),
+    GridSensor(
+        [*TAGS, "agent"],
+        3,
+        3,
+        4,
+        encoding="multi_hot",
+        channels_first=True,
+        see_self=True,
+        features=["heading"],
+    ),
     *SPATIAL,
 ]
 # These need a 3-D scene. tests/sensors/test_robots.py takes them through the same checks.

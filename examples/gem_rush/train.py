@@ -32,7 +32,6 @@ class GemRushEnv(Game, gym.Env):
     """The game as an env. Being a Game, it has the same paths, such as env.player."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 30}
-    observation_space = gym.spaces.Discrete(1)  # The sensors replace it.
     action_space = gym.spaces.MultiDiscrete([3, 3])
     render_mode, dt = "rgb_array", 1 / 30
 
@@ -40,12 +39,12 @@ class GemRushEnv(Game, gym.Env):
         super().reset(seed=seed)
         self.random.seed(int(self.np_random.integers(2**31)))
         self.restart()
-        return 0, {}
+        return None, {}
 
     def step(self, action):
         before = self.score
         self.update(action)
-        return 0, self.score - before - 3 * self.over, self.over, self.frames >= FRAMES, {}
+        return None, self.score - before - 3 * self.over, self.over, self.frames >= FRAMES, {}
 
     def render(self):
         self.draw(screen := pygame.Surface(SCREEN.size))

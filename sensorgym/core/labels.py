@@ -192,6 +192,20 @@ class Elements(Labels):
         return (f"{names[at[self.axis]]}{list(at)}" for at in np.ndindex(self.shape))
 
 
+@dataclass(frozen=True)
+class Coded(Labels):
+    """The labels of elements that each hold a number from 0, and what each number stands for."""
+
+    labels: Labels
+    meanings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.labels)
+
+
 GRAY, RGB = Named(("gray",)), Named(("red", "green", "blue"))
 
 

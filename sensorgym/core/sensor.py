@@ -15,7 +15,7 @@ from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.writer import ObservationWriter
 from sensorgym.sources.paths import Step
 
-Amount: TypeAlias = float | Mapping[str, float]
+Amount: TypeAlias = float | Mapping[str, float] | Sequence[float] | Array
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -27,7 +27,8 @@ class Sensor(Description, abstract=True):
     `BatchSensor` for one that serves all observers in one call.
 
     In the modifiers, a *pattern* is a label in which ``*`` stands for any text. An *amount* is a
-    number for all continuous elements, or a dict from pattern to number; the first match wins.
+    number for all continuous elements, a list with a number for each label, or a dict from pattern
+    to number, in which the first match wins.
 
     Args:
         name: The key in the observation. Each kind of sensor has a default.
@@ -131,6 +132,23 @@ class Sensor(Description, abstract=True):
         An entity list keeps its ``present`` column, as the first.
         """
         return self._modified("select", patterns=patterns)
+
+    @yielding
+    def drop(self, *patterns: str) -> "Sensor":
+        """Keep all but the elements, columns or channels whose labels match.
+
+        An entity list keeps its ``present`` column.
+        """
+        return self._modified("drop", patterns=patterns)
+
+    @yielding
+    def one_hot(self, n: int) -> "Sensor":
+        """Give whole numbers from 0 to ``n`` − 1 as one-hots on a new last axis, as float32.
+
+        A board of rows × columns becomes a picture with ``n`` channels, and so does a picture that
+        has one channel. Any other number raises.
+        """
+        return self._modified("one_hot", n=n)
 
     @yielding
     def scale(self, factor: Amount, shift: Amount = 0) -> "Sensor":

@@ -340,6 +340,13 @@ def with_zero(spec: ObservationSpec) -> ObservationSpec:
     )
 
 
+def with_channels_first(spec: ObservationSpec) -> ObservationSpec:
+    """The spec of a picture of height × width × channels, with its channels moved to the front."""
+    low, high = (np.moveaxis(compact(bound), -1, 0) for bound in (spec.low, spec.high))
+    shape = (spec.shape[2], *spec.shape[:2])
+    return spec.replace(shape=shape, low=low, high=high, dimension_properties=CHANNELS_FIRST)
+
+
 def has_channels_first(owner: str, source: Any, shape: tuple[int, ...], axes: str | None) -> bool:
     """Whether a picture is channels × height × width. A shape that could be either needs axes."""
     if axes or len(shape) == 2:

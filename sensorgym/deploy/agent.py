@@ -145,6 +145,13 @@ class Agent:
                     f"{OWNER}: the {manifest.output} must be finite, found {result[0]}. A modifier "
                     "or the policy cannot take these readings."
                 )
+            if np.isnan(memory).any():
+                planes = [text for text in manifest.sensors.values() if ".one_hot(" in text]
+                raise ValueError(
+                    f"{OWNER}: a modifier or the policy cannot take these readings, and has left "
+                    "NaN in the memory."
+                    + "".join(f" {text} takes whole numbers from 0 to n - 1." for text in planes)
+                )
         self._readings.keep(measured)
         self._memory = memory
         return self._as_action(result[0]) if manifest.output == ACTION else result[0]

@@ -23,7 +23,7 @@ from sensorgym.scene import Scene
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.sources.paths import Step
 from sensorgym.sources.roster import Roster
-from sensorgym.sources.step_inputs import StepInputs
+from sensorgym.sources.step_inputs import SharedValues, StepInputs
 
 
 class Measurer:
@@ -71,6 +71,8 @@ class Measurer:
 
     def _update(self, names: tuple[str, ...], step: Step, began: bool) -> None:
         suite = self._suite(names)
+        if suite.inputs.shared:
+            suite.inputs.shared.clear()
         if began:
             suite.inputs.begin(step.obs, step.info, None)
         else:
@@ -109,6 +111,8 @@ class Measurer:
         with self._naming(names), sparing_numba():
             inputs = StepInputs(env, *own_spaces, Roster(1, [self._agent]), places)
             inputs.corruption = False
+            if self._agent is not None:  # A property is read once a step, as in the training.
+                inputs.shared = SharedValues()
             if scene is None and env is not None:
                 scene = held_adapter(manifest)
             if scene is None and manifest.lacks_scene:

@@ -12,11 +12,11 @@ ActionSpace: TypeAlias = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | s
 
 
 def space_record(space: Any) -> Any:
-    """A space as plain data. It is None for one that no sensor reads by itself, such as Text."""
+    """A space as plain data. It is None for one that gives no sensor its spec, such as Text."""
     record: dict[str, Any]
     if isinstance(space, spaces.Dict):
         parts = [[key, space_record(part)] for key, part in space.items()]
-        record = {"type": "Dict", "parts": [part for part in parts if part[1]]}
+        record = {"type": "Dict", "parts": parts}
     elif isinstance(space, spaces.Tuple):
         record = {"type": "Tuple", "parts": list(map(space_record, space))}
     elif isinstance(space, spaces.Box):
@@ -40,9 +40,9 @@ def space_from_record(record: Any) -> Any:
         return None
     match record["type"]:
         case "Dict":  # Pairs keep their order, where a dict would be sorted.
-            return spaces.Dict([(key, space_from_record(part)) for key, part in record["parts"]])
-        case "Tuple":  # A stand-in keeps the places of the other parts.
-            return spaces.Tuple(space_from_record(it) or spaces.Space() for it in record["parts"])
+            return spaces.Dict([(key, _part_from_record(part)) for key, part in record["parts"]])
+        case "Tuple":
+            return spaces.Tuple(map(_part_from_record, record["parts"]))
         case "Box":
             shape, dtype = record["shape"], np.dtype(record["dtype"])
             checks.elements("a space", int(np.prod(shape, dtype=object)))
@@ -55,3 +55,8 @@ def space_from_record(record: Any) -> Any:
         case "MultiBinary":
             return spaces.MultiBinary(record["n"])
     raise ValueError(f"there is no space {checks.show(record['type'])}")
+
+
+def _part_from_record(record: Any) -> Any:
+    """A part that has no record gets a stand-in, so that paths still lead to it."""
+    return spaces.Space() if record is None else space_from_record(record)

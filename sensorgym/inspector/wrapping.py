@@ -16,6 +16,7 @@ from sensorgym.core.sensor_api import SensorAPI
 from sensorgym.core.spec import is_ambiguous_picture
 from sensorgym.sensors import RawSensor, Sensor, VectorSensor
 from sensorgym.sensors.raw import is_picture
+from sensorgym.sources.agent_inputs import observation_space_of
 from sensorgym.wrappers import SensorObservation
 from sensorgym.wrappers.pettingzoo_base import PettingZooBase
 
@@ -29,7 +30,8 @@ def with_sensors(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         return env
     if getattr(env.unwrapped, "default_sensors", None) is not None:
         return SensorObservation(env)
-    return _wrap_quietly(env, _sensors_for(env.observation_space))  # type: ignore[no-any-return]
+    sensors = _sensors_for(getattr(env, "observation_space", None))
+    return _wrap_quietly(env, sensors)  # type: ignore[no-any-return]
 
 
 def team_with_sensors(env: Any) -> Any:
@@ -38,7 +40,8 @@ def team_with_sensors(env: Any) -> Any:
         return env
     if getattr(env.unwrapped, "default_sensors", None) is not None:
         return wrapper_for(env)(env)
-    sensors = {agent: _sensors_for(env.observation_space(agent)) for agent in env.possible_agents}
+    agents = env.possible_agents
+    sensors = {agent: _sensors_for(observation_space_of(env, agent)) for agent in agents}
     return _wrap_quietly(env, sensors)
 
 
@@ -89,7 +92,7 @@ def _what_to_do(env: Any) -> str:
     return f"{checks.show(env)}. Make one with gym.make(id)."
 
 
-def _sensors_for(space: spaces.Space[Any]) -> list[Sensor]:
+def _sensors_for(space: Any) -> list[Sensor]:
     if sensors := list(_own_sensors(space, ())):
         return sensors
     raise ValueError(

@@ -13,6 +13,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym._base.wildcards import compile_pattern
+from sensorgym.core.labels import label_at
 from sensorgym.core.sensor import Amount
 from sensorgym.core.spec import ObservationSpec, continuous_flags, per_element, structure_of
 
@@ -37,7 +38,7 @@ def check_amount(
     most: float = math.inf,
     infinity: float | None = None,
 ) -> Amount:
-    """Check a number, or a dict from pattern to number.
+    """Check a number, a list of them, or a dict from pattern to number.
 
     Each number must be finite, or else equal ``infinity``, which is how `clip` leaves a side open.
     """
@@ -47,11 +48,13 @@ def check_amount(
             return item
         return checks.number(owner, name, item, least, most)
 
-    if isinstance(value, tuple) or value == {}:
+    if value in ((), {}):
         raise TypeError(
-            f"{owner}: {field} must be a number, or a dict from pattern to number, "
-            f"found {checks.show(value)}"
+            f"{owner}: {field} must be a number, a list with a number for each label, or a dict "
+            f"from pattern to number, found {checks.show(value)}"
         )
+    if isinstance(value, tuple):
+        return tuple(number(f"{field}[{i}]", item) for i, item in enumerate(value))
     if not isinstance(value, Mapping):
         return number(field, value)
     checked = {}
@@ -135,6 +138,8 @@ def _label_amounts(
         free: For each label, whether an amount may change it.
         idle: The number that changes nothing. Any label may be given that.
     """
+    if isinstance(amount, tuple):
+        _check_each_label(owner, field, amount, spec, free, idle)
     if not isinstance(amount, Mapping):
         return np.where(free, amount, np.nan)
     numbers = np.full(len(free), np.nan)
@@ -155,6 +160,27 @@ def _label_amounts(
             )
         numbers[own & np.isnan(numbers)] = number
     return numbers
+
+
+def _check_each_label(
+    owner: str,
+    field: str,
+    numbers: tuple[float, ...],
+    spec: ObservationSpec,
+    free: Array,
+    idle: float,
+) -> None:
+    labels = structure_of(spec)
+    if len(numbers) != len(labels):
+        raise ValueError(
+            f"{owner}: {field} must have a number for each of the {len(labels):,} labels "
+            f"{checks.show(list(itertools.islice(labels, 9)))}, found {len(numbers):,}"
+        )
+    for i in np.flatnonzero(~free & (np.array(numbers) != idle))[:1]:
+        raise ValueError(
+            f"{owner}: {field} applies to continuous elements, so it must be {idle:g} for the "
+            f"one-hot, flag or code {label_at(labels, i)!r}, found {numbers[i]:g}"
+        )
 
 
 def _closest(pattern: str, labels: Iterable[str]) -> str:

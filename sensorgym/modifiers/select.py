@@ -36,12 +36,16 @@ class Select(Modifier):
     def __repr__(self) -> str:
         if self._settings().keys() != {"patterns"}:
             return super().__repr__()
-        return f"{self.sensor!r}.select({', '.join(map(repr, self.patterns))})"
+        return f"{self.sensor!r}.{self._method}({', '.join(map(repr, self.patterns))})"
+
+    def _chosen(self, spec: ObservationSpec) -> Array:
+        """The indices of the labels to keep, in order. The flags of entities may be left out."""
+        found = [np.flatnonzero(matches(self._owner, it, spec)) for it in self.patterns]
+        return np.concatenate(found)
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         spec, prepared = batch.include(self.sensor), batch.prepared
-        found = (np.flatnonzero(matches(self._owner, it, spec)) for it in self.patterns)
-        picks = np.concatenate([*[[0]] * has_present(spec), *found])
+        picks = np.concatenate([*[[0]] * has_present(spec), self._chosen(spec)])
         entities = spec.entities if len(spec.shape) == 1 else None
         if entities:  # In a joined vector, each entity's flag goes before its first element.
             picks = np.column_stack([entities.flag_elements()[picks], picks]).ravel()

@@ -4,8 +4,14 @@ from sensorgym._base.public import publish
 from sensorgym.scene.adapters.mujoco.adapter import MujocoScene
 from sensorgym.scene.adapters.physics.adapter import Box2DScene, PymunkScene
 from sensorgym.scene.adapters.pygame.adapter import PygameScene
-from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Segments, Tiles
-from sensorgym.scene.adapters.pygame.declared_things import Boxes, Circles, Polygons, Sprites
+from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Tiles
+from sensorgym.scene.adapters.pygame.declared_things import (
+    Boxes,
+    Circles,
+    Polygons,
+    Segments,
+    Sprites,
+)
 from sensorgym.scene.scene import Hit, Scene
 from sensorgym.scene.shapes import Shape
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.scene._geometry.queries.cells import COUNTS, INDEX, ONE_HOT
+from sensorgym.scene._geometry.queries.cells import COUNTS, INDEX, MULTI_HOT, ONE_HOT
 from sensorgym.scene._geometry.queries.query_context import MountPoint
 from sensorgym.scene._geometry.queries.rays import sort_rays
 
-ENCODINGS = {"one_hot": ONE_HOT, "count": COUNTS, "index": INDEX}
+ENCODINGS = {"one_hot": ONE_HOT, "multi_hot": MULTI_HOT, "count": COUNTS, "index": INDEX}
 YAW: Final = "yaw"
 Rotate: TypeAlias = bool | Literal["yaw"]
 """Whether axes turn with the observer. With `YAW` they follow its yaw, and stay level."""

@@ -16,6 +16,7 @@ IGNORED, UNLISTED, MISSED = -1, 1 << 29, 1 << 30
 class _Tags(NamedTuple):
     listed: tuple[str, ...]
     ignored: tuple[str, ...] | None
+    see_self: bool
 
 
 class TagFilter(_Tags):
@@ -24,13 +25,18 @@ class TagFilter(_Tags):
     Attributes:
         listed: The tags that have a slot. Of equally near hits, the one listed first wins.
         ignored: The tags that are not seen. None stands for all that are not listed.
+        see_self: Whether the observer's own body is seen. A ray still passes out of a shape of that
+            body in which it starts.
     """
 
-    def __new__(cls, listed: Sequence[str] = (), ignored: Sequence[str] | None = ()) -> Self:
+    def __new__(
+        cls, listed: Sequence[str] = (), ignored: Sequence[str] | None = (), see_self: bool = False
+    ) -> Self:
         """Keep both as tuples, since a world remembers what it has worked out for each filter."""
         if ignored is not None:
             ignored = checks.items("TagFilter", "ignored", ignored, "tags")
-        return super().__new__(cls, checks.items("TagFilter", "listed", listed, "tags"), ignored)
+        listed = checks.items("TagFilter", "listed", listed, "tags")
+        return super().__new__(cls, listed, ignored, checks.flag("TagFilter", "see_self", see_self))
 
     def slots(self, tags: Iterable[str | None]) -> Array:
         """The slot of each of these tags."""

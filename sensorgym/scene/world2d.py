@@ -207,6 +207,6 @@ class World2D(World):
         ranks = np.empty((len(self.inputs.live), places), np.int64)
         for store, start, stop, observers in self._parts():
             things = self.things_in_order(store, self.inputs.live[start])
-            args = (tuple(store.t), things, store.slots(tags), observers, ranks)
+            args = (tuple(store.t), things, store.slots(tags), observers, tags.see_self, ranks)
             self.inputs.run(rank_entities, start, stop, *args)
         return ranks

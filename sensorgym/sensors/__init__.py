@@ -29,6 +29,7 @@ from sensorgym.sensors.nearest import NearestSensor
 from sensorgym.sensors.observables import ObservableSensor
 from sensorgym.sensors.raw import RawSensor
 from sensorgym.sensors.rays import RayPerceptionSensor
+from sensorgym.sensors.text import TextSensor
 from sensorgym.sensors.vector import VectorSensor
 from sensorgym.sources.paths import Step
 
@@ -63,6 +64,7 @@ __all__ = [
     "StackingSensor",
     "Statistics",
     "Step",
+    "TextSensor",
     "VectorSensor",
     "check_sensor",
     "observable",

@@ -1,4 +1,4 @@
-"""`FieldSensor`: the base of the sensors that turn one source into a vector."""
+"""`FieldSensor`: the base of the sensors that turn their sources into a vector."""
 
 import math
 from collections.abc import Sequence
@@ -17,59 +17,89 @@ from sensorgym.sources.paths import PathError, child
 from sensorgym.sources.reader import Keys, Reader, path_of
 
 
+class Part:
+    """A source, and the fields that are filled from it.
+
+    Attributes:
+        is_one_of_many: Whether the sensor has other sources, so that a message must name this one.
+    """
+
+    def __init__(
+        self, source: Reader, fields: Sequence[Field], is_one_of_many: bool = False
+    ) -> None:
+        self.source, self.fields, self.is_one_of_many = source, fields, is_one_of_many
+        self.keys = [field.keys for field in fields]
+
+    @property
+    def place(self) -> slice:
+        """The elements of its fields."""
+        return slice(self.fields[0].place.start, self.fields[-1].place.stop)
+
+    def fill(self, batch: Batch, out: Array) -> None:
+        """Fill its fields in each row that has a value."""
+        if columns := self.source.columns(self.keys):
+            for field, values in zip(self.fields, columns[1], strict=True):
+                self._fill_column(batch, field, columns[0], values, out)
+        else:
+            for row, whole in self.source.each():
+                for field in self.fields:
+                    self._fill_row(batch, field, field.keys, row, whole, out)
+        if self.source.is_common:
+            out[1:, self.place] = out[0, self.place]
+
+    def _fill_column(
+        self, batch: Batch, field: Field, rows: Sequence[int], values: Any, out: Array
+    ) -> None:
+        """Fill a field in all these rows at once, if their values allow that."""
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            index = slice(None) if len(rows) == len(out) else rows
+            if field.put_all(out, index, values.reshape(len(values), -1)):
+                return
+        for row, value in zip(rows, values, strict=True):
+            self._fill_row(batch, field, (), row, value, out)
+
+    def _fill_row(
+        self, batch: Batch, field: Field, keys: Keys, row: int, value: Any, out: Array
+    ) -> None:
+        """Fill a field of one row, from what these keys lead to."""
+        try:
+            for key, index in keys:
+                value = child(value, key, index)
+            warning = field.put(out, row, value)
+        except (PathError, WriteError) as error:
+            problem = f"{path_of(field.keys)!r}: {error}" if field.keys else f"{error}"
+            if self.is_one_of_many:
+                problem = f"{self.source.source!r}: {problem}"
+                if " values, found " in problem and field.size == 1:
+                    problem += ". For several numbers, end the path in a slice, as in 'env.pos.:2'."
+            raise batch.error(problem, row) from error.__cause__
+        if warning:
+            batch.warn(warning, row, clipped=field.clip_event)
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class FieldSensor(BatchSensor, abstract=True):
-    """Fills a `Field` from each part of a source. A subclass calls `prepare_fields`."""
+    """Fills the fields of each `Part`. A subclass calls `prepare_fields`."""
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         prepared = batch.prepared
-        source = prepared.source
         filled = (
             out if prepared.picks is None else np.zeros((len(out), prepared.width + 1), out.dtype)
         )
-        if columns := source.columns(prepared.keys):
-            for field, values in zip(prepared.fields, columns[1], strict=True):
-                _fill_column(batch, field, columns[0], values, filled)
-        else:
-            for row, whole in source.each():
-                for field in prepared.fields:
-                    _fill(batch, field, field.keys, row, whole, filled)
+        for part in prepared.parts:
+            part.fill(batch, filled)
         if filled is not out:
             out[...] = filled[:, prepared.picks]
-        if source.is_common:
-            out[1:] = out[0]
 
 
-def _fill_column(batch: Batch, field: Field, rows: Sequence[int], values: Any, out: Array) -> None:
-    """Fill a field in all these rows at once, if their values allow that."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-        index = slice(None) if len(rows) == len(out) else rows
-        if field.put_all(out, index, values.reshape(len(values), -1)):
-            return
-    for row, value in zip(rows, values, strict=True):
-        _fill(batch, field, (), row, value, out)
-
-
-def _fill(batch: Batch, field: Field, keys: Keys, row: int, value: Any, out: Array) -> None:
-    """Fill a field of one row, from what these keys lead to."""
-    try:
-        for key, index in keys:
-            value = child(value, key, index)
-        warning = field.put(out, row, value)
-    except (PathError, WriteError) as error:
-        part = f"{path_of(field.keys)!r}: " if field.keys else ""
-        raise batch.error(f"{part}{error}", row) from error.__cause__
-    if warning:
-        batch.warn(warning, row, clipped=field.clip_event)
-
-
-def encode_fields(xp: Any, prepared: Any, values: Any) -> Any:
-    """The portable form of `FieldSensor.write_batch`, for a source that is an array of floats."""
+def encode_fields(xp: Any, prepared: Any, sources: Sequence[Any]) -> Any:
+    """The portable form of `FieldSensor.write_batch`, from an array of floats for each part."""
     parts = []
-    for field in prepared.fields:
-        own = values[(slice(None), *(index for _, index in field.keys), ...)]
-        columns = field.encode(xp, xp.reshape(own, (-1, math.prod(own.shape[1:]))))
-        parts.append(xp.astype(columns, values.dtype))
+    for part, values in zip(prepared.parts, sources, strict=True):
+        for field in part.fields:
+            own = values[(slice(None), *(index for _, index in field.keys), ...)]
+            columns = field.encode(xp, xp.reshape(own, (-1, math.prod(own.shape[1:]))))
+            parts.append(xp.astype(columns, values.dtype))
     if prepared.picks is None:
         return xp.concat(parts, axis=1)
     padded = xp.concat([*parts, xp.zeros_like(parts[0][:, :1])], axis=1)
@@ -77,19 +107,24 @@ def encode_fields(xp: Any, prepared: Any, values: Any) -> Any:
 
 
 def prepare_fields(
-    batch: Batch,
-    source: Reader,
-    spec: ObservationSpec,
-    fields: Sequence[Field],
-    picks: Array | None = None,
+    batch: Batch, parts: Sequence[Part], spec: ObservationSpec, picks: Array | None = None
 ) -> ObservationSpec:
-    """Keep what `FieldSensor` needs, and return the spec.
+    """Keep what `FieldSensor` needs, and return the spec, which holds 0 where a source is blank.
 
     Args:
         picks: The indices of the fields' elements that make the output, or None for all in order.
             The index just past the last element gives a zero.
     """
     prepared = batch.prepared
-    prepared.source, prepared.fields, prepared.picks = source, fields, picks
-    prepared.keys, prepared.width = [field.keys for field in fields], fields[-1].place.stop
-    return with_zero(spec) if source.is_blank_at_reset else spec
+    prepared.parts, prepared.picks, prepared.width = parts, picks, parts[-1].place.stop
+    blank = [part for part in parts if part.source.is_blank_at_reset]
+    if len(blank) in (0, len(parts)):
+        return with_zero(spec) if blank else spec
+    is_blank, widened = np.zeros(prepared.width + 1, bool), with_zero(spec)
+    for part in blank:
+        is_blank[part.place] = True
+    is_blank = is_blank[:-1] if picks is None else is_blank[picks]
+    return spec.replace(
+        low=np.where(is_blank, widened.low, spec.low),
+        high=np.where(is_blank, widened.high, spec.high),
+    )

@@ -4,7 +4,7 @@ import enum
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from sensorgym._base.arrays import NUMBERS, Array
 from sensorgym.core.labels import Labels, Options, joined, label_at
 from sensorgym.core.spec import ObservationSpec, make_spec
 from sensorgym.core.writer import WriteError, as_numpy, numbers
+from sensorgym.sources.paths import Index
 
 _WHOLE = (int, np.integer, np.bool_)
+_NUMBER = (*_WHOLE, float, np.floating)
 
 
 class Field(ABC):
@@ -32,7 +34,7 @@ class Field(ABC):
 
     def __init__(self, labels: Labels) -> None:
         self.labels, self.size = labels, len(labels)
-        self.keys: tuple[tuple[Any, int | None], ...] = ()
+        self.keys: tuple[tuple[Any, Index], ...] = ()
         self.place = slice(0, 0)
 
     @functools.cached_property
@@ -139,6 +141,31 @@ class OneHot(Field):
     def encode(self, xp: Any, values: Any) -> Any:
         codes = [raw if isinstance(raw, int | float) else math.nan for raw in self._raw]
         return values == xp.asarray(codes, dtype=values.dtype)
+
+
+class Listed(OneHot):
+    """The one-hot of a list of values. An Enum's member is also its value, or its name."""
+
+    def _slot(self, value: Any) -> int | None:
+        if isinstance(value, enum.Enum) and type(value) not in self._kinds:
+            known = (it for it in (value.value, value.name) if _is_among(it, self._slots))
+            value = next(known, value.name)
+        slot = super()._slot(value)
+        if slot is None and not self._may_be_unlisted(value):
+            raise WriteError(_unknown(value, list(self._slots)[: self.size]))
+        return slot
+
+    def _may_be_unlisted(self, value: Any) -> bool:
+        """Whether a value is None, or of a kind that the list has, and so reads as all zeros."""
+        if value is None or isinstance(value, enum.Enum):
+            return True
+        if isinstance(_plain(value, single=not any(map(_is_sequence, self._raw))), _NUMBER):
+            return any(isinstance(raw, _NUMBER) for raw in self._raw)
+        return any(map(_is_sequence, self._raw)) and _is_sequence(value)
+
+
+def _is_among(value: Any, slots: dict[Any, int]) -> bool:
+    return isinstance(value, Hashable) and value in slots
 
 
 class Category(Field):
@@ -252,6 +279,12 @@ def enum_field(cls: type[enum.Enum], name: str = "", order: str = "definition") 
         members.sort(key=lambda member: member.value % 2**64)
     labels = Options(name, tuple(member.name for member in members))
     return Bits(labels, members) if issubclass(cls, enum.Flag) else OneHot(labels, members)
+
+
+def listed_field(values: Sequence[Any]) -> Field:
+    """The one-hot of a list of values."""
+    names = tuple(value.name if isinstance(value, enum.Enum) else value for value in values)
+    return Listed(Options("", names), values)
 
 
 def joined_spec(owner: str, fields: Sequence[Field]) -> ObservationSpec:

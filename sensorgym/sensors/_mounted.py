@@ -10,7 +10,7 @@ from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.tags import check_tags
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.patterns import Rotate, check_rotate
-from sensorgym.scene.queries import Mount
+from sensorgym.scene.queries import Mount, TagFilter
 
 _MOST_ASPECT = 1e3  # Beyond it, the depth by which a shape must enter a cell is lost in rounding.
 
@@ -26,6 +26,7 @@ class MountedSensor(BatchSensor, abstract=True):
     direction_degrees: float = 0
     rotate: Rotate = True
     ignore: Sequence[str] = ()
+    see_self: bool = False
 
     skippable: ClassVar[bool] = True
     unchecked: ClassVar[bool] = True
@@ -36,6 +37,7 @@ class MountedSensor(BatchSensor, abstract=True):
         self._check(checks.number, "direction_degrees")
         self._check(check_rotate, "rotate")
         self._check(check_tags, "ignore")
+        self._check(checks.flag, "see_self")
         sizes = " or ".join(map(str, self._offset_sizes))
         self._check(checks.items, "offset", of=f"{sizes} numbers")
         if len(self.offset) not in self._offset_sizes:
@@ -48,6 +50,11 @@ def mount_of(sensor: MountedSensor) -> Mount:
     """A sensor's mount, seen from above."""
     ahead, left, *_ = sensor.offset
     return Mount.of(ahead, left, sensor.direction_degrees, sensor.rotate)
+
+
+def filter_of(sensor: MountedSensor, listed: Sequence[str] = (), others: bool = True) -> TagFilter:
+    """What a sensor sees: its listed tags, and with ``others`` all that it does not ignore."""
+    return TagFilter(listed, sensor.ignore if others else None, sensor.see_self)
 
 
 def reach_of(sensor: MountedSensor, from_mount: float) -> float:

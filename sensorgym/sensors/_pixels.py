@@ -12,7 +12,7 @@ from sensorgym._jit import helper, kernel, without_numba
 from sensorgym.core.batch import Batch
 from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.labels import GRAY, RGB
-from sensorgym.core.spec import CHANNELS_FIRST, ObservationSpec, make_spec
+from sensorgym.core.spec import ObservationSpec, make_spec, with_channels_first
 
 
 @functools.lru_cache(maxsize=64)
@@ -147,15 +147,8 @@ class PixelSensor(BatchSensor, abstract=True):
         return self._with_axes(spec)
 
     def _with_axes(self, spec: ObservationSpec) -> ObservationSpec:
-        """The spec of a picture whose values start at 0, with its channels where they belong."""
-        if not self.channels_first:
-            return spec
-        return spec.replace(
-            shape=(spec.shape[2], *spec.shape[:2]),
-            low=0,
-            high=spec.high.flat[0],
-            dimension_properties=CHANNELS_FIRST,
-        )
+        """The spec of a picture, with its channels where they belong."""
+        return with_channels_first(spec) if self.channels_first else spec
 
 
 class Converter:

@@ -14,9 +14,9 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Table
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.queries import QueryResults, RayPattern, TagFilter
+from sensorgym.scene.queries import QueryResults, RayPattern
 from sensorgym.sensors._columns import Column, Columns, check_features, prepare_columns
-from sensorgym.sensors._mounted import MountedSensor
+from sensorgym.sensors._mounted import MountedSensor, filter_of
 
 FRACTION = Column("fraction", continuous=True)
 _MOST_RAYS = 2**20  # Each has a name and a direction: some hundred bytes.
@@ -98,7 +98,7 @@ class RaySensor(MountedSensor, abstract=True):
         prepared.world.check_rays(self._owner, pattern)
         prepare_columns(self, batch, columns)
         prepared.pattern, prepared.reach = pattern, pattern.reach
-        prepared.tags = TagFilter(columns.tags, tuple(self.ignore))
+        prepared.tags = filter_of(self, columns.tags)
         fields = (*results, "shape") if self.features else results
         prepared.hits = QueryResults.empty(len(batch), len(pattern.directions), fields=fields)
 

@@ -8,8 +8,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.queries import TagFilter
-from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
+from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 
@@ -17,9 +16,9 @@ from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 class CameraSensor(MountedSensor, PixelSensor):
     """The scene from above, on black, with the observer in the centre and ahead up.
 
-    It draws the observer too, later shapes on top, and thin segments one pixel wide. A pixel has
-    the colour of what covers its centre. It takes `ImageSensor`'s ``grayscale``, ``dtype`` and
-    ``channels_first``, and needs no pygame.
+    It draws later shapes on top, and thin segments one pixel wide. A pixel has the colour of what
+    covers its centre. It takes `ImageSensor`'s ``grayscale``, ``dtype`` and ``channels_first``, and
+    needs no pygame.
 
     Args:
         view_size: The width of the view in world units. Pixels are square.
@@ -29,6 +28,7 @@ class CameraSensor(MountedSensor, PixelSensor):
         offset: Where the centre of the view is, as (ahead, left) of the observer.
         direction_degrees: Which direction is up in the view; left is positive.
         ignore: Tags that are not drawn.
+        see_self: Whether the observer's own body is drawn.
 
     Examples:
         >>> from sensorgym.scene import Scene
@@ -47,6 +47,7 @@ class CameraSensor(MountedSensor, PixelSensor):
     _: KW_ONLY
     width: int = 84
     height: int = 84
+    see_self: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,7 +59,7 @@ class CameraSensor(MountedSensor, PixelSensor):
         prepared = batch.prepared
         prepared.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
         prepared.world = batch.world(self.ignore, dimensions=2)
-        prepared.mount, prepared.tags = mount_of(self), TagFilter((), tuple(self.ignore))
+        prepared.mount, prepared.tags = mount_of(self), filter_of(self)
         prepared.reach = reach_of(
             self, self.view_size * math.hypot(1, self.height / self.width) / 2
         )

@@ -15,9 +15,9 @@ from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.lens import HEIGHT
-from sensorgym.scene.queries import Lens, Pinhole, QueryResults, RayPattern, TagFilter
+from sensorgym.scene.queries import Lens, Pinhole, QueryResults, RayPattern
 from sensorgym.sensors._columns import Column, Columns, prepare_columns
-from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
+from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 WIDEST_DEGREES = 179
@@ -37,7 +37,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
     """What the observer sees ahead, through a pinhole. Pixels are square, and row 0 is the top.
 
     In a 2-D world each shape stands on an endless floor, and rises to its feature ``"height"``
-    where that is positive. The observer's own body is not seen. It needs no OpenGL.
+    where that is positive. It needs no OpenGL.
 
     Args:
         length: How far it sees, along its axis.
@@ -56,6 +56,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         direction_degrees: Where it looks; left is positive.
         rotate: Whether it turns with the observer. If not, ahead is +x.
         ignore: Tags that are not seen.
+        see_self: Whether it sees the observer's own body, but for a shape that holds the pinhole.
         channels_first: Whether the channels are the first axis.
 
     Examples:
@@ -114,7 +115,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         prepared, half = batch.prepared, math.radians(self.fov_degrees) / 2
         prepared.world = batch.world((*self.tags, *self.ignore))
-        prepared.tags = TagFilter(tuple(self.tags), tuple(self.ignore))
+        prepared.tags = filter_of(self, self.tags)
         prepared.reach = reach_of(self, self.length / math.cos(half))
         focal = self.width / 2 / math.tan(half)  # how far the picture is from the eye, in pixels
         prepared.eye = (

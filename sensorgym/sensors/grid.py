@@ -3,14 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
-from sensorgym.core.spec import ObservationSpec
+from sensorgym.core.spec import ObservationSpec, with_channels_first
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.patterns import ENCODINGS
-from sensorgym.scene.queries import CellPattern, QueryResults, TagFilter
+from sensorgym.scene.queries import CellPattern, QueryResults
 from sensorgym.sensors._columns import (
     Column,
     Columns,
@@ -21,6 +24,7 @@ from sensorgym.sensors._columns import (
 from sensorgym.sensors._mounted import (
     MountedSensor,
     check_cell_size,
+    filter_of,
     mount_of,
     reach_of,
     sides_of,
@@ -40,16 +44,20 @@ class GridSensor(MountedSensor):
         columns: The number of cells from left to right.
         cell_size: The side of a cell in world units, or its two sides as (ahead, across).
         rotate: Whether the grid turns with the observer. If not, it lies as on screen.
-        encoding: ``"one_hot"`` marks the shape nearest the observer, ``"count"`` counts all, and
-            ``"index"`` is one channel that holds the nearest shape's tag index + 1.
+        encoding: ``"one_hot"`` marks the tag of the shape nearest the observer, and ``"multi_hot"``
+            every tag in the cell. ``"count"`` counts all shapes, and ``"index"`` is one channel
+            that holds the nearest shape's tag index + 1.
         occlusion: Whether shapes of any tag hide what is behind them. A shape that the observer
             is inside hides nothing. Lines of sight start at the observer, whatever the offset.
         offset: Where the centre of the grid is, as (ahead, left) of the observer.
         direction_degrees: Which direction is up in the grid; left is positive.
         ignore: Tags that hide nothing.
+        see_self: Whether the observer's own shapes are marked too, under the tags that they have.
         features: More channels, read from the shape in each cell that is nearest the observer:
             ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name of the scene's own.
+            With ``"multi_hot"``, each is read from the first listed tag for which it is not 0.
         unseen: Whether a last channel marks the cells that ``occlusion`` hides.
+        channels_first: Whether the channels are the first axis.
 
     Examples:
         >>> from sensorgym.scene import Scene
@@ -73,6 +81,7 @@ class GridSensor(MountedSensor):
     occlusion: bool = False
     features: Sequence[str] = ()
     unseen: bool = False
+    channels_first: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,7 +89,7 @@ class GridSensor(MountedSensor):
         checks.count(self._owner, "the number of tags", len(self.tags))
         self._check(checks.count, "rows", "columns")
         self._check(check_cell_size, "cell_size")
-        self._check(checks.flag, "occlusion", "unseen")
+        self._check(checks.flag, "occlusion", "unseen", "channels_first")
         self._check(checks.choice, "encoding", options=tuple(ENCODINGS))
         self._check(check_features, "features")
         check_listed_and_ignored(self._owner, self.tags, self.ignore)
@@ -101,23 +110,45 @@ class GridSensor(MountedSensor):
         prepared.world = batch.world((*self.tags, *self.ignore), dimensions=2)
         prepare_columns(self, batch, columns, screen_up=True)
         prepared.reach = reach_of(self, math.hypot(ahead * self.rows, across * self.columns) / 2)
-        prepared.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        prepared.tags = filter_of(self, columns.tags, self.occlusion)
         fields = ("shape",) if self.features or self.unseen else ()
         prepared.hits = QueryResults.empty(len(batch), self.rows, self.columns, fields=fields)
         encoding = ENCODINGS[self.encoding]
         prepared.pattern = CellPattern(
             mount_of(self), ahead, across / ahead, self.occlusion, encoding
         )
-        return ObservationSpec.visual(self.rows, self.columns, columns.width, **columns.fields())
+        spec = ObservationSpec.visual(self.rows, self.columns, columns.width, **columns.fields())
+        return with_channels_first(spec) if self.channels_first else spec
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        prepared = batch.prepared
-        prepared.world.find_in_cells(prepared.pattern, prepared.tags, prepared.hits, out)
-        if prepared.features:
-            shapes = prepared.hits.shape.reshape(-1, self.rows * self.columns)
-            prepared.world.write_features(prepared.features, shapes, out.reshape(len(out), -1))
+        prepared, shape = batch.prepared, (len(out), self.rows, self.columns)
+        grids = np.empty((*shape, out.shape[1]), out.dtype) if self.channels_first else out
+        prepared.world.find_in_cells(prepared.pattern, prepared.tags, prepared.hits, grids)
         if self.unseen:
-            prepared.world.mark_unseen(prepared.pattern, prepared.tags, prepared.hits, out)
+            prepared.world.mark_unseen(prepared.pattern, prepared.tags, prepared.hits, grids)
+        if self.features and self.encoding == "multi_hot":
+            self._write_features_by_tag(prepared, grids)
+        elif self.features:
+            _write_features(prepared, grids)
+        if self.channels_first:
+            out[...] = np.moveaxis(grids, -1, 1)
+
+    def _write_features_by_tag(self, prepared: Any, grids: Array) -> None:
+        """Look for each tag by itself, so that a floor tile does not hide a unit's features."""
+        own = np.empty_like(grids)
+        for tag in reversed(self.tags):
+            tags = filter_of(self, [tag], self.occlusion)
+            prepared.world.find_in_cells(prepared.pattern, tags, prepared.hits, own)
+            _write_features(prepared, own)
+            for span in prepared.columns.of_features.values():
+                has_it = own[..., span].any(axis=-1, keepdims=True)
+                np.copyto(grids[..., span], own[..., span], where=has_it)
+
+
+def _write_features(prepared: Any, grids: Array) -> None:
+    """Write the features of the shapes that were found last."""
+    shapes = prepared.hits.shape.reshape(len(prepared.hits.shape), -1)
+    prepared.world.write_features(prepared.features, shapes, grids.reshape(len(grids), -1))
 
 
 def _columns(sensor: GridSensor) -> Columns:

@@ -9,8 +9,15 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.queries import Scan, TagFilter
-from sensorgym.sensors._mounted import MountedSensor, check_cell_size, mount_of, reach_of, sides_of
+from sensorgym.scene.queries import Scan
+from sensorgym.sensors._mounted import (
+    MountedSensor,
+    check_cell_size,
+    filter_of,
+    mount_of,
+    reach_of,
+    sides_of,
+)
 
 _MOST_CELLS = 2**24  # Each takes some thirty bytes while it is measured.
 
@@ -33,6 +40,7 @@ class HeightScanSensor(MountedSensor):
         direction_degrees: Which direction is up in the grid; left is positive.
         rotate: Whether the grid turns with the observer. If not, up is +y, as seen from above.
         ignore: Tags that the scan passes through.
+        see_self: Whether the observer's own body counts as ground.
 
     Examples:
         >>> import gymnasium as gym
@@ -71,7 +79,7 @@ class HeightScanSensor(MountedSensor):
         prepared.world = batch.world(self.ignore, dimensions=3)
         prepared.reach = reach_of(self, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
         prepared.scan = Scan(point[:2], turn, point[2], *cells, sides, length)
-        prepared.tags = TagFilter((), tuple(self.ignore))
+        prepared.tags = filter_of(self)
         return ObservationSpec.visual(*cells, 1, low=-length, high=length, labels=["height"])
 
     def write_batch(self, batch: Batch, out: Array) -> None:

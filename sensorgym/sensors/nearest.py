@@ -13,7 +13,7 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.arguments import check_reach
-from sensorgym.scene.queries import MISSED, QueryResults, Sector, TagFilter
+from sensorgym.scene.queries import MISSED, QueryResults, Sector
 from sensorgym.sensors._columns import (
     Column,
     Columns,
@@ -21,7 +21,7 @@ from sensorgym.sensors._columns import (
     feature_width,
     prepare_columns,
 )
-from sensorgym.sensors._mounted import MountedSensor, mount_of, reach_of
+from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of
 
 _HEAD = (Column("present"), Column("ahead", -1, 1, True), Column("left", -1, 1, True))
 
@@ -44,6 +44,7 @@ class NearestSensor(MountedSensor):
         occlusion: Whether an entity is left out if the line from the observer to its centre meets
             another shape first.
         ignore: Tags that hide nothing.
+        see_self: Whether the observer's own shapes are listed too, under the tags that they have.
         order: ``"distance"``, or ``"scene"``, in which each thing keeps its row: by tag as listed,
             then in the order of the things. The row of a thing out of sight is zero. A thing
             in sight that has no row raises.
@@ -91,7 +92,7 @@ class NearestSensor(MountedSensor):
         prepared.reach = reach_of(self, self.max_distance)
         least_cos = math.cos(math.radians(self.fov_degrees / 2))
         prepared.sector = Sector(mount_of(self), self.max_distance, least_cos, self.occlusion)
-        prepared.tags = TagFilter(columns.tags, tuple(self.ignore) if self.occlusion else None)
+        prepared.tags = filter_of(self, columns.tags, self.occlusion)
         prepared.hits = QueryResults.empty(len(batch), self.max_entities)
         prepared.points = np.zeros((len(batch), self.max_entities, 2), np.float32)
         return ObservationSpec.variable_length(self.max_entities, columns.width, **columns.fields())

@@ -11,7 +11,7 @@ from sensorgym._base.descriptions import import_class
 from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Frames, Labels, joined
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
+from sensorgym.sensors._field_sensor import FieldSensor, Part, prepare_fields
 from sensorgym.sensors._fields import joined_spec
 from sensorgym.sensors._members import Member, find_members
 from sensorgym.sources.paths import Source, check_source
@@ -60,7 +60,7 @@ class ObservableSensor(FieldSensor):
         source = batch.source(self.read)
         members = find_members(self._owner, self.cls or self._find_class(source), self.inherited)
         fields = [field for member in members for field in member.fields]
-        spec = prepare_fields(batch, source, joined_spec(self._owner, fields), fields)
+        spec = prepare_fields(batch, [Part(source, fields)], joined_spec(self._owner, fields))
         batch.prepared.from_stack = None
         if self._stacks_members and (depth := max(member.stack for member in members)) > 1:
             newest = _NewestValues(

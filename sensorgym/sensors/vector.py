@@ -1,8 +1,7 @@
 """`VectorSensor`."""
 
-import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -14,7 +13,6 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.core.batch import Batch
-from sensorgym.core.labels import Named, Numbered, Options
 from sensorgym.core.spec import (
     ObservationSpec,
     continuous_flags,
@@ -23,10 +21,20 @@ from sensorgym.core.spec import (
     with_zero,
 )
 from sensorgym.sensors._field_sensor import FieldSensor, prepare_fields
-from sensorgym.sensors._fields import Category, Field, Numbers, joined_spec
+from sensorgym.sensors._fields import joined_spec
+from sensorgym.sensors._vector_parts import listed_parts, only_part
 from sensorgym.sources.paths import Source, check_source, last_word
 
 _FLOAT32 = np.dtype(np.float32)
+
+
+def _check_sources(owner: str, field: str, value: Any) -> Any:
+    if not isinstance(value, tuple):
+        return check_source(owner, field, value)
+    checks.count(owner, "the number of sources", len(value))
+    sources = tuple(check_source(owner, f"each of {field}", source) for source in value)
+    checks.distinct(owner, field, [source for source in sources if isinstance(source, str)])
+    return sources
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,11 +42,13 @@ class VectorSensor(FieldSensor):
     """A vector of numbers.
 
     For ``obs``, its parts and ``action``, the size, bounds and order are those of Gymnasium's
-    ``flatten_space``, so a Discrete is one-hot. Other sources but ``reward`` need ``size``.
+    ``flatten_space``, so a Discrete is one-hot. Other sources but ``reward`` need ``size``,
+    unless the path ends in a slice, as ``"env.data.qpos.2:"`` does.
 
     Args:
-        read: The source.
-        size: How many numbers the source gives.
+        read: The source, or a list of sources. In a list, one that has no space and is no slice
+            gives one number, and its label is as much of the path's end as tells it apart.
+        size: How many numbers there are in all.
         low: The lower bound, for all elements of the output or for each. A value below it reads
             as the bound. Without it, the bound of the source's space changes no value.
         high: The upper bound.
@@ -51,9 +61,12 @@ class VectorSensor(FieldSensor):
         >>> suite = SensorSuite(VectorSensor("info.velocity", size=2, labels=["x", "y"]))
         >>> suite.explain(suite.reset(info={"velocity": (3, -1)}))
         {'velocity.x': 3.0, 'velocity.y': -1.0}
+        >>> suite = SensorSuite(VectorSensor(["info.me.x", "info.ball.x", "info.fuel"]))
+        >>> suite.explain(suite.reset(info={"me": {"x": 1}, "ball": {"x": 4}, "fuel": 9}))
+        {'vector.me.x': 1.0, 'vector.ball.x': 4.0, 'vector.fuel': 9.0}
     """
 
-    read: Source = "obs"
+    read: Source | Sequence[Source] = "obs"
     _: KW_ONLY
     size: int | None = None
     low: ArrayLike | None = None
@@ -64,7 +77,7 @@ class VectorSensor(FieldSensor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(check_source, "read")
+        self._check(_check_sources, "read")
         self._check(checks.count, "size")
         self._check(checks.items, "labels", of="strings")
         self._check(checks.items, "indices", of="whole numbers")
@@ -77,22 +90,19 @@ class VectorSensor(FieldSensor):
                 checks.count(self._owner, "each of indices", index, least=-checks.MAX_ELEMENTS)
 
     def _default_name(self) -> str:
-        return last_word(self.read, "vector")
+        return last_word(self.read, "vector") if isinstance(self.read, str) else "vector"
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        reader, pad = batch.source(self.read), self.on_mismatch == "pad"
-        size = self.size or (1 if self.read == "reward" else None)
-        if reader.space is not None:
-            fields = list(_space_fields(self._owner, reader.space, (), ""))
-        elif size is not None:
-            fields = [Numbers(Numbered(size), None, None, pad=pad)]
+        size, pad = self.size, self.on_mismatch == "pad"
+        if isinstance(self.read, str) or callable(self.read):
+            parts = [only_part(self._owner, batch.source(self.read), size, pad)]
         else:
-            raise ValueError(f"{self._owner} needs size=, because {self.read!r} has no space")
-        checks.count(self._owner, "the size of the source's space", sum(f.size for f in fields))
-        whole = joined_spec(self._owner, fields)
+            parts = listed_parts(self._owner, list(map(batch.source, self.read)), size, pad)
+        whole = joined_spec(self._owner, [field for part in parts for field in part.fields])
         size = size or whole.size
         if size != whole.size:
-            problem = f"{self._owner}: expected {size} values, found a space of {whole.size}"
+            found = "a space of" if len(parts) == 1 else "sources of"
+            problem = f"{self._owner}: expected {size} values, found {found} {whole.size}"
             if not pad:
                 raise ValueError(problem)
             warnings.warn(
@@ -106,15 +116,16 @@ class VectorSensor(FieldSensor):
             picks = np.minimum(picks, whole.size)
         spec = make_spec(self._owner, whole.replace, **own)
         batch.saturates = (self.low is not None, self.high is not None)
-        is_plain = isinstance(reader.space, spaces.Box) and picks is None
+        reader = parts[0].source
+        is_plain = isinstance(reader.space, spaces.Box) and picks is None and len(parts) == 1
         is_alone = len(batch) == 1 and not (reader.is_batched or reader.is_blank_at_reset)
         batch.prepared.plain_shape = spec.shape if is_plain and is_alone else None
-        return prepare_fields(batch, reader, with_zero(spec) if pad else spec, fields, picks)
+        return prepare_fields(batch, parts, with_zero(spec) if pad else spec, picks)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         prepared = batch.prepared
         if shape := prepared.plain_shape:  # One env's observation is most often this very vector.
-            value = prepared.source.read_row(0)
+            value = prepared.parts[0].source.read_row(0)
             if type(value) is np.ndarray and value.dtype is _FLOAT32 and value.shape == shape:
                 out[0] = value
                 return
@@ -143,39 +154,3 @@ def _picked(whole: ObservationSpec, picks: Array) -> dict[str, Any]:
         "labels": [labels.get(i, f"padding[{i}]") for i in picks.tolist()],
         "continuous": np.append(continuous_flags(whole), False)[places],
     }
-
-
-def _space_fields(owner: str, space: Any, keys: tuple[Any, ...], name: str) -> Iterator[Field]:
-    """The fields that flatten a space as Gymnasium does."""
-    field: Field
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        is_dict = isinstance(space, spaces.Dict)
-        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            inner = (*keys, (key, None if is_dict else key))
-            yield from _space_fields(owner, part, inner, f"{name}.{key}" if name else f"{key}")
-        return
-    if isinstance(space, spaces.MultiDiscrete):
-        for i in range(len(space.nvec)):
-            inner = (*keys, (i, i))
-            yield from _space_fields(owner, space[i,], inner, f"{name}[{i}]" if name else f"{i}")
-        return
-    if isinstance(space, spaces.Discrete):
-        checks.elements(owner, int(space.n))
-        values = range(space.start, space.start + space.n)
-        field = Category(Options(name, values), int(space.start))
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        size = math.prod(space.shape)
-        if size == 0:
-            return
-        labels = Named((name,)) if name and size == 1 else Numbered(size, name)
-        if isinstance(space, spaces.Box):
-            field = Numbers(labels, space.low.ravel(), space.high.ravel(), space.dtype != bool)
-        else:
-            field = Numbers(labels, 0, 1, continuous=False)
-    else:
-        raise TypeError(
-            f"{owner}: expected a Box, Discrete, MultiDiscrete or MultiBinary space, or a Dict or "
-            f"Tuple of them, found {space}"
-        )
-    field.keys = keys
-    yield field

@@ -1,5 +1,7 @@
 """`AgentInputs`: the inputs of the agents of a PettingZoo env."""
 
+import contextlib
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym.sources.paths import ROOTS, Step
 from sensorgym.sources.roster import Roster
-from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, StepInputs
+from sensorgym.sources.step_inputs import ADVANCE, HOLD, RESET, SharedValues, StepInputs
 
 STEP_FIELDS = ("obs", "action", "reward", "info")
 
@@ -32,13 +34,6 @@ class AgentStep(NamedTuple):
     gone: Collection[Any] = ()
 
 
-class SharedValues(dict[str, Any]):
-    """What agents have read from the env at this step, by path. A copy starts empty."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return SharedValues, ()
-
-
 class AgentInputs(StepInputs):
     """A row for each of some agents that have the same spaces. An episode begins when one joins.
 
@@ -58,9 +53,10 @@ class AgentInputs(StepInputs):
         shared: SharedValues,
         in_turns: bool = False,
     ) -> None:
-        own_spaces = env.observation_space(agents[0]), env.action_space(agents[0])
+        own_spaces = observation_space_of(env, agents[0]), env.action_space(agents[0])
         super().__init__(env, *own_spaces, Roster(1, agents), places)
-        self.shared, self.in_turns = shared, in_turns
+        self.shared: SharedValues = shared
+        self.in_turns = in_turns
         self._given, self._given_modes = AgentStep({}, {}, {}, {}), self.mode.copy()
         self._steps_are_filled = True
         self._next_mode = np.full(self.rows, RESET, np.int8)  # for each agent, when it next appears
@@ -113,3 +109,14 @@ class AgentInputs(StepInputs):
                 step.action = actions.get(agent, self.no_action) if has_acted else self.no_action
                 step.reward = rewards.get(agent, 0.0) if has_acted or self.in_turns else 0.0
         self._steps_are_filled = True
+
+
+def observation_space_of(env: Any, agent: Any) -> Any:
+    """An agent's observation space in a PettingZoo env, or None if the env declares none."""
+    own = env.unwrapped
+    is_inherited = getattr(own.observation_space, "__module__", "") == "pettingzoo.utils.env"
+    if is_inherited and not hasattr(own, "observation_spaces"):
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(AttributeError):
+            return env.observation_space(agent)  # A wrapper may have given it one.
+        return None
+    return env.observation_space(agent)

@@ -73,7 +73,7 @@ class Field:
         """Whether a thing has the field."""
         try:
             for part, index in self._parts:
-                if type(thing) is dict and part not in thing and index not in thing:
+                if type(thing) is dict and part not in thing and index is None:
                     return False  # This spares the search for the closest key.
                 thing = child(thing, part, index)
         except PathError:

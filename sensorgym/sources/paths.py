@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
 
 _NAME = re.compile(r"[^/{}]+")
+_SLICE = re.compile(r"(-?\d+)?:(-?\d+)?(?::(-?0*[1-9]\d*)?)?")
 ROOTS = ("obs", "action", "reward", "info", "env", "render")
 AGENT = "agent"  # a source by itself, and the root of no path
 _NO_STAR = (
@@ -47,6 +48,10 @@ class Step:
 
 Source: TypeAlias = str | Callable[[Step], Any]
 """A dotted path such as ``"env.player.speed"``, a function of a `Step`, or ``"agent"``."""
+
+
+Index: TypeAlias = int | slice | None
+"""The index or the slice that a part of a path spells, or None if it is a name."""
 
 
 class PathError(ValueError):
@@ -99,14 +104,18 @@ def last_word(source: Source, default: str) -> str:
     return {"obs": "state", "action": "last_action", "reward": "last_reward"}.get(word, default)
 
 
-def as_index(part: Any) -> int | None:
-    """The index that a part of a path spells, if it is one."""
+def as_index(part: Any) -> Index:
+    """The index that a part of a path spells, such as ``2``, or the slice, such as ``2:``."""
     text = str(part)
+    if limits := _SLICE.fullmatch(text):
+        return slice(*(limit and int(limit) for limit in limits.groups()))
     return int(text) if text.removeprefix("-").isdecimal() else None
 
 
-def child(value: Any, part: Any, index: int | None) -> Any:
+def child(value: Any, part: Any, index: Index) -> Any:
     """Follow one part of a path. ``index`` is ``as_index(part)``."""
+    if type(index) is slice:
+        return child(value, part, None) if isinstance(value, Mapping) else _sliced(value, index)
     try:
         if type(value) is dict:
             return value[part if index is None or part in value else index]
@@ -120,6 +129,18 @@ def child(value: Any, part: Any, index: int | None) -> Any:
         raise PathError(missing(value, part, index, error)) from error
 
 
+def _sliced(value: Any, index: slice) -> Any:
+    """A slice of an array or a list. A deque or an engine's vector gives it as a list."""
+    try:
+        value = _indexable(value)
+        if isinstance(value, Set | Iterator):
+            raise TypeError("its items have no places")
+        return (value if isinstance(value, np.ndarray | list | tuple | str) else list(value))[index]
+    except (LookupError, TypeError) as error:
+        kind = "None" if value is None else type(value).__name__
+        raise PathError(f"taking a slice of the {kind} failed: {error}") from error
+
+
 def _indexable(value: Any) -> Any:
     """A tensor as an ndarray. Other objects that convert to one may have their own indexing."""
     if type(value) is np.ndarray:
@@ -130,7 +151,7 @@ def _indexable(value: Any) -> Any:
         raise PathError(str(error)) from error
 
 
-def missing(value: Any, part: Any, index: int | None, error: Exception) -> str:
+def missing(value: Any, part: Any, index: Index, error: Exception) -> str:
     """Words for why one part of a path could not be followed."""
     kind = "None" if value is None else type(value).__name__
     if "*" in str(part):
@@ -154,7 +175,7 @@ def missing(value: Any, part: Any, index: int | None, error: Exception) -> str:
     return f"{kind} has no attribute {part!r}.{checks.closest(part, names)}"
 
 
-def batch_child(value: Any, part: Any, index: int | None) -> Any:
+def batch_child(value: Any, part: Any, index: Index) -> Any:
     """Follow one part of a path through a value that holds one row per env.
 
     A list holds the rows, whereas a tuple or a dict holds parts that each have all rows.
@@ -164,6 +185,10 @@ def batch_child(value: Any, part: Any, index: int | None) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype == object:
             return objects([None if item is None else child(item, part, index) for item in value])
+        if type(index) is slice:
+            if value.ndim < 2:
+                raise PathError(f"each row is one number, which has no slice {part!r}")
+            return value[:, index]
         if index is not None and value.ndim > 1:
             return child(value.swapaxes(0, 1), part, index)
     elif type(value) is list or _holds_rows(value, part):

@@ -9,12 +9,12 @@ from gymnasium import spaces
 
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import NUMBERS, Array
-from sensorgym.sources.agent_inputs import STEP_FIELDS, AgentInputs, SharedValues
-from sensorgym.sources.paths import AGENT, PathError, Source, as_index, batch_child, child
-from sensorgym.sources.step_inputs import HOLD, StepInputs
+from sensorgym.sources.agent_inputs import STEP_FIELDS, AgentInputs
+from sensorgym.sources.paths import AGENT, Index, PathError, Source, as_index, batch_child, child
+from sensorgym.sources.step_inputs import HOLD, SharedValues, StepInputs
 from sensorgym.sources.vector_rows import ByAgent, as_rows, follow
 
-Keys: TypeAlias = Sequence[tuple[Any, int | None]]
+Keys: TypeAlias = Sequence[tuple[Any, Index]]
 """The way into a value: each key or attribute, with the index that it spells or None."""
 
 _MANY = 8  # From this many agents on, it pays to make one array of their values.
@@ -57,7 +57,7 @@ class Reader:
         self._skips_resets = self.is_blank_at_reset and not is_rewarded_early
         self._team = team if root in STEP_FIELDS and not names_agent else None
         # The agents of a PettingZoo env share the head of a path, up to where it names one of them.
-        self._shared = team.shared if in_env and team else None
+        self._shared = inputs.shared if in_env else None
         self._head, self._head_length = ".".join([root, *head]), len(head)
         self._keys = [_fill_in(parts, None, 0)] * len(inputs.steps)  # for each agent of a world
         if names_agent:
@@ -245,6 +245,11 @@ def path_of(keys: Keys) -> str:
     return ".".join(str(key) for key, _ in keys)
 
 
+def keys_of(reader: Reader) -> Keys:
+    """The way from a path's root to its value, for the first agent."""
+    return reader._keys[0]
+
+
 def batched_value(reader: Reader) -> Any:
     """What a batched source gives for all rows of the env, before it is split into rows."""
     return reader._read_batch()
@@ -282,23 +287,26 @@ def _why_no_agents(inputs: StepInputs, root: str) -> str:
     )
 
 
-def _fill_in(parts: list[str], agent: Any, place: int) -> list[tuple[Any, int | None]]:
+def _fill_in(parts: list[str], agent: Any, place: int) -> list[tuple[Any, Index]]:
     parts = [part.replace("{index}", str(place)) for part in parts]
     named = [agent if part == "{agent}" else part.replace("{agent}", str(agent)) for part in parts]
     return [(part, as_index(part)) for part in named]
 
 
-def _subspace(space: Any, part: Any, index: int | None) -> Any:
+def _subspace(space: Any, part: Any, index: Index) -> Any:
     if space is None:
         return None
+    if isinstance(space, spaces.Tuple) and isinstance(index, slice):
+        return spaces.Tuple(space.spaces[index])
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return child(space.spaces, part, index)
     if index is None or not space.shape:
         raise PathError(f"its space is {space}, which has no part {part!r}")
-    child(range(space.shape[0]), part, index)
+    if child(range(space.shape[0]), part, index) == []:
+        raise PathError(f"its space is {space}, of which the slice {part!r} is empty")
     if isinstance(space, spaces.MultiDiscrete):
-        return space[index,]
+        return space[index,]  # type: ignore[index]
     if isinstance(space, spaces.MultiBinary):
-        return spaces.MultiBinary(space.shape[1:] or 1)
+        return spaces.MultiBinary(np.broadcast_to(0, space.shape)[index].shape or 1)
     low: Array = np.asarray(space.low[index])
     return spaces.Box(low, np.asarray(space.high[index]), low.shape, space.dtype)

@@ -19,6 +19,13 @@ from sensorgym.sources.roster import Roster
 HOLD, ADVANCE, RESET = 0, 1, 2
 
 
+class SharedValues(dict[str, Any]):
+    """What agents have read from the env at this step, by path. A copy starts empty."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedValues, ()
+
+
 class StepInputs:
     """The observation, action, reward and info of each row. This class serves one env.
 
@@ -29,6 +36,7 @@ class StepInputs:
         rows: How many rows there are.
         steps: A `Step` for each agent of a world, whose ``row`` is the agent's index.
         batched_step: One `Step` whose values hold all rows, if the env gives them that way.
+        shared: In an env of several agents, what its paths have given at this step.
         mode: HOLD, ADVANCE or RESET for each row. Change it with `set_modes`.
         live: The rows that are not on hold.
         live_index: The same rows, as an index for NumPy.
@@ -43,6 +51,7 @@ class StepInputs:
     """
 
     batched_step: Step | None = None
+    shared: SharedValues | None = None
     live: Sequence[int]
     live_index: Any
     # The roots of the paths that may stop resolving at an episode's last step, when a game has

@@ -16,7 +16,8 @@ class VectorInputs(StepInputs):
     batched_step: Step
 
     def __init__(self, env: Any, roster: Roster) -> None:
-        super().__init__(env, env.single_observation_space, env.single_action_space, roster)
+        super().__init__(env, None, env.single_action_space, roster)
+        self.spaces["obs"] = getattr(env, "single_observation_space", None)
         self.batched_step, self._row_step = Step(self.unwrapped), Step(self.unwrapped)
         self._infos: list[dict[str, Any]] = []
         self._casts: Mapping[Keys, str] = {}

@@ -8,17 +8,19 @@ from gymnasium import spaces
 
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
-from sensorgym.sources.paths import batch_child
+from sensorgym.sources.paths import Index, batch_child
 from sensorgym.sources.roster import Roster
 
 
 def row_of(space: spaces.Space[Any] | None, batch: Any, row: int) -> Any:
-    """One row of a batch of values from this space."""
+    """One row of a batch of values from this space. An env without a space may give None."""
     if isinstance(space, spaces.Dict):
         return {key: row_of(part, batch[key], row) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
         return tuple(row_of(part, item, row) for part, item in zip(space, batch, strict=True))
-    return batch[row]
+    if space is None and isinstance(batch, Mapping):
+        return {key: row_of(None, part, row) for key, part in batch.items()}
+    return None if batch is None else batch[row]
 
 
 def info_rows(info: Mapping[str, Any] | Sequence[Any], rows: int) -> list[dict[str, Any]]:
@@ -52,7 +54,7 @@ class ByAgent(NamedTuple):
     batches: list[Any]
 
 
-def follow(value: Any, part: Any, index: int | None) -> Any:
+def follow(value: Any, part: Any, index: Index) -> Any:
     """`batch_child`, for a value that may be a `ByAgent`."""
     if type(value) is ByAgent:
         return ByAgent([batch_child(batch, part, index) for batch in value.batches])

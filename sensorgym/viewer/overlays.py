@@ -32,6 +32,7 @@ from sensorgym.viewer.readings import Reading, readings
 from sensorgym.viewer.robots import draw_body, draw_heights, draw_joints
 
 _HIDDEN = mix(FAINT, TEXT, 0.15)
+_SQUARE = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
 
 
 def drawable(suites: Sequence[Suite], world: int) -> list[Reading]:
@@ -125,6 +126,9 @@ def _view_points(
 
 @_draw.register
 def _(sensor: GridSensor, reading: Reading, canvas: Canvas) -> None:
+    if sensor.channels_first:
+        values, kept = (np.moveaxis(it, 0, -1) for it in (reading.values, reading.kept))
+        reading = reading._replace(values=values, kept=kept)
     rows, columns, palette = sensor.rows, sensor.columns, reading.colors(sensor.tags)
     at = _view_points(reading, sides_of(sensor.cell_size), columns, rows)
     marked = (reading.values > 0.5) & reading.kept
@@ -139,7 +143,8 @@ def _(sensor: GridSensor, reading: Reading, canvas: Canvas) -> None:
     is_coded = sensor.encoding == "index"
     for v, u, channel in np.argwhere(marked[..., : 1 if is_coded else len(palette)]):
         tag = int(reading.values[v, u, 0]) - 1 if is_coded else channel
-        corners = at(u + np.array([0.1, 0.9, 0.9, 0.1]), v + np.array([0.1, 0.1, 0.9, 0.9]))
+        half = 0.4 * 0.65 ** marked[v, u, :channel].sum()  # A cell's further tags nest inside.
+        corners = at(u + 0.5 + half * _SQUARE[0], v + 0.5 + half * _SQUARE[1])
         canvas.outline(corners, mix(palette[tag], TEXT, 0.4), 1.5)
     down, across = np.divmod(np.arange(rows * columns), columns)
     draw_features(canvas, reading, at(across + 0.5, down + 0.5), heading=(0, 1))

@@ -33,7 +33,7 @@ def final_rows(info: Any, done: Array) -> Array:
     return _having(info, key, done)
 
 
-def final_step(info: Any, rows: Array, space: spaces.Space[Any]) -> tuple[Any, Any]:
+def final_step(info: Any, rows: Array, space: spaces.Space[Any] | None) -> tuple[Any, Any]:
     """The last observations and infos of these rows, as batches. The other rows are filler."""
     key = final_key(info)
     if is_sequence(info):
@@ -48,6 +48,8 @@ def final_step(info: Any, rows: Array, space: spaces.Space[Any]) -> tuple[Any, A
         ):
             return final, final_info  # It is a batch already.
     each = [to_numpy(final[row], "final_obs") for row in _filled(rows)]
+    if space is None:
+        return each, final_info
     batch: Any = create_empty_array(space, len(rows))
     return concatenate(space, each, batch), final_info
 

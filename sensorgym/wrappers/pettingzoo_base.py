@@ -16,7 +16,8 @@ from sensorgym.core.statistics import StatisticsSource
 from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.core.world_access import SceneSource
 from sensorgym.sensors import ObservationSpec, Sensor
-from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
+from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, observation_space_of
+from sensorgym.sources.step_inputs import SharedValues
 from sensorgym.wrappers.chain import find_sensors
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
@@ -159,7 +160,7 @@ class PettingZooBase(SensorAPI):
                     f"{list(sensors)}. RawSensor() passes an observation through."
                 )
             own = sensors[agent] if per_agent else sensors
-            key = (own, self.env.observation_space(agent), self.env.action_space(agent))
+            key = (own, observation_space_of(self.env, agent), self.env.action_space(agent))
             team = next((agents for other, agents in teams if other == key), None)
             if team is None:
                 teams.append((key, team := []))

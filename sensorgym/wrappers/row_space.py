@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 def with_single_spaces(env: Any) -> Any:
     """The env with Gymnasium's four spaces. SuperSuit's envs have only those of one row."""
-    if hasattr(env, "single_observation_space"):
+    if hasattr(env, "single_action_space"):
         return env
     wrapped: Any = VectorWrapper(env)
     for name in ("observation_space", "action_space"):
@@ -19,7 +19,7 @@ def with_single_spaces(env: Any) -> Any:
     return wrapped
 
 
-def row_space(single: spaces.Space[Any], batched: Any) -> spaces.Space[Any]:
+def row_space(single: Any, batched: Any) -> Any:
     """The single space, widened to the bounds of all rows if those differ.
 
     With ``observation_mode="different"``, Gymnasium's single space is that of the first sub-env.

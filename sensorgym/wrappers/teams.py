@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from sensorgym.core.suite import SensorSource, Suite
 from sensorgym.core.world_access import SceneSource
-from sensorgym.sources.agent_inputs import AgentInputs, AgentStep, SharedValues
+from sensorgym.sources.agent_inputs import AgentInputs, AgentStep
+from sensorgym.sources.step_inputs import SharedValues
 
 
 def agents_of(team: Suite) -> AgentInputs:

@@ -106,7 +106,9 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         roster = roster_of(env.unwrapped, scene) if is_native else Roster(env.num_envs)
         inputs = self._inputs = VectorInputs(env, roster)
         self._has_teams = len(roster.names) > 1
-        inputs.spaces["obs"] = row_space(env.single_observation_space, env.observation_space)
+        inputs.spaces["obs"] = row_space(
+            inputs.spaces["obs"], getattr(env, "observation_space", None)
+        )
         inputs.run = runner(checks.count(_OWNER, "threads", threads))
         if self._inner_mode == AutoresetMode.SAME_STEP:
             roots = ("env", "render", "info") if is_ale(env) else ("env", "render")
@@ -232,7 +234,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _others(self, obs: Any, rows: Array) -> list[Any]:
         """Copies of the env's observations, for the rows that are not among these."""
-        space = self.env.single_observation_space
+        space = self._inputs.spaces["obs"]
         return [snapshot(row_of(space, obs, row)) for row in np.flatnonzero(~rows).tolist()]
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
@@ -265,7 +267,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         """Read a step in which the env has reset these rows, and return its info."""
         rows, given = infos.final_rows(info, done), info
         if rows.any():
-            last = infos.final_step(info, rows, self.env.single_observation_space)
+            last = infos.final_step(info, rows, self._inputs.spaces["obs"])
             try:
                 self._update(np.where(rows, ADVANCE, HOLD), *last)
             except (PathError, KeyError) as error:

@@ -16,7 +16,7 @@ from sensorgym.envs.food_collector import Meal
 from sensorgym.envs.food_collector_parallel import parallel_env
 from sensorgym.scene import PygameScene
 from sensorgym.wrappers import SensorObservation, parallel, vector
-from tests.deploy.support import SPACES, Drift, food, linear, onnx, run_without
+from tests.deploy.support import SPACES, Drift, food, linear, onnx, play_beside, run_without
 
 JOINTS = s.VectorSensor("env.joints", size=2, labels=["hip", "knee"])
 SCAN = [0.5, 0.25, 1]
@@ -338,3 +338,31 @@ def test_a_dict_of_actions_is_measured_by_the_agent(tmp_path):
     assert agent.step(action={"a": 1, "b": [0.5]}).tolist() == [0, 1, 0.5]
     with pytest.raises(ValueError, match="a sensor reads the action"):
         agent.step()
+
+
+def test_a_number_that_has_no_one_hot_is_refused_and_the_agent_goes_on(tmp_path):
+    suite = s.SensorSuite([s.VectorSensor("info.gear", size=1).one_hot(3).stack(2)])
+    export(suite, None, tmp_path / "agent.onnx")
+    agent = Agent(tmp_path / "agent.onnx")
+    assert agent.reset(readings={"gear": 2}).tolist() == [0, 0, 0, 0, 0, 1]
+    for number in 3, -1, 0.5:
+        with pytest.raises(ValueError, match=r"one_hot\(n=3\).* takes whole numbers"):
+            agent.step(readings={"gear": number})
+    assert agent.step(readings={"gear": 0}).tolist() == [0, 0, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("space", "sensor"),
+    [
+        ("box", s.VectorSensor(["action.1:", "action.0"])),
+        ("box", s.RawSensor("action.::-1")),
+        ("multi_discrete", s.VectorSensor(["action.1:", "action.0"])),
+        ("multi_binary", s.VectorSensor("action.:2")),
+        ("discrete", s.EnumSensor("action", [3, 1])),
+    ],
+)
+def test_lists_and_slices_of_the_action_need_no_input(space, sensor, tmp_path):
+    env = SensorObservation(Drift(SPACES[space]), [sensor], flatten=True)
+    export(env, None, tmp_path / "agent.onnx")
+    assert not Agent(tmp_path / "agent.onnx").inputs
+    play_beside(env, Drift(SPACES[space]), tmp_path / "agent.onnx", lambda obs, began: obs)

@@ -98,3 +98,11 @@ def test_a_board_is_drawn_as_a_board_for_each_plane():
         x, y = np.argwhere((pixels == 255).all(axis=2)).mean(axis=0).astype(int)
         assert x // (figure.width // 2) == plane
         assert figure.tooltip_at(x, y, board) == f"[5, 3]  {spec.labels[plane]} = 1"
+
+
+def test_a_cell_with_several_tags_shows_each():
+    colors = {"target": (0, 200, 0), "box": (200, 0, 0)}
+    spec = ObservationSpec.visual(1, 1, 2, labels=list(colors), continuous=False)
+    both, one = (drawn(spec, flags, colors)[1] for flags in ([1, 1], [1, 0]))
+    assert len(columns(both, colors["target"])) > len(columns(both, colors["box"])) > 20
+    assert not len(columns(one, colors["box"]))

@@ -4,12 +4,14 @@ The reference works on one row at a time, from the whole history of that row's e
 advance, reset and hold at random. Their random numbers come from a table, as the reference's do.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 import array_api_strict
 import gymnasium as gym
 import numpy as np
 import pytest
+from array_api_compat import array_namespace
 
 from examples.low_pass import LowPass
 from sensorgym import _jit
@@ -119,7 +121,29 @@ def selected(script, x, episode):
     return x.take([script.spec.labels.index(label) for label in labels], script.axis)
 
 
+def dropped(script, x, episode):
+    return np.delete(x, script.spec.labels.index("b"), script.axis)
+
+
+def planes(script, x, episode):
+    return np.clip(np.rint(x), 0, 3)[..., None] == np.arange(4)
+
+
+def as_planes(sensor):
+    """Whole numbers from 0 to 3, in a spec that has no entities, and then their one-hots."""
+    spec = SPECS[getattr(sensor, "kind", "list")]
+    shape = (spec.size,) if sensor.name == "concat" else spec.shape
+
+    def whole(rows):
+        xp = array_namespace(rows)
+        return xp.clip(xp.round(xp.astype(rows, xp.float32)), 0, 3)
+
+    return sensor.map(whole, Spec(shape)).one_hot(4)
+
+
 CASES = {
+    "drop": (lambda it: it.drop("*.b[*" if it.name == "concat" else "b"), dropped),
+    "one_hot": (as_planes, planes),
     "select": (lambda it: it.select("*.a[*" if it.name == "concat" else "a"), selected),
     "scale": (lambda it: it.scale(-2, 1), lambda c, x, e: np.where(c.free(x), 1 - 2 * x, x)),
     "clip": (lambda it: it.clip(1, 3), lambda c, x, e: np.where(c.free(x), np.clip(x, 1, 3), x)),
@@ -188,8 +212,10 @@ def play(script, modify, form, monkeypatch):
 @pytest.mark.parametrize(
     "form", ["numpy kernel", "numpy", "cells of numpy", "array-api-strict", "torch"]
 )
-@pytest.mark.parametrize("kind", [*SPECS, "joined"])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "kind"),  # A grey picture has no channel to spare.
+    [it for it in itertools.product(CASES, [*SPECS, "joined"]) if it != ("drop", "grey")],
+)
 def test_a_modifier_equals_the_reference(case, kind, form, monkeypatch):
     (modify, reference), script = CASES[case], Script(kind)
     episodes, of_all_rows = {}, []

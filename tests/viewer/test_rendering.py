@@ -71,7 +71,7 @@ def test_the_overlay_shows_the_reading_that_the_agent_got():
 
 @pytest.mark.parametrize(
     "sensor",
-    [s for s in SENSORS if not hasattr(s, "read") or s.name == "entities"],
+    [s for s in SENSORS if not hasattr(getattr(s, "sensor", s), "read") or s.name == "entities"],
     ids=lambda s: s.name,
 )
 def test_overlays_can_be_switched_off(sensor):

@@ -20,6 +20,7 @@ from sensorgym.core.suite import Suite
 from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.deploy.naming import input_names
 from sensorgym.deploy.spaces import ActionSpace
+from sensorgym.modifiers.one_hot import OneHot
 from sensorgym.sensors import EnumSensor, RawSensor, VectorSensor
 from sensorgym.sources.step_inputs import StepInputs
 
@@ -92,6 +93,8 @@ class Plan:
             return sensor.sensor.delay(sensor.steps)  # without its random part
         if method_of(sensor) in IMITATIONS:
             return _Unchanged(sensor.sensor, stage.spec)
+        if method_of(sensor) == "one_hot":
+            return _AnyOneHot(sensor.sensor, sensor.n, name=sensor.name)
         return None
 
     def _reads_action(self, stage: Stage) -> bool:
@@ -166,6 +169,13 @@ class _Unchanged(BatchSensor, abstract=True):
 
     def write_batch(self, batch: Batch, out: Array) -> None:
         out[...] = batch.readings()
+
+
+class _AnyOneHot(OneHot, abstract=True):
+    """Gives zeros for a sample that is none of its numbers, as the graph does."""
+
+    def _refuse(self, batch: Batch, values: Array) -> None:
+        pass
 
 
 class _InOrder:

@@ -17,6 +17,7 @@ from sensorgym.deploy._export.plan import Measurement
 from sensorgym.deploy._export.wrapped_env import OWNER
 from sensorgym.sensors import RawSensor
 from sensorgym.sensors._field_sensor import encode_fields
+from sensorgym.sources.reader import Reader, keys_of
 
 xp: Any = ndonnx
 
@@ -85,9 +86,19 @@ def _within_spec(stage: Stage, values: Any) -> Any:
 
 def _of_action(stage: Stage, action: Any, began: Any) -> Any:
     """The reading of a sensor whose source is the action, or a part of it."""
-    path = vars(stage.sensor)["read"].split(".")[1:]
-    values = action[(slice(None), *map(int, path), ...)]
-    if not isinstance(stage.sensor, RawSensor):
-        values = encode_fields(xp, stage.prepared, values)
+    prepared = stage.prepared
+    if isinstance(stage.sensor, RawSensor):
+        values = _part_of(action, prepared.source)
+    else:
+        values = encode_fields(xp, prepared, [_part_of(action, it.source) for it in prepared.parts])
     flat = xp.where(xp.reshape(began, (-1, 1)), 0.0, xp.reshape(values, (-1, stage.spec.size)))
     return xp.reshape(flat, (-1, *stage.spec.shape))
+
+
+def _part_of(action: Any, source: Reader) -> Any:
+    """What a path leads to in each row of the action."""
+    for _, index in keys_of(source):
+        places = np.array(range(action.shape[1])[index])  # type: ignore[index]
+        action = xp.take(action, xp.asarray(places.ravel()), axis=1)
+        action = xp.reshape(action, (-1, *places.shape, *action.shape[2:]))
+    return action

@@ -89,8 +89,10 @@ class _Tracer(ABC):
                 return np.concatenate(frames, axis).ravel()
             rows = np.concatenate(frames)
             return np.column_stack([rows, self._of_ages(rows)]).ravel()
+        if method_of(sensor) == "one_hot":
+            return np.broadcast_to(marks.reshape(stage.prepared.shape), spec.shape).ravel()
         places = {label: i for i, label in enumerate(inner.labels)}
-        is_reordered = method_of(sensor) == "select" or places.keys() == set(spec.labels)
+        is_reordered = method_of(sensor) in ("select", "drop") or places.keys() == set(spec.labels)
         if is_reordered and inner.size // len(places) == spec.size // len(spec.labels):
             return marks.take([places[label] for label in spec.labels], label_axis(inner)).ravel()
         if spec.shape == inner.shape:

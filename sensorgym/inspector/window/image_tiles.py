@@ -83,6 +83,7 @@ class ImageTiles(Figure):
             scale = pygame.transform.smoothscale if shrinks else pygame.transform.scale
             surface.blit(scale(picture, rect.size), rect)
             if tile.palette is not None and rect.width >= 8 * self._columns:
+                self._draw_further_flags(surface, rect, image[..., tile.channels], tile.palette)
                 self._draw_grid_lines(surface, rect)
 
     def tooltip_at(self, x: int, y: int, values: Array) -> str | None:
@@ -153,6 +154,19 @@ class ImageTiles(Figure):
             levels = (part.astype(np.float32) - low) * (255 / (high - low or 1))
             part = np.clip(np.nan_to_num(levels), 0, 255)
         return np.broadcast_to(part, (*part.shape[:2], 3))
+
+    def _draw_further_flags(
+        self, surface: pygame.Surface, rect: pygame.Rect, flags: Array, palette: Array
+    ) -> None:
+        """A cell has the colour of its first flag. Each further one is a smaller square in it."""
+        size = np.array(rect.size) / (self._columns, self._rows)
+        for row, column in np.argwhere((flags > 0).sum(axis=2) > 1):
+            centre, cell = rect.topleft + size * (column + 0.5, row + 0.5), flags[row, column]
+            further = [flag for flag in np.flatnonzero(cell > 0) if flag != cell.argmax()]
+            for depth, flag in enumerate(further, 1):
+                sides = size * 0.6**depth
+                square = np.rint([*(centre - sides / 2), *sides]).tolist()
+                pygame.draw.rect(surface, palette[flag + 1].tolist(), square)
 
     def _draw_grid_lines(self, surface: pygame.Surface, rect: pygame.Rect) -> None:
         for column in range(1, self._columns):

@@ -146,9 +146,10 @@ def _mount_settings(fields: Mapping[str, Any]) -> Iterator[Setting]:
 def _noise_settings(modifiers: Mapping[str | None, Mapping[str, Any]]) -> Iterator[Setting]:
     for method, field in (("noise", "std"), ("bias", "std"), ("dropout", "p")):
         amount = modifiers[method][field] if method in modifiers else {}
+        amount = dict(enumerate(amount)) if isinstance(amount, tuple) else amount
         entries = list(amount.items()) if isinstance(amount, Mapping) else [(None, amount)]
         for pattern, number in entries[:_MAX_PATTERNS]:
-            title = f"{method.title()} {pattern or ''}".strip()
+            title = method.title() if pattern is None else f"{method.title()} {pattern}"
             most = 1 if method == "dropout" else 10 * number or 0.2
             yield dataclasses.replace(_slider(title, method, field, 0, most), pattern=pattern)
 

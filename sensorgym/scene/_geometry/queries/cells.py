@@ -33,7 +33,7 @@ from sensorgym.scene._geometry.storage.tables import BITMAP, KIND, RADIUS, Table
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, UNLISTED
 
-ONE_HOT, COUNTS, INDEX = range(3)  # what a grid's channels hold
+ONE_HOT, COUNTS, INDEX, MULTI_HOT = range(4)  # what a grid's channels hold
 _Half = tuple[float, float]  # half the width and the height of a cell
 
 
@@ -153,7 +153,7 @@ def find_in_cells(
         world, view = eye.world, view_of(eye, turn, q.mirror, cell_size, aspect, columns, rows)
         inset = min_overlap(view)
         half = ((0.5 - inset) * aspect, 0.5 - inset)
-        near = found[: find_candidates(q, eye, reach, False)]
+        near = found[: find_candidates(q, eye, reach)]
         for shape in near:
             slot, radius = slot_of(q, shape), t.extents[shape, RADIUS] / cell_size
             if slot == UNLISTED:
@@ -181,6 +181,8 @@ def find_in_cells(
                     if len(grids) and encoding == COUNTS:  # Copies of one shape count once.
                         grids[row, v, u, slot] += is_first or winner[2, v, u] != real
                         winner[2, v, u] = real
+                    elif len(grids) and encoding == MULTI_HOT:
+                        grids[row, v, u, slot] = 1
                     if not key < (nearest[v, u], winner[0, v, u], winner[1, v, u]):
                         continue
                     if len(grids) and encoding == ONE_HOT:

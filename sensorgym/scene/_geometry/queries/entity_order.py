@@ -70,6 +70,7 @@ def rank_entities(
     shapes: Array,
     slots: Array,
     observers: Array,
+    see_self: bool,
     ranks: Array,
 ) -> None:
     """Fill ``ranks``, which is (row, entity), with the keys of ``shapes``, active or not."""
@@ -87,6 +88,6 @@ def rank_entities(
         for shape in ordered[:total]:
             if count == ranks.shape[1]:
                 break
-            if t.meta[shape, OWNER] != observers[row, 1]:
+            if see_self or t.meta[shape, OWNER] != observers[row, 1]:
                 count = _append(t, observers[row, 0], shape, ranks[row], count)
         ranks[row, count:] = _NO_ENTITY

@@ -142,7 +142,7 @@ def find_unseen(
     for row in range(start, stop):
         eye = eye_of(q, row, True)
         view = view_of(eye, turn, q.mirror, cell_size, aspect, columns, rows)
-        near = q.found[: find_candidates(q, eye, reach, False)]
+        near = q.found[: find_candidates(q, eye, reach)]
         for v in range(rows):
             for u in range(columns):
                 shape = int(np.int64(shapes[row, v, u]))

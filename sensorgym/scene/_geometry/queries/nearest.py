@@ -172,7 +172,7 @@ def find_nearest(
     for row in range(start, stop):
         eye, at = eye_of(q, row, False), 0
         world, (cos, sin) = eye.world, rotate_left(eye.cos, eye.sin, (turn_cos, turn_sin), q.mirror)
-        near = q.found[: find_candidates(q, eye, near_enough, False)]
+        near = q.found[: find_candidates(q, eye, near_enough)]
         roundoff = roundoff_at(eye.x, eye.y) / reach
         s = _Search(eye, cos / reach, sin / reach, least_cos, roundoff, near, best, spare)
         for i in range(spare + 1):

@@ -32,6 +32,7 @@ from sensorgym.scene._geometry.queries.query_context import (
     open_query,
     shape_of,
     slot_of,
+    starts_in_own_body,
 )
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.lighting import FLOOR, SKY, SUN, brightness
@@ -97,7 +98,7 @@ def _add_wall(
         if near <= rays[u, _DEPTH]:
             depth = hit_depth(q, eye, rays, u, shape, 0.0)
             key = _key(depth, rank)
-            if key < walls[_KEY, u]:
+            if key < walls[_KEY, u] and not starts_in_own_body(q, eye, shape, depth):
                 rays[u, _DEPTH], walls[_KEY, u], walls[_SHAPE, u] = depth, key, shape
 
 
@@ -165,7 +166,7 @@ def _draw_prism(
     least, is_low = 1.0, height < o.eye_height
     for u in range(start, stop):
         side = hit_depth(q, eye, rays, u, shape, 0.0)
-        if not side < 1:
+        if not side < 1 or (not is_low and starts_in_own_body(q, eye, shape, side)):
             continue
         least = least if is_low else min(least, side)
         edge, color, colored = row_at(o, height, side), (0, 0, 0), -1.0
@@ -226,7 +227,7 @@ def draw_perspective(
     zbuffer = np.empty((o.height if has_zbuffer else 0, o.width), np.int64)
     for row in range(start, stop):
         eye = eye_of(q, row, False)
-        axis, count = aim_rays(q, eye, o, rays), find_candidates(q, eye, reach, False)
+        axis, count = aim_rays(q, eye, o, rays), find_candidates(q, eye, reach)
         for u in range(o.width):
             rays[u, _DEPTH], walls[_KEY, u], walls[_SHAPE, u] = 1.0, _key(1.0, 0), NO_SHAPE
         for shape in q.found[:count]:

@@ -51,6 +51,7 @@ class Query(NamedTuple):
     slots: Array  # of each tag number
     observers: Array  # for each row, its world and its observer's shape
     mirror: float
+    see_self: bool
     mount: MountPoint
     found: Array  # room for the candidates of one row
     scratch: ScratchTables  # which has `t` and `found` too
@@ -62,7 +63,7 @@ class Eye(NamedTuple):
     """Where one row looks from, and its directions ahead and left, in the world."""
 
     world: int  # in the tables of the candidates
-    body: int
+    hidden: int  # the observer whose shapes are left out, or NO_SHAPE if it sees its own
     x: float
     y: float
     cos: float
@@ -72,6 +73,7 @@ class Eye(NamedTuple):
     body_x: float  # where the observer is, which differs from x and y by the mount
     body_y: float
     real_world: int
+    body: int
 
 
 def pack_query(
@@ -79,7 +81,8 @@ def pack_query(
 ) -> tuple[Any, ...]:
     """The argument ``packed`` of a kernel that queries a store for so many rows."""
     tables = store.ready(rows) if store.count > MAX_SCANNED else store.t
-    return tuple(tables), store.slots(tags), observers, store.mirror, point, pack_extras(store)
+    seen = (store.slots(tags), observers, store.mirror, tags.see_self)
+    return tuple(tables), *seen, point, pack_extras(store)
 
 
 @inlined
@@ -88,10 +91,11 @@ def open_query(packed: tuple[Any, ...], reach: float) -> Query:
 
     ``reach`` is the most that the kernel will pass to `find_candidates`.
     """
-    tables, slots, observers, mirror, mount, extras = borrowed(packed)
+    tables, slots, observers, mirror, see_self, mount, extras = borrowed(packed)
     real = Tables(*tables)
     scratch = make_scratch(real, extras, reach)
-    return Query(scratch.t, slots, observers, mirror, mount, scratch.found, scratch, real, extras)
+    found = scratch.found
+    return Query(scratch.t, slots, observers, mirror, see_self, mount, found, scratch, real, extras)
 
 
 @helper
@@ -105,19 +109,22 @@ def eye_of(q: Query, row: int, screen_up: bool) -> Eye:
     body_x, body_y = q.real.pose[world, X, body], q.real.pose[world, Y, body]
     x, y = body_x + ahead * cos + left * left_x, body_y + ahead * sin + left * left_y
     seen_world = world if q.extras is None else 0
-    return Eye(seen_world, body, x, y, cos, sin, left_x, left_y, body_x, body_y, world)
+    hidden = NO_SHAPE if q.see_self else body
+    return Eye(seen_world, hidden, x, y, cos, sin, left_x, left_y, body_x, body_y, world, body)
 
 
 @helper
-def find_candidates(q: Query, eye: Eye, reach: float, own_body: bool) -> int:
-    """List in ``q.found`` the shapes that may lie within reach of an eye, and return how many.
-
-    ``own_body`` keeps the observer's.
-    """
-    body = -1 if own_body else eye.body
+def find_candidates(q: Query, eye: Eye, reach: float) -> int:
+    """List in ``q.found`` the shapes that may lie within reach of an eye, and return how many."""
     return collect_candidates(
-        q.real, q.extras, q.scratch, q.slots, eye.real_world, body, eye.x, eye.y, reach
+        q.real, q.extras, q.scratch, q.slots, eye.real_world, eye.hidden, eye.x, eye.y, reach
     )
+
+
+@helper
+def starts_in_own_body(q: Query, eye: Eye, shape: Index, hit: float) -> bool:
+    """Whether a ray's hit is on a shape of its own body in which it starts. That does not count."""
+    return bool(hit <= 0 and q.t.meta[shape, OWNER] == eye.body)
 
 
 @helper

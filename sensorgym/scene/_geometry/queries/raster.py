@@ -143,7 +143,7 @@ def draw_top_down(
     for row in range(start, stop):
         eye = eye_of(q, row, True)
         view = view_of(eye, turn, q.mirror, pixel_size, 1.0, out.shape[2], out.shape[1])
-        image, world, shapes = out[row], eye.world, found[: find_candidates(q, eye, reach, True)]
+        image, world, shapes = out[row], eye.world, found[: find_candidates(q, eye, reach)]
         image.reshape(-1)[:] = 0
         if t.cell_size:  # The broad phase does not keep the order in which shapes were added.
             shapes.sort()

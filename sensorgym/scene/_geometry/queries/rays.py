@@ -29,6 +29,7 @@ from sensorgym.scene._geometry.queries.query_context import (
     open_query,
     shape_of,
     slot_of,
+    starts_in_own_body,
 )
 from sensorgym.scene._geometry.queries.shapes import cast_local, ray_to_local, roundoff_of
 from sensorgym.scene._geometry.queries.temporary_shapes import (
@@ -113,8 +114,8 @@ def _write_statics(
 @helper
 def _find_ends(pose: Array, base: Any, n: Any, statics: Array, eye: Eye, ends: Array) -> None:
     """Put each shape's right and left end in the eye's frame. An unseen shape gets radius -1."""
-    _, body, x, y, cos, sin, left_x, left_y = eye[:8]
-    observer = float(body)
+    _, hidden, x, y, cos, sin, left_x, left_y = eye[:8]
+    observer = float(hidden)
     for j in range(n):
         px, py, bound = pose[X, base + j], pose[Y, base + j], statics[_BOUND + j]
         dx, dy, eps = px - x, py - y, eps_for(bound, edge_roundoff(px, py, bound, x, y))
@@ -190,8 +191,12 @@ def _shape_in(key: Any) -> Any:
 
 
 @helper
-def _keep_nearer(q: Query, keys: Array, ray: Index, fraction: float, shape: Index) -> None:
+def _keep_nearer(
+    q: Query, eye: Eye, keys: Array, ray: Index, fraction: float, shape: Index
+) -> None:
     """Keep a ray's nearer hit. Of equally near ones the lower slot wins, then the older shape."""
+    if starts_in_own_body(q, eye, shape, fraction):
+        return
     key, old = _key(fraction, shape), keys[ray]
     if (key ^ old) >> 32:
         keys[ray] = min(key, old)
@@ -272,13 +277,13 @@ def cast_fan(
         _write_statics(t, q.slots, j, length, radius, statics, j)
     for row in range(start, stop):
         eye = eye_of(q, row, False)
-        world, _, x, y, cos, sin, left_x, left_y = eye[:8]
+        world, hidden, x, y, cos, sin, left_x, left_y = eye[:8]
         if full_kernel is not None and t.cell_size:
-            n = find_candidates(q, eye, length + radius, False)
+            n = find_candidates(q, eye, length + radius)
         elif full_kernel is not None and q.extras is not None:
             reach, thin = length + radius, radius == 0
             n = copy_nearby(
-                q.real, q.extras, q.scratch, q.slots, eye.real_world, eye.body, x, y, reach, thin
+                q.real, q.extras, q.scratch, q.slots, eye.real_world, hidden, x, y, reach, thin
             )
             for j in range(shared, n):
                 found[j] = j
@@ -304,7 +309,7 @@ def cast_fan(
                         ends[_R + k] = -1.0
                         _cast_at_bitmap(t, eye, shape, directions, radius, length, rays, lanes)
                         for ray in range(np.uint64(len(rays))):
-                            _keep_nearer(q, keys, ray, rays[ray, AT] * scale, shape)
+                            _keep_nearer(q, eye, keys, ray, rays[ray, AT] * scale, shape)
             if row + 1 < stop and scans:  # A large batch does not fit in the cache.
                 for part in range(ACTIVE + 1):
                     following = (q.observers[row + 1, 0] * poses.shape[1] + part) * poses.shape[2]
@@ -324,7 +329,7 @@ def cast_fan(
                     path = (x, y, dx * cos + dy * left_x, dx * sin + dy * left_y)
                     path = ray_to_local(t, world, shape, path)
                     hit = cast_local(t, shape, path, radius, ends[_EPS + j])
-                _keep_nearer(q, keys, np.uint64(ray), hit * scale, shape)
+                _keep_nearer(q, eye, keys, np.uint64(ray), hit * scale, shape)
 
         at_row, start_column = np.uint64(row), np.uint64(column)
         for ray in range(np.uint64(len(keys))):

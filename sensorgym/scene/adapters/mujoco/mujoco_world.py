@@ -101,10 +101,11 @@ class MujocoWorld(World3D):
         width = pattern.directions.shape[1]
         for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
-            sight, axes = observer.sight(tags), observer.frame(pattern.rotate)
+            axes = observer.frame(pattern.rotate)
             for start, stop, offset in pattern.fans:
                 origin = observer.position + axes[:, :width] @ offset
                 rays = pattern.directions[start:stop] @ axes[:, :width].T
+                sight = observer.sight_from(origin, tags)
                 found = cast(observer.simulation, sight, origin, rays, pattern.length)
                 if found is None:
                     raise self._not_finite(row, "the pose of the observer or of a geom")
@@ -219,7 +220,7 @@ class MujocoWorld(World3D):
     def _cast_grid(self, row: int, grid: RayGrid, tags: TagFilter, in_color: bool = False) -> Array:
         """Cast a sheet from a row's observer, and return the slot of each shape."""
         observer = self._known[row]
-        if not grid.cast(observer, sight := observer.sight(tags, in_color)):
+        if (sight := grid.cast(observer, tags, in_color)) is None:
             raise self._not_finite(row, "the pose of the observer or of a geom")
         return sight.slots
 

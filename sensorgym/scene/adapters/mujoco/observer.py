@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym.scene.adapters.mujoco.containment import geoms_around
 from sensorgym.scene.adapters.mujoco.names import find_observer, name_of
 from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, PLANE
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
@@ -77,6 +78,7 @@ class Observer:
         own = _own_bodies(model, self.body, self.kind != "body")
         flexes = [own[bodies].any() for bodies in simulation.flexes.bodies]
         self._own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
+        self._own_geoms = np.flatnonzero(own[model.geom_bodyid])
         self._tagged = np.array([tag is not None for tag in simulation.tags], bool)
         self._sights: dict[tuple[TagFilter, bool], Visibility] = {}
         self._version = 0
@@ -92,10 +94,23 @@ class Observer:
         if self._version != appearance.version:
             self._sights, self._version = {}, appearance.version
         if (sight := self._sights.get((tags, in_color))) is None:
-            seen = self.shown(in_color) & ~self._own_shapes
+            seen = self.shown(in_color) & (tags.see_self | ~self._own_shapes)
             slots = np.append(np.where(seen, tags.slots(self.simulation.tags), IGNORED), MISSED)
             sight = self._sights[tags, in_color] = Visibility(slots, appearance.collides)
         return sight
+
+    def sight_from(self, origin: Array, tags: TagFilter, in_color: bool = False) -> Visibility:
+        """`sight` for rays that start at a point. They do not see its own geoms around that."""
+        sight = self.sight(tags, in_color)
+        if not tags.see_self:
+            return sight
+        slots = sight.slots.copy()
+        slots[self._own_geoms[self.own_geoms_around(origin[None])[0]]] = IGNORED
+        return sight._replace(slots=slots)
+
+    def own_geoms_around(self, points: Array) -> Array:
+        """For each point, whether it lies in each geom of its own body."""
+        return geoms_around(self.simulation, self._own_geoms, points)
 
     def axes(self, rotate: Rotate) -> Axes:
         """The directions ahead, left and up, in the world."""

@@ -35,10 +35,11 @@ from sensorgym.scene.adapters.mujoco.ray_culling import (
     read_job,
     write_job,
 )
+from sensorgym.scene.adapters.mujoco.rays import cast
 from sensorgym.scene.adapters.mujoco.surfaces import cast_at_fields, cast_at_meshes, field_levels
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.patterns import YAW, Rotate
-from sensorgym.scene.tags import IGNORED
+from sensorgym.scene.tags import IGNORED, TagFilter
 from sensorgym.scene.world3d import Pinhole, Scan
 
 
@@ -79,8 +80,30 @@ class RayGrid:
             basis[:, :2] = basis[:, 1::-1] * (-1, 1)
         return cls(basis, (scan.rows, scan.columns), 2 * scan.length, scan.rotate and YAW, False)
 
-    def cast(self, observer: Observer, sight: Visibility) -> bool:
-        """Find what each ray hits. Returns whether the poses of the geoms were all finite."""
+    def cast(self, observer: Observer, tags: TagFilter, in_color: bool) -> Visibility | None:
+        """Find what each ray hits. Returns how shapes are seen; None if a pose is not finite."""
+        if self._is_camera and tags.see_self:
+            pinhole = observer.position + observer.frame(self._rotate) @ self._basis[0]
+            sight = observer.sight_from(pinhole, tags, in_color)
+        else:
+            sight = observer.sight(tags, in_color)
+        if not self._cast(observer, sight):
+            return None
+        if tags.see_self and not self._is_camera:
+            self._cast_again_from_inside(observer, tags)
+        return sight
+
+    def _cast_again_from_inside(self, observer: Observer, tags: TagFilter) -> None:
+        """Cast those parallel rays by themselves that start in the observer's own body."""
+        centre, axis, *steps = self.world_basis
+        places = np.indices(self.far.shape).reshape(2, -1).T + 0.5 - np.array(self.far.shape) / 2
+        origins = centre + places[:, ::-1] @ steps
+        for i in np.flatnonzero(observer.own_geoms_around(origins).any(axis=1)):
+            sight = observer.sight_from(origins[i], tags)
+            if hit := cast(observer.simulation, sight, origins[i], axis[None], self.reach):
+                self.geoms.flat[i], self.far.flat[i] = hit[0][0], hit[1][0]
+
+    def _cast(self, observer: Observer, sight: Visibility) -> bool:
         simulation, slots = observer.simulation, sight.slots
         is_camera, reach = self._is_camera, self.reach
         if len(self._jobs) < len(slots):

@@ -18,7 +18,7 @@ from sensorgym.scene.adapters.arguments import (
     is_pair,
 )
 from sensorgym.scene.adapters.pygame.declared_maps import Declared
-from sensorgym.scene.adapters.pygame.declared_things import Sprites, Things
+from sensorgym.scene.adapters.pygame.declared_things import Things
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.arguments import show_with_shape
 from sensorgym.scene.world import World
@@ -57,9 +57,9 @@ class PygameScene(SceneAdapter):
     a declaration has ``static=True``.
 
     Args:
-        observer: The source of a Rect, a sprite or a point; a pair of sources for x and y; or
-            `Circles`, `Boxes`, `Polygons` or `Sprites` of one thing. The observer never sees
-            itself, even if the same object is also among the tagged things.
+        observer: The source of a Rect, a sprite, a GroupSingle or a point; a pair of sources for x
+            and y; or `Circles`, `Boxes`, `Polygons` or `Sprites` of one thing. If the same object
+            is also among the tagged things, only a sensor with ``see_self=True`` sees it.
         tags: For each tag, the source of its things, or a list of sources.
         heading: The source of a direction vector, of degrees anticlockwise on screen from +x, or
             of an Enum or string such as ``UP``. A zero vector keeps the last heading. By default
@@ -105,10 +105,15 @@ class PygameScene(SceneAdapter):
                 f"{self._owner}: observer must be a source, Circles or Boxes, Polygons or "
                 f"Sprites, found {self.observer}"
             )
-        if isinstance(self.observer, Sprites) and self.observer.static:
+        if isinstance(self.observer, Things) and self.observer.static:
             raise ValueError(
                 f"{self._owner}: the observer is read at every step, so leave static=True out of "
                 f"{self.observer}"
+            )
+        if isinstance(self.observer, Things) and (self.observer.same or self.observer.other):
+            raise ValueError(
+                f"{self._owner}: same and other compare things with the observer, so they belong "
+                f"under tags, found them in the observer {self.observer}"
             )
         self._check(check_tagged, "tags", each=_check_things)
         self._check(check_value, "heading")

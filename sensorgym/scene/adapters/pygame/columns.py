@@ -23,12 +23,12 @@ _SIZES = ("radius", "size")  # For these, a list of one value serves all things;
 
 @dataclass(slots=True)
 class Selection:
-    """The things of one source for one row, and those of them that ``where`` selects.
+    """The things of one source for one row, and those of them that its declaration keeps.
 
     Attributes:
         all_things: All things that the source holds.
         things: The selected ones.
-        kept: Their indices in ``all_things``, or None if there is no ``where``.
+        kept: Their indices in ``all_things``, or None if it keeps all.
     """
 
     row: int
@@ -39,6 +39,13 @@ class Selection:
     def index_of(self, i: int) -> int:
         """The index in ``all_things`` of the selected thing ``i``."""
         return i if self.kept is None else self.kept[i]
+
+    def narrowed(self, chosen: list[int]) -> "Selection":
+        """Those of the selected things that have these indices."""
+        kept = chosen if self.kept is None else [self.kept[i] for i in chosen]
+        narrowed = Selection(self.row, self.all_things, None, kept)
+        narrowed.things = narrowed.pick(self.all_things)
+        return narrowed
 
     def pick(self, values: Any) -> Any:
         """From a list with a value for every thing, take the values of the selected things."""

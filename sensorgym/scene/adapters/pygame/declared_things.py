@@ -1,19 +1,18 @@
-"""The declarations of a game's objects: `Circles`, `Boxes`, `Polygons` and `Sprites`."""
+"""The declarations of a game's objects: `Circles`, `Boxes`, `Polygons`, `Sprites`, `Segments`."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
 
 from sensorgym._base import checks
 from sensorgym._base.descriptions import FrozenDict
 from sensorgym.scene.adapters.arguments import Value, check_position, check_value, is_pair, listed
-from sensorgym.scene.adapters.pygame.declared_maps import Declared, check_values, is_path
+from sensorgym.scene.adapters.pygame.declared_maps import check_feature_name
+from sensorgym.scene.adapters.pygame.declared_selection import Selected, check_dict
 from sensorgym.scene.arguments import show_with_shape
 from sensorgym.sources.fields import check_field, is_field
 from sensorgym.sources.paths import ROOTS, Source, check_source
-
-_BUILT_IN = {"velocity": "velocity=", "relative_velocity": "velocity=", "heading": "angle="}
 
 
 def _check_column(owner: str, field: str, value: Any, pair: bool = False) -> Any:
@@ -36,60 +35,26 @@ def _check_vector(owner: str, field: str, value: Any) -> Any:
     return _check_column(owner, field, value, pair=True)
 
 
-def _check_dict(owner: str, field: str, value: Any, example: str) -> Mapping[Any, Any]:
-    if not isinstance(value, Mapping):
-        raise TypeError(
-            f"{owner}: {field} must be a dict such as {example}, found {checks.show(value)}"
-        )
-    return value
-
-
 def _check_features(owner: str, field: str, value: Any) -> FrozenDict:
-    for name in _check_dict(owner, field, value, "{'hp': '.hp'}"):
-        if not (name and isinstance(name, str)) or is_field(name):
-            raise TypeError(f"{owner}: each key of {field} must be a name, found {name!r}")
-        if name in _BUILT_IN:
-            raise ValueError(
-                f"{owner}: the feature {name!r} is built in. Declare it with {_BUILT_IN[name]}"
-            )
+    for name in check_dict(owner, field, value, "{'hp': '.hp'}"):
+        check_feature_name(owner, f"each key of {field}", name)
     return FrozenDict({n: _check_column(owner, f"{field}[{n!r}]", it) for n, it in value.items()})
 
 
-def _check_where(owner: str, field: str, value: Any) -> FrozenDict:
-    checked = {}
-    for key, wanted in _check_dict(owner, field, value, "{'.kind': 'rock'}").items():
-        if isinstance(key, str) and key.partition(".")[0] in ROOTS:
-            check_source(owner, f"each key of {field}", key)
-        else:
-            check_field(owner, f"each key of {field}", key)
-        values = check_values(owner, f"{field}[{key!r}]", wanted)
-        for path in filter(is_path, values):
-            check_source(owner, f"{field}[{key!r}]", path)
-        checked[key] = values[0] if len(values) == 1 and type(values[0]) is not tuple else values
-    return FrozenDict(checked)
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Things(Declared, abstract=True):
+class Things(Selected, abstract=True):
     """The arguments that all declarations of things share. `Circles` describes them."""
 
     position: Value | None = None
     angle: float | Source | None = None
     velocity: Value | None = None
     features: Mapping[str, float | Source] | None = None
-    where: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(_check_vector, "position", "velocity")
         self._check(_check_column, "angle", pair=True)
         self._check(_check_features, "features")
-        self._check(_check_where, "where")
-
-    def _settings(self) -> dict[str, Any]:
-        """The settings in the order of the signature: positional ones, then keyword-only ones."""
-        keyword_only = {field.name for field in fields(self) if field.kw_only}
-        return dict(sorted(super()._settings().items(), key=lambda item: item[0] in keyword_only))
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,6 +81,12 @@ class Circles(_AtPoints):
         where: For each field, the value or values of the things to keep. Text that starts with
             ``env.``, ``info.`` or ``obs.`` is a source of those values. In other text,
             ``{agent}`` and ``{index}`` stand for the agent's name and index.
+        of_class: A class, its name, or a list of those. It keeps the things of such a class or of a
+            subclass. Classes are compared by name.
+        same: A field. It keeps the things in which that equals the observer's own.
+        other: A field. It keeps the things in which that differs from the observer's own.
+        static: Whether they are read only at reset, for things that never move, change, come or go
+            within an episode.
 
     Examples:
         >>> from sensorgym.scene import Circles, PygameScene
@@ -208,14 +179,48 @@ class Sprites(Things):
         read: The source of a sprite, or of a list, dict or Group of them.
         mask: Whether a sprite's shape is its ``mask``, or else the opaque part of its ``image``,
             as in ``pygame.sprite.collide_mask``.
-        static: Whether they are read only at reset, for sprites that never move, change, come or
-            go within an episode.
+        rect: The field that holds the box on which the game collides, such as ``".hitbox"``: a
+            Rect, or (x, y, width, height). It takes the place of ``rect`` and ``radius``.
     """
 
     mask: bool = False
     _: KW_ONLY
-    static: bool = False
+    rect: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(checks.flag, "mask", "static")
+        self._check(checks.flag, "mask")
+        self._check(check_field, "rect")
+        if self.mask and self.rect:
+            raise ValueError(
+                f"{self._owner}: a sprite's shape is either its mask or a box, found mask=True and "
+                f"rect={self.rect!r}"
+            )
+
+
+def _check_line(owner: str, field: str, value: Any) -> Any:
+    if is_pair(value):
+        return tuple(check_field(owner, f"each end of {field}", end) for end in value)
+    return check_field(owner, field, value)
+
+
+@dataclass(frozen=True, repr=False)
+class Segments(Selected):
+    """Thin lines. A line is a list of two or more points, or ``(x1, y1, x2, y2)``.
+
+    ``where``, ``of_class``, ``same``, ``other`` and ``static`` are as for `Circles`.
+
+    Args:
+        read: The source of one line or of a list of lines; with ``position``, of things.
+        closed: Whether each line runs on from its last point to its first.
+        position: The field that holds each thing's line, or a pair of fields for its two ends.
+    """
+
+    _: KW_ONLY
+    closed: bool = False
+    position: str | tuple[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(checks.flag, "closed")
+        self._check(_check_line, "position")

@@ -3,7 +3,7 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene._geometry.storage.mirror import as_colliders
-from sensorgym.scene.adapters.env_reader import EnvReader, UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import EnvReader, Input, UnreadableError, converted
 from sensorgym.scene.adapters.pygame.declared_maps import Declared, Pixels
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, Pictures
@@ -23,7 +23,7 @@ class Details:
     """The optional data that a declaration such as `Circles` adds to a layer.
 
     Attributes:
-        kept: The index of each collider's thing among all things, if ``where`` selected some.
+        kept: The index of each collider's thing among all things, if only some are kept.
         angles: Each collider's heading, in radians from +x toward +y.
         rotated: Whether the colliders are rotated to match their headings.
         features: Each collider's velocity and features, in the store's columns.
@@ -105,6 +105,25 @@ def check_finite(colliders: Array) -> Array:
     return colliders
 
 
+@dataclass(slots=True)
+class CurrentObserver:
+    """The observer of the row that is being read.
+
+    Attributes:
+        holders: Readers of the objects of which the observer may be a part, such as its position.
+    """
+
+    holders: list[Input]
+    thing: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CurrentObserver, (self.holders,)  # The game's object may not pickle.
+
+    def objects(self, row: int) -> list[Any]:
+        """The objects that may have the observer's own fields, the likeliest first."""
+        return [*(read(row) for read in self.holders), self.thing]
+
+
 class ReaderContext(NamedTuple):
     """What all readers of one adapter share. ``columns`` has the store's column of each feature."""
 
@@ -112,6 +131,7 @@ class ReaderContext(NamedTuple):
     pictures: Pictures
     convention: AngleConvention
     columns: dict[str, int]
+    observer: CurrentObserver
 
 
 class LayerReader(ABC):
@@ -121,7 +141,8 @@ class LayerReader(ABC):
         given: The declaration, or the bare source if there is none.
         source: The path or function.
         get: Gives its value for a row.
-        shareable: Whether rows that get the same object get the same layer.
+        shareable: Whether rows that get the same object, and have the same `viewpoint`, get the
+            same layer.
         is_static: Whether it is read only at reset.
     """
 
@@ -130,11 +151,19 @@ class LayerReader(ABC):
         self.source = getattr(given, "read", given)
         self.get = context.env_reader.bind_things(self.source)
         self.shareable = isinstance(self.source, str)
-        self.is_static: bool = isinstance(given, Declared) and getattr(given, "static", False)
+        self.is_static: bool = isinstance(given, Declared) and given.static
 
     @abstractmethod
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         """The layer for a value. It may be ``last``, the row's previous one."""
+
+    def keep(self, row: int, last: Layer) -> Layer:
+        """The layer of a static source, at a step after the reset."""
+        return last
+
+    def viewpoint(self, row: int) -> Hashable:
+        """What the layer depends on, of a row's observer."""
+        return ()
 
     def picture(self, value: Any, pixels: Pixels | None, last: Layer | None) -> Layer:
         """The layer for a Mask or a Surface."""

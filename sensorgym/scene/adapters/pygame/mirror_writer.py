@@ -48,6 +48,8 @@ class MirrorWriter:
             self.layout, self.layers, self.own = layout, [None] * len(layers), []
             self._lay_out(mirror, layers, tags, shared)
         for i, layer in enumerate(layers):
+            if layer is self.layers[i]:
+                continue
             if layer.details:
                 self._write_details(mirror, i, layer, layer.details)
             elif self.layers[i] is None or layer.colliders is not self.layers[i].colliders:

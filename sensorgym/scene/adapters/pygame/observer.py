@@ -3,14 +3,16 @@
 import math
 from typing import Any
 
+from pygame.sprite import GroupSingle
+
 from sensorgym.scene._geometry.storage.mirror import NOTHING, Collider
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, Input, UnreadableError
-from sensorgym.scene.adapters.pygame.declared_things import Things
+from sensorgym.scene.adapters.pygame.declared_things import Sprites, Things
 from sensorgym.scene.adapters.pygame.layers import Layer
 from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
-from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, radius_of
+from sensorgym.scene.adapters.pygame.rects import radius_of, rect_of
 from sensorgym.sources.fields import Field, is_field
 
 _BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them
@@ -18,8 +20,7 @@ _BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a coll
 
 def body_of(observer: Any) -> tuple[Collider | None, Any]:
     """The collider and the Rect of an observer that has no declaration. Either may be None."""
-    rect = observer if isinstance(observer, RECT_TYPES) else getattr(observer, "rect", None)
-    if isinstance(rect, RECT_TYPES):
+    if (rect := rect_of(observer)) is not None:
         half_x, half_y, radius = rect.w / 2, rect.h / 2, radius_of(observer)
         x, y = rect.x + half_x, rect.y + half_y
         body = (_BOX, x, y, abs(half_x), abs(half_y), 0.0)
@@ -64,36 +65,55 @@ def no_position_error(observer: Any, may_be_gone: bool) -> UnreadableError:
     return UnreadableError(observer, expected, GoneError if may_be_gone else TypeError)
 
 
-def bind_aliases(observer: Any, tagged: list[Any], env_reader: EnvReader) -> list[Input]:
-    """Readers of the other objects that may stand for the observer among the tagged things.
+def bind_holders(observer: Any, tagged: list[Any], env_reader: EnvReader) -> list[Input]:
+    """Readers of the objects of which the observer is a part, and which so are the observer too.
 
-    If the observer is ``"env.me.pos"`` and tagged things have ``position=".pos"``, then ``env.me``
-    is the observer too. If it is ``Circles("env.me", 1, position=".pos")`` and tagged things are
-    bare points, then ``env.me.pos`` is.
+    If the observer is ``"env.me.pos"`` and tagged things have ``position=".pos"``, that is
+    ``env.me``. So it is for ``"env.me.hitbox"``, and sprites with ``rect=".hitbox"``.
     """
-    positions = [listed(it.position) for it in tagged if isinstance(it, Things)]
     if isinstance(observer, Things) and observer.position is not None:
-        if (None,) in positions and is_field(observer.position) and observer.where is None:
-            field = Field(observer.position, f"{env_reader.owner}: {observer}")
-            return [_PositionOf(env_reader.bind(observer.read), field)]
         return []
+    parts = [listed(it.position) for it in tagged if isinstance(it, Things)]
+    for sprites in (it for it in tagged if isinstance(it, Sprites)):
+        parts += (
+            [(sprites.rect,), (".rect",)] if sprites.rect or sprites.same or sprites.other else []
+        )
     paths = listed(observer.read if isinstance(observer, Things) else observer)
-    parents: dict[str, None] = {}
-    for fields in positions:
+    holders: dict[str, None] = {}
+    for fields in parts:
         if len(fields) == len(paths) and all(map(_ends_in, paths, fields)):
             heads = {path.removesuffix(end) for path, end in zip(paths, fields, strict=True)}
-            parents |= dict.fromkeys(heads if len(heads) == 1 else ())
-    return [env_reader.bind(parent) for parent in parents]
+            holders |= dict.fromkeys(heads if len(heads) == 1 else ())
+    return [env_reader.bind(holder) for holder in holders]
+
+
+def bind_own_parts(observer: Any, tagged: list[Any], env_reader: EnvReader) -> list[Input]:
+    """Readers of those parts of a declared observer that may be among the tagged things.
+
+    If it is ``Circles("env.me", 1, position=".pos")`` and tagged things are bare points, that is
+    ``env.me.pos``. For ``Sprites("env.me", rect=".hitbox")`` it is ``env.me.hitbox``.
+    """
+    if not isinstance(observer, Things) or observer.where is not None:
+        return []
+    has_points = any(isinstance(it, Things) and it.position is None for it in tagged)
+    paths = [observer.position if has_points else None, getattr(observer, "rect", None)]
+    fields = [Field(it, f"{env_reader.owner}: {observer}") for it in paths if is_field(it)]
+    return [_PartOf(env_reader.bind(observer.read), field) for field in fields]
+
+
+def single(observer: Any) -> Any:
+    """The sprite of a GroupSingle, which is None while that is empty. Anything else stays."""
+    return observer.sprite if isinstance(observer, GroupSingle) else observer
 
 
 def _ends_in(path: Any, field: Any) -> bool:
     return isinstance(path, str) and is_field(field) and path.endswith(field)
 
 
-class _PositionOf:
+class _PartOf:
     def __init__(self, read: Input, field: Field) -> None:
         self._read, self._field = read, field
 
     def __call__(self, row: int) -> Any:
-        thing = self._read(row)
+        thing = single(self._read(row))
         return self._field.of(thing) if self._field.resolves(thing) else None

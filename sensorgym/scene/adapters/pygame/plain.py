@@ -16,6 +16,10 @@ from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 A_POINT = "a point (two numbers, a vector, or a dict or object with x and y)"
 NUMBER = (float, int, Real)
 _OR_FIELD = ", or else a field that holds one, as in position='.pos'"
+_A_LINE = (
+    "a list of points, (x1, y1, x2, y2), or a list of those (for the field of a thing that holds "
+    "one, give position=)"
+)
 _PAIRS = frozenset({tuple, list})
 _XY, _XY_KEYS = attrgetter("x", "y"), itemgetter("x", "y")
 
@@ -142,7 +146,7 @@ def read_lines(value: Any, closed: bool, ends: list[Any]) -> list[Any]:
         points += points[:1] if closed and len(points) > 2 else []
         ends += [a + b for a, b in pairwise(points)]
     elif items is None or (items and isinstance(items[0], NUMBER)):
-        raise UnreadableError(value, "a list of points, (x1, y1, x2, y2), or a list of those")
+        raise UnreadableError(value, _A_LINE)
     else:
         for item in items:
             read_lines(item, closed, ends)

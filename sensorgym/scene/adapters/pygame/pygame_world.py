@@ -11,31 +11,40 @@ from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene.adapters.arguments import is_constant, is_pair, listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError, converted
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld
-from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Segments, Tiles
+from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Tiles
 from sensorgym.scene.adapters.pygame.declared_things import (
     Boxes,
     Circles,
     Polygons,
+    Segments,
     Sprites,
     Things,
 )
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
+from sensorgym.scene.adapters.pygame.layers import (
+    CurrentObserver,
+    Layer,
+    LayerReader,
+    ReaderContext,
+)
 from sensorgym.scene.adapters.pygame.mirror_writer import MirrorWriter
 from sensorgym.scene.adapters.pygame.observer import (
-    bind_aliases,
+    bind_holders,
+    bind_own_parts,
     body_of,
     is_missing,
     marker_at,
     no_position_error,
     only_thing,
+    single,
 )
 from sensorgym.scene.adapters.pygame.pictures import Pictures
 from sensorgym.scene.adapters.pygame.plain import as_point
 from sensorgym.scene.adapters.pygame.polygons import PolygonsReader
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, RectsReader
 from sensorgym.scene.adapters.pygame.segments_and_pixels import PixelsReader, SegmentsReader
-from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader, SpritesReader
+from sensorgym.scene.adapters.pygame.sprites import SpritesReader
+from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader
 from sensorgym.scene.adapters.pygame.tiles import TilesReader
 from sensorgym.sources.step_inputs import RESET, StepInputs
 
@@ -49,6 +58,11 @@ _READERS: dict[type, type[LayerReader]] = {
     Pixels: PixelsReader,
 }
 _NO_BODY = Layer(as_colliders([]))
+_STATIC_OBSERVER = (
+    "things that stay as they are, for static=True",
+    ValueError,
+    "the observer among them. Leave out static=True, or the observer with where= or of_class=.",
+)
 
 
 class Settings(NamedTuple):
@@ -86,17 +100,19 @@ class PygameWorld(MirroredWorld):
         self._settings, self._convention, self._given = settings, convention, [*tagged, observer]
         self._things = [each for each in (observer, *tagged) if isinstance(each, Things)]
         names = [name for each in self._things for name in each.features or ()]
+        names += [each.feature for each in tagged if isinstance(each, Tiles) and each.feature]
         for mirror in self.mirrors:
             columns = {name: mirror.column(name) for name in names}
             if is_constant(settings.bounds):
                 mirror.set_bounds(check_bounds(owner, *settings[-3:]))
         self._pictures = Pictures()
-        context = ReaderContext(env_reader, self._pictures, convention, columns)
+        self._current = CurrentObserver(bind_holders(observer, tagged, env_reader))
+        context = ReaderContext(env_reader, self._pictures, convention, columns, self._current)
         self._readers = [_reader(each, context) for each in tagged]
         self._observer, self._declared = _reader(observer, context), isinstance(observer, Things)
         # A declared observer gets a last layer, which is empty while it is also a tagged thing.
         self._tags = np.array([tag for tag, _ in given] + [0] * (1 + self._declared))
-        self._aliases = bind_aliases(observer, tagged, env_reader)
+        self._aliases = self._current.holders + bind_own_parts(observer, tagged, env_reader)
         self._heading = None if heading is None else env_reader.bind(heading)
         self._bounds = None if is_constant(settings.bounds) else env_reader.bind(settings.bounds)
         self._has_velocity = any(each.velocity is not None for each in self._things)
@@ -132,7 +148,7 @@ class PygameWorld(MirroredWorld):
             writer = self.known[row] = MirrorWriter([None] * len(self._readers))
         source: Any = self._observer.source
         try:
-            thing, body = self._observer.get(row), None
+            thing, body = single(self._observer.get(row)), None
             if self._declared:
                 writer.observer = self._observer.read(thing, row, writer.observer)
                 thing, rect = only_thing(writer.observer, thing)
@@ -148,11 +164,13 @@ class PygameWorld(MirroredWorld):
                 angle = self._convention.zero if self.inputs.mode[row] == RESET else mirror.heading
             layers: list[Layer] = []
             found: list[tuple[int, int]] = []  # each layer and collider that is the observer
+            self._current.thing = thing
             for reader, last in zip(self._readers, writer.layers):  # noqa: B905 (strict is slow)
                 source = reader.source
                 if reader.is_static and last is not None and self.inputs.mode[row] != RESET:
-                    layer = last
-                elif self.inputs.rows == 1 or not reader.shareable:
+                    layers.append(reader.keep(row, last))
+                    continue
+                if self.inputs.rows == 1 or not reader.shareable:
                     layer = reader.read(reader.get(row), row, last)
                 else:
                     layer = self._shared_layer(reader, row, last)
@@ -160,6 +178,8 @@ class PygameWorld(MirroredWorld):
                     colliders = layer.find(thing, rect)
                     for alias in self._aliases:
                         colliders = colliders or layer.find(alias(row), None)
+                    if colliders and reader.is_static:
+                        raise UnreadableError(None, *_STATIC_OBSERVER)
                     for collider in colliders:
                         found.append((len(layers), collider))
                 layers.append(layer)
@@ -194,7 +214,7 @@ class PygameWorld(MirroredWorld):
     def _shared_layer(self, reader: LayerReader, row: int, last: Layer | None) -> Layer:
         """The layer of a source, which is read once for all rows that get the same object."""
         value = reader.get(row)
-        key = (reader, id(value))
+        key = (reader, id(value), reader.viewpoint(row))
         layer: Layer
         if key in self.shared:
             layer = self.shared[key][0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import compress
 from numbers import Real
 from operator import ne
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pygame
@@ -26,6 +26,24 @@ _THINGS = (
     "(declare plain data with Circles, Boxes, Polygons, Segments or Tiles, and a Surface with "
     "Pixels)"
 )
+
+
+class Box(NamedTuple):
+    """Four numbers that a game keeps in place of a Rect, with as much of a Rect as is read."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    def copy(self) -> "Box":
+        return self
+
+
+def rect_of(thing: Any) -> Any:
+    """A Rect itself, or a sprite's Rect. It is None for anything else."""
+    rect = thing if isinstance(thing, RECT_TYPES) else getattr(thing, "rect", None)
+    return rect if isinstance(rect, RECT_TYPES) else None
 
 
 def radius_of(sprite: Any) -> float | None:

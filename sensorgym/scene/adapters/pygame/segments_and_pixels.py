@@ -6,16 +6,30 @@ import numpy as np
 import pygame
 
 from sensorgym.scene._geometry.storage.tables import SEGMENT
-from sensorgym.scene.adapters.env_reader import UnreadableError
+from sensorgym.scene.adapters.arguments import listed
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_finite
+from sensorgym.scene.adapters.pygame.columns import Selection
+from sensorgym.scene.adapters.pygame.declared_things import Segments
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext, check_finite
+from sensorgym.scene.adapters.pygame.selecting import SelectingReader
+from sensorgym.sources.fields import Field
+from sensorgym.sources.paths import as_index
 from sensorgym.sources.step_inputs import RESET
 
 
-class SegmentsReader(LayerReader):
+class SegmentsReader(SelectingReader):
     """Reads `Segments`."""
 
+    def __init__(self, given: Segments, context: ReaderContext) -> None:
+        super().__init__(given, context)
+        paths = listed(given.position) if given.position else ()
+        self._parts = [self.bind(path, "line") for path in paths]
+        self._field = Field(paths[0], "") if paths else None
+
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
+        if self._parts or self.selects:
+            value = self._lines(self.select(self._list_things(value), row))
         fingerprint = plain.fingerprint(value)
         if last is not None and fingerprint is not None and last.made_from == fingerprint:
             return last
@@ -24,6 +38,20 @@ class SegmentsReader(LayerReader):
         colliders[:, 0], colliders[:, 3:5] = SEGMENT, (ends[:, 2:] - ends[:, :2]) / 2
         colliders[:, 1:3] = ends[:, :2] + colliders[:, 3:5]
         return Layer(check_finite(colliders), made_from=fingerprint)
+
+    def _list_things(self, value: Any) -> list[Any]:
+        is_named = self._field is not None and as_index(self._field.path.split(".")[1]) is None
+        if not plain.is_collection(value) or (
+            is_named and self._field and self._field.resolves(value)
+        ):
+            return [] if value is None else [value]
+        things = [thing for thing in plain.members(converted(value)) if thing is not None]
+        is_one_line = things and (isinstance(things[0], plain.NUMBER) or plain.as_point(things[0]))
+        return [value] if is_one_line and not self._parts else things
+
+    def _lines(self, selection: Selection) -> list[Any]:
+        parts = [column.each(selection) for column in self._parts] or [selection.things]
+        return list(parts[0] if len(parts) == 1 else zip(*parts, strict=True))
 
 
 class PixelsReader(LayerReader):

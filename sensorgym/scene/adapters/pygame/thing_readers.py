@@ -1,4 +1,4 @@
-"""Reads `Circles`, `Boxes` and `Sprites`, and the arguments that they share with `Polygons`."""
+"""Reads `Circles` and `Boxes`, and the arguments that they share with `Polygons` and `Sprites`."""
 
 import difflib
 import math
@@ -8,49 +8,40 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import pygame
 
 from sensorgym._base.arrays import Array
 from sensorgym._jit import kernel
-from sensorgym.scene._geometry.storage.mirror import NOTHING, as_colliders
+from sensorgym.scene._geometry.storage.mirror import NOTHING
 from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
 from sensorgym.scene.adapters.arguments import is_constant, listed
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
-from sensorgym.scene.adapters.pygame.columns import Column, Selection, bind_column
+from sensorgym.scene.adapters.pygame.columns import Column, Selection
 from sensorgym.scene.adapters.pygame.declared_things import Things
 from sensorgym.scene.adapters.pygame.headings import expected_for
 from sensorgym.scene.adapters.pygame.layers import (
     Details,
     Layer,
-    LayerReader,
     ReaderContext,
     check_finite,
 )
-from sensorgym.scene.adapters.pygame.pictures import Bitmap
-from sensorgym.scene.adapters.pygame.rects import collect_sprites, read_rects
-from sensorgym.scene.adapters.pygame.where import Condition
+from sensorgym.scene.adapters.pygame.selecting import SelectingReader
 from sensorgym.scene.arguments import FEATURE_RANGE, MAX_FEATURE
 from sensorgym.sources.fields import Field, FieldError, is_field
 from sensorgym.sources.paths import as_index
 from sensorgym.sources.step_inputs import RESET
 
 
-class ThingsReader(LayerReader):
-    """Applies a declaration's ``where``, and reads its angles, velocities and features."""
+class ThingsReader(SelectingReader):
+    """Reads a declaration's angles, velocities and features."""
 
     def __init__(self, given: Things, context: ReaderContext) -> None:
         super().__init__(given, context)
-        self._context, bind = context, self.bind
+        bind = self.bind
         self.position = None if given.position is None else bind(given.position, "position")
         self._angle = None if given.angle is None else bind(given.angle, "angle")
         self._latest: dict[int, Details] = {}  # by row; it holds none of the game's objects
-        self._where = [
-            Condition(bind(key, "where"), wanted, context.env_reader)
-            for key, wanted in (given.where or {}).items()
-        ]
-        self.shareable &= all(condition.common for condition in self._where)
         self._features: list[tuple[int | slice, Column]] = [
             (context.columns[name], bind(value, f"feature {name!r}"))
             for name, value in (given.features or {}).items()
@@ -58,22 +49,9 @@ class ThingsReader(LayerReader):
         if given.velocity is not None:
             self._features.append((VELOCITY, bind(given.velocity, "velocity")))
 
-    def bind(self, value: Any, name: str, of_lists: bool = False) -> Column:
-        """The column for one of the declaration's arguments."""
-        column = bind_column(value, name, self.given, self._context.env_reader, of_lists)
-        self.shareable &= column.common
-        return column
-
-    def select(self, things: Any, row: int) -> Selection:
-        """Select the things that meet every condition of ``where``."""
-        selection = Selection(row, things, things)
-        for condition in self._where:
-            selection = condition.narrow(selection)
-        return selection
-
     def add_details(self, layer: Layer, selection: Selection, last: Layer | None) -> Layer:
         """Add the things' headings, velocities and features to their layer."""
-        if self._where or self._angle or self._features:
+        if self.selects or self._angle or self._features:
             details = layer.details = layer.details or Details()
             details.kept = selection.kept
             if self._angle:
@@ -247,35 +225,3 @@ class BoxesReader(PlacedReader):
         if not _finish(colliders, False, self.given.anchor == "topleft", False):
             check_finite(colliders)
         return Layer(colliders, (), selection.all_things)
-
-
-class SpritesReader(ThingsReader):
-    """Reads `Sprites`."""
-
-    def read(self, value: Any, row: int, last: Layer | None) -> Layer:
-        things, rects, radii, masks = collect_sprites([value], ([], [], [], []))
-        if masks:
-            raise UnreadableError(masks[0], "a sprite (a Mask of the world needs no declaration)")
-        selection = self.select(things, row)
-        kept, before = selection.pick(rects), last.made_from if last else None
-        upright, seen = read_rects(kept, selection.pick(radii), before)
-        colliders = upright.copy()
-        if self.position:
-            self.position.write(selection, colliders[:, 1:3])
-        bitmaps: tuple[Bitmap, ...] = ()
-        if self.given.mask:
-            bitmaps = tuple([self._bitmap(sprite) for sprite in selection.things])
-            corners = colliders[:, 1:3] - np.reshape([rect.size for rect in kept], (-1, 2)) / 2
-            colliders = as_colliders([bitmap.collider for bitmap in bitmaps])
-            colliders[:, 1:3] += corners
-        made_from = Layer(upright, made_from=seen)
-        layer = Layer(colliders, bitmaps, things, rects, made_from, Details(rotated=False))
-        return self.add_details(layer, selection, last)
-
-    def _bitmap(self, sprite: Any) -> Bitmap:
-        picture = getattr(sprite, "mask", None)
-        picture = getattr(sprite, "image", None) if picture is None else picture
-        if not isinstance(picture, pygame.mask.Mask | pygame.Surface):
-            expected = f"a sprite with a mask or an image, for {self.given}"
-            raise UnreadableError(sprite, expected)
-        return self.pictures.bitmap(picture, None)

@@ -1,150 +1,110 @@
 """Reads `Tiles`."""
 
-import enum
-import re
-from collections.abc import Mapping
-from numbers import Real
-from typing import Any
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sensorgym._base import checks
-from sensorgym._base.array_conversion import is_sequence
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.env_reader import UnreadableError, converted
-from sensorgym.scene.adapters.pygame.declared_maps import Tiles, tile_value
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext, bitmap_layer
+from sensorgym.scene._geometry.storage.store import VELOCITY
+from sensorgym.scene._geometry.storage.tables import BOX
+from sensorgym.scene.adapters.arguments import is_constant
+from sensorgym.scene.adapters.env_reader import UnreadableError
+from sensorgym.scene.adapters.pygame.declared_maps import Tiles
+from sensorgym.scene.adapters.pygame.layers import (
+    Details,
+    Layer,
+    LayerReader,
+    ReaderContext,
+    bitmap_layer,
+)
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
-from sensorgym.scene.adapters.pygame.plain import unboxed
+from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
+from sensorgym.scene.adapters.pygame.tile_maps import TileMap, copy_map
+from sensorgym.scene.adapters.pygame.tile_values import numbers_in, solid_cells
 
-_IMMUTABLE = (str, bytes, Real, enum.Enum, np.generic, tuple, type(None))
-_NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
-_SEPARATOR = re.compile(r"[,;\t]")
+_MOST_BOXES = 2**20  # Each takes some 250 bytes.
+
+
+class _Recipe(NamedTuple):
+    """What a layer was made from."""
+
+    tile_map: TileMap | None  # None if the game could change it without a copy showing that
+    at_zero: Layer  # the same layer, with its origin at (0, 0)
+    origin: tuple[float, float]
 
 
 class TilesReader(LayerReader):
-    """Reads `Tiles`."""
+    """Reads `Tiles` as one bitmap, or as boxes if the cells have a feature or are oblong."""
 
     def __init__(self, given: Tiles, context: ReaderContext) -> None:
         super().__init__(given, context)
-        self.get = context.env_reader.bind_once(self.source)  # Several tags may read one map.
-        self._is_first = True
+        env_reader = context.env_reader
+        self.get = env_reader.bind_once(self.source)  # Several tags may read one map.
+        self.shareable &= env_reader.is_common(given.origin)
+        self._get_origin = None if is_constant(given.origin) else env_reader.bind(given.origin)
+        self._columns, self._is_first = context.columns, True
         self._texts: set[str] = set()  # all text that cells of lists have held, in any level so far
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
-        rows, tiles = _copy_rows(value), self.given
-        if last is not None and last.made_from == rows:
-            return last
-        if isinstance(rows, tuple):
-            solid = _solid_numbers(rows, tiles.values)
-        else:
-            solid = _solid_cells(rows, tiles.values, self._texts)
-        solid = np.ascontiguousarray(solid.T) if tiles.axes == "xy" else solid
-        shift = tiles.cell_size / 2 if tiles.anchor == "center" else 0.0
-        bitmap = Bitmap(solid, tiles.cell_size, (tiles.origin[0] - shift, tiles.origin[1] - shift))
-        if self._is_first and bitmap.is_blank:
+        tile_map = copy_map(value)
+        if last is not None and last.made_from.tile_map == tile_map:
+            return self.keep(row, last)
+        at_zero = self._shapes(tile_map, row)
+        return _placed(
+            _Recipe(tile_map if tile_map.is_immutable() else None, at_zero, self._origin(row))
+        )
+
+    def keep(self, row: int, last: Layer) -> Layer:
+        """The same cells, wherever the map has scrolled to."""
+        origin = self._origin(row)
+        return (
+            last
+            if origin == last.made_from.origin
+            else _placed(last.made_from._replace(origin=origin))
+        )
+
+    def _origin(self, row: int) -> tuple[float, float]:
+        if self._get_origin is None:
+            origin: tuple[float, float] = self.given.origin
+            return origin
+        point = as_point(value := self._get_origin(row))
+        if point is None or not math.isfinite(point[0] + point[1]):
+            raise UnreadableError(value, f"{A_POINT} from origin={self.given.origin!r}")
+        return point
+
+    def _shapes(self, tile_map: TileMap, row: int) -> Layer:
+        tiles, cells = self.given, tile_map.cells()
+        solid = solid_cells(cells, tiles, self._texts)
+        if self._is_first and tiles.values is not None and solid.size and not solid.any():
             self.warn_of_no_match(row, "cell at the first reset. Check the values.")
         self._is_first = False
-        return bitmap_layer(bitmap, rows if _is_immutable(rows) else None)
+        points, first, (columns, rows) = tile_map.locate(solid, tiles.axes)
+        sides = np.broadcast_to(tiles.cell_size, 2)
+        shift = 0.5 if tiles.anchor == "center" else 0.0
+        if tiles.feature is not None or sides[0] != sides[1]:
+            layer = Layer(_boxes((points + 0.5 - shift) * sides, sides))
+            if tiles.feature is not None:
+                features = np.zeros((len(points), VELOCITY.stop + len(self._columns)))
+                features[:, self._columns[tiles.feature]] = numbers_in(cells, solid, tiles)
+                layer.details = Details(features=features)
+            return layer
+        mask = np.zeros((rows, columns), bool)
+        mask[points[:, 1] - first[1], points[:, 0] - first[0]] = True
+        return bitmap_layer(Bitmap(mask, sides[0], (np.array(first) - shift) * sides), None)
 
 
-def _copy_rows(value: Any) -> Any:
-    """A copy of a tile map, in a form that ``==`` compares."""
-    value = converted(value)
-    if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
-        return value.shape, value.dtype, value.tobytes()
-    rows = value.tolist() if isinstance(value, np.ndarray) else value
-    rows = tile_value(rows)
-    rows = rows.strip("\r\n").splitlines() if isinstance(rows, str) else rows
-    if is_sequence(rows):
-        try:
-            return [row.copy() if type(row) is list else _copy_row(row) for row in rows]
-        except TypeError:
-            pass
-    raise UnreadableError(value, "a 2-D array, a list of rows, or lines of text")
+def _boxes(centres: Array, sides: Array) -> Array:
+    if len(centres) > _MOST_BOXES:
+        expected = f"at most {_MOST_BOXES:,} solid cells, where they have a feature or are oblong"
+        raise UnreadableError(None, expected, ValueError, f"{len(centres):,}")
+    colliders = np.zeros((len(centres), 6))
+    colliders[:, 0], colliders[:, 1:3], colliders[:, 3:5] = BOX, centres, sides / 2
+    return colliders
 
 
-def _copy_row(cells: Any) -> Any:
-    if isinstance(cells, str | bytes):
-        return tile_value(cells)
-    if type(cells) is not tuple and isinstance(cells, Mapping):
-        raise UnreadableError(cells, "a list, an array or text for each row of the map")
-    return list(converted(cells))
-
-
-def _is_immutable(rows: Any) -> bool:
-    """Whether no cell in a result of `_copy_rows` could be changed in place by the game."""
-    if isinstance(rows, tuple):
-        return True
-    kinds = {kind for row in rows if not isinstance(row, str) for kind in set(map(type, row))}
-    return all(issubclass(kind, _IMMUTABLE) for kind in kinds)
-
-
-def _solid_numbers(table: tuple[Any, ...], values: tuple[Any, ...]) -> Array:
-    """Which cells of an array, given by its shape, dtype and bytes, hold one of the values."""
-    shape, dtype, cells = table
-    if not all(isinstance(value, Real) for value in values):
-        raise UnreadableError(None, f"tiles like {values}", found=f"an array of {dtype}")
-    return np.isin(np.frombuffer(cells, dtype).reshape(shape), np.array(values))
-
-
-def _solid_cells(rows: list[Any], values: tuple[Any, ...], texts: set[str]) -> Array:
-    """Which cells of some lists or lines of text hold one of the values. Missing ones are empty.
-
-    The text in the cells of lists is added to ``texts``.
-    """
-    size = (len(rows), max(map(len, rows), default=0))
-    checks.elements("Tiles", size[0] * size[1], "the map")
-    _refuse_unsplit(rows)
-    words = [value for value in values if isinstance(value, str)]
-    joined = [text for text in words if len(values) == 1 or not text[:2].isalpha()]
-    in_lines = (*values, *"".join(joined))
-    solid = np.zeros(size, bool)
-    for out, row in zip(solid, rows, strict=True):
-        cells = list(map(tile_value, row))
-        if cells and hasattr(cells[0], "__array__") and not isinstance(cells[0], np.generic):
-            cells = list(map(unboxed, cells))
-        if cells and isinstance(cells[0], list | np.ndarray):
-            raise UnreadableError(cells[0], "one value in each cell of the map")
-        if len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
-            raise UnreadableError(row, f"tiles like {values}")
-        own = {cell for cell in cells if isinstance(cell, str)}
-        wanted = in_lines if isinstance(row, str) else values
-        wanted = (*wanted, *(text for text in own if _text_matches(text, wanted)))
-        out[: len(cells)] = [cell in wanted for cell in cells]
-        texts.update(() if isinstance(row, str) else own)
-    _refuse_joined(joined, texts)
-    return solid
-
-
-def _refuse_unsplit(rows: list[Any]) -> None:
-    """Raise if the map looks like CSV text that was never split, such as ``"1,0,1"``."""
-    lines = [row for row in rows if not isinstance(row, str) or row.strip()]
-    if lines and all(map(_is_unsplit, lines)):
-        separator = _SEPARATOR.findall(lines[0].strip())[0]
-        option = "" if separator == "," else f", delimiter={separator!r}"
-        split = f"list(csv.reader(lines{option}))"
-        expected = f"a character for each cell (split such lines with {split})"
-        raise UnreadableError(lines[0], expected, ValueError)
-
-
-def _is_unsplit(row: Any) -> bool:
-    cells = _SEPARATOR.split(row.strip().rstrip(",;")) if isinstance(row, str) else []
-    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
-
-
-def _text_matches(text: str, values: tuple[Any, ...]) -> bool:
-    """Whether text equals one of the values once it is stripped, or read as a number."""
-    return text.strip() in values or bool(_NUMBER.fullmatch(text) and float(text) in values)
-
-
-def _refuse_joined(joined: list[str], texts: set[str]) -> None:
-    """Raise for a value such as ``"#X"``, where the cells of lists hold its single characters."""
-    if all(len(text) <= 1 for text in texts):
-        for word in joined:
-            if len(word) > 1 and not _NUMBER.fullmatch(word) and not texts.isdisjoint(word):
-                found = (
-                    f"lists of single characters. Only in lines of text is {word!r} several "
-                    f"values, so write {list(word)}."
-                )
-                raise UnreadableError(None, f"tiles like {word!r}", ValueError, found)
+def _placed(recipe: _Recipe) -> Layer:
+    colliders = recipe.at_zero.colliders.copy()
+    colliders[:, 1:3] += recipe.origin
+    return replace(recipe.at_zero, colliders=colliders, made_from=recipe)

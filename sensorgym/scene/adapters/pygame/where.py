@@ -47,10 +47,7 @@ class Condition:
             if not is_whole and (i := _find_incomparable(values, listed(wanted))) is not None:
                 raise self._column.error_for(selection, i, f"a value that can equal {wanted!r}")
             self._refuse_names(selection, found[0], listed(self._wanted))
-        kept = kept if selection.kept is None else [selection.kept[i] for i in kept]
-        narrowed = Selection(selection.row, selection.all_things, None, kept)
-        narrowed.things = narrowed.pick(selection.all_things)
-        return narrowed
+        return selection.narrowed(kept)
 
     def _read(self, row: int) -> tuple[Any, tuple[Any, ...]]:
         """The wanted values, with each source replaced by what it gives; and the lists given."""

@@ -1,0 +1,153 @@
+"""Selects a declaration's things, by ``of_class``, ``where``, ``same`` and ``other``."""
+
+import functools
+from collections.abc import Hashable, Iterator
+from inspect import isroutine
+from typing import Any
+
+import numpy as np
+
+from sensorgym._base import checks
+from sensorgym.scene._geometry.storage.mirror import as_colliders
+from sensorgym.scene.adapters.arguments import listed
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
+from sensorgym.scene.adapters.pygame.columns import Column, Selection, bind_column
+from sensorgym.scene.adapters.pygame.declared_selection import Selected
+from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
+from sensorgym.scene.adapters.pygame.where import Condition
+from sensorgym.sources.fields import Field, is_field
+
+_SIMPLE = frozenset({str, int, bool, float})
+
+
+class SelectingReader(LayerReader):
+    """The base of the readers of things.
+
+    Attributes:
+        selects: Whether the declaration may leave some things out.
+    """
+
+    def __init__(self, given: Selected, context: ReaderContext) -> None:
+        super().__init__(given, context)
+        self._context = context
+        self._classes = frozenset(listed(given.of_class) if given.of_class else ())
+        self._unmet = set(self._classes)  # the classes whose names have yet to be checked
+        self._where = [
+            Condition(self.bind(key, "where"), wanted, context.env_reader)
+            for key, wanted in (given.where or {}).items()
+        ]
+        self._relations = [
+            _Relation(self.bind(path, name), name, path, context)
+            for name, path in (("same", given.same), ("other", given.other))
+            if path is not None
+        ]
+        self.shareable &= all(it.common for it in self._where) and all(
+            it.field for it in self._relations
+        )
+        self.selects = bool(self._classes or self._where or self._relations)
+
+    def bind(self, value: Any, name: str, of_lists: bool = False) -> Column:
+        """The column for one of the declaration's arguments."""
+        column = bind_column(value, name, self.given, self._context.env_reader, of_lists)
+        self.shareable &= column.common
+        return column
+
+    def viewpoint(self, row: int) -> Hashable:
+        """Observers of one team share their friends and their foes."""
+        own = [relation.own_field(row) for relation in self._relations]
+        try:
+            hash(key := tuple(own))
+        except TypeError:
+            return row
+        return key
+
+    def select(self, things: Any, row: int) -> Selection:
+        """The things that meet every condition. Each looks only at those that are left."""
+        selection = Selection(row, things, things)
+        if self._classes:
+            kinds = {it for it in set(map(type, things)) if self._classes & _class_names(it)}
+            selection = selection.narrowed([i for i, it in enumerate(things) if type(it) in kinds])
+            if self._unmet:
+                self._warn_of_unknown_classes(things, row)
+        for condition in self._where:
+            selection = condition.narrow(selection)
+        for relation in self._relations:
+            selection = relation.narrow(selection)
+        return selection
+
+    def _warn_of_unknown_classes(self, things: Any, row: int) -> None:
+        """A class may have no things yet. But if the program has no such class, it is a typo."""
+        met = {name for kind in set(map(type, things)) for name in _class_names(kind)}
+        unknown, self._unmet = self._unmet - met, set()
+        if unknown:
+            unknown -= {kind.__name__ for kind in _all_classes()}
+        for name in sorted(unknown):
+            hint = checks.closest(name, met - {"object"})
+            self.warn_of_no_match(row, f"class, as the program has none named {name!r}.{hint}")
+
+
+@functools.lru_cache(1024)
+def _class_names(kind: type) -> frozenset[str]:
+    return frozenset(base.__name__ for base in kind.__mro__)
+
+
+def _all_classes() -> Iterator[type]:
+    seen, pending = set[int](), [object]
+    while pending:
+        yield (kind := pending.pop())
+        new = [it for it in type.__subclasses__(kind) if id(it) not in seen]
+        seen.update(map(id, new))
+        pending += new
+
+
+class _Relation:
+    """``same`` or ``other``: compares a value of each thing with the observer's own.
+
+    Attributes:
+        field: The field that holds the value, or None if a source has one for each thing.
+    """
+
+    def __init__(self, column: Column, name: str, path: Any, context: ReaderContext) -> None:
+        self._column, self._argument, self._observer = column, f"{name}={path!r}", context.observer
+        self._is_same = name == "same"
+        self.field = Field(path, context.env_reader.owner) if is_field(path) else None
+
+    def narrow(self, selection: Selection) -> Selection:
+        own = self.own_field(selection.row) if self.field else self._own_entry(selection)
+        values = self._column.each(selection)
+        if not _SIMPLE.issuperset(map(type, values)):
+            values = list(map(_plain, values))
+        is_same = self._is_same
+        return selection.narrowed([i for i, it in enumerate(values) if bool(it == own) is is_same])
+
+    def own_field(self, row: int) -> Any:
+        """The observer's own value of the field."""
+        for thing in self._observer.objects(row):
+            if self.field and self.field.resolves(thing):
+                if isroutine(value := self.field.of(thing)):
+                    raise UnreadableError(value, f"a value for {self._argument}, and no function")
+                return _plain(value)
+        raise UnreadableError(
+            self._observer.thing,
+            f"an observer that has the field of {self._argument} (let its path lead to the object, "
+            "as in Circles('env.me', 1, position='.pos'))",
+        )
+
+    def _own_entry(self, selection: Selection) -> Any:
+        """The observer's value in a source that has one for each thing."""
+        everything = Selection(selection.row, selection.all_things, selection.all_things)
+        layer = Layer(as_colliders([]), things=everything.things)
+        for thing in self._observer.objects(selection.row):
+            for i in layer.find(thing, None):
+                return _plain(self._column.each(everything)[i])
+        raise UnreadableError(
+            self._observer.thing,
+            f"an observer that is one of these things, for {self._argument} to have its value",
+        )
+
+
+def _plain(value: Any) -> Any:
+    """A value that ``==`` compares as a whole. An array or a list becomes a tuple."""
+    value = converted(value)
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return tuple(map(_plain, value)) if type(value) is list else value
