@@ -20,6 +20,7 @@ from sensorgym.envs.food_collector import FoodCollector
 from sensorgym.envs.grid_world import GridWorld
 from sensorgym.envs.hallway import Hallway
 from sensorgym.envs.maze import Maze
+from sensorgym.envs.platformer import Platformer
 from sensorgym.sensors import LidarSensor, Sensor, VectorSensor
 from sensorgym.wrappers.vector import SensorObservation
 
@@ -129,6 +130,15 @@ TRIALS = {
         steps=200_000,
         settings={"horizon": 16, "epochs": 2, "minibatch": 256, "gamma": 0.9},
         counts_wins=True,
+    ),
+    "Platformer": Trial(
+        "sensorgym/Platformer-v0",
+        {
+            "grid": Arm(encoder=flat_encoder),
+            "no grid": Arm(Platformer.default_sensors[1:], flat_encoder),
+        },
+        steps=800_000,
+        settings={"gamma": 0.98, "gae_lambda": 0.8, "entropy": 0.03},
     ),
 }
 

@@ -16,7 +16,7 @@ TREES = {
     for path in ROOT.glob("sensorgym/**/*.py")
 }
 SCENES = ["asteroids", "grid_world", "hallway", "maze", "push_block", "soccer", "sorter"]
-SCENES += ["food_collector", "racer"]
+SCENES += ["food_collector", "platformer", "racer"]
 EXAMPLES = sorted(ROOT.glob("examples/**/*.py"))
 
 
@@ -96,7 +96,7 @@ def test_every_built_in_is_a_batch_sensor_and_every_modifier_has_a_transform():
     assert [it for it in kinds if not issubclass(it, sensors.BatchSensor)] == [sensors.Sensor]
     modifiers = sensors.Sensor._modifiers.values()
     assert modifiers
-    assert all(issubclass(it, sensors.Modifier) and "transform" in vars(it) for it in modifiers)
+    assert all(it.transform is not sensors.Modifier.transform for it in modifiers)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ RESULTS = Path(__file__).parents[2] / "learning" / "results.json"
 BACK, FLOOR, GRID, TEXT, FAINT = "#151921", "#1e232d", "#2c3340", "#d6dce6", "#7c889e"
 COLORS = ("#70c896", "#e8747c")
 TRIALS = ("Hallway", "FoodCollector", "GridWorld", "Sorter", "CartPole", "Asteroids", "Maze")
+TRIALS += ("Platformer",)
 
 
 def draw(folder: Path) -> None:

@@ -17,6 +17,7 @@ MOMENTS = {
     "Racer": (1, 40),
     "Asteroids": (1, 10),
     "Maze": (37, 0),
+    "Platformer": (1, 108),
     "Soccer": (1, 6),
 }
 

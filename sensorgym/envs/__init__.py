@@ -13,6 +13,7 @@ _SCENES = {
     "Asteroids": ("asteroids", 200),
     "Soccer": ("soccer", 200),
     "Maze": ("maze", 50),
+    "Platformer": ("platformer", 350),
 }
 # FoodCollector's batch is made by a function, because its class depends on ``agents=``.
 _VECTOR_ENTRY_POINTS = {"FoodCollector": "food_collector_team:vector_env"}

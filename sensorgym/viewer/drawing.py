@@ -1,6 +1,7 @@
 """Draws the shapes of a scene."""
 
 import functools
+import math
 
 import numpy as np
 import pygame
@@ -10,6 +11,9 @@ from sensorgym._base.arrays import Array
 from sensorgym.scene.colors import Color
 from sensorgym.scene.top_view import TopView
 from sensorgym.viewer.canvas import BAR, FAINT, FLOOR, TEXT, Canvas, mix
+
+_TILE = np.pad(np.ones((22, 22), np.uint8), 1, constant_values=2)  # a cell's colour and its edge's
+_MOST_TILES = 2**14
 
 
 def draw_shapes(canvas: Canvas, view: TopView) -> None:
@@ -79,8 +83,13 @@ def _bitmap_layer(
     size: tuple[int, int],
     color: Color,
 ) -> pygame.Surface:
-    placed = Image.frombytes("L", cells, solid).transform(size, Image.Transform.AFFINE, affine)
+    picture = Image.frombytes("L", cells, solid)
+    is_tile_map = math.hypot(affine[0], affine[3]) <= 1 / _TILE.shape[0]
+    if is_tile_map and len(solid) <= _MOST_TILES:  # Cells this large get an edge each.
+        picture = Image.fromarray(np.kron(np.asarray(picture), _TILE))
+        affine = tuple(_TILE.shape[0] * it for it in affine)
+    placed = picture.transform(size, Image.Transform.AFFINE, affine)
     layer = pygame.image.frombytes(placed.tobytes(), size, "P")
-    layer.set_palette([(0, 0, 0) if any(color) else (1, 1, 1), color])
+    layer.set_palette([(0, 0, 0) if any(color) else (1, 1, 1), color, mix(color, FLOOR, 0.25)])
     layer.set_colorkey(0, pygame.RLEACCEL)
     return layer

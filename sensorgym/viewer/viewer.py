@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
@@ -49,6 +51,8 @@ class Viewer:
         high: The greatest x and y.
         pixels_per_unit: The scale.
         fps: The most frames a second in a window.
+        follow: ``"x"``, ``"y"`` or ``"xy"``, for a picture that scrolls. Along those axes, ``low``
+            and ``high`` are measured from the first observer.
     """
 
     def __init__(
@@ -57,7 +61,11 @@ class Viewer:
         high: Sequence[float],
         pixels_per_unit: float = 32,
         fps: float = 30,
+        *,
+        follow: str | None = None,
     ) -> None:
+        axes = checks.choice("Viewer", "follow", follow, (None, "x", "y", "xy")) or ""
+        self._follows = ("x" in axes, "y" in axes)
         self._scale = checks.positive("Viewer", "pixels_per_unit", pixels_per_unit)
         low, high = to_numpy(low, "Viewer: low"), to_numpy(high, "Viewer: high")
         self._low, self._high = tuple(low), tuple(high)
@@ -86,7 +94,9 @@ class Viewer:
         from sensorgym.viewer.canvas import Canvas
 
         view = top_view_of(scene, world)
-        canvas = Canvas(self._low, self._high, self._scale, view.y_down)
+        observers = view.observers() if any(self._follows) else ()
+        scroll = observers[0].position * self._follows if observers else np.zeros(2)
+        canvas = Canvas(self._low + scroll, self._high + scroll, self._scale, view.y_down)
         drawing.draw_shapes(canvas, view)
         for reading in overlays.drawable(suites, world):
             overlays.draw_readings(canvas, [reading])

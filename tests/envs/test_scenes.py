@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from sensorgym.wrappers import SensorObservation, vector
 
 NAMES = ["FoodCollector", "Hallway", "PushBlock", "GridWorld", "Sorter", "Racer", "Asteroids"]
-NAMES += ["Maze"]
+NAMES += ["Maze", "Platformer"]
 # Soccer's batch has teams, and its own tests.
 EVERY_SCENE = pytest.mark.parametrize("name", [*NAMES, "Soccer"])
 LONE_BATCHES = pytest.mark.parametrize("name", NAMES)
@@ -76,7 +76,8 @@ def returns(name, worlds, choose):
 def test_the_expert_clearly_beats_a_random_policy(name):
     expert = returns(name, 16, lambda env, o: [env.unwrapped.expert(row(o, i)) for i in range(16)])
     random = returns(name, 64, lambda env, obs: env.action_space.sample())
-    least = {"FoodCollector": 10, "Sorter": 3, "Racer": 35, "Asteroids": 4}.get(name, 0.7)
+    least = {"FoodCollector": 10, "Sorter": 3, "Racer": 35, "Asteroids": 4, "Platformer": 7}
+    least = least.get(name, 0.7)
     assert expert.mean() > least > random.mean()
     assert expert.mean() - random.mean() > 3 * np.sqrt(expert.var() / 16 + random.var() / 64)
 
@@ -136,7 +137,7 @@ def test_the_picture_shows_the_sensors(name):
 def test_a_bad_action_is_refused(name):
     env = make(name)
     env.reset(seed=0)
-    for action in (-1, 5, 0.5, [0, 0, 0], [np.nan, 0], "left"):
+    for action in (-1, 6, 0.5, [0, 0, 0], [np.nan, 0], "left"):
         with pytest.raises(ValueError, match=f"{name}Env: expected an action"):
             env.unwrapped.step(action)
 
