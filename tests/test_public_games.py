@@ -173,7 +173,7 @@ def test_minigrid_missions(task):
     env = made.SensorObservation(gym.make(f"MiniGrid-{task}-v0", max_steps=20), sensor)
     wrapper = made.DictObservationSpaceWrapper(env.env)
     for obs, theirs in beside_its_own(env, range(8), env.action_space.sample):
-        numbers = wrapper.string_to_indices(theirs["mission"].replace(",", ""))
+        numbers = wrapper.string_to_indices(theirs["mission"])
         assert obs.tolist() == numbers + [0] * (30 - len(numbers))
         missions.add(theirs["mission"])
     assert len(missions) > 2

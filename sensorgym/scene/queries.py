@@ -1,5 +1,6 @@
 """What `Batch.world` gives, and the arguments of its queries. The built-in sensors use these."""
 
+from sensorgym.scene._geometry.storage.tables import OUTSIDE
 from sensorgym.scene.features import FeatureColumns
 from sensorgym.scene.hits import NO_SHAPE, QueryResults
 from sensorgym.scene.lens import Lens
@@ -12,6 +13,7 @@ from sensorgym.scene.world3d import Pinhole, Scan, World3D
 __all__ = [
     "MISSED",
     "NO_SHAPE",
+    "OUTSIDE",
     "UNLISTED",
     "CellPattern",
     "FeatureColumns",

@@ -1,7 +1,7 @@
 """`FieldSensor`: the base of the sensors that turn their sources into a vector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +70,7 @@ class Part:
             problem = f"{path_of(field.keys)!r}: {error}" if field.keys else f"{error}"
             if self.is_one_of_many:
                 problem = f"{self.source.source!r}: {problem}"
-                if " values, found " in problem and field.size == 1:
+                if field.size == 1 and isinstance(value, Sized) and not isinstance(value, str):
                     problem += ". For several numbers, end the path in a slice, as in 'env.pos.:2'."
             raise batch.error(problem, row) from error.__cause__
         if warning:

@@ -18,7 +18,8 @@ def only_part(owner: str, reader: Reader, size: int | None, pad: bool) -> Part:
     """The part of a sensor that has one source."""
     if reader.space is None and size is None:
         if _slice_of(reader) is None and reader.source != "reward":
-            raise ValueError(f"{owner} needs size=, because {reader.source!r} has no space")
+            hint = " (the env has no observation_space)" if reader.source == "obs" else ""
+            raise ValueError(f"{owner} needs size=, because {reader.source!r} has no space{hint}")
         size = _size_of(reader) or _size_now(owner, reader)
     return Part(reader, _fields(owner, reader, "", size, pad))
 

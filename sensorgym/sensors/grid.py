@@ -13,7 +13,7 @@ from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec, with_channels_first
 from sensorgym.core.tags import check_listed_and_ignored, check_tags
 from sensorgym.scene.patterns import ENCODINGS
-from sensorgym.scene.queries import CellPattern, QueryResults
+from sensorgym.scene.queries import NO_SHAPE, OUTSIDE, CellPattern, QueryResults
 from sensorgym.sensors._columns import (
     Column,
     Columns,
@@ -55,7 +55,7 @@ class GridSensor(MountedSensor):
         see_self: Whether the observer's own shapes are marked too, under the tags that they have.
         features: More channels, read from the shape in each cell that is nearest the observer:
             ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name of the scene's own.
-            With ``"multi_hot"``, each is read from the first listed tag for which it is not 0.
+            With ``"multi_hot"``, each is read from the first listed tag that has it.
         unseen: Whether a last channel marks the cells that ``occlusion`` hides.
         channels_first: Whether the channels are the first axis.
 
@@ -134,15 +134,21 @@ class GridSensor(MountedSensor):
             out[...] = np.moveaxis(grids, -1, 1)
 
     def _write_features_by_tag(self, prepared: Any, grids: Array) -> None:
-        """Look for each tag by itself, so that a floor tile does not hide a unit's features."""
-        own = np.empty_like(grids)
+        """Look for each tag by itself, so that a floor tile does not hide a unit's features.
+
+        A shape has a feature if that differs from the outside's, which stands still and has none.
+        """
+        shapes = prepared.hits.shape[: len(grids)]
+        shapes[shapes != NO_SHAPE] = OUTSIDE
+        _write_features(prepared, grids)
+        plain, own = grids.copy(), np.empty_like(grids)
         for tag in reversed(self.tags):
             tags = filter_of(self, [tag], self.occlusion)
             prepared.world.find_in_cells(prepared.pattern, tags, prepared.hits, own)
             _write_features(prepared, own)
             for span in prepared.columns.of_features.values():
-                has_it = own[..., span].any(axis=-1, keepdims=True)
-                np.copyto(grids[..., span], own[..., span], where=has_it)
+                has_it = (own[..., span] != plain[..., span]).any(axis=-1) & (shapes != NO_SHAPE)
+                np.copyto(grids[..., span], own[..., span], where=has_it[..., None])
 
 
 def _write_features(prepared: Any, grids: Array) -> None:

@@ -23,8 +23,9 @@ _NO_WORD = "no word"  # the label of 0, which no word can have
 class TextSensor(BatchSensor):
     """For each word of a text, its place in a vocabulary + 1, and then zeros, as int64.
 
-    Case and punctuation do not count. An unknown word raises, as does a text with too many words.
-    None is a text without words. ``.one_hot(len(vocabulary) + 1)`` makes it fit for a network.
+    Case does not count, and nor does a punctuation mark that is not in the vocabulary. An unknown
+    word raises, as does a text with too many words. None is a text without words.
+    ``.one_hot(len(vocabulary) + 1)`` makes it fit for a network.
 
     Args:
         read: The source of the text.
@@ -53,7 +54,7 @@ class TextSensor(BatchSensor):
         self._check_size(self.max_words)
         checks.count(self._owner, "the number of words in vocabulary", len(self.vocabulary))
         for entry in self.vocabulary:
-            if not (isinstance(entry, str) and len(words_of(entry)) <= 1):
+            if not (isinstance(entry, str) and len(_entry_words(entry)) == 1):
                 raise ValueError(
                     f"{self._owner}: each entry of vocabulary must be one word, found "
                     f"{checks.show(entry)}. Spaces and punctuation, such as a hyphen, part words."
@@ -61,13 +62,13 @@ class TextSensor(BatchSensor):
         checks.distinct(self._owner, "vocabulary, whose case does not count,", self._words())
 
     def _words(self) -> list[str]:
-        """The vocabulary in lower case. An entry such as a comma only keeps its place."""
-        return ["".join(words_of(entry)) or entry for entry in self.vocabulary]
+        return [_entry_words(entry)[0] for entry in self.vocabulary]
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         prepared, words = batch.prepared, self._words()
         prepared.source = batch.source(self.read)
         prepared.numbers = {word: number for number, word in enumerate(words, 1)}
+        prepared.marks = frozenset(word for word in words if len(word) == 1)
         labels = Coded(Numbered(self.max_words, "word"), (_NO_WORD, *words))
         return ObservationSpec(
             self.max_words, np.int64, 0, len(words), labels=labels, continuous=False
@@ -87,7 +88,7 @@ class TextSensor(BatchSensor):
             raise batch.error(
                 f"expected text, found {type(text).__name__} {checks.show(text)}", row
             )
-        words, numbers = words_of(text or ""), batch.prepared.numbers
+        words, numbers = words_of(text or "", batch.prepared.marks), batch.prepared.numbers
         if len(words) > self.max_words:
             raise batch.error(
                 f"expected at most max_words={self.max_words} words, found {len(words)} in "
@@ -104,10 +105,19 @@ class TextSensor(BatchSensor):
         return [numbers[word] for word in words]
 
 
+def _entry_words(entry: str) -> tuple[str, ...]:
+    """The words of an entry of a vocabulary. One that is a lone punctuation mark is a word."""
+    return words_of(entry, frozenset(entry) if len(entry) == 1 else frozenset())
+
+
 @functools.lru_cache(4096)  # A text most often stays the same for a whole episode.
-def words_of(text: str) -> tuple[str, ...]:
-    """The words of a text, in lower case. Apostrophes are left out, and ``_`` joins words."""
+def words_of(text: str, listed: frozenset[str]) -> tuple[str, ...]:
+    """The words of a text, in lower case. A ``listed`` punctuation mark is a word too.
+
+    Other marks part words, except that apostrophes are left out and ``_`` stays.
+    """
     text = unicodedata.normalize("NFKC", text).casefold()
     marks = {mark for mark in text if unicodedata.category(mark)[0] == "P" and mark != "_"}
     table = {ord(mark): "" if mark in "'\u2019" else " " for mark in marks}
+    table |= {ord(mark): f" {mark} " for mark in marks & listed}
     return tuple(text.translate(table).split())

@@ -90,6 +90,11 @@ def check_parts(owner: str, field: str, path: str) -> None:
         raise ValueError(
             f"{owner}: no part of {field} may be empty or start with '__', found {path!r}"
         )
+    for part in parts[:-1]:  # A part such as "12:30" may be a key.
+        if isinstance(as_index(part), slice) and not all(part.split(":")):
+            raise ValueError(
+                f"{owner}: only the last part of {field} may be a slice, found {path!r}"
+            )
 
 
 def last_word(source: Source, default: str) -> str:

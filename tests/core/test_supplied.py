@@ -23,6 +23,7 @@ from sensorgym.sensors import (
     RayPerceptionSensor,
     SensorSuite,
     StackingSensor,
+    TextSensor,
     VectorSensor,
 )
 from sensorgym.wrappers import SensorObservation
@@ -165,3 +166,10 @@ def test_an_entity_that_is_flagged_absent_is_zero():
         reading = np.array([[1, 2, 3], absent])
         assert suite.reset(readings={"entities": reading}).tolist() == [[1, 3, 4], [0, 0, 0]]
         np.testing.assert_equal(reading[1], absent)
+
+
+def test_lists_of_paths_and_text_may_be_supplied():
+    state, order = VectorSensor(["env.x", "env.v.:2"]), TextSensor("env.order", ["go"], 2)
+    suite = SensorSuite([state.drop("x"), order.one_hot(2)], supplied=["vector", "text"])
+    obs = suite.reset(readings={"vector": [1, 2, 3], "text": [1, 0]})
+    assert (obs["vector"].tolist(), obs["text"].tolist()) == ([2, 3], [[0, 1], [1, 0]])

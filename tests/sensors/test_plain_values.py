@@ -102,6 +102,7 @@ def test_size_stands_in_for_a_slice_that_cannot_be_counted_before_reset():
         (["env.x", "env.ball.pos"], {}, "'env.ball.pos': expected 1 values, found 2.*a slice"),
         (["env.x", "env.ball.pos.:3"], {}, "'env.ball.pos.:3': expected 3 values, found 2"),
         (["env.x", "env.fuel.:2"], {}, "slice of the float failed"),
+        (["env.x", "env.board.:.0"], {}, "only the last part of each of read may be a slice"),
         (["env.x", "env.feul"], {}, "closest is 'fuel'"),
         (["env.x", "env.x"], {}, "'env.x'"),
         (["env.x", 3], {}, "each of read must be a path"),

@@ -189,3 +189,16 @@ def test_channels_first_moves_the_channels_and_their_bounds(encoding):
     for end in "low", "high":
         bounds = [getattr(it.observation_space, end) for it in (first, last)]
         np.testing.assert_array_equal(bounds[0], np.moveaxis(bounds[1], -1, 0))
+
+
+@pytest.mark.parametrize("tags", [["floor", "unit"], ["unit", "floor"]])
+def test_a_floor_hides_no_motion_of_the_unit_on_it(tags):
+    scene, me = scene_with_observer()
+    scene.add_box((0, 0), (9, 9), tag="floor")
+    unit = scene.add_circle((1, 0), 0.2, tag="unit")
+    me.velocity, unit.velocity, unit.angle = (1, 0), (0, 4), np.pi / 2
+    grid = GridSensor(
+        tags, 3, 1, 1, encoding="multi_hot", features=["relative_velocity", "heading"]
+    )
+    expected = [[-1, 4, 0, 1], [-1, 0, 1, 0], [-1, 0, 1, 0]]
+    np.testing.assert_allclose(sense(scene, grid)[:, 0, 2:], expected, atol=1e-6)

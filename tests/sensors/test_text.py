@@ -20,7 +20,8 @@ def read(text, sensor=SENSOR):
     ("text", "numbers"),
     [
         ("go to the red_key", [1, 2, 3, 4]),
-        ("  GO,to...\tThe\n", [1, 2, 3, 0]),
+        ("  GO;to...\tThe\n", [1, 2, 3, 0]),
+        ("go,to", [1, 6, 2, 0]),
         ("“Don\u2019t go!” dont", [5, 1, 5, 0]),
         ("go-to CAFE\u0301", [1, 2, 7, 0]),
         ("दरवाज़ा।", [8, 0, 0, 0]),
@@ -62,6 +63,7 @@ def test_a_text_that_does_not_fit_raises(text, problem):
         ("go left", "must be a list of words"),
         ({"go", "left"}, "must be a list of words"),
         (["pick up"], "one word, found 'pick up'"),
+        (["..."], r"one word, found '\.\.\.'"),
         ([3], "one word, found 3"),
         (["Go", "go"], "'go'"),
         ([], "number of words"),

@@ -101,6 +101,17 @@ def test_a_native_vector_env(own, ours):
     assert counts == ([1, 2, 0] if ours == NEXT else [1, 0, 1])
 
 
+def test_a_native_vector_env_for_sb3():
+    pytest.importorskip("stable_baselines3")
+    from sensorgym.wrappers.sb3 import SB3VecEnv
+
+    env = SB3VecEnv(vector.SensorObservation(Games(DISABLED), SENSORS, autoreset_mode=SAME))
+    env.reset()
+    env.step(np.zeros(2, int))
+    obs, _, _, infos = env.step(np.zeros(2, int))
+    assert (obs["vector"][0], infos[0]["terminal_observation"]["vector"]) == (0, 2)
+
+
 def test_a_parallel_env():
     env = parallel.SensorObservation(AtOnce(), SENSORS)
     env.reset()

@@ -65,7 +65,7 @@ def test_the_observer_looks_from_its_hit_box_and_does_not_see_itself(things, sin
 
 
 @pytest.mark.parametrize(
-    ("observer", "expected"), [("env.me", 60), ("env.me.rect", 60), ("env.me.hitbox", 50)]
+    ("observer", "expected"), [("env.me", 50), ("env.me.rect", 60), ("env.me.hitbox", 50)]
 )
 def test_any_path_to_the_observer_finds_it_among_hit_boxes(observer, expected):
     me = sprite((-40, -30, 60, 60), hitbox=pygame.Rect(-12, -4, 24, 8))
@@ -171,6 +171,22 @@ def test_a_class_that_the_program_lacks_warns_and_one_without_things_does_not():
         distance("env.me", KINDS["Circles"](of_class="Enemmy"), me=(0, 0), it=in_a_row(Boss()))
 
 
+def test_things_of_a_class_in_inner_lists_are_not_silently_left_out():
+    rows = [in_a_row(Boss())]
+    assert distance("env.me", KINDS["Sprites"](of_class=Enemy), me=(0, 0), it=rows) == 16
+    with pytest.raises(TypeError, match="one flat list of things"):
+        distance("env.me", KINDS["Circles"](of_class=Enemy), me=(0, 0), it=rows)
+
+
+@pytest.mark.parametrize(("see_self", "expected"), [(False, 64), (True, 32)])
+def test_a_light_cycles_own_trail_is_its_body(see_self, expected):
+    me = Thing(x=0, y=0, trail=[(32, -9), (32, 9), (0, 9), (0, 0)])
+    game = Thing(me=me, all=[Thing(trail=[(64, -1), (64, 0), (64, 1)]), me])
+    scene = PygameScene("env.me", {"trail": Segments("env.all", position=".trail")})
+    sensing = SensorSuite(LidarSensor(1, 128, see_self=see_self), env=game, scene=scene)
+    assert 128 * sensing.reset() == 128 * sensing.step() == expected
+
+
 def test_bare_lines_are_chosen_by_a_source():
     lines = [(16, -1, 16, 1), [(32, -1), (32, 1)]]
     closed = Segments("env.lines", where={"env.shut": True})
@@ -253,6 +269,7 @@ def test_rows_of_a_batch_that_share_their_things_each_have_their_own_side():
         (lambda: KINDS["Circles"](same=".team"), "an observer that has the field of same='.team'"),
         (lambda: KINDS["Circles"](other=".index"), "a value for other='.index', and no function"),
         (lambda: Circles("env.at", 1, same="env.teams"), "an observer that is one of these things"),
+        (lambda: Circles("env.at", 1, other="env.teams.0"), "a list or an array with a value for"),
         (lambda: KINDS["Circles"](same="team"), "Write '.team'"),
         (lambda: KINDS["Circles"](same=".a", other=".a"), "must be different fields"),
         (lambda: KINDS["Circles"](of_class=Enemy()), "a class or its name"),

@@ -41,6 +41,7 @@ FORMS = {
     "csv": (list(csv.reader(", ".join(map(str, row)) + "," for row in LEVEL)), {}),
     "Tiled's csv": (np.where(LEVEL, LEVEL, -1), {"empty": -1}),
     "values": (np.where(LEVEL, LEVEL, 5), {"values": [1, 2, 9]}),
+    "NaN": (np.where(LEVEL, LEVEL, np.nan), {}),
     "dict": (CELLS, {}),
     "dict with zeros": (CELLS | {(-3, 20): 0}, {}),
 }
@@ -89,8 +90,7 @@ def ray(tiles, level, **attributes):
 
 @pytest.mark.parametrize("level", [{(-1, 1): "grass", (3, 0): Thing()}, {(-1, 1), (3, 0)}])
 def test_a_dict_or_a_set_may_have_any_cells_and_may_change(level):
-    empty = {"empty": "air"} if isinstance(level, dict) else {}
-    game, suite = ray(Tiles("env.level", cell_size=10, **empty), copy.copy(level))
+    game, suite = ray(Tiles("env.level", cell_size=10), copy.copy(level))
     assert suite.reset() == pytest.approx(35)
     game.level |= {(1, 0): 4} if isinstance(level, dict) else {(1, 0)}
     assert suite.step() == pytest.approx(15)
@@ -137,7 +137,14 @@ def test_rows_that_share_a_map_each_have_their_own_scroll():
         ([list(enum.Enum("Kind", "AIR ROCK"))], {}, "members of Kind, none of which is 0"),
         (np.eye(2), {"empty": "."}, r"tiles like \('.',\)"),
         (["#."], {"empty": ".", "feature": "hp"}, "a number in each solid cell.*found str '#'"),
-        ([[np.nan]], {"feature": "hp"}, "a number in each solid cell"),
+        ([[np.inf]], {"feature": "hp"}, "a number in each solid cell"),
+        ([(3, 2)], {}, "a list of points or Rects is not"),
+        ([pygame.Vector2(3, 2)], {}, "a list of points or Rects is not"),
+        ([pygame.Rect(3, 2, 1, 1)], {}, "a list of points or Rects is not"),
+        (np.ones((9, 2)), {}, "a list of points or Rects is not"),
+        (["0 1 0", "1 0 0"], {}, r"line.split\(\)"),
+        ([[(0, 0, 0), (9, 0, 0)]], {}, r"expected empty= .*only cells such as \(0, 0, 0\)"),
+        ([[Thing(wall=False)] * 3], {}, "expected empty= .*only cells such as"),
         ({"3;4": 1}, {}, r"whole numbers \(x, y\).*'3;4'"),
         ({(0.5, 1): 1}, {}, r"whole numbers \(x, y\)"),
         ({(0, 0): 1, (10**6, 10**6): 1}, {}, "the map"),
@@ -154,8 +161,27 @@ def test_a_map_that_could_be_misread_is_refused(level, options, problem):
         ray(Tiles("env.level", **{"cell_size": 10} | options), level)[1].reset()
 
 
-def test_minus_one_is_solid_once_empty_is_given():
-    assert ray(Tiles("env.level", cell_size=10, empty=0), [[0, -1]])[1].reset() == pytest.approx(15)
+@pytest.mark.parametrize(
+    ("level", "options"),
+    [
+        ([[0, -1]], {"empty": 0}),
+        ([(0, 1)], {"empty": 0}),
+        ([[(0, 0, 0), (9, 0, 0)]], {"empty": (0, 0, 0)}),
+        ([[None, Thing()]], {}),
+        (dict.fromkeys([(1, 0)]), {}),
+    ],
+)
+def test_the_second_cell_is_the_solid_one(level, options):
+    assert ray(Tiles("env.level", cell_size=10, **options), level)[1].reset() == pytest.approx(15)
+
+
+@pytest.mark.parametrize("empty", ["_", 0])
+def test_an_empty_that_no_cell_of_text_holds_warns(empty):
+    with pytest.warns(SensorWarning, match="matches no empty cell"):
+        ray(Tiles("env.level", cell_size=10, empty=empty), ["#.."])[1].reset()
+    assert ray(Tiles("env.level", cell_size=10, empty=0), [[1, 2, 3]])[1].reset() == pytest.approx(
+        5
+    )
 
 
 def test_only_values_that_match_nothing_warn():

@@ -199,8 +199,8 @@ class Sprites(Things):
 
 
 def _check_line(owner: str, field: str, value: Any) -> Any:
-    if is_pair(value):
-        return tuple(check_field(owner, f"each end of {field}", end) for end in value)
+    if isinstance(value, tuple) and len(value) in (2, 4):
+        return tuple(check_field(owner, f"each part of {field}", part) for part in value)
     return check_field(owner, field, value)
 
 
@@ -213,12 +213,13 @@ class Segments(Selected):
     Args:
         read: The source of one line or of a list of lines; with ``position``, of things.
         closed: Whether each line runs on from its last point to its first.
-        position: The field that holds each thing's line, or a pair of fields for its two ends.
+        position: The field that holds each thing's line; or the fields of its two ends, or of its
+            four numbers. The line of the observer's own object is a part of its body.
     """
 
     _: KW_ONLY
     closed: bool = False
-    position: str | tuple[str, str] | None = None
+    position: str | tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

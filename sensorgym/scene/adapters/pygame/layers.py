@@ -87,7 +87,7 @@ class Layer:
         else:
             found = [i for i, thing in enumerate(things) if thing is observer]
         if found and self.details and (kept := self.details.kept) is not None:
-            return [kept.index(i) for i in found if i in kept]
+            return [collider for collider, i in enumerate(kept) if i in found]
         return found
 
 

@@ -12,17 +12,25 @@ from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, Input, Unr
 from sensorgym.scene.adapters.pygame.declared_things import Sprites, Things
 from sensorgym.scene.adapters.pygame.layers import Layer
 from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
-from sensorgym.scene.adapters.pygame.rects import radius_of, rect_of
+from sensorgym.scene.adapters.pygame.rects import as_box, radius_of, rect_of
 from sensorgym.sources.fields import Field, is_field
 
 _BOX, _CIRCLE, _NOTHING = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them
 
 
-def body_of(observer: Any) -> tuple[Collider | None, Any]:
-    """The collider and the Rect of an observer that has no declaration. Either may be None."""
-    if (rect := rect_of(observer)) is not None:
-        half_x, half_y, radius = rect.w / 2, rect.h / 2, radius_of(observer)
-        x, y = rect.x + half_x, rect.y + half_y
+def body_of(observer: Any, hit_boxes: list[Field]) -> tuple[Collider | None, Any]:
+    """The collider and the Rect of an observer that has no declaration. Either may be None.
+
+    If it has one of the fields that hold the tagged sprites' hit boxes, that is its box too.
+    """
+    box = rect = rect_of(observer)
+    for field in hit_boxes:
+        if field.resolves(observer) and (own := as_box(field.of(observer))) is not None:
+            box = own
+            break
+    if box is not None:
+        half_x, half_y, radius = box.w / 2, box.h / 2, radius_of(observer) if box is rect else None
+        x, y = box.x + half_x, box.y + half_y
         body = (_BOX, x, y, abs(half_x), abs(half_y), 0.0)
         if radius is not None:
             body = (_CIRCLE, x, y, 0.0, 0.0, radius)
@@ -74,10 +82,9 @@ def bind_holders(observer: Any, tagged: list[Any], env_reader: EnvReader) -> lis
     if isinstance(observer, Things) and observer.position is not None:
         return []
     parts = [listed(it.position) for it in tagged if isinstance(it, Things)]
-    for sprites in (it for it in tagged if isinstance(it, Sprites)):
-        parts += (
-            [(sprites.rect,), (".rect",)] if sprites.rect or sprites.same or sprites.other else []
-        )
+    parts += [(it.rect,) for it in tagged if isinstance(it, Sprites) and it.rect]
+    if any(getattr(it, option, None) for it in tagged for option in ("rect", "same", "other")):
+        parts.append((".rect",))
     paths = listed(observer.read if isinstance(observer, Things) else observer)
     holders: dict[str, None] = {}
     for fields in parts:

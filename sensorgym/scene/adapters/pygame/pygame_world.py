@@ -46,6 +46,7 @@ from sensorgym.scene.adapters.pygame.segments_and_pixels import PixelsReader, Se
 from sensorgym.scene.adapters.pygame.sprites import SpritesReader
 from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader
 from sensorgym.scene.adapters.pygame.tiles import TilesReader
+from sensorgym.sources.fields import Field
 from sensorgym.sources.step_inputs import RESET, StepInputs
 
 _READERS: dict[type, type[LayerReader]] = {
@@ -58,11 +59,6 @@ _READERS: dict[type, type[LayerReader]] = {
     Pixels: PixelsReader,
 }
 _NO_BODY = Layer(as_colliders([]))
-_STATIC_OBSERVER = (
-    "things that stay as they are, for static=True",
-    ValueError,
-    "the observer among them. Leave out static=True, or the observer with where= or of_class=.",
-)
 
 
 class Settings(NamedTuple):
@@ -113,6 +109,9 @@ class PygameWorld(MirroredWorld):
         # A declared observer gets a last layer, which is empty while it is also a tagged thing.
         self._tags = np.array([tag for tag, _ in given] + [0] * (1 + self._declared))
         self._aliases = self._current.holders + bind_own_parts(observer, tagged, env_reader)
+        self._hit_boxes = [
+            Field(it.rect, owner) for it in tagged if isinstance(it, Sprites) and it.rect
+        ]
         self._heading = None if heading is None else env_reader.bind(heading)
         self._bounds = None if is_constant(settings.bounds) else env_reader.bind(settings.bounds)
         self._has_velocity = any(each.velocity is not None for each in self._things)
@@ -153,7 +152,7 @@ class PygameWorld(MirroredWorld):
                 writer.observer = self._observer.read(thing, row, writer.observer)
                 thing, rect = only_thing(writer.observer, thing)
             else:
-                body, rect = body_of(thing)
+                body, rect = body_of(thing, self._hit_boxes)
                 if body is None and is_missing(thing):  # Its heading may be gone with it.
                     raise no_position_error(thing, True)
             angle: float | None = self._convention.zero
@@ -164,6 +163,7 @@ class PygameWorld(MirroredWorld):
                 angle = self._convention.zero if self.inputs.mode[row] == RESET else mirror.heading
             layers: list[Layer] = []
             found: list[tuple[int, int]] = []  # each layer and collider that is the observer
+            lines: list[tuple[int, int]] = []  # the same for its lines, which do not place it
             self._current.thing = thing
             for reader, last in zip(self._readers, writer.layers):  # noqa: B905 (strict is slow)
                 source = reader.source
@@ -174,14 +174,9 @@ class PygameWorld(MirroredWorld):
                     layer = reader.read(reader.get(row), row, last)
                 else:
                     layer = self._shared_layer(reader, row, last)
-                if len(layer.things):
-                    colliders = layer.find(thing, rect)
-                    for alias in self._aliases:
-                        colliders = colliders or layer.find(alias(row), None)
-                    if colliders and reader.is_static:
-                        raise UnreadableError(None, *_STATIC_OBSERVER)
-                    for collider in colliders:
-                        found.append((len(layers), collider))
+                if len(layer.things) and (own := self._find_observer(reader, layer, rect, row)):
+                    is_line = isinstance(reader, SegmentsReader)
+                    (lines if is_line else found).extend((len(layers), it) for it in own)
                 layers.append(layer)
             if self._bounds is not None:
                 source = self._settings.bounds
@@ -200,7 +195,7 @@ class PygameWorld(MirroredWorld):
             raise self.env_reader.failure(source, row, error) from None
         if layers != writer.layers or writer.layout is None:
             writer.write(mirror, layers, self._tags, self.shared)
-        own = [writer.starts[i] + collider for i, collider in found] if found else found
+        own = [writer.starts[i] + collider for i, collider in found + lines]
         if own != writer.own:
             mirror.set_own(writer.own, False)
             mirror.set_own(own)
@@ -208,8 +203,19 @@ class PygameWorld(MirroredWorld):
         if self._has_velocity or self._has_angle:
             own_angle = self._copy_motion(row, writer, found)
             angle = angle if own_angle is None else own_angle
-        if shape := mirror.write_observer(body, angle, not own):
+        if shape := mirror.write_observer(body, angle, not found):
             self.covered[row] = shape
+
+    def _find_observer(self, reader: LayerReader, layer: Layer, rect: Any, row: int) -> list[int]:
+        """The colliders of a layer that are the observer's own."""
+        colliders = layer.find(self._current.thing, rect)
+        for alias in self._aliases:
+            colliders = colliders or layer.find(alias(row), None)
+        if colliders and reader.is_static:
+            expected = "things that stay as they are, for static=True"
+            found = "the observer among them. Leave it out with where=, or leave static=True out."
+            raise UnreadableError(None, expected, ValueError, found)
+        return colliders
 
     def _shared_layer(self, reader: LayerReader, row: int, last: Layer | None) -> Layer:
         """The layer of a source, which is read once for all rows that get the same object."""

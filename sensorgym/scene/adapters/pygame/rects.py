@@ -14,7 +14,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.mirror import NOTHING
 from sensorgym.scene._geometry.storage.tables import BOX, CIRCLE
-from sensorgym.scene.adapters.env_reader import UnreadableError
+from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_finite
 
@@ -38,6 +38,14 @@ class Box(NamedTuple):
 
     def copy(self) -> "Box":
         return self
+
+
+def as_box(value: Any) -> Any:
+    """A Rect as it is, or four numbers as a `Box`. It is None for anything else."""
+    if isinstance(value, RECT_TYPES):
+        return value
+    numbers = plain.as_numbers(list(converted(value))) if plain.is_collection(value) else None
+    return Box(*numbers.tolist()) if numbers is not None and len(numbers) == 4 else None
 
 
 def rect_of(thing: Any) -> Any:

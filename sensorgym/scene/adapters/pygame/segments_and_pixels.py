@@ -1,5 +1,6 @@
 """Reads `Segments` and `Pixels`. They seldom change, so the last layer is reused if it can be."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ from sensorgym.scene.adapters.env_reader import UnreadableError, converted
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Selection
 from sensorgym.scene.adapters.pygame.declared_things import Segments
-from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext, check_finite
+from sensorgym.scene.adapters.pygame.layers import (
+    Details,
+    Layer,
+    LayerReader,
+    ReaderContext,
+    check_finite,
+)
 from sensorgym.scene.adapters.pygame.selecting import SelectingReader
 from sensorgym.sources.fields import Field
 from sensorgym.sources.paths import as_index
@@ -25,11 +32,23 @@ class SegmentsReader(SelectingReader):
         super().__init__(given, context)
         paths = listed(given.position) if given.position else ()
         self._parts = [self.bind(path, "line") for path in paths]
-        self._field = Field(paths[0], "") if paths else None
+        # What has this field is one thing. An index tells nothing: a list of things has it too.
+        is_named = paths and as_index(paths[0].split(".")[1]) is None
+        self._field = Field(paths[0], "") if is_named else None
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
-        if self._parts or self.selects:
-            value = self._lines(self.select(self._list_things(value), row))
+        if not (self._parts or self.selects):
+            return self._layer(value, last)
+        selection = self.select(self._list_things(value), row)
+        layer = self._layer(lines := self._lines(selection), last)
+        if not self._parts:
+            return layer
+        # The lines of the observer's own object are its body, so each segment needs its thing.
+        counts = [len(plain.read_lines(line, self.given.closed, [])) for line in lines]
+        kept = [selection.index_of(i) for i, count in enumerate(counts) for _ in range(count)]
+        return replace(layer, things=selection.all_things, details=Details(kept), indices=None)
+
+    def _layer(self, value: Any, last: Layer | None) -> Layer:
         fingerprint = plain.fingerprint(value)
         if last is not None and fingerprint is not None and last.made_from == fingerprint:
             return last
@@ -40,10 +59,7 @@ class SegmentsReader(SelectingReader):
         return Layer(check_finite(colliders), made_from=fingerprint)
 
     def _list_things(self, value: Any) -> list[Any]:
-        is_named = self._field is not None and as_index(self._field.path.split(".")[1]) is None
-        if not plain.is_collection(value) or (
-            is_named and self._field and self._field.resolves(value)
-        ):
+        if not plain.is_collection(value) or (self._field and self._field.resolves(value)):
             return [] if value is None else [value]
         things = [thing for thing in plain.members(converted(value)) if thing is not None]
         is_one_line = things and (isinstance(things[0], plain.NUMBER) or plain.as_point(things[0]))

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base import checks
+from sensorgym._base.array_conversion import is_sequence
 from sensorgym.scene._geometry.storage.mirror import as_colliders
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import UnreadableError, converted
+from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Column, Selection, bind_column
+from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.scene.adapters.pygame.declared_selection import Selected
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
 from sensorgym.scene.adapters.pygame.where import Condition
@@ -65,7 +68,10 @@ class SelectingReader(LayerReader):
         """The things that meet every condition. Each looks only at those that are left."""
         selection = Selection(row, things, things)
         if self._classes:
-            kinds = {it for it in set(map(type, things)) if self._classes & _class_names(it)}
+            met = set(map(type, things))
+            kinds = {kind for kind in met if self._classes & _class_names(kind)}
+            if any(hasattr(kind, "__iter__") for kind in met - kinds):
+                self._refuse_nested([it for it in things if type(it) not in kinds])
             selection = selection.narrowed([i for i, it in enumerate(things) if type(it) in kinds])
             if self._unmet:
                 self._warn_of_unknown_classes(things, row)
@@ -74,6 +80,13 @@ class SelectingReader(LayerReader):
         for relation in self._relations:
             selection = relation.narrow(selection)
         return selection
+
+    def _refuse_nested(self, others: list[Any]) -> None:
+        """Raise if what would be left out is itself a list or a Group of the wanted things."""
+        for group in filter(plain.is_collection, others):
+            if any(self._classes & _class_names(kind) for kind in set[Any](map(type, group))):
+                expected = "one flat list of things (give each inner one a declaration of its own)"
+                raise UnreadableError(group, expected)
 
     def _warn_of_unknown_classes(self, things: Any, row: int) -> None:
         """A class may have no things yet. But if the program has no such class, it is a typo."""
@@ -111,6 +124,7 @@ class _Relation:
         self._column, self._argument, self._observer = column, f"{name}={path!r}", context.observer
         self._is_same = name == "same"
         self.field = Field(path, context.env_reader.owner) if is_field(path) else None
+        self._source = context.env_reader.bind(0 if self.field else path)
 
     def narrow(self, selection: Selection) -> Selection:
         own = self.own_field(selection.row) if self.field else self._own_entry(selection)
@@ -136,6 +150,10 @@ class _Relation:
     def _own_entry(self, selection: Selection) -> Any:
         """The observer's value in a source that has one for each thing."""
         everything = Selection(selection.row, selection.all_things, selection.all_things)
+        given = converted(self._source(selection.row))
+        if not (is_sequence(given) or isinstance(given, np.ndarray)):
+            expected = f"a list or an array with a value for each thing, for {self._argument}"
+            raise UnreadableError(given, expected)
         layer = Layer(as_colliders([]), things=everything.things)
         for thing in self._observer.objects(selection.row):
             for i in layer.find(thing, None):
@@ -147,7 +165,7 @@ class _Relation:
 
 
 def _plain(value: Any) -> Any:
-    """A value that ``==`` compares as a whole. An array or a list becomes a tuple."""
-    value = converted(value)
+    """A value that ``==`` compares as a whole. An Enum is its value, and an array a tuple."""
+    value = converted(tile_value(value))
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     return tuple(map(_plain, value)) if type(value) is list else value

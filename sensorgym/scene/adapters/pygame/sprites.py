@@ -6,16 +6,14 @@ import numpy as np
 import pygame
 
 from sensorgym.scene._geometry.storage.mirror import as_colliders
-from sensorgym.scene.adapters.env_reader import UnreadableError, converted
+from sensorgym.scene.adapters.env_reader import UnreadableError
 from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.columns import Column, Selection
 from sensorgym.scene.adapters.pygame.declared_things import Sprites
 from sensorgym.scene.adapters.pygame.layers import Details, Layer, ReaderContext
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.rects import (
-    RECT_TYPES,
-    RECTS,
-    Box,
+    as_box,
     collect_sprites,
     read_rects,
     rect_of,
@@ -85,11 +83,8 @@ def _collect(items: list[Any]) -> tuple[list[Any], list[Any], list[float]]:
 
 
 def _read_hit_boxes(column: Column, selection: Selection) -> list[Any]:
-    boxes = column.each(selection)
-    for i, box in enumerate(() if RECTS.issuperset(map(type, boxes)) else boxes):
-        if not isinstance(box, RECT_TYPES):
-            numbers = plain.as_numbers(list(converted(box))) if plain.is_collection(box) else None
-            if numbers is None or len(numbers) != 4:
-                raise column.error_for(selection, i, "a Rect, or (x, y, width, height)")
-            boxes[i] = Box(*numbers.tolist())
+    boxes = list(map(as_box, column.each(selection)))
+    for i, box in enumerate(boxes):
+        if box is None:
+            raise column.error_for(selection, i, "a Rect, or (x, y, width, height)")
     return boxes

@@ -15,6 +15,7 @@ from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.scene.adapters.pygame.plain import as_point, as_points
 
 _IMMUTABLE = (str, bytes, Real, enum.Enum, np.generic, tuple, type(None))
+_MOST_NARROW_ROWS = 4  # More rows of two numbers than this are likelier to be points.
 _A_MAP = "a 2-D array, a list of rows, lines of text, a dict from (x, y), or a tile layer of pytmx"
 
 
@@ -49,23 +50,24 @@ class TileMap(NamedTuple):
         kinds = {kind for row in lists if not isinstance(row, str) for kind in set(map(type, row))}
         return all(issubclass(kind, _IMMUTABLE) for kind in kinds)
 
-    def locate(self, marked: Array, axes: str) -> tuple[Array, tuple[int, int], tuple[int, int]]:
-        """Where some cells are. ``marked`` is laid out as `cells` is.
-
-        Returns:
-            The x and y of each marked cell; the least x and y of the map; its columns and rows.
-        """
+    def points(self, marked: Array, axes: str) -> Array:
+        """The x and y of some cells, as (n, 2). ``marked`` is laid out as `cells` is."""
         if self.places is None:
-            order = slice(None, None, -1 if axes == "yx" else 1)
-            columns, rows = marked.shape[order]
-            return np.argwhere(marked)[:, order], (0, 0), (columns, rows)
-        points = _indices(self.places)[marked.ravel()]
-        if not len(points):
-            return points, (0, 0), (0, 0)
-        (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        size = (right - left + 1, bottom - top + 1)
-        checks.elements("Tiles", size[0] * size[1], "the map")
-        return points, (left, top), size
+            return np.argwhere(marked)[:, :: -1 if axes == "yx" else 1]
+        return np.asarray(_indices(self.places)[marked.ravel()])
+
+    def mask(self, marked: Array, axes: str) -> tuple[Array, tuple[int, int]]:
+        """The same cells as a mask of [y, x], and the x and y of its first cell."""
+        if self.places is None:
+            return (marked if axes == "yx" else np.ascontiguousarray(marked.T)), (0, 0)
+        x, y = self.points(marked, axes).T
+        if not len(x):
+            return np.zeros((0, 0), bool), (0, 0)
+        left, top, columns, rows = map(int, (x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1))
+        checks.elements("Tiles", columns * rows, "the map")
+        mask = np.zeros((rows, columns), bool)
+        mask[y - top, x - left] = True
+        return mask, (left, top)
 
 
 def copy_map(value: Any) -> TileMap:
@@ -73,9 +75,9 @@ def copy_map(value: Any) -> TileMap:
     value = converted(value)
     if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
         return TileMap((value.shape, value.dtype, value.tobytes()))
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and any(cell is not None for cell in value.values()):
         return TileMap([list(value.values())], list(value))
-    if isinstance(value, Set):
+    if isinstance(value, Set | Mapping):  # dict.fromkeys makes an ordered set.
         return TileMap([[True] * len(value)], list(value))
     if hasattr(value, "tiledgidmap"):
         names = checks.show(list(value.layernames))
@@ -92,6 +94,21 @@ def copy_map(value: Any) -> TileMap:
         except TypeError:
             pass
     raise UnreadableError(value, _A_MAP)
+
+
+def refuse_points(value: Any) -> None:
+    """Raise for what could be a list of cells, as well as a map that is two cells wide."""
+    rows = converted(value)
+    if not (is_sequence(rows) or isinstance(rows, np.ndarray)) or not len(rows):
+        return
+    is_row = isinstance(rows[0], list | np.ndarray)
+    is_list = all(map(as_point, rows)) and (len(rows) > _MOST_NARROW_ROWS or not is_row)
+    if is_list or hasattr(rows[0], "colliderect"):
+        expected = (
+            "a map, which a list of points or Rects is not (give a set of the cells, or declare "
+            "the points with Boxes; for a map that is two cells wide, give empty=0)"
+        )
+        raise UnreadableError(value, expected, ValueError)
 
 
 def _copy_tiled_layer(layer: Any) -> TileMap:

@@ -1,6 +1,7 @@
 """Which cells of a tile map are solid, and the numbers that they hold."""
 
 import enum
+import math
 import re
 from numbers import Real
 from typing import Any
@@ -15,6 +16,9 @@ from sensorgym.scene.adapters.pygame.plain import unboxed
 from sensorgym.scene.arguments import FEATURE_RANGE, MAX_FEATURE
 
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*")
+_SPACED = re.compile(r"\s*\d+( \d+)+\s*")
+_PLAIN = (str, bytes, Real, np.bool_, enum.Enum)
+_NEEDS_EMPTY = "empty= to say which cells are empty"
 _SEPARATOR = re.compile(r"[,;\t]")
 
 
@@ -30,9 +34,15 @@ def solid_cells(cells: Array | list[Any], tiles: Tiles, texts: set[str]) -> Arra
         for out, row in zip(solid, cells, strict=True):
             out[: len(row)] &= np.array([not _is_blank(cell) for cell in row], bool)
             out[len(row) :] = False
-    if tiles.empty is None:
-        _refuse_other_empties(cells, solid)
-    return solid
+        return solid
+    return np.asarray(solid & ~np.isnan(cells))
+
+
+def lacks_empty(cells: Array | list[Any], solid: Array, tiles: Tiles) -> bool:
+    """Whether ``empty`` was given, and is in no cell. A map of numbers may well have no 0."""
+    if tiles.empty is None or not solid.all():
+        return False
+    return tiles.empty != (0,) or bool(np.isnan(list(map(_as_number, _held(cells, solid)))).any())
 
 
 def numbers_in(cells: Array | list[Any], solid: Array, tiles: Tiles) -> Array:
@@ -56,30 +66,41 @@ def _held(cells: Array | list[Any], marked: Array) -> Any:
 def _as_number(cell: Any) -> float:
     """The number that a cell holds or spells, or else NaN."""
     cell = unboxed(tile_value(cell))
-    is_number = (
-        _NUMBER.fullmatch(cell) if isinstance(cell, str) else isinstance(cell, Real | np.bool_)
-    )
-    return float(cell) if is_number else np.nan
+    is_spelled = isinstance(cell, str) and _NUMBER.fullmatch(cell)
+    return float(cell) if is_spelled or isinstance(cell, Real | np.bool_) else np.nan
 
 
 def _is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
-def _refuse_other_empties(cells: Array | list[Any], solid: Array) -> None:
-    """Raise if a map may well mark its empty cells by something other than the default, 0."""
+def refuse_other_empties(cells: Array | list[Any], solid: Array, is_sparse: bool) -> None:
+    """Raise if a map may well mark its empty cells by something other than the default, 0.
+
+    A sparse map, which is a dict, leaves them out.
+    """
     held = _held(cells, solid)
+    if isinstance(cells, list) and not is_sparse:
+        is_spaced = all(isinstance(row, str) and _SPACED.fullmatch(row) for row in cells)
+        if is_spaced and "0" in "".join(cells):
+            expected = "a character for each cell (split such lines with line.split())"
+            raise UnreadableError(cells[0], expected, ValueError)
+        if held and len(held) == sum(map(len, cells)) and not isinstance(unboxed(held[0]), _PLAIN):
+            found = f"only cells such as {checks.show(held[0])}, and no None or 0"
+            raise UnreadableError(None, _NEEDS_EMPTY, ValueError, found)
     kinds = np.unique(held).tolist() if isinstance(held, np.ndarray) else held
-    for cell in {it for it in kinds if isinstance(it, str | bytes | Real | enum.Enum)}:
+    for cell in {it for it in kinds if isinstance(it, _PLAIN)}:
         if isinstance(cell, enum.Enum) and all(it.value != 0 for it in type(cell)):
             found = f"members of {type(cell).__name__}, none of which is 0"
         elif _as_number(cell) == -1:
             found = "-1, by which Tiled's CSV files mark them. Give empty=-1, or else empty=0."
-        elif isinstance(cell, str | bytes) and np.isnan(_as_number(cell)):
+        elif isinstance(cell, str | bytes) and not is_sparse and np.isnan(_as_number(cell)):
             found = "cells of text. Give it as in empty='.', or give the values of the solid cells."
         else:
             continue
-        raise UnreadableError(None, "empty= to say which cells are empty", ValueError, found)
+        raise UnreadableError(None, _NEEDS_EMPTY, ValueError, found)
 
 
 def _matching(cells: Array | list[Any], values: tuple[Any, ...], texts: set[str]) -> Array:
@@ -109,7 +130,7 @@ def _matching_rows(rows: list[Any], values: tuple[Any, ...], texts: set[str]) ->
         if len(words) == len(values) and cells and all(isinstance(c, Real) for c in cells):
             raise UnreadableError(row, f"tiles like {values}")
         own = {cell for cell in cells if isinstance(cell, str)}
-        wanted = in_lines if isinstance(row, str) else values
+        wanted = in_lines if isinstance(row, str) else (*values, values)  # or one colour
         wanted = (*wanted, *(text for text in own if _text_matches(text, wanted)))
         out[: len(cells)] = [cell in wanted for cell in cells]
         texts.update(() if isinstance(row, str) else own)

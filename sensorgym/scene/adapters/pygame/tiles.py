@@ -1,7 +1,6 @@
 """Reads `Tiles`."""
 
 import math
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,13 @@ from sensorgym.scene.adapters.pygame.layers import (
 )
 from sensorgym.scene.adapters.pygame.pictures import Bitmap
 from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
-from sensorgym.scene.adapters.pygame.tile_maps import TileMap, copy_map
-from sensorgym.scene.adapters.pygame.tile_values import numbers_in, solid_cells
+from sensorgym.scene.adapters.pygame.tile_maps import TileMap, copy_map, refuse_points
+from sensorgym.scene.adapters.pygame.tile_values import (
+    lacks_empty,
+    numbers_in,
+    refuse_other_empties,
+    solid_cells,
+)
 
 _MOST_BOXES = 2**20  # Each takes some 250 bytes.
 
@@ -51,19 +55,15 @@ class TilesReader(LayerReader):
         tile_map = copy_map(value)
         if last is not None and last.made_from.tile_map == tile_map:
             return self.keep(row, last)
-        at_zero = self._shapes(tile_map, row)
-        return _placed(
-            _Recipe(tile_map if tile_map.is_immutable() else None, at_zero, self._origin(row))
-        )
+        if self.given.values is None and self.given.empty is None:
+            refuse_points(value)
+        at_zero, kept = self._shapes(tile_map, row), tile_map if tile_map.is_immutable() else None
+        return _placed(_Recipe(kept, at_zero, self._origin(row)))
 
     def keep(self, row: int, last: Layer) -> Layer:
         """The same cells, wherever the map has scrolled to."""
-        origin = self._origin(row)
-        return (
-            last
-            if origin == last.made_from.origin
-            else _placed(last.made_from._replace(origin=origin))
-        )
+        recipe, origin = last.made_from, self._origin(row)
+        return last if origin == recipe.origin else _placed(recipe._replace(origin=origin))
 
     def _origin(self, row: int) -> tuple[float, float]:
         if self._get_origin is None:
@@ -74,25 +74,36 @@ class TilesReader(LayerReader):
             raise UnreadableError(value, f"{A_POINT} from origin={self.given.origin!r}")
         return point
 
+    def _solid(self, cells: Any, is_sparse: bool, row: int) -> Array:
+        """Which cells are solid. At the first reset, it warns of a value that no cell holds."""
+        tiles, solid = self.given, solid_cells(cells, self.given, self._texts)
+        if tiles.values is None and tiles.empty is None:
+            refuse_other_empties(cells, solid, is_sparse)
+        if self._is_first and solid.size:
+            if tiles.values is not None and not solid.any():
+                self.warn_of_no_match(row, "cell at the first reset. Check the values.")
+            elif not (is_sparse or tiles.feature) and lacks_empty(cells, solid, tiles):
+                self.warn_of_no_match(row, "empty cell at the first reset. Check empty=.")
+        self._is_first = False
+        return solid
+
     def _shapes(self, tile_map: TileMap, row: int) -> Layer:
         tiles, cells = self.given, tile_map.cells()
-        solid = solid_cells(cells, tiles, self._texts)
-        if self._is_first and tiles.values is not None and solid.size and not solid.any():
-            self.warn_of_no_match(row, "cell at the first reset. Check the values.")
-        self._is_first = False
-        points, first, (columns, rows) = tile_map.locate(solid, tiles.axes)
-        sides = np.broadcast_to(tiles.cell_size, 2)
-        shift = 0.5 if tiles.anchor == "center" else 0.0
-        if tiles.feature is not None or sides[0] != sides[1]:
-            layer = Layer(_boxes((points + 0.5 - shift) * sides, sides))
-            if tiles.feature is not None:
-                features = np.zeros((len(points), VELOCITY.stop + len(self._columns)))
-                features[:, self._columns[tiles.feature]] = numbers_in(cells, solid, tiles)
-                layer.details = Details(features=features)
-            return layer
-        mask = np.zeros((rows, columns), bool)
-        mask[points[:, 1] - first[1], points[:, 0] - first[0]] = True
-        return bitmap_layer(Bitmap(mask, sides[0], (np.array(first) - shift) * sides), None)
+        solid = self._solid(cells, tile_map.places is not None, row)
+        size, shift = tiles.cell_size, 0.5 if tiles.anchor == "center" else 0.0
+        width, height = sides = size if isinstance(size, tuple) else (size, size)
+        if tiles.feature is None and width == height:
+            mask, (x, y) = tile_map.mask(solid, tiles.axes)
+            return bitmap_layer(
+                Bitmap(mask, width, ((x - shift) * width, (y - shift) * width)), None
+            )
+        points = tile_map.points(solid, tiles.axes)
+        layer = Layer(_boxes((points + 0.5 - shift) * sides, np.array(sides)))
+        if tiles.feature is not None:
+            features = np.zeros((len(points), VELOCITY.stop + len(self._columns)))
+            features[:, self._columns[tiles.feature]] = numbers_in(cells, solid, tiles)
+            layer.details = Details(features=features)
+        return layer
 
 
 def _boxes(centres: Array, sides: Array) -> Array:
@@ -107,4 +118,6 @@ def _boxes(centres: Array, sides: Array) -> Array:
 def _placed(recipe: _Recipe) -> Layer:
     colliders = recipe.at_zero.colliders.copy()
     colliders[:, 1:3] += recipe.origin
-    return replace(recipe.at_zero, colliders=colliders, made_from=recipe)
+    return Layer(
+        colliders, recipe.at_zero.bitmaps, made_from=recipe, details=recipe.at_zero.details
+    )
