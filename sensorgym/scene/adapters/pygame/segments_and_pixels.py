@@ -1,7 +1,8 @@
 """Reads `Segments` and `Pixels`. They seldom change, so the last layer is reused if it can be."""
 
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pygame
@@ -25,6 +26,13 @@ from sensorgym.sources.paths import as_index
 from sensorgym.sources.step_inputs import RESET
 
 
+class _Lines(NamedTuple):
+    """What a layer of segments was made from."""
+
+    fingerprints: list[Any]  # of each item
+    owners: list[int]  # for each segment, the item that gave it
+
+
 class SegmentsReader(SelectingReader):
     """Reads `Segments`."""
 
@@ -38,25 +46,27 @@ class SegmentsReader(SelectingReader):
 
     def read(self, value: Any, row: int, last: Layer | None) -> Layer:
         if not (self._parts or self.selects):
-            return self._layer(value, last)
+            return self._layer([value], last)
         selection = self.select(self._list_things(value), row)
-        layer = self._layer(lines := self._lines(selection), last)
+        layer = self._layer(self._lines(selection), last)
         if not self._parts:
             return layer
         # The lines of the observer's own object are its body, so each segment needs its thing.
-        counts = [len(plain.read_lines(line, self.given.closed, [])) for line in lines]
-        kept = [selection.index_of(i) for i, count in enumerate(counts) for _ in range(count)]
+        kept = [selection.index_of(i) for i in layer.made_from.owners]
         return replace(layer, things=selection.all_things, details=Details(kept), indices=None)
 
-    def _layer(self, value: Any, last: Layer | None) -> Layer:
-        fingerprint = plain.fingerprint(value)
-        if last is not None and fingerprint is not None and last.made_from == fingerprint:
+    def _layer(self, items: list[Any], last: Layer | None) -> Layer:
+        """The layer of some items, each of which is a line or a list of lines."""
+        fingerprints = list(map(plain.fingerprint, items))
+        if last and None not in fingerprints and last.made_from.fingerprints == fingerprints:
             return last
-        ends = np.array(plain.read_lines(value, self.given.closed, []), np.float64).reshape(-1, 4)
+        segments = [plain.read_lines(item, self.given.closed, []) for item in items]
+        ends = np.array(list(chain.from_iterable(segments)), np.float64).reshape(-1, 4)
         colliders = np.zeros((len(ends), 6))
         colliders[:, 0], colliders[:, 3:5] = SEGMENT, (ends[:, 2:] - ends[:, :2]) / 2
         colliders[:, 1:3] = ends[:, :2] + colliders[:, 3:5]
-        return Layer(check_finite(colliders), made_from=fingerprint)
+        owners = [i for i, own in enumerate(segments) for _ in own]
+        return Layer(check_finite(colliders), made_from=_Lines(fingerprints, owners))
 
     def _list_things(self, value: Any) -> list[Any]:
         if not plain.is_collection(value) or (self._field and self._field.resolves(value)):

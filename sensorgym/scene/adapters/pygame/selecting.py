@@ -17,10 +17,8 @@ from sensorgym.scene.adapters.pygame.columns import Column, Selection, bind_colu
 from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.scene.adapters.pygame.declared_selection import Selected
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
-from sensorgym.scene.adapters.pygame.where import Condition
+from sensorgym.scene.adapters.pygame.where import SIMPLE, Condition
 from sensorgym.sources.fields import Field, is_field
-
-_SIMPLE = frozenset({str, int, bool, float})
 
 
 class SelectingReader(LayerReader):
@@ -74,7 +72,7 @@ class SelectingReader(LayerReader):
                 self._refuse_nested([it for it in things if type(it) not in kinds])
             selection = selection.narrowed([i for i, it in enumerate(things) if type(it) in kinds])
             if self._unmet:
-                self._warn_of_unknown_classes(things, row)
+                self._warn_of_unknown_classes(met, row)
         for condition in self._where:
             selection = condition.narrow(selection)
         for relation in self._relations:
@@ -88,9 +86,9 @@ class SelectingReader(LayerReader):
                 expected = "one flat list of things (give each inner one a declaration of its own)"
                 raise UnreadableError(group, expected)
 
-    def _warn_of_unknown_classes(self, things: Any, row: int) -> None:
+    def _warn_of_unknown_classes(self, kinds: set[type], row: int) -> None:
         """A class may have no things yet. But if the program has no such class, it is a typo."""
-        met = {name for kind in set(map(type, things)) for name in _class_names(kind)}
+        met = {name for kind in kinds for name in _class_names(kind)}
         unknown, self._unmet = self._unmet - met, set()
         if unknown:
             unknown -= {kind.__name__ for kind in _all_classes()}
@@ -127,9 +125,11 @@ class _Relation:
         self._source = context.env_reader.bind(0 if self.field else path)
 
     def narrow(self, selection: Selection) -> Selection:
-        own = self.own_field(selection.row) if self.field else self._own_entry(selection)
-        values = self._column.each(selection)
-        if not _SIMPLE.issuperset(map(type, values)):
+        if self.field:
+            own, values = self.own_field(selection.row), self._column.each(selection)
+        else:
+            own, values = self._entries(selection)
+        if not SIMPLE.issuperset(map(type, values)):
             values = list(map(_plain, values))
         is_same = self._is_same
         return selection.narrowed([i for i, it in enumerate(values) if bool(it == own) is is_same])
@@ -147,17 +147,18 @@ class _Relation:
             "as in Circles('env.me', 1, position='.pos'))",
         )
 
-    def _own_entry(self, selection: Selection) -> Any:
-        """The observer's value in a source that has one for each thing."""
-        everything = Selection(selection.row, selection.all_things, selection.all_things)
-        given = converted(self._source(selection.row))
+    def _entries(self, selection: Selection) -> tuple[Any, list[Any]]:
+        """The observer's value and the selected things', in a source with one for each thing."""
+        row, things = selection.row, selection.all_things
+        given = converted(self._source(row))
         if not (is_sequence(given) or isinstance(given, np.ndarray)):
             expected = f"a list or an array with a value for each thing, for {self._argument}"
             raise UnreadableError(given, expected)
-        layer = Layer(as_colliders([]), things=everything.things)
-        for thing in self._observer.objects(selection.row):
+        layer = Layer(as_colliders([]), things=things)
+        for thing in self._observer.objects(row):
             for i in layer.find(thing, None):
-                return _plain(self._column.each(everything)[i])
+                values = self._column.each(Selection(row, things, things))
+                return _plain(values[i]), selection.pick(values)
         raise UnreadableError(
             self._observer.thing,
             f"an observer that is one of these things, for {self._argument} to have its value",

@@ -15,7 +15,7 @@ from sensorgym.scene.adapters.pygame.columns import Column, Selection
 from sensorgym.scene.adapters.pygame.declared_maps import is_path, tile_value
 from sensorgym.sources.fields import Field, is_field
 
-_SIMPLE = frozenset({str, int, bool, float, type(None)})
+SIMPLE = frozenset({str, int, bool, float, type(None)})
 
 
 class Condition:
@@ -38,7 +38,7 @@ class Condition:
         wanted, lists = self._read(selection.row) if self._sources else (self._wanted, ())
         found = values = self._column.each(selection)
         options = listed(wanted)
-        if not _SIMPLE.issuperset(map(type, values)):
+        if not SIMPLE.issuperset(map(type, values)):
             # A tuple such as (255, 0, 0) may be one value, a colour, or three options.
             values, options = list(map(_comparable, values)), (*options, options, *lists)
         kept = [i for i, value in enumerate(values) if value in options]
