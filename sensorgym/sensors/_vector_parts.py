@@ -85,6 +85,7 @@ def _fields(owner: str, reader: Reader, name: str, size: int | None, pad: bool) 
     """The fields of one source. ``size`` counts only for a source that has no space."""
     space, index = reader.space, _slice_of(reader)
     if space is None:
+        checks.elements(owner, size or 1)  # A slice's labels are spelled out below.
         fields: list[Field] = [Numbers(_labels(name, size or 1), None, None, pad=pad)]
     else:
         fields = list(_space_fields(owner, space, (), name))

@@ -107,6 +107,7 @@ def test_size_stands_in_for_a_slice_that_cannot_be_counted_before_reset():
         (["env.x", "env.x"], {}, "'env.x'"),
         (["env.x", 3], {}, "each of read must be a path"),
         (["env.x", "env.fuel"], {"size": 3}, "expected 3 values, found sources of 2"),
+        (["env.qpos.:9999999999"], {}, "9,999,999,999"),
         ([], {}, "number of sources"),
     ],
 )

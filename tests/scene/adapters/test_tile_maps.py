@@ -10,6 +10,7 @@ import pygame
 import pytest
 
 from sensorgym import SensorWarning
+from sensorgym.deploy import Agent, export
 from sensorgym.files import load_sensors, save_sensors
 from sensorgym.scene import Boxes, PygameScene, Sprites, Tiles
 from sensorgym.sensors import (
@@ -190,6 +191,13 @@ def test_only_values_that_match_nothing_warn():
         ray(Tiles("env.level", 7, 10), {(0, 0): 1})[1].reset()
 
 
+def exported(suite, game, folder):
+    """What an Agent that was exported from a suite reads in a game."""
+    pytest.importorskip("ndonnx")
+    export(suite, None, folder / "agent.onnx")
+    return Agent(folder / "agent.onnx", env=game).reset()
+
+
 class Sokoban:
     """A level in the usual text: $ is a box, . a target, * a box on one, and @ the player."""
 
@@ -246,6 +254,7 @@ def test_sokoban_shows_boxes_on_targets(tmp_path):
             game.push(*[(1, 0), (0, 1), (-1, 0), (0, -1)][random.integers(4)])
     assert placed >= {1, 2}
     assert on_target
+    np.testing.assert_array_equal(exported(suite, game, tmp_path), suite.reset()["grid"].ravel())
 
 
 FLIPPED = 1 << 31
@@ -297,6 +306,7 @@ def test_a_tiled_map_that_scrolls_past_a_player(tmp_path):
             gids = [gid for rect, gid in tiles if rect.colliderect(cell)]
             assert found[row, column, :2].tolist() == [bool(gids), 12 in gids]
             assert found[row, column, 2] in (gids or [0])
+    np.testing.assert_array_equal(exported(suite, game, tmp_path), found.ravel())
 
 
 @pytest.mark.parametrize(
