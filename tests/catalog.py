@@ -121,6 +121,12 @@ MODIFIERS = [
 CHAINS = [
     lambda sensor: sensor.select("*").scale(-2, shift=0.5).clip(-1, 0.25).every(2),
     lambda sensor: sensor.bias(0.1).dropout(0.3, fill=1).delay(0, at_most=2),
+    lambda sensor: (
+        sensor.bias(mean=0.1)
+        .noise(uniform=0.1, relative=0.1)
+        .dropout(0.3, fill="last")
+        .delay(0, at_most=2, jitter=True)
+    ),
 ]
 
 # Noise on a one-hot rightly warns.

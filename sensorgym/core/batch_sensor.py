@@ -64,6 +64,13 @@ class BatchSensor(Sensor, abstract=True):
         """
         raise NotImplementedError(f"{self._owner} must define write_batch(batch, out)")
 
+    def miss_marks(self, spec: ObservationSpec) -> Array | None:
+        """For each element of a vector of rays, the element that is 1 if its ray hit nothing.
+
+        Noise and bias leave such a ray as it is. By default it is None, for a reading without rays.
+        """
+        return None
+
     def trace_elements(self, batch: Batch) -> Array | None:
         """For each element of the reading, the element of the included sensors that it comes from.
 

@@ -92,36 +92,47 @@ class Sensor(Description, abstract=True):
         """Join the last ``n`` frames, oldest first. See `StackingSensor`."""
         return self._modified("stack", n=n, padding=padding, stride=stride)
 
-    def delay(self, steps: int, *, at_most: int | None = None) -> "Sensor":
+    def delay(self, steps: int, *, at_most: int | None = None, jitter: bool = False) -> "Sensor":
         """Give the reading of ``steps`` steps ago, and the episode's first one until then.
 
         With ``at_most``, the delay is drawn once an episode, from ``steps`` to ``at_most``, both
-        included. ``steps`` may then be 0.
+        included. ``steps`` may then be 0. With ``jitter`` it is drawn at every step, but a reading
+        is never older than the one that was given last.
         """
-        return self._modified("delay", steps=steps, at_most=at_most)
+        return self._modified("delay", steps=steps, at_most=at_most, jitter=jitter)
 
     def every(self, steps: int) -> "Sensor":
         """Take a reading at reset and every ``steps`` steps after it, and hold it in between."""
         return self._modified("every", steps=steps)
 
-    def noise(self, std: Amount) -> "Sensor":
-        """Add Gaussian noise to the continuous elements, and clip it to the bounds.
+    def noise(self, std: Amount = 0, *, uniform: Amount = 0, relative: Amount = 0) -> "Sensor":
+        """Add noise to the continuous elements, and clip it to the bounds.
 
-        ``std`` is an amount in the observation's units. Absent entities get none. The noise follows
-        from ``reset(seed)``, and takes nothing from the env's generator.
+        Absent entities get none, and nor does a ray that hit nothing. The noise follows from
+        ``reset(seed)``, and takes nothing from the env's generator.
+
+        Args:
+            std: The standard deviation of Gaussian noise, in the observation's units.
+            uniform: The most that evenly spread noise adds or takes away.
+            relative: The standard deviation of Gaussian noise, as a fraction of the value.
         """
-        return self._modified("noise", std=std)
+        return self._modified("noise", std=std, uniform=uniform, relative=relative)
 
     @yielding
-    def bias(self, std: Amount) -> "Sensor":
-        """Like `noise`, but each element's error is drawn once an episode."""
-        return self._modified("bias", std=std)
+    def bias(self, std: Amount = 0, *, mean: Amount = 0) -> "Sensor":
+        """Like `noise`, but each element's Gaussian error is drawn once an episode.
+
+        ``mean`` is the offset that a real sensor is known to have. Unlike a shift by `scale`, it is
+        left out where that sensor's own readings are supplied, and from an exported agent.
+        """
+        return self._modified("bias", std=std, mean=mean)
 
     @yielding
-    def dropout(self, p: Amount, fill: Amount = 0) -> "Sensor":
+    def dropout(self, p: Amount, fill: Amount | str = 0) -> "Sensor":
         """At each step, replace each continuous element by ``fill`` with probability ``p``.
 
-        The bounds widen to hold ``fill``. Absent entities stay zero.
+        The bounds widen to hold ``fill``. With ``"last"``, an element keeps its last value, and an
+        episode's first reading is whole. Absent entities stay zero.
         """
         return self._modified("dropout", p=p, fill=fill)
 

@@ -10,8 +10,9 @@ from sensorgym.core.json_form import class_name
 _CLASS_FIELDS = ("type", "enum", "cls")
 # Settings that change only how or when the world is read, by the class that has them.
 _NOT_COMPARED = {"Pixels": "static", "Sprites": "static", "MujocoScene": "model"}
-# A layout omits settings at their defaults, except these if the user passed them explicitly.
-_DEFAULTS = {"shape_height": 1.0}
+# A layout omits settings at their defaults, but may hold these: the first if the user passed it,
+# and the second if it is from 0.2.0 or before.
+_DEFAULTS = {"shape_height": 1.0, "std": 0}
 _FORMS = {"flat": "one flat vector", "box": "one sensor's Box", "dict": "a Dict"}
 _SHORT_REPR = reprlib.Repr()
 _SHORT_REPR.maxlist, _SHORT_REPR.maxstring = 12, 60

@@ -7,6 +7,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
+from sensorgym.core.batch_sensor import BatchSensor
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.spec import ObservationSpec
 
@@ -21,6 +22,14 @@ class Elementwise(Modifier, abstract=True):
 
     def trace_elements(self, batch: Batch) -> Array:
         return np.arange(batch.spec.size)
+
+
+@dataclass(frozen=True, repr=False)
+class KeepsMisses(Elementwise, abstract=True):
+    """A modifier after which a ray that hit nothing still reads as one."""
+
+    def miss_marks(self, spec: ObservationSpec) -> Array | None:
+        return self.sensor.miss_marks(spec) if isinstance(self.sensor, BatchSensor) else None
 
 
 def with_bounds(

@@ -8,13 +8,13 @@ from sensorgym._base.arrays import Array
 from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.modifiers._elementwise import Elementwise
+from sensorgym.modifiers._elementwise import KeepsMisses
 
 _LONGEST = 2**31 - 1  # steps, which is what a clock of 32 bits counts to
 
 
 @dataclass(frozen=True, repr=False)
-class Every(Elementwise):
+class Every(KeepsMisses):
     """See `Sensor.every`."""
 
     _method: ClassVar[str] = "every"

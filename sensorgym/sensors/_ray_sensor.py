@@ -12,6 +12,7 @@ from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.labels import Table
+from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.queries import QueryResults, RayPattern
@@ -52,6 +53,11 @@ class RaySensor(MountedSensor, abstract=True):
                     f"{self._owner}: pitch_degrees must be one or more different angles, "
                     f"found {self.pitch_degrees}"
                 )
+
+    def _marks(self, spec: ObservationSpec, width: int, column: int) -> Array | None:
+        """`miss_marks` for rays of ``width`` elements, in which ``column`` shows a miss."""
+        is_own = type(self).write is Sensor.write  # A subclass may write something else.
+        return np.arange(spec.size) // width * width + column if is_own else None
 
     def _pitches(self) -> list[float]:
         given = self.pitch_degrees

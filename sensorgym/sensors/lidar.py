@@ -75,6 +75,9 @@ class LidarSensor(RaySensor):
         self._prepare_rays(batch, pattern, columns)
         return ObservationSpec.vector(len(names), low=0, high=1, labels=names)
 
+    def miss_marks(self, spec: ObservationSpec) -> Array | None:
+        return self._marks(spec, 1 + feature_width(self.features), 0)
+
     def write_batch(self, batch: Batch, out: Array) -> None:
         prepared, hits = batch.prepared, batch.prepared.hits
         if not prepared.features:  # The fractions are the whole reading.

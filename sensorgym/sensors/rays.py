@@ -96,6 +96,9 @@ class RayPerceptionSensor(RaySensor):
         self._prepare_rays(batch, pattern, columns, "distance", "slot")
         return table_spec(names, columns)
 
+    def miss_marks(self, spec: ObservationSpec) -> Array | None:
+        return self._marks(spec, len(self.tags) + 2 + feature_width(self.features), len(self.tags))
+
     def write_batch(self, batch: Batch, out: Array) -> None:
         prepared, hits = batch.prepared, batch.prepared.hits
         prepared.world.cast_rays(prepared.pattern, prepared.tags, hits)

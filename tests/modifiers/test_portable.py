@@ -116,6 +116,20 @@ def normalized(script, x, episode):
     return np.where(script.free(x), np.clip(scores, -10, 10), x)
 
 
+def jittered(script, x, episode):
+    """The newest of the readings that the draws so far have asked for."""
+    times = [now - 1 - int(4 * drawn.flat[0]) for now, drawn in enumerate(episode.uniforms)]
+    return episode.readings[max(0, *times)]
+
+
+def held(script, x, episode):
+    given = episode.readings[0]
+    pairs = itertools.pairwise(episode.readings)
+    for (before, now), drawn in zip(pairs, episode.uniforms[1:], strict=True):
+        given = np.where(script.free(before) & script.free(now) & (drawn < 0.4), given, now)
+    return given
+
+
 def selected(script, x, episode):
     labels = ["present", "a"] if script.kind in ("list", "joined") else ["a"]
     return x.take([script.spec.labels.index(label) for label in labels], script.axis)
@@ -164,6 +178,22 @@ CASES = {
         lambda it: it.dropout(0.4, fill=3),
         lambda c, x, e: np.where(c.free(x) & (e.uniforms[-1] < 0.4), 3, x),
     ),
+    "mixed noise": (
+        lambda it: it.noise(0.3, uniform=2, relative=0.1),
+        lambda c, x, e: c.with_error(
+            x, np.sqrt(0.09 + 0.01 * x**2) * e.normals[-1] + 4 * e.uniforms[-1] - 2
+        ),
+    ),
+    "uniform noise": (
+        lambda it: it.noise(uniform=2),
+        lambda c, x, e: c.with_error(x, 4 * e.uniforms[-1] - 2),
+    ),
+    "known bias": (
+        lambda it: it.bias(0.5, mean=-1),
+        lambda c, x, e: c.with_error(x, 0.5 * e.normals[0] - 1),
+    ),
+    "jitter": (lambda it: it.delay(1, at_most=4, jitter=True), jittered),
+    "holding dropout": (lambda it: it.dropout(0.4, fill="last"), held),
     "stack of 1": stacked(1, "zero", 1),
     "stack of 4": stacked(4, "zero", 1),
     "repeated stack": stacked(3, "repeat", 1),

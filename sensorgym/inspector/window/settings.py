@@ -41,6 +41,14 @@ _LENGTHS = {
     "view_size": "View Size",
     "max_distance": "Max Distance",
 }
+_ERRORS = {
+    ("noise", "std"): "Noise",
+    ("noise", "uniform"): "Uniform Noise",
+    ("noise", "relative"): "Relative Noise",
+    ("bias", "std"): "Bias",
+    ("bias", "mean"): "Mean Bias",
+    ("dropout", "p"): "Dropout",
+}
 _SPACING = ("rays_per_direction", "max_degrees", "fov_degrees")  # Listed angles replace these.
 _MAX_PATTERNS = 3  # In a dict of amounts, only this many patterns get a slider.
 
@@ -144,14 +152,18 @@ def _mount_settings(fields: Mapping[str, Any]) -> Iterator[Setting]:
 
 
 def _noise_settings(modifiers: Mapping[str | None, Mapping[str, Any]]) -> Iterator[Setting]:
-    for method, field in (("noise", "std"), ("bias", "std"), ("dropout", "p")):
+    for (method, field), name in _ERRORS.items():
         amount = modifiers[method][field] if method in modifiers else {}
+        if amount == 0 and field not in ("std", "p"):  # The others get a slider if they are set.
+            continue
         amount = dict(enumerate(amount)) if isinstance(amount, tuple) else amount
         entries = list(amount.items()) if isinstance(amount, Mapping) else [(None, amount)]
         for pattern, number in entries[:_MAX_PATTERNS]:
-            title = method.title() if pattern is None else f"{method.title()} {pattern}"
-            most = 1 if method == "dropout" else 10 * number or 0.2
-            yield dataclasses.replace(_slider(title, method, field, 0, most), pattern=pattern)
+            title = name if pattern is None else f"{name} {pattern}"
+            most = 1 if method == "dropout" else 10 * abs(number) or 0.2
+            slider = _slider(title, method, field, 0, most)
+            least = -slider.most if field == "mean" else 0
+            yield dataclasses.replace(slider, least=least, pattern=pattern)
 
 
 def _timing_settings(modifiers: Mapping[str | None, Mapping[str, Any]]) -> Iterator[Setting]:
