@@ -19,11 +19,9 @@ ROWS, COLUMNS, CELL, REACH = 17, 11, 0.1, 2.0
 SIDE, LENGTH = 64, 10.0
 
 
-def world(rough):
-    """50 boxes on a plane or on a height field, and a function that moves the robot."""
-    rng = np.random.default_rng(0)
-    ground = 'type="hfield" hfield="h"' if rough else 'type="plane" size="0 0 1"'
-    boxes = "".join(
+def boxes(rng):
+    """50 boxes, as MJCF."""
+    return "".join(
         f'<geom type="box" pos="{x} {y} {c}" size="{a} {b} {c}" euler="0 0 {turn}"/>'
         for (x, y), (a, b, c), turn in zip(
             rng.uniform(-5, 5, (50, 2)),
@@ -32,9 +30,15 @@ def world(rough):
             strict=True,
         )
     )
+
+
+def world(rough):
+    """50 boxes on a plane or on a height field, and a function that moves the robot."""
+    rng = np.random.default_rng(0)
+    ground = 'type="hfield" hfield="h"' if rough else 'type="plane" size="0 0 1"'
     model = mujoco.MjModel.from_xml_string(
         '<mujoco><asset><hfield name="h" nrow="64" ncol="64" size="8 8 0.2 0.1"/></asset>'
-        f'<worldbody><geom {ground}/>{boxes}<body name="robot"><freejoint/><geom size="0.2"/>'
+        f'<worldbody><geom {ground}/>{boxes(rng)}<body name="robot"><freejoint/><geom size="0.2"/>'
         "</body></worldbody></mujoco>"
     )
     model.hfield_data[:] = rng.random(model.nhfielddata)

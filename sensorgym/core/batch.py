@@ -22,6 +22,7 @@ from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.core.world_access import WorldAccess
 from sensorgym.scene.patterns import Rotate
+from sensorgym.scene.world import World
 from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.reader import Reader, value_at_reset
 from sensorgym.sources.step_inputs import RESET, StepInputs
@@ -84,7 +85,8 @@ class Batch:
         self._state_copies: dict[Any, Array] = {}  # for the rows of this call, if some are on hold
         self._clip_events: Counter[ClipEvent] = Counter()
         self._included: list[Included] = []
-        self._uses_world = self._is_supplied = self._is_checked = False
+        self._asked_worlds: list[World] = []
+        self._is_supplied = self._is_checked = False
         self._moments_are_due = False
         # The stage sets these. It can include sensors only while it prepares.
         self._bind: Callable[[Sensor, int], Included] | None = None
@@ -248,7 +250,6 @@ class Batch:
                 ``"yaw"`` they stay level.
             ignore: Tags that the rays pass through.
         """
-        self._uses_world = True
         pattern = self._queries.pattern(origins, directions, length, radius, rotate)
         return self._queries.rays(pattern, tags, ignore)
 
@@ -271,13 +272,13 @@ class Batch:
             max_entities: How many places the list has; by default more than any row needs.
             rotate: Whether ahead turns with the observer. If not, it is +x.
         """
-        self._uses_world = True
         return self._queries.nearest(tags, max_distance, max_entities, rotate)
 
     def world(
         self,
         tags: Sequence[str] = (),
         *,
+        on: Any = None,
         dimensions: int | None = None,
         for_spec: bool = False,
         reason: str = "",
@@ -286,13 +287,20 @@ class Batch:
 
         Args:
             tags: The tags that the sensor lists. One that the world lacks gives a warning.
+            on: What to look from in place of the observer, given as the adapter's observer is.
+                The sensor's overlay is drawn around the first thing that it asks for.
             dimensions: 2 or 3, to refuse any other world when the env is wrapped.
             for_spec: Whether the spec depends on the world, as the names of joints do. Otherwise a
                 suite whose readings are supplied needs no world.
             reason: The setting that needs this world, such as ``"with parts=True"``, for errors.
         """
-        self._uses_world, tags = True, checks.items(self._owner, "tags", tags, "tags")
-        return self._worlds.get(f"{self._owner} {reason}".rstrip(), tags, dimensions, for_spec)
+        tags = checks.items(self._owner, "tags", tags, "tags")
+        reason = reason or ("" if on is None else f"with on={on!r}")
+        owner = f"{self._owner} {reason}".rstrip()
+        world = self._worlds.get(owner, tags, dimensions, for_spec, on)
+        if world not in self._asked_worlds:
+            self._asked_worlds.append(world)
+        return world
 
     def run(self, kernel: Callable[..., None], *args: Any) -> None:
         """Call ``kernel(start, stop, *args)`` for all rows, split among the wrapper's threads."""

@@ -76,7 +76,7 @@ class Binder:
     def _implementation(self, sensor: Sensor) -> BatchSensor:
         kind = type(sensor)
         if has_overlay(sensor) and self._worlds.has_scene:
-            self._worlds.get(sensor._owner, (), None)  # The overlay is drawn around the observer.
+            self._worlds.get(sensor._owner)  # The overlay is drawn around the observer.
         if not is_ours(kind):
             sensor._check_subclass()
         if not isinstance(sensor, BatchSensor) or kind.write is not Sensor.write:

@@ -29,7 +29,8 @@ def end_to_end(xp: Any, readings: Iterable[Any], parts: Iterable[tuple[int, int]
     """The flat vectors of some rows, in any array library. A part is a size and a `divisor_of`."""
     columns = []
     for values, (size, divisor) in zip(readings, parts, strict=True):
-        flat = xp.astype(xp.reshape(values, (-1, size)), xp.float32, copy=False)
+        flat = values if values.ndim == 2 else xp.reshape(values, (-1, size))
+        flat = flat if flat.dtype == xp.float32 else xp.astype(flat, xp.float32)
         columns.append(flat if divisor == 1 else flat / divisor)
     return xp.concat(columns, axis=1)
 

@@ -4,7 +4,7 @@ A sensor that can no longer read then keeps its last reading, and so do the modi
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,10 @@ class LastStep:
 
     Args:
         done: For each row or for all, whether its episode ends.
-        gone: The rows whose observers have left the world.
+        gone: For each world, the rows whose observers have left it.
     """
 
-    def __init__(self, inputs: StepInputs, done: Any, gone: Sequence[int]) -> None:
+    def __init__(self, inputs: StepInputs, done: Any, gone: Mapping[World, list[int]]) -> None:
         self._inputs, self._ending, self._gone = inputs, _ending_rows(inputs, done), gone
         self._kept: dict[Stage, list[int]] = {}  # the rows in which a stage keeps its reading
         # A path into a vector env fails for all rows at once, so all must end.
@@ -57,7 +57,7 @@ class LastStep:
 
     def update(self, stage: Stage, skipping: Array | None) -> None:
         """Update a stage in the rows that it can read, and does not skip under ``.every``."""
-        kept = self._kept[stage] = list(self._gone) if stage.uses_world else []
+        kept = self._kept[stage] = [row for it in stage.worlds for row in self._gone.get(it, ())]
         if isinstance(stage.sensor, Modifier) and stage.inner:
             kept += self._kept[stage.inner[0]]
         readers = stage.batch._readers  # Only a user's sensor can add one after wrapping.

@@ -38,10 +38,15 @@ class Hits(NamedTuple):
 
 
 class Queries:
-    """Checks one sensor's queries, sends them to the world, and turns the answers into `Hits`."""
+    """Checks one sensor's queries, sends them to the world, and turns the answers into `Hits`.
+
+    Attributes:
+        world: The world, from the first query on.
+    """
 
     def __init__(self, owner: str, inputs: StepInputs, worlds: WorldAccess) -> None:
         self._owner, self._inputs, self._worlds = owner, inputs, worlds
+        self.world: World | None = None
         self._expected: set[str] = set()
         self._patterns: dict[Any, RayPattern] = {}
         self._room = 8  # The places in a list that has no limit. It doubles when they run out.
@@ -112,9 +117,10 @@ class Queries:
 
     def _world(self, tags: Sequence[str]) -> World:
         """The world. The suite keeps it up to date from the first query on."""
-        is_new = self._worlds.world is None
-        world = self._worlds.get(self._owner, [t for t in tags if t not in self._expected], None)
+        is_new = None not in self._worlds.made
+        world = self._worlds.get(self._owner, [t for t in tags if t not in self._expected])
         self._expected.update(tags)
+        self.world = world
         if is_new:
             world.refresh()
         world.check_expected()

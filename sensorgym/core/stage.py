@@ -18,6 +18,7 @@ from sensorgym.core.moments import Moments
 from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec, ObservationType, structure_of
 from sensorgym.scene.hits import TooManyCopiesError
+from sensorgym.scene.world import World
 
 
 class Stage:
@@ -124,9 +125,10 @@ class Stage:
         return self.batch.prepared
 
     @property
-    def uses_world(self) -> bool:
-        """Whether it has asked for the world."""
-        return self.batch._uses_world
+    def worlds(self) -> list[World]:
+        """The worlds that it has asked for so far."""
+        queried = self.batch._queries.world
+        return self.batch._asked_worlds + ([queried] if queried else [])
 
     @property
     def roots(self) -> set[str]:

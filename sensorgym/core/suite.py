@@ -45,7 +45,7 @@ class Suite:
 
     Attributes:
         inputs: What the env gave, and which rows take a reading of it.
-        worlds: The world that spatial sensors query, and the ``scene=`` that it comes from.
+        worlds: The worlds that spatial sensors query, and the ``scene=`` that they come from.
         sensors: The sensors, in list order.
         stages: A `Stage` for each sensor and each modifier, each after those that it reads.
         outputs: The last stage of each sensor, which has the readings that the agent gets.
@@ -101,11 +101,13 @@ class Suite:
         Args:
             done: For each row or for all, whether this step ends its episode.
         """
-        inputs, world = self.inputs, self.worlds.world
+        inputs = self.inputs
         inputs.frame = None
         if inputs.any_began:
             self._episodes.restart(np.flatnonzero(inputs.mode == RESET), inputs.seeds)
-        gone = refresh_world(world, done) if world else ()
+        gone = {}
+        for world in self.worlds.made.values():
+            gone[world] = refresh_world(world, done)
         last_step = None if done is False else LastStep(inputs, done, gone)
         skipping = rows_to_skip(self._schedules) if self._schedules else None  # under .every
         for stage in self.stages:

@@ -13,6 +13,7 @@ from sensorgym.core.sensor import Sensor, chains_of
 from sensorgym.core.stage import Stage
 from sensorgym.core.supplied_reading import SuppliedReading, SuppliedSensor
 from sensorgym.core.world_access import WorldAccess
+from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.world import World
 from sensorgym.scene.world2d import World2D
@@ -122,9 +123,18 @@ class NoWorldAccess(WorldAccess):
     """Gives a supplied sensor a stand-in for the world, unless its spec depends on the real one."""
 
     def get(
-        self, owner: str, tags: Collection[str], dimensions: int | None, for_spec: bool = False
+        self,
+        owner: str,
+        tags: Collection[str] = (),
+        dimensions: int | None = None,
+        for_spec: bool = False,
+        on: Any = None,
     ) -> World:
-        return super().get(owner, tags, dimensions) if for_spec else _NoWorld(self._inputs)
+        if for_spec:
+            return super().get(owner, tags, dimensions, on=on)
+        world = _NoWorld(self._inputs)
+        world.dimensions = self.given.dimensions if isinstance(self.given, SceneAdapter) else 2
+        return world
 
 
 class _NoWorld(World2D):

@@ -77,7 +77,7 @@ class Measurer:
             suite.inputs.begin(step.obs, step.info, None)
         else:
             suite.inputs.advance(step.obs, step.action, step.reward, step.info)
-        has_world = suite.worlds.world is not None
+        has_world = bool(suite.worlds.made)
         with self._naming(names), contextlib.nullcontext() if has_world else sparing_numba():
             suite.update()
         for name, stage in zip(names, suite.outputs.values(), strict=True):

@@ -147,7 +147,8 @@ class BaseSession(ABC):
 
     def colors(self) -> dict[str, Color]:
         """The colour that each tag has in the picture."""
-        view = self.suite.worlds.top_view(int(self.suite.has_reading.argmax()))
+        world = self.suite.worlds.first
+        view = world.top_view(int(self.suite.has_reading.argmax())) if world else None
         if view is None:
             return {}
         has_viewer = isinstance(getattr(self.env.unwrapped, "viewer", None), Viewer)

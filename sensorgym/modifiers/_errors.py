@@ -27,7 +27,7 @@ class AddsErrors(KeepsMisses, abstract=True):
         self._check(check_amount, "std", least=0)
 
     def _prepare_errors(self, batch: Batch, spec: ObservationSpec, scale: Array) -> None:
-        """An element's error will be its ``scale`` times what is drawn. At 0 it is left as it is."""
+        """An element's error is its ``scale`` times what is drawn. At 0 it is left as it is."""
         prepared = batch.prepared
         prepared.scale, prepared.marks = scale, self.miss_marks(spec)
         prepared.low, prepared.high = (

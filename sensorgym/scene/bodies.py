@@ -4,15 +4,17 @@ from sensorgym._base.arrays import Array
 from sensorgym._jit import kernel
 from sensorgym.scene._geometry.storage.tables import COS, SIN, X, Y
 
-POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY = FIELDS = (
+POSITION, ORIENTATION, VELOCITY, ANGULAR_VELOCITY, GRAVITY, EULER = FIELDS = (
     "position",
     "orientation",
     "velocity",
     "angular_velocity",
     "gravity",
+    "euler",
 )
 # How many columns of a state each field takes, by the scene's dimensions. They come in this order.
-WIDTHS = {2: (2, 2, 2, 1, 0), 3: (3, 4, 3, 3, 3)}
+# A world leaves the Euler angles to the sensor.
+WIDTHS = {2: (2, 2, 2, 1, 0, 0), 3: (3, 4, 3, 3, 3, 3)}
 
 
 @kernel

@@ -18,6 +18,7 @@ class FeatureColumns:
         starts: The first column of each feature.
         mount: What gives the axes of the vectors.
         rotate: The sensor's own setting, which a 3-D scene needs too.
+        has_up: Whether a velocity has a third column, as in a list of things in 3-D.
         frame: Those axes, as `write_features` takes them.
     """
 
@@ -28,8 +29,9 @@ class FeatureColumns:
         mount: Mount,
         screen_up: bool,
         rotate: Rotate,
+        has_up: bool = False,
     ) -> None:
-        self.rotate = rotate
+        self.rotate, self.has_up = rotate, has_up
         self.starts, self.stride, self.mount = starts, stride, mount
         self.frame = (mount.point[2], screen_up, *mount.turn)
         self._columns: dict[str, int] = {}

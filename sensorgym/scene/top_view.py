@@ -53,9 +53,16 @@ class Pose(NamedTuple):
 
 
 class TopView:
-    """The shapes and observers of one world. An observer that was removed is given as a `Pose`."""
+    """The shapes and observers of one world. An observer that was removed is given as a `Pose`.
 
-    def __init__(self, store: Store, world: int, observers: Sequence[int | Pose]) -> None:
+    Attributes:
+        tilt: In 3-D, the x and y of the observer's directions ahead, left and up, as three rows.
+    """
+
+    def __init__(
+        self, store: Store, world: int, observers: Sequence[int | Pose], tilt: Array | None = None
+    ) -> None:
+        self.tilt = tilt
         self._store, self._world, self._observers = store, world, observers
         self._recolored: dict[tuple[int, int], Color] = {}  # by the tag's number and its default
 
@@ -64,7 +71,8 @@ class TopView:
 
         A colour that was chosen for a shape stays. The scene, which sensors read, is not changed.
         """
-        view, names = TopView(self._store, self._world, self._observers), list(self._store.tags)
+        view = TopView(self._store, self._world, self._observers, self.tilt)
+        names = list(self._store.tags)
         chosen = {tag: it for tag, it in view.tag_colors().items() if it != tag_color(tag)}
         plain = sorted(tag for tag in names if tag and tag not in chosen)
         for tag, color in distinct_colors(tuple(plain), tuple(chosen.values())).items():

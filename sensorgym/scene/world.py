@@ -10,6 +10,7 @@ from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, VELOCITY, FeatureColumns
 from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.patterns import RayPattern, Rotate
+from sensorgym.scene.probes import LabelsOnly, Names, Probe, labels_without_model
 from sensorgym.scene.tags import TagFilter
 from sensorgym.scene.top_view import TopView
 from sensorgym.sources.step_inputs import StepInputs
@@ -29,12 +30,13 @@ class World(ABC):
 
     Attributes:
         dimensions: 2 or 3.
+        has_clock: Whether it knows the time in seconds.
         is_unknown: Whether there is neither a scene nor an env, so that it could be 2-D or 3-D.
         wanted_features: The features that sensors list. An adapter need not read the others.
     """
 
     dimensions: int
-    is_unknown = False
+    has_clock = is_unknown = False
 
     def __init__(self, inputs: StepInputs) -> None:
         self.inputs = inputs
@@ -95,6 +97,30 @@ class World(ABC):
     @abstractmethod
     def top_view(self, row: int) -> TopView:
         """What to draw for a row."""
+
+    def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
+        """A probe of these joints, or of the observer's. Its fields are `probes.JOINT_FIELDS`.
+
+        Those that ``fields`` leaves out need not be filled.
+        """
+        return self._without_engine(owner, names, "a 3-D scene (MujocoScene) or a Box2DScene")
+
+    def contacts(
+        self, owner: str, parts: Names, fields: Collection[str], tags: Collection[str] | None
+    ) -> Probe:
+        """A probe of what these parts touch, among ``tags`` or among all else.
+
+        Its fields are `probes.CONTACT_FIELDS`, with the world's clock in place of the air time.
+        """
+        return self._without_engine(owner, parts, "a MujocoScene, a PymunkScene or a Box2DScene")
+
+    def _without_engine(self, owner: str, names: Names | None, needs: str) -> Probe:
+        if self.is_unknown and (labels := labels_without_model(names)):
+            return LabelsOnly(labels)
+        raise ValueError(f"{owner} needs {needs} as scene=, found none of those")
+
+    def expect_heading(self, owner: str) -> None:  # noqa: B027 (only some worlds can lack one)
+        """Note that a sensor turns with the observer. Raises if its heading is unclear."""
 
     def expect_tags(self, owner: str, tags: Collection[str]) -> None:
         """Note that a sensor lists these tags."""

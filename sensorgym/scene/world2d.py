@@ -1,11 +1,13 @@
 """`World2D`: a flat world, whose shapes are in a `Store` and are queried by compiled kernels."""
 
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Final
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.warnings import SensorWarning
 from sensorgym.scene._geometry.queries.cells import find_in_cells
 from sensorgym.scene._geometry.queries.entity_order import rank_entities
 from sensorgym.scene._geometry.queries.features import write_features
@@ -29,16 +31,19 @@ from sensorgym.sources.step_inputs import StepInputs
 
 
 class World2D(World):
-    """A 2-D world. It serves every spatial sensor but the height scan and the joints.
+    """A 2-D world. It serves every spatial sensor but the height scan.
 
     Attributes:
         stores: The shapes: one store that all rows share, or one for each row.
         observers: For each row, its world in its store and the number of its observer's shape.
         spins: For each row, its observer's angular velocity, if the world has one.
         wanted_of_body: The fields of the observer that sensors read.
+        may_be_covered: Whether the observer is a part of something, which may be around it. The
+            first rays then warn if that blinds them.
     """
 
     dimensions = 2
+    may_be_covered = False
 
     def __init__(self, inputs: StepInputs) -> None:
         super().__init__(inputs)
@@ -68,6 +73,8 @@ class World2D(World):
                 self.inputs.run(
                     cast_fan, start, stop, packed, needs_full_kernel(store), *fan, *hits
                 )
+        if self.may_be_covered:
+            self._warn_if_covered(hits.distance[: len(self.inputs.live)])
 
     def nearest(
         self, reach: float, rotate: Rotate, tags: TagFilter, hits: QueryResults, points: Array
@@ -136,6 +143,8 @@ class World2D(World):
             packed = pack_query(store, stop - start, tags, observers, lens.point)
             args = (heights, *lens.arguments, gaps, hits.distance, hits.slot, colors)
             self.inputs.run(draw_perspective, start, stop, packed, *args)
+        if self.may_be_covered:
+            self._warn_if_covered(gaps[:, None])
         return gaps
 
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
@@ -186,6 +195,16 @@ class World2D(World):
     def things_in_order(self, store: Store, row: int) -> Array:
         """The numbers of the shapes in a row's store, in the order that the user gave them."""
         return np.arange(store.count)
+
+    def _warn_if_covered(self, distances: Array) -> None:
+        self.may_be_covered = False
+        if not distances.any(axis=1).all():
+            warnings.warn(
+                "a sensor is mounted on= a thing that lies inside another shape, so every ray hits "
+                "that at distance 0. If it is what carries the thing, list its tag in ignore=.",
+                SensorWarning,
+                stacklevel=2,
+            )
 
     def _parts(self) -> list[tuple[Store, int, int, Array]]:
         """Each store, the start and stop of the batch's rows in it, and the batch's observers."""

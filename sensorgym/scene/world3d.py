@@ -1,11 +1,13 @@
 """What sensors ask of a 3-D scene, beyond what every scene answers."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.patterns import Rotate
+from sensorgym.scene.probes import Probe
 from sensorgym.scene.tags import TagFilter
 from sensorgym.scene.world import World
 
@@ -48,10 +50,27 @@ class Scan(NamedTuple):
     length: float
 
 
+class Cone(NamedTuple):
+    """Where things are listed: around the observer's ahead, turned left by the angle of ``turn``.
+
+    Attributes:
+        offset: Where its tip is, as (ahead, left, up) of the observer.
+        least_cos: The cosine of half the field of view.
+    """
+
+    offset: tuple[float, float, float]
+    turn: tuple[float, float]
+    rotate: Rotate
+    reach: float
+    least_cos: float = -1.0
+    occlusion: bool = False
+
+
 class World3D(World):
     """A 3-D scene, whose observer may belong to a tree of bodies and joints."""
 
     dimensions = 3
+    has_clock = True
 
     @abstractmethod
     def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
@@ -72,9 +91,16 @@ class World3D(World):
         """The names of the other bodies of the observer's tree. Raises if there are none."""
 
     @abstractmethod
-    def expect_joints(self, owner: str) -> list[str]:
-        """The names of the hinge and slide joints of that tree. Raises if there are none."""
+    def own_sensors(self, owner: str, names: Sequence[str]) -> Probe:
+        """A probe of the model's own sensors, with one field and a label for each number."""
 
     @abstractmethod
-    def joint_states(self, states: Array) -> None:
-        """Fill (row, position or velocity, joint)."""
+    def find_in_cone(
+        self,
+        cone: Cone,
+        tags: TagFilter,
+        hits: QueryResults,
+        points: Array,
+        no_room: Array | None = None,
+    ) -> None:
+        """List the things that the tags name, as `World2D.find_in_sector` does."""

@@ -18,6 +18,7 @@ from sensorgym.sensors.body import BodySensor
 from sensorgym.sensors.buffer import BufferSensor
 from sensorgym.sensors.camera import CameraSensor
 from sensorgym.sensors.concat import ConcatSensor
+from sensorgym.sensors.contacts import ContactSensor
 from sensorgym.sensors.enums import EnumSensor
 from sensorgym.sensors.first_person import FirstPersonSensor
 from sensorgym.sensors.grid import GridSensor
@@ -25,6 +26,7 @@ from sensorgym.sensors.heights import HeightScanSensor
 from sensorgym.sensors.image import ImageSensor
 from sensorgym.sensors.joints import JointSensor
 from sensorgym.sensors.lidar import LidarSensor
+from sensorgym.sensors.mujoco import MujocoSensor
 from sensorgym.sensors.nearest import NearestSensor
 from sensorgym.sensors.observables import ObservableSensor
 from sensorgym.sensors.raw import RawSensor
@@ -40,6 +42,7 @@ __all__ = [
     "BufferSensor",
     "CameraSensor",
     "ConcatSensor",
+    "ContactSensor",
     "DimensionProperty",
     "EnumSensor",
     "FirstPersonSensor",
@@ -50,6 +53,7 @@ __all__ = [
     "JointSensor",
     "LidarSensor",
     "Modifier",
+    "MujocoSensor",
     "NearestSensor",
     "Observable",
     "ObservableSensor",

@@ -27,10 +27,9 @@ def feature_width(names: Iterable[str]) -> int:
     return sum(1 + (name in DIRECTED) for name in names)
 
 
-def _vector_labels(name: str) -> tuple[str, ...]:
-    if name not in DIRECTED:
-        return ()
-    return (f"{name}_cos", f"{name}_sin") if name == HEADING else (f"{name}_ahead", f"{name}_left")
+def _vector_labels(name: str, has_up: bool) -> tuple[str, ...]:
+    axes = ("cos", "sin") if name == HEADING else ("ahead", "left", "up")[: 2 + has_up]
+    return tuple(f"{name}_{axis}" for axis in axes) if name in DIRECTED else ()
 
 
 class Column(NamedTuple):
@@ -50,6 +49,7 @@ class Columns:
         of_tags: Their columns, each of which is like ``tag``.
         is_coded: Whether ``tag`` is None, and the first column holds a tag's index + 1 instead.
         of_features: The columns of each feature.
+        has_up: Whether a velocity has a third column.
         width: How many columns there are.
     """
 
@@ -62,9 +62,11 @@ class Columns:
         tag: Column | None = Column(""),  # noqa: B008
         after: Sequence[Column] = (),
         last: Sequence[Column] = (),
+        has_up: bool = False,
     ) -> None:
+        self.has_up = has_up
         taken = {column.label for column in (*before, *after, *last)}
-        taken.update(label for name in features for label in _vector_labels(name))
+        taken.update(label for name in features for label in _vector_labels(name, has_up))
         marks = [tag._replace(label=label) for label in tag_labels(tags, taken)] if tag else []
         taken.update(column.label for column in marks)
         self._all = [*before, *marks, *after]
@@ -72,7 +74,7 @@ class Columns:
         self.is_coded = tag is None
         self.of_features: dict[str, slice] = {}
         for name in features:
-            labels = _vector_labels(name) or (f"feature {name}" if name in taken else name,)
+            labels = _vector_labels(name, has_up) or (f"feature {name}" if name in taken else name,)
             self.of_features[name] = slice(len(self._all), len(self._all) + len(labels))
             self._all += [Column(label, -math.inf, math.inf, True) for label in labels]
         self._all += last
@@ -101,5 +103,5 @@ def prepare_columns(
     prepared.columns, prepared.features = columns, None
     if starts := {name: span.start for name, span in columns.of_features.items()}:
         prepared.world.expect_features(sensor._owner, starts)
-        mount = mount_of(sensor)
-        prepared.features = FeatureColumns(starts, columns.width, mount, screen_up, sensor.rotate)
+        axes = (mount_of(sensor), screen_up, sensor.rotate, columns.has_up)
+        prepared.features = FeatureColumns(starts, columns.width, *axes)

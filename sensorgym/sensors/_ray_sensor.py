@@ -17,7 +17,7 @@ from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.queries import QueryResults, RayPattern
 from sensorgym.sensors._columns import Column, Columns, check_features, prepare_columns
-from sensorgym.sensors._mounted import MountedSensor, filter_of
+from sensorgym.sensors._mounted import MountedSensor, filter_of, world_of
 
 FRACTION = Column("fraction", continuous=True)
 _MOST_RAYS = 2**20  # Each has a name and a direction: some hundred bytes.
@@ -100,7 +100,7 @@ class RaySensor(MountedSensor, abstract=True):
     ) -> None:
         """Keep the world, the rays, and room for these `QueryResults` in ``batch.prepared``."""
         prepared = batch.prepared
-        prepared.world = batch.world((*columns.tags, *self.ignore))
+        prepared.world = world_of(self, batch, columns.tags)
         prepared.world.check_rays(self._owner, pattern)
         prepare_columns(self, batch, columns)
         prepared.pattern, prepared.reach = pattern, pattern.reach

@@ -1,4 +1,4 @@
-"""What `BodySensor` and `JointSensor` share: they pick named numbers from a table of states."""
+"""The base of the sensors that pick named numbers from a table, such as `JointSensor`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,18 +40,18 @@ class StateSensor(BatchSensor, abstract=True):
         batch: Batch,
         places: Mapping[str, tuple[int, int]],
         table: tuple[int, int],
-        bound: Any = np.inf,
+        **fields: Any,
     ) -> ObservationSpec:
         """Keep a table for each row as ``batch.prepared.states``, and return the spec.
 
         Args:
             places: For each label, its row and column in the table.
             table: How many rows and columns the table has.
-            bound: The greatest size of each element, or of all.
+            fields: Those of the spec, such as its bounds.
         """
         batch.prepared.states = np.zeros((len(batch), *table))
         batch.prepared.places = np.array(list(places.values()), np.int64)
-        return ObservationSpec.vector(len(places), low=-bound, high=bound, labels=list(places))
+        return ObservationSpec.vector(len(places), labels=list(places), **fields)
 
     def _pick(self, batch: Batch, out: Array) -> None:
         """Make the readings from the tables. Raises if a number of them is not finite."""

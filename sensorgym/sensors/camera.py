@@ -8,7 +8,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.scene.arguments import check_reach
-from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of
+from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of, world_of
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 
@@ -29,6 +29,7 @@ class CameraSensor(MountedSensor, PixelSensor):
         direction_degrees: Which direction is up in the view; left is positive.
         ignore: Tags that are not drawn.
         see_self: Whether the observer's own body is drawn.
+        on: What it is mounted on in place of the observer, given as the scene's observer is.
 
     Examples:
         >>> from sensorgym.scene import Scene
@@ -58,7 +59,7 @@ class CameraSensor(MountedSensor, PixelSensor):
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         prepared = batch.prepared
         prepared.buffer = buffer = RGBBuffer(self, batch, self.height, self.width)
-        prepared.world = batch.world(self.ignore, dimensions=2)
+        prepared.world = world_of(self, batch, dimensions=2)
         prepared.mount, prepared.tags = mount_of(self), filter_of(self)
         prepared.reach = reach_of(
             self, self.view_size * math.hypot(1, self.height / self.width) / 2

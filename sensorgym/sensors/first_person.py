@@ -17,7 +17,14 @@ from sensorgym.scene.arguments import check_reach
 from sensorgym.scene.lens import HEIGHT
 from sensorgym.scene.queries import Lens, Pinhole, QueryResults, RayPattern
 from sensorgym.sensors._columns import Column, Columns, prepare_columns
-from sensorgym.sensors._mounted import MountedSensor, filter_of, mount_of, reach_of
+from sensorgym.sensors._mounted import (
+    MountedSensor,
+    filter_of,
+    mount_of,
+    offset_in_3d,
+    reach_of,
+    world_of,
+)
 from sensorgym.sensors._pixels import PixelSensor, RGBBuffer
 
 WIDEST_DEGREES = 179
@@ -57,6 +64,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         rotate: Whether it turns with the observer. If not, ahead is +x.
         ignore: Tags that are not seen.
         see_self: Whether it sees the observer's own body, but for a shape that holds the pinhole.
+        on: What it is mounted on in place of the observer, given as the scene's observer is.
         channels_first: Whether the channels are the first axis.
 
     Examples:
@@ -114,7 +122,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         prepared, half = batch.prepared, math.radians(self.fov_degrees) / 2
-        prepared.world = batch.world((*self.tags, *self.ignore))
+        prepared.world = world_of(self, batch, self.tags)
         prepared.tags = filter_of(self, self.tags)
         prepared.reach = reach_of(self, self.length / math.cos(half))
         focal = self.width / 2 / math.tan(half)  # how far the picture is from the eye, in pixels
@@ -170,9 +178,8 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
                     f"{self._owner}: {field} needs a 2-D scene, found a 3-D one. There geoms "
                     "have their own heights, and offset=(ahead, left, up) places the eye."
                 )
-        ahead, left, up, *_ = (*map(float, self.offset), 0.0)
         picture = (self.width, self.height, focal, self.length)
-        return Pinhole((ahead, left, up), mount_of(self).turn, self.rotate, *picture)
+        return Pinhole(offset_in_3d(self), mount_of(self).turn, self.rotate, *picture)
 
     def _check_height(self, world: Any, least_height: float) -> None:
         if HEIGHT not in world.features() and not 0 < world.body_width() <= _WIDEST_BODY:

@@ -28,6 +28,7 @@ from sensorgym.sensors._mounted import (
     mount_of,
     reach_of,
     sides_of,
+    world_of,
 )
 
 
@@ -53,6 +54,7 @@ class GridSensor(MountedSensor):
         direction_degrees: Which direction is up in the grid; left is positive.
         ignore: Tags that hide nothing.
         see_self: Whether the observer's own shapes are marked too, under the tags that they have.
+        on: What it is mounted on in place of the observer, given as the scene's observer is.
         features: More channels, read from the shape in each cell that is nearest the observer:
             ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name of the scene's own.
             With ``"multi_hot"``, each is read from the first listed tag that has it.
@@ -107,7 +109,7 @@ class GridSensor(MountedSensor):
             _columns(self),
             sides_of(self.cell_size),
         )
-        prepared.world = batch.world((*self.tags, *self.ignore), dimensions=2)
+        prepared.world = world_of(self, batch, self.tags, dimensions=2)
         prepare_columns(self, batch, columns, screen_up=True)
         prepared.reach = reach_of(self, math.hypot(ahead * self.rows, across * self.columns) / 2)
         prepared.tags = filter_of(self, columns.tags, self.occlusion)

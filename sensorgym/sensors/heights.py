@@ -17,6 +17,7 @@ from sensorgym.sensors._mounted import (
     mount_of,
     reach_of,
     sides_of,
+    world_of,
 )
 
 _MOST_CELLS = 2**24  # Each takes some thirty bytes while it is measured.
@@ -41,6 +42,7 @@ class HeightScanSensor(MountedSensor):
         rotate: Whether the grid turns with the observer. If not, up is +y, as seen from above.
         ignore: Tags that the scan passes through.
         see_self: Whether the observer's own body counts as ground.
+        on: What it is mounted on in place of the observer, given as the scene's observer is.
 
     Examples:
         >>> import gymnasium as gym
@@ -76,7 +78,7 @@ class HeightScanSensor(MountedSensor):
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
         prepared, cells, length = batch.prepared, (self.rows, self.columns), self.length
         (point, turn), sides = mount_of(self), sides_of(self.cell_size)
-        prepared.world = batch.world(self.ignore, dimensions=3)
+        prepared.world = world_of(self, batch, dimensions=3)
         prepared.reach = reach_of(self, math.hypot(sides[0] * cells[0], sides[1] * cells[1]) / 2)
         prepared.scan = Scan(point[:2], turn, point[2], *cells, sides, length)
         prepared.tags = filter_of(self)

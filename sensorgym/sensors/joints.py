@@ -1,26 +1,34 @@
 """`JointSensor`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
-from sensorgym.scene.bodies import POSITION, VELOCITY
+from sensorgym.scene.probes import JOINT_FIELDS, POSITION, VELOCITY, Names, check_names
+from sensorgym.sensors._mounted import check_on
 from sensorgym.sensors._states import StateSensor, check_fields
-
-_FIELDS = (POSITION, VELOCITY)
 
 
 @dataclass(frozen=True, repr=False)
 class JointSensor(StateSensor):
-    """The hinge and slide joints of the observer's MuJoCo tree, in radians and in its lengths.
+    """The joints of a robot in MuJoCo or Box2D, in radians and in the world's lengths.
 
-    The reading has one field for all joints, in the model's order, and then the next field. A label
-    is the joint's name and the field, as ``knee.velocity``.
+    The reading has one field for all joints, and then the next field. A label is the joint's name
+    and the field, as ``knee.velocity``.
 
     Args:
-        fields: ``"position"``, ``"velocity"`` or both.
+        fields: Some of ``"position"``, ``"velocity"`` and ``"effort"``, which is the force or
+            torque of the actuators in the last physics step.
+        names: The joints to read, in order: in MuJoCo their names, in which ``*`` stands for any
+            text, and in Box2D their paths. A dict gives each a label of your own. A ball joint has
+            a quaternion and three velocities. By default they are the observer's hinge and slide
+            joints, in the model's order.
+        on: Whose joints those are in place of the observer's, given as the scene's observer is.
 
     Examples:
         >>> import gymnasium as gym
@@ -33,25 +41,35 @@ class JointSensor(StateSensor):
         ('slider.position', 'hinge.position', 'slider.velocity', 'hinge.velocity')
     """
 
-    fields: Sequence[str] = _FIELDS
+    fields: Sequence[str] = (POSITION, VELOCITY)
+    _: KW_ONLY
+    names: Names | None = None
+    on: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check(check_fields, "fields", options=_FIELDS)
+        self._check(check_fields, "fields", options=JOINT_FIELDS)
+        self._check(check_names, "names")
+        self._check(check_on, "on")
 
     def _default_name(self) -> str:
         return "joints"
 
     def prepare_batch(self, batch: Batch) -> ObservationSpec:
-        world = batch.prepared.world = batch.world(dimensions=3, for_spec=True)
-        names = world.expect_joints(self._owner)
-        places = {
-            f"{name}.{field}": (_FIELDS.index(field), joint)
-            for field in self.fields
-            for joint, name in enumerate(names)
-        }
-        return self._prepare_table(batch, places, (len(_FIELDS), len(names)))
+        world = batch.world(on=self.on, for_spec=True)
+        probe = batch.prepared.probe = world.joints(self._owner, self.names, self.fields)
+        places: dict[str, tuple[int, int]] = {}
+        bounds: list[float] = []
+        for field in self.fields:
+            start = len(places)
+            for joint in probe.labels:
+                axes = "" if joint not in probe.balls else "wxyz" if field == POSITION else "xyz"
+                for label in [f"{joint}.{field}_{axis}" for axis in axes] or [f"{joint}.{field}"]:
+                    places[label] = (JOINT_FIELDS.index(field), len(places) - start)
+                    bounds.append(1 if len(axes) == 4 else np.inf)
+        table = (len(JOINT_FIELDS), len(probe.labels) + 3 * len(probe.balls))
+        return self._prepare_table(batch, places, table, low=np.negative(bounds), high=bounds)
 
     def write_batch(self, batch: Batch, out: Array) -> None:
-        batch.prepared.world.joint_states(batch.prepared.states)
+        batch.prepared.probe.read(batch.prepared.states)
         self._pick(batch, out)

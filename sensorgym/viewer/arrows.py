@@ -23,7 +23,8 @@ def draw_features(
     for name in (name for name in _ARROWS if name in spans):
         color, pixels = _ARROWS[name]
         parts = (table * reading.kept.reshape(table.shape))[:, spans[name]]
-        vectors = parts @ np.array(reading.mount(heading)[1:])
+        axes = [*reading.mount(heading)[1:], reading.up(reading.stage.sensor.rotate)]
+        vectors = parts @ np.array(axes[: parts.shape[1]])
         lengths = np.hypot(*vectors.T)
         longest = lengths.max()
         for i in np.flatnonzero(lengths * pixels > 2 * longest):

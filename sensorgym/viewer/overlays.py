@@ -11,15 +11,18 @@ from sensorgym.core.overlay import Mark
 from sensorgym.core.sensor import has_overlay, name_of
 from sensorgym.core.suite import Suite
 from sensorgym.scene.colors import Color, tag_color
+from sensorgym.scene.patterns import YAW
 from sensorgym.sensors import (
     BodySensor,
     BufferSensor,
     CameraSensor,
+    ContactSensor,
     FirstPersonSensor,
     GridSensor,
     HeightScanSensor,
     JointSensor,
     LidarSensor,
+    MujocoSensor,
     NearestSensor,
     RayPerceptionSensor,
     Sensor,
@@ -29,7 +32,7 @@ from sensorgym.sensors._pixels import PixelSensor
 from sensorgym.viewer.arrows import draw_features
 from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
 from sensorgym.viewer.readings import Reading, readings
-from sensorgym.viewer.robots import draw_body, draw_heights, draw_joints
+from sensorgym.viewer.robots import draw_bars, draw_body, draw_contacts, draw_heights
 
 _HIDDEN = mix(FAINT, TEXT, 0.15)
 _SQUARE = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
@@ -60,7 +63,7 @@ def _is_registered(sensor: Sensor) -> bool:
 
 
 def _draw_mark(mark: Mark, reading: Reading, canvas: Canvas) -> None:
-    position, *axes = reading.axes(mark.rotate)
+    position, *axes = reading.axes(mark.rotate and YAW)
     points, color = position + mark.points @ np.array(axes), mark.color or ACCENT
     if len(points) > 1:
         canvas.outline(points, color, 1.5)
@@ -80,12 +83,13 @@ def _draw_rays(
 ) -> None:
     """Each ray up to its hit, in its colour; one without a colour has missed."""
     pattern = reading.stage.prepared.pattern
-    position, *axes = reading.axes(pattern.rotate)
+    position = reading.axes(pattern.rotate)[0]
     tips = pattern.origins + pattern.directions * (fractions * pattern.length)[:, None]
     kept = np.flatnonzero(reading.kept.reshape(len(tips), -1).any(axis=1))
-    starts, ends = (
-        (position + it[kept, :2] @ np.array(axes)).tolist() for it in (pattern.origins, tips)
+    origins, tips = (
+        position + reading.from_above(it, pattern.rotate) for it in (pattern.origins, tips)
     )
+    starts, ends = origins[kept].tolist(), tips[kept].tolist()
     colors = [colors[i] for i in kept]
     width = 2 if len(ends) <= 40 else 1
     for start, end, color in zip(starts, ends, colors, strict=True):
@@ -95,7 +99,7 @@ def _draw_rays(
             if pattern.radius:
                 canvas.circle(end, pattern.radius, color, 1)
             canvas.dot(end, 2 * width, mix(color, TEXT, 0.45))
-    draw_features(canvas, reading, position + tips[:, :2] @ np.array(axes))
+    draw_features(canvas, reading, tips)
 
 
 @_draw.register
@@ -175,9 +179,11 @@ def _inset_picture(
 @_draw.register
 def _(sensor: FirstPersonSensor, reading: Reading, canvas: Canvas) -> None:
     position, ahead, left = reading.mount()
-    side = left * np.tan(np.radians(sensor.fov_degrees) / 2)
-    far = position + sensor.length * np.array([ahead + side, ahead - side])
-    canvas.outline([position, *far], ACCENT)
+    halves = np.array([left, reading.up(sensor.rotate) * sensor.height / sensor.width])
+    corners = ahead + _SQUARE.T @ halves * np.tan(np.radians(sensor.fov_degrees) / 2)
+    canvas.outline(far := position + sensor.length * corners, ACCENT)
+    for corner in far:
+        canvas.line(position, corner, ACCENT)
     tints = np.reshape(reading.colors(sensor.tags), (-1, 3)) - FLOOR
     to_colors = {"depth": lambda it: 255 * it, "tags": lambda it: FLOOR + it @ tints}
     _inset_picture(sensor, reading, canvas, to_colors.get(sensor.output))
@@ -194,6 +200,8 @@ def _(sensor: NearestSensor, reading: Reading, canvas: Canvas) -> None:
         arc = np.column_stack([np.cos(angles), np.sin(angles)]) @ reach
         canvas.outline([position, *(position + arc)], FAINT)
     centers, present = position + reading.values[:, 1:3] @ reach, reading.values[:, 0] > 0
+    if reading.is_3d:
+        centers += reading.values[:, 3:4] * reading.up(sensor.rotate) * sensor.max_distance
     for center, entity in zip(centers[present], reading.values[present], strict=True):
         color = palette[entity[reading.stage.prepared.columns.of_tags].argmax()]
         canvas.line(position, center, mix(color, FLOOR, 0.15), 2)
@@ -221,5 +229,10 @@ def _(sensor: BodySensor, reading: Reading, canvas: Canvas) -> None:
 
 
 @_draw.register
-def _(sensor: JointSensor, reading: Reading, canvas: Canvas) -> None:
-    draw_joints(reading, canvas)
+def _(sensor: JointSensor | MujocoSensor, reading: Reading, canvas: Canvas) -> None:
+    draw_bars(reading, canvas)
+
+
+@_draw.register
+def _(sensor: ContactSensor, reading: Reading, canvas: Canvas) -> None:
+    draw_contacts(reading, canvas)

@@ -1,4 +1,4 @@
-"""The overlays of the height scan and of the body and joint sensors."""
+"""The overlays of the height scan, and of the sensors of bodies, joints and contacts."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from sensorgym._base.arrays import Array
 from sensorgym.core.sensor import name_of
 from sensorgym.scene.bodies import POSITION, VELOCITY
+from sensorgym.scene.probes import AIR_TIME
 from sensorgym.viewer.arrows import MOVING, draw_arrow
 from sensorgym.viewer.canvas import ACCENT, FAINT, FLOOR, NEGATIVE, TEXT, Canvas, mix
 from sensorgym.viewer.readings import Reading
 
 _BAR_HEIGHT = 12  # pixels to each side of 0, before the picture is scaled
 _MOST_DOTS = 4096
+_TOUCH = (120, 230, 140)
 
 
 def draw_heights(
@@ -40,17 +42,25 @@ def draw_heights(
 
 
 def draw_body(reading: Reading, canvas: Canvas) -> None:
-    """A dot for each part, an arrow for each velocity, and bars for the observer's own values."""
+    """A dot for each part, an arrow for each velocity, and bars for the observer's own values.
+
+    A position that is relative to a frame is a line from there.
+    """
     sensor, spans = reading.stage.sensor, reading.stage.prepared.spans
-    position, *axes = reading.axes(True)
-    values = reading.values * reading.kept
+    position, values = reading.axes(True)[0], reading.values * reading.kept
 
     def in_world(field: str) -> Array:
-        flat = np.array([values[span][:2] for span in spans.get(field, ())]).reshape(-1, 2)
-        return flat @ np.array(axes) if sensor.rotate else flat
+        vectors = np.array(
+            [values[it] for it in spans[field]] if field in spans else np.zeros((1, 2))
+        )
+        return reading.from_above(vectors, sensor.rotate) if sensor.rotate else vectors[:, :2]
 
-    points = np.vstack([position, position + in_world(POSITION)[1:]])
-    for point in points[1:]:
+    points = position + in_world(POSITION)
+    if sensor.relative_to is None:
+        points[0] = position
+    else:
+        canvas.line(position, points[0], TEXT, 2)
+    for point in points[sensor.relative_to is None :]:
         canvas.dot(point, 3, TEXT)
     velocities = in_world(VELOCITY)[: len(points)]
     speeds = np.hypot(*velocities.T)
@@ -59,11 +69,28 @@ def draw_body(reading: Reading, canvas: Canvas) -> None:
     canvas.inset(name_of(sensor), _bars([values[it[0]] for it in spans.values()]))
 
 
-def draw_joints(reading: Reading, canvas: Canvas) -> None:
-    """A row of bars for each field, with a bar for each joint."""
-    sensor = reading.stage.sensor
-    fields = list((reading.values * reading.kept).reshape(len(sensor.fields), -1))
-    canvas.inset(name_of(sensor), np.vstack([_bars([field]) for field in fields]))
+def draw_bars(reading: Reading, canvas: Canvas) -> None:
+    """A row of bars for each field, with a bar for each joint, part or number."""
+    values, fields = reading.values * reading.kept, reading.stage.prepared.places[:, 0]
+    rows = [_bars([values[fields == field]]) for field in dict.fromkeys(fields.tolist())]
+    picture = np.full((len(rows), len(rows[0]), max(it.shape[1] for it in rows), 3), FLOOR)
+    for own, row in zip(picture, rows, strict=True):
+        own[:, : row.shape[1]] = row
+    canvas.inset(name_of(reading.stage.sensor), np.vstack(list(picture)))
+
+
+def draw_contacts(reading: Reading, canvas: Canvas) -> None:
+    """A ring around each part, which is green and filled while it touches, and bars."""
+    fields = reading.stage.sensor.fields
+    values, kept = (it.reshape(len(fields), -1) for it in (reading.values, reading.kept))
+    for i, point in enumerate(reading.stage.prepared.probe.points(reading.row)):
+        if kept[:, i].any() and np.isfinite(point).all():
+            field = kept[:, i].argmax()
+            if (values[field, i] > 0) != (fields[field] == AIR_TIME):
+                canvas.dot(point, 6, _TOUCH)
+            else:
+                canvas.circle(point, 6 / canvas.scale, TEXT, 1.5)
+    draw_bars(reading, canvas)
 
 
 def _bars(groups: list[Array]) -> Array:

@@ -120,7 +120,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             )
         self._suite = Suite(inputs, sensors, flatten, scene)
         if self._inner_mode == AutoresetMode.SAME_STEP:
-            for stage in (it for it in self._suite.stages if it.uses_world):
+            for stage in (it for it in self._suite.stages if it.worlds):
                 raise stage.batch.error(f"it reads a scene, but {_ALREADY_RESET}")
         self._casts = None if is_native else InfoCasts()
         self._set_suites([self._suite], corruption, statistics, learn_statistics)

@@ -30,7 +30,7 @@ def manifest_of(
         inputs[MASK] = Input(spec, (True, True), None)
     is_supplied = any(stage.is_supplied for stage in stages)  # It does not say what it would read.
     measuring = [inner for stage in stages for inner in stage.walk()]
-    uses_world = is_supplied or any(stage.uses_world for stage in measuring)
+    uses_world = is_supplied or any(stage.worlds for stage in measuring)
     roots = {root for stage in measuring for root in stage.roots}
     source_spaces = {
         root: own for root, own in suite.inputs.spaces.items() if root in roots or is_supplied
@@ -73,5 +73,5 @@ def _tags(suite: Suite) -> list[str] | None:
     """The tags of the training's world. A `Scene` has them only once the env has been reset."""
     if suite.adapter:
         return tags_of(suite.adapter)
-    world = suite.worlds.world
+    world = suite.worlds.first
     return sorted(filter(None, world.tags())) or None if world else None

@@ -13,7 +13,7 @@ Bar = tuple[str, float, float]  # a name, a value and its error
 
 _MAX_BARS, _MAX_LETTERS = 40, 48
 _PLOT_WIDTH, _ROW_HEIGHT, _MARGIN, _GAP, _HEADER_HEIGHT = 560, 36, 24, 16, 72  # pixels
-_INK, _DIM, _GAIN, _LOSS = (33, 37, 45), (110, 118, 132), (226, 150, 70), (104, 160, 232)
+INK, DIM, ORANGE, BLUE = (33, 37, 45), (110, 118, 132), (226, 150, 70), (104, 160, 232)
 
 
 def check_png(path: FilePath) -> None:
@@ -29,7 +29,7 @@ def save_bars(path: FilePath, bars: Sequence[Bar], title: str, note: str) -> Non
         note += f"; the largest {_MAX_BARS} of {len(bars):,}"
         bars = sorted(bars, key=lambda bar: -abs(bar[1]))[:_MAX_BARS]
     font, large = ImageFont.load_default(18), ImageFont.load_default(22)
-    names = [_shortened(printable(name)) for name, _, _ in bars]
+    names = [shortened(printable(name)) for name, _, _ in bars]
     numbers = [f"{rounded(value, 4)} ± {rounded(error, 2)}" for _, value, error in bars]
     left = _MARGIN + max(map(font.getlength, names), default=0) + _GAP
     width = left + _PLOT_WIDTH + _GAP + max(map(font.getlength, numbers), default=0) + _MARGIN
@@ -43,24 +43,24 @@ def save_bars(path: FilePath, bars: Sequence[Bar], title: str, note: str) -> Non
 
     picture = Image.new("RGB", (round(width), bottom + _MARGIN), "white")
     draw = ImageDraw.Draw(picture)
-    draw.text((_MARGIN, _MARGIN), title, _INK, large)
-    draw.text((_MARGIN, _MARGIN + 32), note, _DIM, font)
+    draw.text((_MARGIN, _MARGIN), title, INK, large)
+    draw.text((_MARGIN, _MARGIN + 32), note, DIM, font)
     for i, (_, value, error) in enumerate(bars):
         y = top + _ROW_HEIGHT * (i + 0.5)
-        draw.text((left - _GAP, y), names[i], _INK, font, "rm")
-        draw.text((left + _PLOT_WIDTH + _GAP, y), numbers[i], _DIM, font, "lm")
+        draw.text((left - _GAP, y), names[i], INK, font, "rm")
+        draw.text((left + _PLOT_WIDTH + _GAP, y), numbers[i], DIM, font, "lm")
         start, stop = sorted((x(0), x(value)))
-        draw.rectangle((start, y - 12, stop, y + 12), _LOSS if value > 0 else _GAIN)
+        draw.rectangle((start, y - 12, stop, y + 12), BLUE if value > 0 else ORANGE)
         if error:
-            draw.line((x(value - error), y, x(value + error), y), _INK, 2)
+            draw.line((x(value - error), y, x(value + error), y), INK, 2)
             for end in x(value - error), x(value + error):
-                draw.line((end, y - 5, end, y + 5), _INK, 2)
-    draw.line((x(0), top, x(0), bottom), _DIM)
+                draw.line((end, y - 5, end, y + 5), INK, 2)
+    draw.line((x(0), top, x(0), bottom), DIM)
     with replacing(path) as file:
         picture.save(file, "PNG")
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     """The name in ASCII, which Pillow's default font has. A long one loses its middle."""
     name, half = name.encode("ascii", "backslashreplace").decode(), _MAX_LETTERS // 2
     return name if len(name) <= _MAX_LETTERS else f"{name[:half]}...{name[-half:]}"

@@ -10,7 +10,7 @@ from typing import Any
 from sensorgym._base import checks
 from sensorgym._base.progress import progress_bar
 from sensorgym._base.safe_writes import FilePath
-from sensorgym._base.text import printable, rounded
+from sensorgym._base.text import printable, rounded, table
 from sensorgym._base.warnings import SensorWarning
 from sensorgym.inspector.base_session import Policy
 from sensorgym.inspector.reports.groups import groups
@@ -53,13 +53,10 @@ class ImportanceReport:
     rows: tuple[ImportanceRow, ...]
 
     def __str__(self) -> str:
-        table = [("replaced", "loss", "error")]
-        table += [
+        cells = [
             (printable(it.name), rounded(it.loss, 4), rounded(it.error, 2)) for it in self.rows
         ]
-        a, b, c = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = (f"{name:<{a}}  {loss:>{b}}  {error:>{c}}" for name, loss, error in table)
-        return "\n".join([self._summary(), *lines])
+        return "\n".join([self._summary(), *table([("replaced", "loss", "error"), *cells])])
 
     def save_chart(self, path: FilePath) -> None:
         """Draw the losses as bars with their errors, in a ``.png`` file."""

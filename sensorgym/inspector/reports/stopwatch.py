@@ -9,7 +9,7 @@ from sensorgym.core.suite import Suite
 
 
 class Stopwatch:
-    """Within a ``with`` block, it times each update of a suite's stages and of its world.
+    """Within a ``with`` block, it times each update of a suite's stages and of its worlds.
 
     It does so by hiding their methods behind timed ones, which costs other steps nothing.
     """
@@ -33,8 +33,8 @@ class Stopwatch:
         return sum(map(self._median, self._suite.outputs[name].walk()))
 
     def world_seconds(self) -> float:
-        """The median time that the world takes to catch up with the env."""
-        return self._median(self._suite.worlds.world)
+        """The median time that the worlds take to catch up with the env."""
+        return sum(map(self._median, self._suite.worlds.made.values()))
 
     def _median(self, part: object) -> float:
         """The first update is left out, since it may have compiled a kernel."""
@@ -48,8 +48,9 @@ class Stopwatch:
             method()
             self._seconds[part].append(time.perf_counter() - start)
             # A sensor may ask for the world only at its first reading.
-            if (world := self._suite.worlds.world) and world not in self._hidden:
-                self._time(world, "refresh")
+            for world in self._suite.worlds.made.values():
+                if world not in self._hidden:
+                    self._time(world, "refresh")
 
         setattr(part, name, timed)
         self._hidden[part] = name

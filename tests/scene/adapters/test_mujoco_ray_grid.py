@@ -37,7 +37,7 @@ def suite(data, sensor, observer="a", tags=None, **options):
 def look(data, eye, observer="a", tags=None, listed=(), ignored=()):
     """The depth, geom, slot and colour of each pixel."""
     inputs = StepInputs(SimpleNamespace(data=data), None, None, Roster(1))
-    scene, shape = MujocoScene(observer, tags or {})._bind(inputs), (eye.height, eye.width)
+    scene, shape = MujocoScene(observer, tags or {})._bind(inputs, "test"), (eye.height, eye.width)
     hits, colors = QueryResults.empty(1, math.prod(shape)), np.zeros((1, *shape, 3), np.uint8)
     scene.refresh()
     scene.look(eye, TagFilter(listed, ignored), hits, colors)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from sensorgym._base import checks
 from sensorgym._base.extras import require
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import NO_TAGS, check_tagged
+from sensorgym.scene.adapters.env_reader import EnvReader
 from sensorgym.scene.world import World
 from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.step_inputs import StepInputs
@@ -67,6 +68,8 @@ class MujocoScene(SceneAdapter):
     groups: Sequence[int] | None = None
     model: Source | None = None
 
+    dimensions: ClassVar[int] = 3
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not callable(self.observer):
@@ -75,9 +78,12 @@ class MujocoScene(SceneAdapter):
         self._check(check_source, "data", "model")
         self._check(_check_groups, "groups")
 
-    def _bind(self, inputs: StepInputs) -> World:
+    def _bind(self, inputs: StepInputs, owner: str, on: Any = None, first: Any = None) -> World:
         require("mujoco", "mujoco")
+        from sensorgym.scene.adapters.mujoco.lookup import SimulationLookup
         from sensorgym.scene.adapters.mujoco.mujoco_world import MujocoWorld
 
-        sources = (self.data, self.model)
-        return MujocoWorld(inputs, self._owner, self.observer, self.tags, *sources, self.groups)
+        sources = (EnvReader(inputs, self._owner), self.data, self.model, self.tags)
+        lookup = first.lookup if first else SimulationLookup(*sources)
+        observer = ("observer", self.observer) if on is None else ("it", on)
+        return MujocoWorld(inputs, owner, observer, lookup, self.groups, leads=not first)

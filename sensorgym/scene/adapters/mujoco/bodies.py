@@ -15,7 +15,7 @@ from sensorgym.scene.adapters.mujoco.surfaces import cross
 from sensorgym.scene.bodies import WIDTHS
 from sensorgym.scene.patterns import Rotate
 
-_POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:-1]]).tolist()
+_POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:4]]).tolist()
 
 
 def velocities_of(model: Any, data: Any, bodies: Array, points: Array) -> Array:
@@ -41,17 +41,27 @@ def _velocities(
     return found
 
 
+def bodies_of_shapes(simulation: Simulation, shapes: Array) -> Array:
+    """The body of each geom, and below 0 for a flex. A number past the shapes is a body."""
+    model = simulation.model
+    bodies: Array = shapes - len(simulation.tags)
+    is_geom = shapes < model.ngeom
+    bodies[is_geom] = model.geom_bodyid[shapes[is_geom]]
+    return bodies
+
+
 def motions_of_shapes(simulation: Simulation, shapes: Array) -> tuple[Array, Array]:
     """The velocity and the +x axis of each shape's body.
 
     A flex has the mean velocity of its bodies, and no axis.
     """
     model, data = simulation.model, simulation.data
-    is_geom = shapes < model.ngeom
-    bodies = model.geom_bodyid[shapes[is_geom]]
+    bodies = bodies_of_shapes(simulation, shapes)
+    is_rigid = bodies >= 0
+    bodies = bodies[is_rigid]
     velocities, axes = np.zeros((2, len(shapes), 3))
-    velocities[is_geom] = velocities_of(model, data, bodies, data.xpos[bodies])
-    axes[is_geom] = data.xmat[bodies, ::3]
+    velocities[is_rigid] = velocities_of(model, data, bodies, data.xpos[bodies])
+    axes[is_rigid] = data.xmat[bodies, ::3]
     for shape, bodies in enumerate(simulation.flexes.bodies, model.ngeom):
         if (is_it := shapes == shape).any():
             velocities[is_it] = velocities_of(model, data, bodies, data.xpos[bodies]).mean(axis=0)

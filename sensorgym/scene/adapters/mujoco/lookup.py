@@ -13,8 +13,9 @@ from weakref import WeakValueDictionary
 import mujoco
 
 from sensorgym.scene.adapters.env_reader import EnvReader, GoneError, UnreadableError
+from sensorgym.scene.adapters.mujoco.names import UnknownNameError
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.sources.paths import Source
+from sensorgym.sources.paths import PathError, Source
 from sensorgym.sources.reader import Reader, batched_value
 from sensorgym.sources.step_inputs import RESET
 from sensorgym.sources.vector_rows import as_rows
@@ -32,13 +33,20 @@ _SENSED = (
 
 
 class SimulationLookup:
-    """Reads a `MujocoScene`'s ``data`` and ``model`` for each row."""
+    """Reads a `MujocoScene`'s ``data`` and ``model`` for each row. A suite's worlds share one.
+
+    Attributes:
+        current: Each row's simulation, as it was last found.
+        watches_mocap: Whether a sensor reads a velocity, which a mocap body lacks.
+    """
 
     def __init__(
         self, env_reader: EnvReader, data: Source, model: Source | None, tags: Mapping[str, Any]
     ) -> None:
         self._env_reader, self._data_source = env_reader, data
-        self._data, self._tags = env_reader.bind(data), tags
+        self._data, self.tags = env_reader.bind(data), tags
+        self.current: dict[int, Simulation] = {}
+        self.watches_mocap = False
         self._model = None if model is None else Reader(model, env_reader.inputs, env_reader.owner)
         parent = data.rpartition(".")[0] if isinstance(data, str) else ""
         self._parent = (
@@ -54,13 +62,45 @@ class SimulationLookup:
         digests = self._digests | {
             row: _digest(model) for row, (model, data) in self._last.items() if model is data.model
         }
-        return vars(self) | {"_last": {}, "_digests": digests, "_simulations": None}
+        return vars(self) | {"_last": {}, "current": {}, "_digests": digests, "_simulations": None}
 
-    def has_data(self, row: int) -> bool:
+    def has_data(self) -> bool:
         """Whether the env has made its data yet."""
-        return self._data(row) is not None
+        try:
+            return str(self._data_source).startswith("env.") and self._data(0) is not None
+        except PathError:
+            return False
 
-    def model_and_data(self, row: int) -> tuple[Any, Any]:
+    def update(self) -> None:
+        """Bring the simulation of each live row up to date. Rows may share one."""
+        inputs = self._env_reader.inputs
+        self._env_reader.batches.clear()
+        begins = {self._find(row): inputs.mode.item(row) == RESET for row in inputs.live}
+        for simulation, resets in begins.items():
+            if resets:
+                simulation.begin()
+            simulation.update()
+            if self.watches_mocap:
+                simulation.watch_mocap()
+
+    def peek(self, row: int) -> Simulation:
+        """A row's simulation, outside an update."""
+        try:
+            return self._find(row)
+        finally:
+            self._env_reader.batches.clear()
+
+    def _find(self, row: int) -> Simulation:
+        model, data = self._model_and_data(row)
+        known = self.current.get(row)
+        if known is None or not known.follows(model, data):
+            try:
+                known = self.current[row] = self._simulation(model, data)
+            except UnknownNameError as error:  # An agent's body may go with its last step.
+                raise error if known is None else GoneError(str(error)) from None
+        return known
+
+    def _model_and_data(self, row: int) -> tuple[Any, Any]:
         """The row's ``MjModel`` and ``MjData``, as they are now."""
         given, (last_model, last_data) = self._data(row), self._last.get(row, (None, None))
         if (data := _unwrapped(given, mujoco.MjData)) is None:
@@ -85,13 +125,13 @@ class SimulationLookup:
         self._last[row] = (model, data)
         return model, data
 
-    def simulation(self, model: Any, data: Any) -> Simulation:
+    def _simulation(self, model: Any, data: Any) -> Simulation:
         """The simulation of a model and its data. Rows that have the same ones share it."""
         if self._simulations is None:
             self._simulations = WeakValueDictionary()
         key = (id(model), id(data))
         if (found := self._simulations.get(key)) is None:
-            found = self._simulations[key] = Simulation(model, data, self._tags)
+            found = self._simulations[key] = Simulation(model, data, self.tags)
         return found
 
     def _given_model(self, reader: Reader, row: int) -> Any:

@@ -1,87 +1,94 @@
 """Answers the sensors' queries from a MuJoCo model."""
 
-import contextlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.env_reader import EnvReader, GoneError
-from sensorgym.scene.adapters.mujoco.bodies import motions_of_shapes, velocities_of, write_states
+from sensorgym.scene.adapters.env_reader import GoneError
+from sensorgym.scene.adapters.mujoco.bodies import (
+    bodies_of_shapes,
+    motions_of_shapes,
+    velocities_of,
+    write_states,
+)
+from sensorgym.scene.adapters.mujoco.contacts import ContactsProbe
+from sensorgym.scene.adapters.mujoco.entities import Entities
+from sensorgym.scene.adapters.mujoco.joints import JointsProbe
 from sensorgym.scene.adapters.mujoco.lookup import SimulationLookup
-from sensorgym.scene.adapters.mujoco.names import UnknownNameError, find_observer, name_of
+from sensorgym.scene.adapters.mujoco.names import UnknownNameError, name_of
 from sensorgym.scene.adapters.mujoco.observer import Observer
+from sensorgym.scene.adapters.mujoco.probes import ModelProbe, PartsProbe, SensorsProbe
 from sensorgym.scene.adapters.mujoco.ray_grid import RayGrid
 from sensorgym.scene.adapters.mujoco.rays import cast
 from sensorgym.scene.adapters.mujoco.shading import paint
+from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.adapters.mujoco.top_down import mujoco_top_view
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
 from sensorgym.scene.hits import NO_SHAPE, QueryResults, check_pictures
 from sensorgym.scene.patterns import RayPattern, Rotate
-from sensorgym.scene.tags import IGNORED, TagFilter
+from sensorgym.scene.probes import FORCE, Names, Probe, labels_without_model
+from sensorgym.scene.tags import IGNORED, MISSED, TagFilter
 from sensorgym.scene.top_view import TopView
-from sensorgym.scene.world3d import Pinhole, Scan, World3D
+from sensorgym.scene.world3d import Cone, Pinhole, Scan, World3D
 from sensorgym.sources.paths import PathError, Source
-from sensorgym.sources.step_inputs import RESET, StepInputs
-
-_MEMBERS = {"body": "other bodies", "joint": "hinge or slide joints"}
+from sensorgym.sources.step_inputs import StepInputs
 
 
 class MujocoWorld(World3D):
-    """A bound `MujocoScene`."""
+    """A bound `MujocoScene`, as seen from one body, site or camera.
+
+    Args:
+        observer: What messages call the setting that names it, and that name or its function.
+        lookup: It finds the simulations, which all the worlds of a suite share.
+        leads: Whether this is the first of those worlds, which brings them up to date.
+    """
 
     def __init__(
         self,
         inputs: StepInputs,
         owner: str,
-        observer: Source,
-        tags: Mapping[str, Any],
-        data: Source,
-        model: Source | None,
+        observer: tuple[str, Source],
+        lookup: SimulationLookup,
         groups: Sequence[int] | None,
+        leads: bool,
     ) -> None:
         super().__init__(inputs)
-        self._observer, self._tags, self._groups = observer, tags, groups
-        self._env_reader = EnvReader(inputs, owner)
-        self._lookup = SimulationLookup(self._env_reader, data, model, tags)
+        self._owner, self.lookup, self._groups, self._leads = owner, lookup, groups, leads
+        self._what, self._observer = f"{owner}: {observer[0]}", observer[1]
         self._known: dict[int, Observer] = {}
         self._top_views: dict[int, TopView] = {}
         self._ray_grids: dict[Pinhole | Scan, RayGrid] = {}
-        self._labelled: dict[tuple[int, str], list[str]] = {}  # by row and kind of member
+        self._entities: dict[tuple[int, TagFilter], Entities] = {}  # by row and filter
+        self._probes: list[ModelProbe] = []
         self._reads_motion: str | None = None  # a sensor that needs the observer's velocity
         self._reads_hit_motion: str | None = None  # one that needs that of what it hits
         self._reads_gravity: str | None = None
-        if isinstance(observer, str) and "{agent}" in observer and not inputs.roster.has_names:
-            raise ValueError(f"{owner} cannot find {observer!r}: only a PettingZoo env has agents")
-        if isinstance(observer, str) and str(data).startswith("env."):
-            with contextlib.suppress(PathError):  # The env may make its model in reset.
-                if self._lookup.has_data(0):
-                    self._find(0)
+        if isinstance(name := self._observer, str):
+            if "{agent}" in name and not inputs.roster.has_names:
+                raise ValueError(f"{owner} cannot find {name!r}: only a PettingZoo env has agents")
+            if lookup.has_data():  # The env may make its model in reset.
+                self._find(0, lookup.peek(0))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_known": {}, "_sheets": {}}
+        return vars(self) | {"_known": {}, "_entities": {}}
 
     def read_env(self) -> None:
-        self._env_reader.batches.clear()
+        if self._leads:
+            self.lookup.update()
         self._top_views.clear()
-        begins = {}
         for row in self.inputs.live:
-            begins[self._find(row).simulation] = self.inputs.mode[row] == RESET
-        for simulation, resets in begins.items():
-            if resets:
-                simulation.begin()
-                self._check_gravity(simulation.model)
-            simulation.update()
-            if self._reads_motion or self._reads_hit_motion:
-                simulation.watch_mocap()
-        for row in self.inputs.live if self._reads_motion else ():
-            self._check_mocap(str(self._reads_motion), row, self._known[row].body)
+            observer = self._find(row, self.lookup.current[row])
+            if self.inputs.any_began:
+                self._check_gravity(observer.model)
+            if self._reads_motion:
+                self._check_mocap(self._reads_motion, row, observer.body)
 
     def tags(self) -> Collection[str | None]:
-        return self._tags.keys()
+        return self.lookup.tags.keys()
 
     def check_rays(self, owner: str, pattern: RayPattern) -> None:
         if pattern.radius:
@@ -93,7 +100,7 @@ class MujocoWorld(World3D):
         for name in names:
             checks.choice(owner, "each feature in a MujocoScene", name, DIRECTED)
         if set(names) - {HEADING}:
-            self._reads_hit_motion = owner
+            self._reads_hit_motion, self.lookup.watches_mocap = owner, True
         if RELATIVE_VELOCITY in names:
             self._expect_motion(owner)
 
@@ -138,30 +145,56 @@ class MujocoWorld(World3D):
             )
             hits.slot[i] = slots[hits.shape[i]]
 
+    def find_in_cone(
+        self,
+        cone: Cone,
+        tags: TagFilter,
+        hits: QueryResults,
+        points: Array,
+        no_room: Array | None = None,
+    ) -> None:
+        for i, row in enumerate(self.inputs.live):
+            things, room = self._entities.get((row, tags)), points.shape[1]
+            if things is None or things.observer is not self._known[row]:
+                things = self._entities[row, tags] = Entities(self._known[row], tags)
+            if (seen := things.in_sight(cone)) is None:
+                raise self._not_finite(row, "the pose of the observer or of a geom")
+            found, centers = seen
+            distances = np.linalg.norm(centers, axis=1)
+            if no_room is None:
+                found = found[np.argsort(distances[found], kind="stable")[:room]]
+                places = np.arange(len(found))
+            else:
+                no_room[i], found = (found >= room).any(), found[found < room]
+                places = found
+            hits.distance[i], hits.shape[i], hits.slot[i], points[i] = 1, NO_SHAPE, MISSED, 0
+            hits.distance[i, places], points[i, places] = distances[found], centers[found]
+            hits.shape[i, places], hits.slot[i, places] = things.numbers[found], things.slots[found]
+
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
-        cos, sin = columns.mount.turn
         for i, row in enumerate(self.inputs.live):
             observer = self._known[row]
             model, data = observer.model, observer.data
-            axes = observer.frame(columns.rotate)[:, :2] @ np.array([[cos, -sin], [sin, cos]])
+            axes = observer.turned_frame(columns.rotate, columns.mount.turn)
             places = np.flatnonzero(shapes[i] != NO_SHAPE)
             hit = shapes[i, places]
             velocities, headings = motions_of_shapes(observer.simulation, hit)
             if self._reads_hit_motion and model.nmocap and columns.starts.keys() - {HEADING}:
-                bodies = model.geom_bodyid[hit[hit < model.ngeom]]
-                self._check_mocap(self._reads_hit_motion, row, bodies)
+                bodies = bodies_of_shapes(observer.simulation, hit)
+                self._check_mocap(self._reads_hit_motion, row, bodies[bodies >= 0])
             for name, start in columns.starts.items():
                 vectors = headings if name == HEADING else velocities
                 if name == RELATIVE_VELOCITY:
                     body = np.array([observer.body])
                     vectors = vectors - velocities_of(model, data, body, observer.position[None])
-                vectors = vectors @ axes
+                width = 2 + (columns.has_up and name != HEADING)
+                vectors = vectors @ axes[:, :width]
                 if not np.isfinite(vectors).all():
                     raise self._not_finite(row, f"the feature {name!r}")
                 if name == HEADING:
                     lengths = np.hypot(*vectors.T)[:, None]
                     vectors /= np.where(lengths > 1e-9, lengths, np.inf)  # Upright, it has none.
-                out[i].reshape(-1, columns.stride)[places, start : start + 2] = vectors
+                out[i].reshape(-1, columns.stride)[places, start : start + width] = vectors
 
     def look(self, eye: Pinhole, tags: TagFilter, hits: QueryResults, colors: Array) -> None:
         check_pictures(len(self.inputs.live), eye.height, eye.width, hits, colors)
@@ -198,21 +231,23 @@ class MujocoWorld(World3D):
             write_states(self._known[row], rotate, states[i])
 
     def expect_parts(self, owner: str) -> list[str]:
-        return self._label(owner, "body")
+        return list(self._added(PartsProbe(owner, self.inputs)).labels)
 
-    def expect_joints(self, owner: str) -> list[str]:
-        return self._label(owner, "joint")
+    def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
+        return self._added(JointsProbe(owner, self.inputs, names), labels_without_model(names))
 
-    def joint_states(self, states: Array) -> None:
-        for i, row in enumerate(self.inputs.live):
-            observer = self._known[row]
-            model, data, joints = observer.model, observer.data, observer.joints
-            states[i, 0] = data.qpos[model.jnt_qposadr[joints]]
-            states[i, 1] = data.qvel[model.jnt_dofadr[joints]]
+    def contacts(
+        self, owner: str, parts: Names, fields: Collection[str], tags: Collection[str] | None
+    ) -> Probe:
+        probe = ContactsProbe(owner, self.inputs, parts, tags, FORCE in fields)
+        return self._added(probe, labels_without_model(parts))
+
+    def own_sensors(self, owner: str, names: Sequence[str]) -> Probe:
+        return self._added(SensorsProbe(owner, self.inputs, names))
 
     def top_view(self, row: int) -> TopView:
         if row not in self._top_views:
-            observer = self._known.get(row) or self._find(row)
+            observer = self._known.get(row) or self._find(row, self.lookup.peek(row))
             observer.simulation.appearance.refresh()
             self._top_views[row] = mujoco_top_view(observer)
         return self._top_views[row]
@@ -232,7 +267,7 @@ class MujocoWorld(World3D):
             )
 
     def _expect_motion(self, owner: str) -> None:
-        self._reads_motion = owner
+        self._reads_motion, self.lookup.watches_mocap = owner, True
         for observer in self._known.values():
             self._check_motion(observer)
 
@@ -254,7 +289,7 @@ class MujocoWorld(World3D):
             )
 
     def _where(self, row: int) -> str:
-        return f"{self._env_reader.owner}{self.inputs.where(row)}"
+        return f"{self._owner}{self.inputs.where(row)}"
 
     def _not_finite(self, row: int, what: str) -> ValueError:
         return ValueError(
@@ -262,46 +297,38 @@ class MujocoWorld(World3D):
             "infinity in what the env writes to qpos, qvel, mocap_pos or the model."
         )
 
-    def _label(self, owner: str, kind: str) -> list[str]:
-        """The names of the first row's parts or joints. From now on each row must keep its own."""
+    def _added(self, probe: ModelProbe, labels: list[str] | None = None) -> Probe:
+        """Let a probe serve every row. ``labels`` will do while the env has no model."""
         for row in range(self.inputs.rows):
             try:
-                names = self._find(row).names(kind)
+                observer = self._find(row, self.lookup.peek(row))
             except (AttributeError, TypeError, PathError) as error:
-                raise ValueError(
-                    f"{owner} takes its labels from the model, so the env must have its MjData "
-                    f"when it is wrapped; reset it first if it makes one there. ({error})"
-                ) from error
-            self._labelled[row, kind] = names
-            first = self._labelled[0, kind]
-            if not names or len(names) != len(first):
-                raise ValueError(
-                    f"{owner}{self.inputs.where(row)}: the observer's tree must have "
-                    f"{len(first) or 'one or more'} {_MEMBERS[kind]}, found {checks.show(names)}"
-                )
-        self._env_reader.batches.clear()
-        return first
+                if not labels:
+                    raise ValueError(
+                        f"{probe.owner} takes its labels from the model, so the env must have its "
+                        "MjData when it is wrapped; reset it first if it makes one there. "
+                        f"({error})"
+                    ) from error
+                probe.labels = probe.labels or labels
+            else:
+                probe.attach(observer, row)
+        self._probes.append(probe)
+        return probe
 
-    def _find(self, row: int) -> Observer:
-        name, observer = self._observer, self._known.get(row)
+    def _find(self, row: int, simulation: Simulation) -> Observer:
+        name, known = self._observer, self._known.get(row)
         if callable(name):
             name = str(name(self.inputs.step(row)))
         elif "{agent}" in name:
             name = name.replace("{agent}", str(self.inputs.roster.agents[row]))
-        model, data = self._lookup.model_and_data(row)
-        if not (observer and observer.name == name and observer.simulation.follows(model, data)):
-            try:
-                find_observer(model, name)
-            except UnknownNameError as error:  # An agent's body may go with its last step.
-                raise error if observer is None else GoneError(str(error)) from None
-            observer = Observer(self._lookup.simulation(model, data), name, self._groups)
-            self._check_motion(observer)
-            for kind, members in _MEMBERS.items():
-                if (names := self._labelled.get((row, kind))) and names != observer.names(kind):
-                    raise ValueError(
-                        f"{self._where(row)}: the observer's tree must "
-                        f"keep the {members} that label its readings, {checks.show(names)}, "
-                        f"found {checks.show(observer.names(kind))}"
-                    )
-            self._known[row] = observer
+        if known and known.name == name and known.simulation is simulation:
+            return known
+        try:
+            observer = Observer(simulation, self._what, name, self._groups)
+            for probe in self._probes:
+                probe.attach(observer, row)
+        except UnknownNameError as error:  # An agent's body may go with its last step.
+            raise error if known is None else GoneError(str(error)) from None
+        self._check_motion(observer)
+        self._known[row] = observer
         return observer

@@ -10,7 +10,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.mujoco.containment import geoms_around
-from sensorgym.scene.adapters.mujoco.names import find_observer, name_of
+from sensorgym.scene.adapters.mujoco.names import find_observer
 from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, PLANE
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.patterns import YAW, Rotate
@@ -18,7 +18,6 @@ from sensorgym.scene.tags import IGNORED, MISSED, TagFilter
 
 Axes = tuple[float, ...]  # the x, y and z of ahead, then of left, then of up
 _WORLD = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
-_SCALAR_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 class Visibility(NamedTuple):
@@ -60,12 +59,17 @@ class Observer:
         kind: ``"body"``, ``"site"`` or ``"camera"``.
         body: The body that it is, or is fixed to.
         position: Where it is in the world.
+        in_tree: For each body, whether it is in its tree, which starts at a child of the world.
+        own_bodies: For each body, whether it belongs to its own body, which it does not see.
+        own_shapes: The same for each geom and flex.
     """
 
-    def __init__(self, simulation: Simulation, name: str, groups: Sequence[int] | None) -> None:
+    def __init__(
+        self, simulation: Simulation, what: str, name: str, groups: Sequence[int] | None
+    ) -> None:
         self.simulation, self.name, self._groups = simulation, name, groups
         self.model, self.data = model, data = simulation.model, simulation.data
-        self.kind, self._number = find_observer(model, name)
+        self.kind, self._number = find_observer(model, what, name)
         positions, matrices, bodies = {
             "body": (data.xpos, data.xmat, range(model.nbody)),
             "site": (data.site_xpos, data.site_xmat, model.site_bodyid),
@@ -73,11 +77,11 @@ class Observer:
         }[self.kind]
         self.body = int(bodies[self._number])
         self.position, self._matrix = positions[self._number], matrices[self._number]
-        self._in_tree = model.body_rootid == model.body_rootid[self.body]
-        self._in_tree[0] &= self.kind == "body"
-        own = _own_bodies(model, self.body, self.kind != "body")
+        self.in_tree = model.body_rootid == model.body_rootid[self.body]
+        self.in_tree[0] &= self.kind == "body"
+        self.own_bodies = own = _own_bodies(model, self.body, self.kind != "body")
         flexes = [own[bodies].any() for bodies in simulation.flexes.bodies]
-        self._own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
+        self.own_shapes = np.append(own[model.geom_bodyid], np.array(flexes, bool))
         self._own_geoms = np.flatnonzero(own[model.geom_bodyid])
         self._tagged = np.array([tag is not None for tag in simulation.tags], bool)
         self._sights: dict[tuple[TagFilter, bool], Visibility] = {}
@@ -94,7 +98,7 @@ class Observer:
         if self._version != appearance.version:
             self._sights, self._version = {}, appearance.version
         if (sight := self._sights.get((tags, in_color))) is None:
-            seen = self.shown(in_color) & (tags.see_self | ~self._own_shapes)
+            seen = self.shown(in_color) & (tags.see_self | ~self.own_shapes)
             slots = np.append(np.where(seen, tags.slots(self.simulation.tags), IGNORED), MISSED)
             sight = self._sights[tags, in_color] = Visibility(slots, appearance.collides)
         return sight
@@ -135,6 +139,12 @@ class Observer:
             return matrix
         return np.array(self.axes(rotate)).reshape(3, 3).T
 
+    def turned_frame(self, rotate: Rotate, turn: tuple[float, float]) -> Array:
+        """`frame`, turned left by the angle that has this cos and sin."""
+        cos, sin = turn
+        turned: Array = self.frame(rotate) @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        return turned
+
     def is_placed(self) -> bool:
         """Whether its pose is finite."""
         return math.isfinite(sum(self.position.tolist()) + sum(self._matrix.tolist()))
@@ -156,17 +166,5 @@ class Observer:
     @functools.cached_property
     def parts(self) -> Array:
         """The bodies of its tree, apart from itself."""
-        bodies = np.flatnonzero(self._in_tree)
+        bodies = np.flatnonzero(self.in_tree)
         return bodies[bodies != self.body] if self.kind == "body" else bodies
-
-    @functools.cached_property
-    def joints(self) -> Array:
-        """The hinge and slide joints of its tree."""
-        model = self.model
-        is_scalar = np.isin(model.jnt_type, _SCALAR_JOINTS)
-        return np.flatnonzero(is_scalar & self._in_tree[model.jnt_bodyid])
-
-    def names(self, kind: str) -> list[str]:
-        """The names of its parts (``"body"``) or joints. Unnamed ones are like ``joint#2``."""
-        numbers = (self.parts if kind == "body" else self.joints).tolist()
-        return [name_of(self.model, kind, n) or f"{kind}#{i}" for i, n in enumerate(numbers)]

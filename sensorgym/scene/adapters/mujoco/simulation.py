@@ -9,7 +9,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 from sensorgym.scene.adapters.mujoco.appearance import Appearance
 from sensorgym.scene.adapters.mujoco.flexes import Flexes
-from sensorgym.scene.adapters.mujoco.names import shape_tags
+from sensorgym.scene.adapters.mujoco.names import named_by_tags, shape_tags
 from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, MESH
 
 _SLEEP = int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))  # Older versions have no sleep.
@@ -28,6 +28,7 @@ class Simulation:
     Attributes:
         source: The env's ``MjData``, which is only read.
         data: The private one.
+        named: The tag of each body, geom and flex that the adapter names, by its kind and id.
         tags: The tag of each shape.
         sdfs: The geoms that are signed distance fields.
         geom_arrays: The geoms' arrays, for kernels. Getting each one from MuJoCo is slow.
@@ -39,7 +40,8 @@ class Simulation:
         self.model, self.source, self.data = model, source, mujoco.MjData(model)
         data, self._options = self.data, model.opt
         self.flexes = Flexes(model, data)
-        self.tags = shape_tags(model, tags, self.flexes.bodies)
+        self.named = named_by_tags(model, tags)
+        self.tags = shape_tags(model, self.named, self.flexes.bodies)
         self.appearance = Appearance(model)
         self.has_fields = bool((model.geom_type == HEIGHT_FIELD).any())
         self.has_meshes = bool((model.geom_type >= MESH).any())
@@ -76,7 +78,7 @@ class Simulation:
     def update(self) -> None:
         """Compute the poses and velocities that follow from the env's state."""
         model, data = self.model, self.data
-        if self._options.enableflags & _SLEEP:  # Then MuJoCo keeps the poses of what is at rest.
+        if self.may_sleep():  # Then MuJoCo keeps the poses of what is at rest.
             mujoco.mj_copyData(data, model, self.source)
         for own, theirs in self._state:
             own[:] = theirs
@@ -86,6 +88,10 @@ class Simulation:
         mujoco.mj_comVel(model, data)
         if self.flexes.bodies:
             mujoco.mj_flex(model, data)
+
+    def may_sleep(self) -> bool:
+        """Whether MuJoCo stops simulating what is at rest."""
+        return bool(self._options.enableflags & _SLEEP)
 
     def watch_mocap(self) -> None:
         """Count the consecutive steps in which each mocap body has moved."""

@@ -46,4 +46,4 @@ def mujoco_top_view(observer: Observer) -> TopView:
     (x, y, _), (cos, sin) = observer.position, observer.axes(YAW)[:2]
     marker = store.add(CIRCLE, None, None)
     store.place(marker, x, y, math.atan2(sin, cos), False)
-    return TopView(store, 0, [marker])
+    return TopView(store, 0, [marker], observer.frame(True).T[:, :2].copy())

@@ -34,15 +34,11 @@ class PhysicsScene(SceneAdapter, abstract=True):
         self._check(checks.choice, "zero", options=tuple(NOSES))
 
     def _make_world(
-        self,
-        inputs: StepInputs,
-        engine: type[EngineReader],
-        world: Source,
-        observer: Source,
-        tags: Mapping[str, Any],
+        self, inputs: StepInputs, owner: str, engine: type[EngineReader], *sources: Any
     ) -> World:
-        sources = Sources(world, observer, tags, self.exclude)
-        return PhysicsWorld(inputs, self._owner, engine, sources, self.y_down, self.zero)
+        """``sources`` are those of the world and the observer, and the tags."""
+        every = Sources(*sources, self.exclude)  # type: ignore[call-arg]
+        return PhysicsWorld(inputs, owner, engine, every, self.y_down, self.zero)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,11 +68,13 @@ class PymunkScene(PhysicsScene):
         super().__post_init__()
         self._check(check_source, "space")
 
-    def _bind(self, inputs: StepInputs) -> World:
+    def _bind(self, inputs: StepInputs, owner: str, on: Any = None, first: Any = None) -> World:
         require("pymunk", "pymunk")
         from sensorgym.scene.adapters.physics.pymunk import PymunkReader
 
-        return self._make_world(inputs, PymunkReader, self.space, self.observer, self.tags)
+        return self._make_world(
+            inputs, owner, PymunkReader, self.space, on or self.observer, self.tags
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,8 +95,10 @@ class Box2DScene(PhysicsScene):
         super().__post_init__()
         self._check(check_source, "world")
 
-    def _bind(self, inputs: StepInputs) -> World:
+    def _bind(self, inputs: StepInputs, owner: str, on: Any = None, first: Any = None) -> World:
         require("Box2D", "box2d")
         from sensorgym.scene.adapters.physics.box2d import best_reader_class
 
-        return self._make_world(inputs, best_reader_class(), self.world, self.observer, self.tags)
+        return self._make_world(
+            inputs, owner, best_reader_class(), self.world, on or self.observer, self.tags
+        )

@@ -21,7 +21,7 @@ import Box2D
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch
 
 _ORIGIN = Box2D.b2Vec2(0, 0)
 _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
@@ -29,6 +29,7 @@ _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
 _FIXTURE = 5 * _POINTER + 19
 _SHAPE = _POINTER + 8  # what all shapes begin with: class, type and radius
 _TRANSFORM = 16  # x, y, sine and cosine
+_MOST_TO_STEP_RATE = 224  # A world of Box2D 2.3 ends there, and has its step rate at 184.
 _CORNERS = _POINT * Box2D.b2_maxPolygonVertices
 _SIZES = {
     Box2D.b2CircleShape: _SHAPE + _POINT,
@@ -51,10 +52,36 @@ def _chain_memory(shape: Any) -> memoryview:
     return _memory(shape._b2ChainShape__get_vertex(0), _POINT * shape.vertexCount)
 
 
+def _impulse_on_second(contact: Any) -> tuple[float, float]:
+    """The impulse on a contact's second fixture. A trigger's contact has no points."""
+    if not (points := contact.manifold.points):
+        return 0, 0
+    x, y = contact.worldManifold.normal
+    along, across = sum(it.normalImpulse for it in points), sum(it.tangentImpulse for it in points)
+    return along * x + across * y, along * y - across * x
+
+
+@functools.cache
+def _step_rate_offset() -> int:
+    """How far after its contact manager a world keeps 1 over its last time step.
+
+    Box2D gives impulses, and has no call that tells which time step they are from.
+    """
+    world = Box2D.b2World()
+    world.Step(1 / 1024, 1, 1)
+    for offset in range(0, _MOST_TO_STEP_RATE, 4):
+        if _memory(world.contactManager, offset + 4)[offset:] == struct.pack("f", 1024):
+            return offset
+    raise ValueError(
+        "this build of Box2D does not show its time step, so 'force' and 'effort' cannot be read"
+    )
+
+
 class Box2DReader(EngineReader):
     """Reads the fixtures through the bindings. It cannot detect changes, so it lasts one step."""
 
     types = (Box2D.b2World, Box2D.b2Body, Box2D.b2Fixture)
+    joint_types = (Box2D.b2RevoluteJoint, Box2D.b2PrismaticJoint, Box2D.b2WheelJoint)
 
     def __init__(self, world: Any) -> None:
         super().__init__(world)
@@ -91,6 +118,33 @@ class Box2DReader(EngineReader):
         for edge in body.joints:
             if (other := edge.other).type == Box2D.b2_dynamicBody:
                 yield other
+
+    def contacts(self, body: Any, with_impulse: bool, with_triggers: bool) -> Iterator[Touch]:
+        for edge in body.contacts:
+            if (contact := edge.contact).touching and contact.enabled:
+                first, second = contact.fixtureA, contact.fixtureB
+                x, y = _impulse_on_second(contact) if with_impulse else (0, 0)
+                if second.body == body:
+                    yield self.key(second), self.key(first), x, y
+                else:
+                    yield self.key(first), self.key(second), -x, -y
+
+    def steps_per_second(self) -> float:
+        offset = _step_rate_offset()
+        return float(
+            struct.unpack_from("f", _memory(self.world.contactManager, offset + 4), offset)[0]
+        )
+
+    def joints(self) -> dict[Hashable, Any]:
+        return {self.key(it): it for it in self.world.joints if isinstance(it, self.joint_types)}
+
+    def joint_state(self, joint: Any, steps_per_second: float) -> tuple[float, float, float]:
+        if isinstance(joint, Box2D.b2PrismaticJoint):
+            return joint.translation, joint.speed, joint.GetMotorForce(steps_per_second)
+        is_wheel = isinstance(joint, Box2D.b2WheelJoint)
+        angle = joint.bodyB.angle - joint.bodyA.angle if is_wheel else joint.angle
+        speed = joint.bodyB.angularVelocity - joint.bodyA.angularVelocity
+        return angle, speed, joint.GetMotorTorque(steps_per_second)
 
     def _add_body(self, body: Any, fixtures: list[Any]) -> None:
         for fixture in fixtures if body.active else ():

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.mirror import Collider
 from sensorgym.scene._geometry.storage.tables import CIRCLE, POLYGON, SEGMENT
+from sensorgym.scene.adapters.env_reader import UnreadableError
+from sensorgym.scene.adapters.pygame.plain import is_collection, members
 from sensorgym.scene.polygons import centroid
+
+Touch: TypeAlias = tuple[Hashable, Hashable, float, float]
+"""The keys of a body's shape and of one that it touches, and the x and y of the impulse on it."""
 
 
 class EngineReader(ABC):
@@ -24,10 +29,12 @@ class EngineReader(ABC):
     """
 
     types: ClassVar[tuple[type, type, type]]  # of a world, a body and a shape
+    joint_types: ClassVar[tuple[type, ...]] = ()  # of the joints that can be read
     key: Callable[[Any], Hashable]  # gives a unique id for a body or a shape
 
     def __init__(self, world: Any) -> None:
         self.world = world
+        self._bodies: list[Any] = []
         self.bodies: dict[Hashable, int] = {}
         self.keys: list[tuple[Hashable, Hashable]] = []
         self.triggers: set[Hashable] = set()
@@ -39,6 +46,30 @@ class EngineReader(ABC):
     def are_bodies_or_shapes(self, things: Iterable[Any]) -> bool:
         """Whether each of these things is a body or a shape."""
         return all(issubclass(kind, self.types[1:]) for kind in set(map(type, things)))
+
+    def keys_in(self, value: Any) -> list[Hashable]:
+        """The key of each body and shape in a value."""
+        kinds = self.types[1:]
+        if isinstance(value, kinds):
+            return [self.key(value)]
+        if isinstance(shape := getattr(value, "shape", None), kinds):
+            return [self.key(shape)]  # Not its body's: that may hold other shapes too.
+        if (body := getattr(value, "body", value)) is not value:
+            return self.keys_in(body)
+        if is_collection(value):
+            if self.are_bodies_or_shapes(items := members(value)):
+                return list(map(self.key, items))
+            return [key for item in items for key in self.keys_in(item)]
+        if value is None:
+            return []
+        names = ", a ".join(kind.__name__ for kind in kinds)
+        raise UnreadableError(
+            value, f"a {names}, anything with a 'body', or a list or dict of those"
+        )
+
+    def body(self, key: Hashable) -> Any:
+        """The body that has a key."""
+        return self._bodies[self.bodies[key]]
 
     @abstractmethod
     def is_current(self) -> bool:
@@ -66,6 +97,22 @@ class EngineReader(ABC):
     @abstractmethod
     def jointed(self, body: Any) -> Iterator[Any]:
         """The dynamic bodies that a joint ties to this one."""
+
+    @abstractmethod
+    def contacts(self, body: Any, with_impulse: bool, with_triggers: bool) -> Iterator[Touch]:
+        """What a body touched in the last physics step. What is not asked for may be left out."""
+
+    @abstractmethod
+    def steps_per_second(self) -> float:
+        """1 over the length of the last physics step, which turns its impulses into forces."""
+
+    def joints(self) -> dict[Hashable, Any]:
+        """The joints that can be read, by key, oldest first."""
+        raise NotImplementedError
+
+    def joint_state(self, joint: Any, steps_per_second: float) -> tuple[float, float, float]:
+        """A joint's position, its velocity, and the force or torque of its motor."""
+        raise NotImplementedError
 
     def add_circle(self, keys: tuple[Hashable, Hashable], center: Any, radius: float) -> None:
         """Add a disc."""

@@ -1,7 +1,7 @@
 """Copies the world of a physics engine into a `Mirror` for each row."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from operator import is_
@@ -17,9 +17,10 @@ from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld
 from sensorgym.scene.adapters.physics.body_frames import NOSES, find_velocities, rotate_to_nose
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader
-from sensorgym.scene.adapters.pygame.plain import is_collection, members
+from sensorgym.scene.adapters.physics.probes import ContactsProbe, EngineProbe, JointsProbe
 from sensorgym.scene.bodies import GRAVITY
-from sensorgym.sources.paths import Source
+from sensorgym.scene.probes import Names, Probe
+from sensorgym.sources.paths import PathError, Source
 from sensorgym.sources.step_inputs import RESET, StepInputs
 
 # A world at this step: its reader, its bodies' poses, and their motions if a sensor needs them.
@@ -33,6 +34,7 @@ class _Layout:
     Attributes:
         key_lists: The keys of the observer's bodies, then the keys that each tagged source gave.
         kept: For each collider of the mirror, its index in the reader.
+        tags: The number of each shape's tag, by its key: 0 for none, and -1 if it is excluded.
         order: The shapes in the order that the user listed them, once a sensor has asked for that.
     """
 
@@ -41,6 +43,7 @@ class _Layout:
     colliders: Array
     body_ids: Array
     kept: list[int]
+    tags: dict[Hashable, int]
     order: Array | None = None
 
 
@@ -81,6 +84,7 @@ class PhysicsWorld(MirroredWorld):
             for tag, given in numbered
             for source in listed(given)
         ]
+        self._probes: list[EngineProbe] = []
 
     def copy(self, row: int) -> None:
         layout: _Layout | None = self.known[row]
@@ -118,6 +122,34 @@ class PhysicsWorld(MirroredWorld):
                 mirror.set_features(0, slice(len(found)), VELOCITY, found)
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
+        for probe in self._probes:
+            probe.find(row, reader, key_lists[0], layout.tags)
+
+    def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
+        if not self._engine.joint_types:
+            return super().joints(owner, names, fields)
+        probe = JointsProbe(owner, self.env_reader, names, fields)
+        if names is None:
+            try:
+                reader = self._engine(self._world[1](0))
+                probe.label(reader, self._own_bodies(reader, self._observer[1](0)))
+            except (AttributeError, PathError, UnreadableError) as error:
+                raise ValueError(
+                    f"{owner} takes its labels from the observer's joints, which the env does not "
+                    "have yet. Give their paths, as in names=['env.joints.0', 'env.joints.1'], or "
+                    "reset the env before it is wrapped."
+                ) from error
+        self._probes.append(probe)
+        return probe
+
+    def contacts(
+        self, owner: str, parts: Names, fields: Collection[str], tags: Collection[str] | None
+    ) -> Probe:
+        known = self.mirrors[0].tags
+        numbers = None if tags is None else {known[tag] for tag in tags if tag in known}
+        probe = ContactsProbe(owner, self.env_reader, parts, fields, numbers, self._center_of)
+        self._probes.append(probe)
+        return probe
 
     def lacking(self) -> Mapping[str, str]:
         return {GRAVITY: super().lacking()[GRAVITY]}
@@ -131,6 +163,13 @@ class PhysicsWorld(MirroredWorld):
             ranks = [places.get(shape, places.get(body, 0)) for shape, body in keys]
             layout.order = 1 + np.argsort(ranks, kind="stable")
         return layout.order
+
+    def _center_of(self, row: int, shapes: Collection[Hashable]) -> tuple[float, float]:
+        """The middle of some shapes as they were last copied, or NaN if none of them is seen."""
+        layout: _Layout = self.known[row]
+        own = [1 + i for i, it in enumerate(layout.kept) if layout.reader.keys[it][0] in shapes]
+        x, y = self.mirrors[row].t.pose[0, :2, own].mean(axis=0) if own else (math.nan, math.nan)
+        return x, y
 
     def _read_world(self, world: Any, row: int) -> _State:
         found: _State | None = self.shared.get(id(world))
@@ -181,47 +220,24 @@ class PhysicsWorld(MirroredWorld):
     def _cached_keys(self, reader: EngineReader, value: Any, index: int) -> list[Hashable]:
         """The keys in a value. Those of a list of bodies and shapes are cached."""
         if type(value) not in (list, tuple, dict):
-            return self._keys(reader, value, [])
+            return reader.keys_in(value)
         items = list(value.values()) if type(value) is dict else value
         old_items, keys = reader.key_cache.get(index) or ((), [])
         if len(items) != len(old_items) or not all(map(is_, items, old_items)):
             if not reader.are_bodies_or_shapes(items):
-                return self._keys(reader, items, [])
+                return reader.keys_in(items)
             _, keys = reader.key_cache[index] = tuple(items), list(map(reader.key, items))
-        return keys
-
-    def _keys(self, reader: EngineReader, value: Any, keys: list[Hashable]) -> list[Hashable]:
-        """Append the key of each body and shape in a value."""
-        kinds, key = reader.types[1:], reader.key
-        if isinstance(value, kinds):
-            keys.append(key(value))
-        elif isinstance(shape := getattr(value, "shape", None), kinds):
-            keys.append(key(shape))  # Not its body's: that may hold other shapes too.
-        elif (body := getattr(value, "body", value)) is not value:
-            self._keys(reader, body, keys)
-        elif is_collection(value):
-            items = members(value)
-            if reader.are_bodies_or_shapes(items):
-                keys += map(key, items)
-            else:
-                for item in items:
-                    self._keys(reader, item, keys)
-        elif value is not None:
-            names = ", a ".join(kind.__name__ for kind in kinds)
-            raise UnreadableError(
-                value, f"a {names}, anything with a 'body', or a list or dict of those"
-            )
         return keys
 
     def _lay_out(self, row: int, reader: EngineReader, key_lists: list[list[Hashable]]) -> _Layout:
         own, tag_of = set(key_lists[0]), dict[Hashable, int]()
         for (_, _, tag), keys in zip(self._things[::-1], key_lists[:0:-1], strict=True):
             tag_of |= dict.fromkeys(keys, tag)
-        kept, tags, body_ids, owned = [], [], [], []
+        kept, tags, body_ids, owned, of_shape = [], [], [], [], {}
         for i, (shape, body) in enumerate(reader.keys):
             of_body = tag_of.get(body, 0)
-            tag = tag_of.get(shape, of_body)
-            if min(tag, of_body) >= 0 and (tag or shape not in reader.triggers):
+            tag = of_shape[shape] = tag_of.get(shape, of_body) if of_body >= 0 else -1
+            if tag >= 0 and (tag or shape not in reader.triggers):
                 kept.append(i)
                 tags.append(tag)
                 body_ids.append(reader.bodies[body])
@@ -233,4 +249,4 @@ class PhysicsWorld(MirroredWorld):
         mirror.lay_out(np.array(tags, np.int64), vertices=vertices)
         mirror.set_vertex_ranges(np.reshape(reader.vertex_ranges, (-1, 2))[kept])
         mirror.set_own(1 + np.flatnonzero(owned))
-        return _Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept)
+        return _Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept, of_shape)

@@ -1,6 +1,7 @@
 """Reads a pymunk space. Poses come from the bodies, not from pymunk's index, which can be stale."""
 
 import functools
+import math
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ from pymunk import batch
 
 from sensorgym._base.arrays import Array
 from sensorgym._jit import kernel
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch
 from sensorgym.scene.adapters.physics.pymunk_watch import watch_class
 
 _ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
@@ -53,6 +54,21 @@ def _unpack(numbers: Array, order: Array, columns: Array, out: Array) -> None:
             out[body, columns[j]] = numbers[3 * i + j]
 
 
+def _copy_of(shape: Any) -> pymunk.Shape:
+    """A shape that lies where this one does. A query with the shape itself would update it."""
+    body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
+    body.position, body.angle = shape.body.position, shape.body.angle
+    copy: pymunk.Shape
+    if isinstance(shape, pymunk.Circle):
+        copy = pymunk.Circle(body, shape.radius, shape.offset)
+    elif isinstance(shape, pymunk.Segment):
+        copy = pymunk.Segment(body, shape.a, shape.b, shape.radius)
+    else:
+        copy = pymunk.Poly(body, shape.get_vertices(), radius=shape.radius)
+    copy.filter = shape.filter
+    return copy
+
+
 class PymunkReader(EngineReader):
     """The shapes of a space. It keeps them and their bodies alive, so that no id is reused."""
 
@@ -65,7 +81,7 @@ class PymunkReader(EngineReader):
         self._ids: bytes | None = None
         self._contents, self._watch = self._list_contents(), watch_class()(world.shapes)
         bodies = [*world.bodies, *(shape.body for shape in world.shapes), world.static_body]
-        self._bodies: list[Any] = list(dict.fromkeys(bodies))
+        self._bodies = list(dict.fromkeys(bodies))
         self.bodies = {id(body): number for number, body in enumerate(self._bodies)}
         self._poses = np.empty((len(self._bodies), 3))
         for shape in world.shapes:
@@ -122,6 +138,26 @@ class PymunkReader(EngineReader):
             other = joint.b if joint.a is body else joint.a
             if other.body_type == pymunk.Body.DYNAMIC and joint in self.world.constraints:
                 yield other
+
+    def contacts(
+        self, body: pymunk.Body, with_impulse: bool, with_triggers: bool
+    ) -> Iterator[Touch]:
+        found: list[Touch] = []
+
+        def note(arbiter: pymunk.Arbiter) -> None:  # Its first shape is this body's.
+            own, other = arbiter.shapes
+            x, y = arbiter.total_impulse if with_impulse else (0, 0)
+            found.append((id(own), id(other), x, y))
+
+        body.each_arbiter(note)
+        yield from found
+        for own in body.shapes if with_triggers else ():  # A body keeps no arbiter for a trigger.
+            for hit in self.world.shape_query(_copy_of(own)):
+                if hit.shape.body is not body and (own.sensor or hit.shape.sensor):
+                    yield id(own), id(hit.shape), 0, 0
+
+    def steps_per_second(self) -> float:
+        return 1 / (self.world.current_time_step or math.inf)
 
     def _list_contents(self) -> list[Any]:
         return [*self.world.shapes, *self.world.bodies]

@@ -123,11 +123,14 @@ class PygameScene(SceneAdapter):
         check = check_bounds if is_constant(self.bounds) else check_edges
         check(self._owner, self.bounds, self.edge, self.wrap)
 
-    def _bind(self, inputs: StepInputs) -> World:
+    def _bind(self, inputs: StepInputs, owner: str, on: Any = None, first: Any = None) -> World:
         from sensorgym.scene.adapters.pygame.pygame_world import PygameWorld, Settings
 
         convention = AngleConvention(self.zero, self.clockwise, self.radians, self.y_down)
-        settings = Settings(
-            self.observer, self.tags, self.heading, self.y_down, self.bounds, self.edge, self.wrap
-        )
-        return PygameWorld(inputs, self._owner, settings, convention)
+        observer, heading = (self.observer, self.heading) if on is None else (on, None)
+        edges = (self.bounds, self.edge, self.wrap)
+        settings = Settings(observer, self.tags, heading, self.y_down, *edges)
+        world = PygameWorld(inputs, owner, settings, convention)
+        world.may_be_covered = on is not None
+        world.needs_angle = on is not None and self.heading is not None
+        return world

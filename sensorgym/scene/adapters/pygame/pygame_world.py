@@ -78,8 +78,14 @@ def _reader(given: Any, context: ReaderContext) -> LayerReader:
 
 
 class PygameWorld(MirroredWorld):
-    """A bound `PygameScene`."""
+    """A bound `PygameScene`.
 
+    Attributes:
+        needs_angle: Whether the adapter's ``heading`` is that of another observer. In a game where
+            things turn, this one must then have an angle too.
+    """
+
+    needs_angle = False
     advice = (
         "If it is the observer's own body, let the observer's path lead to that same object, and "
         "not to a copy of it or of its position."
@@ -136,6 +142,15 @@ class PygameWorld(MirroredWorld):
         if not self._has_velocity:
             lacking["velocity"] = "a declared observer, such as Circles(..., velocity='.vel')"
         return lacking
+
+    def expect_heading(self, owner: str) -> None:
+        if self.needs_angle and not self._has_angle:
+            raise ValueError(
+                f"{owner}: the scene's heading= is the observer's alone. Give this thing its own, "
+                "as in Sprites('env.turret', angle='.angle'), or pass rotate=False."
+            )
+        if self.needs_angle:
+            self.wanted_of_body.add("orientation")
 
     def read_env(self) -> None:
         self._pictures.update += 1
@@ -265,7 +280,7 @@ class PygameWorld(MirroredWorld):
     def _check_declared(self, row: int, field: str, option: str, lacks_it: bool) -> None:
         if lacks_it and field in self.wanted_of_body:
             raise ValueError(
-                f"{self.env_reader.owner}{self.inputs.where(row)}: a BodySensor reads the "
+                f"{self.env_reader.owner}{self.inputs.where(row)}: a sensor needs the "
                 f"observer's {field}, but it is not among the things that have {option}=. Give it "
                 f"a declaration of its own, such as Circles(..., {option}='.{option}')."
             )
