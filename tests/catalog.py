@@ -13,6 +13,7 @@ from sensorgym.sensors import (
     BufferSensor,
     CameraSensor,
     ConcatSensor,
+    ContactSensor,
     EnumSensor,
     FirstPersonSensor,
     GridSensor,
@@ -20,6 +21,7 @@ from sensorgym.sensors import (
     ImageSensor,
     JointSensor,
     LidarSensor,
+    MujocoSensor,
     NearestSensor,
     ObservableSensor,
     RawSensor,
@@ -106,7 +108,13 @@ SOLID = [
     BodySensor(["gravity", "position", "angular_velocity"], parts=True, rotate="yaw"),
     JointSensor(),
     FirstPersonSensor(9, width=5, height=4, output="depth", offset=(0, 0, 0.5)),
+    BodySensor(["position", "euler", "velocity"], on="aux_1", relative_to="aux_3", name="leg"),
+    JointSensor(["effort", "position"], names={"knee": "ankle_2"}, name="knee"),
+    ContactSensor(["*_ankle_geom"], ["air_time", "touching", "force"], ["floor"]),
+    NearestSensor(["floor"], 2, 5, on="aux_2", features=["relative_velocity"], occlusion=True),
 ]
+# This needs a model that has sensors. tests/scene/adapters/test_mujoco_sensors.py has one.
+OF_THE_MODEL = MujocoSensor(["gyro", "*_touch"])
 MODIFIERS = [
     lambda sensor: sensor,
     lambda sensor: sensor.stack(3),

@@ -4,20 +4,33 @@ import importlib.util
 import re
 import sys
 import types
+import warnings
+from importlib.metadata import version
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
+
+from sensorgym.wrappers import SensorObservation
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- needs a window -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TRAINERS = ("torch", "stable_baselines3", "sb3_contrib", "torchrl", "tianshou", "ray")
 OPTIONAL = (*TRAINERS, "ale_py", "highway_env", "minigrid", "mpe2")
-OPTIONAL += ("gymnasium_2048", "lbforaging", "magent2")
+OPTIONAL += ("gymnasium_2048", "lbforaging", "magent2", "gymnasium_robotics")
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if BLOCK.search(page.read_text("utf-8"))
 ]
+
+
+def is_usable(package):
+    """Whether an optional package is installed. Fetch also needs the MuJoCo that it is made for."""
+    if not importlib.util.find_spec(package):
+        return False
+    return package != "gymnasium_robotics" or version("mujoco").startswith("3.3.")
 
 
 def write_model(path):
@@ -36,6 +49,28 @@ def write_model(path):
     onnx.save(onnx.parser.parse_model(text), path)
 
 
+def write_dataset():
+    """Two episodes of Pendulum as a Minari dataset, with the seeds 0 and 1."""
+    minari, env, buffers = pytest.importorskip("minari"), gym.make("Pendulum-v1"), []
+    for seed in range(2):
+        first, actions = env.reset(seed=seed)[0], [env.action_space.sample() for _ in range(200)]
+        later, rewards, ends, cuts, _ = map(list, zip(*map(env.step, actions), strict=True))
+        steps = {"actions": actions, "rewards": rewards, "terminations": ends, "truncations": cuts}
+        buffers.append(minari.data_collector.EpisodeBuffer(observations=[first, *later], **steps))
+    with warnings.catch_warnings(action="ignore"):  # It has no author and no description.
+        minari.create_dataset_from_buffers("pendulum/random-v0", buffers, env)
+
+
+def check_minari_recipe(names):
+    env = SensorObservation(
+        gym.make("Pendulum-v1"), names.sensors, flatten=True, statistics=names.suite.statistics
+    )
+    for seed, episode in enumerate(names.dataset):
+        live = [env.reset(seed=seed)[0], *(env.step(action)[0] for action in episode.actions)]
+        np.testing.assert_array_equal(names.readings[seed], live)
+    assert len(names.readings) == 2
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -44,6 +79,8 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
         write_model(tmp_path / "Agent.onnx")
     if page.name == "shipping.md":  # Each snippet there plays the file that the first one trains.
         pytest.importorskip("stable_baselines3")
+    if page.name == "sim-to-real.md":
+        write_dataset()
     module = types.ModuleType("snippets")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     text, missing = page.read_text("utf-8"), set()
@@ -51,11 +88,11 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
         source = "\n" * text.count("\n", 0, block.start(2)) + block[2]
         code = compile(source, str(page), "exec", dont_inherit=True)
         imported = re.findall(r"^(?:from|import) (\w+)", block[2], re.MULTILINE)
-        lacking = {
-            name for name in OPTIONAL if name in imported and not importlib.util.find_spec(name)
-        }
+        lacking = {name for name in OPTIONAL if name in imported and not is_usable(name)}
         missing |= lacking
         if not lacking and not block[1]:
             exec(code, vars(module))
+    if page.name == "sim-to-real.md":
+        check_minari_recipe(module)
     if missing:
         pytest.skip(f"the other snippets ran; some need {', '.join(sorted(missing))}")

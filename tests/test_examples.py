@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
+
+from examples import arm
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -57,3 +60,11 @@ def test_the_low_pass_takes_out_noise(tmp_path):
 def test_the_manual_shows_the_class_of_the_example(name):
     source = re.search(r"@dataclass.*?\n\n\n", (EXAMPLES / name).read_text("utf-8"), re.DOTALL)[0]
     assert source in (EXAMPLES.parent / "docs" / "extending.md").read_text("utf-8")
+
+
+def test_the_arm_pushes_the_cube_home_and_its_camera_sees_its_fingers(tmp_path):
+    assert run("arm.py", tmp_path).count(": at the goal") == 10
+    env = arm.make_env()
+    red, green, blue = np.moveaxis(env.reset(seed=0)[0]["camera"].astype(int), -1, 0)
+    is_yellow = (red > 2 * blue) & (green > 2 * blue)
+    assert min(is_yellow[:, :48].mean(), is_yellow[:, 48:].mean()) > 0.05

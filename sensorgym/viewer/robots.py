@@ -15,7 +15,7 @@ from sensorgym.viewer.readings import Reading
 
 _BAR_HEIGHT = 12  # pixels to each side of 0, before the picture is scaled
 _MOST_DOTS = 4096
-_TOUCH = (120, 230, 140)
+TOUCH = (120, 230, 140)
 
 
 def draw_heights(
@@ -87,7 +87,7 @@ def draw_contacts(reading: Reading, canvas: Canvas) -> None:
         if kept[:, i].any() and np.isfinite(point).all():
             field = kept[:, i].argmax()
             if (values[field, i] > 0) != (fields[field] == AIR_TIME):
-                canvas.dot(point, 6, _TOUCH)
+                canvas.dot(point, 6, TOUCH)
             else:
                 canvas.circle(point, 6 / canvas.scale, TEXT, 1.5)
     draw_bars(reading, canvas)

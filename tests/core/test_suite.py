@@ -13,7 +13,15 @@ from hypothesis import strategies as st
 from sensorgym import sensors as s
 from sensorgym._base.descriptions import to_record
 from sensorgym.wrappers import SensorObservation
-from tests.catalog import CHAINS, MODIFIERS, SENSORS, SOLID, allow_idle_noise, combinations
+from tests.catalog import (
+    CHAINS,
+    MODIFIERS,
+    OF_THE_MODEL,
+    SENSORS,
+    SOLID,
+    allow_idle_noise,
+    combinations,
+)
 from tests.support import Counter, numbers, traced_memory
 
 FOOD = "sensorgym/FoodCollector-v0"
@@ -22,7 +30,7 @@ pytestmark = allow_idle_noise
 
 def test_the_catalog_has_every_built_in_sensor_and_modifier():
     built_in = {cls for cls in s.Sensor._built_in.values() if issubclass(cls, s.Sensor)}
-    layers = combinations(SENSORS + SOLID)
+    layers = combinations([*SENSORS, *SOLID, OF_THE_MODEL])
     for layer in layers:
         layers += [layer.sensor] if isinstance(layer, s.Modifier) else []
     assert built_in <= set(map(type, layers))

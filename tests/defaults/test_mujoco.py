@@ -578,8 +578,8 @@ def test_a_supplied_gyro_alone_asks_for_the_number_of_dimensions():
 @pytest.mark.parametrize(
     ("kind", "field", "listed"),
     [
-        (BodySensor, "linear_velocity", "'velocity', 'angular_velocity', 'gravity'"),
-        (JointSensor, "torque", "'position', 'velocity'"),
+        (BodySensor, "linear_velocity", "'velocity', 'angular_velocity', 'gravity', 'euler'"),
+        (JointSensor, "torque", "'position', 'velocity', 'effort'"),
     ],
 )
 def test_an_unknown_field_lists_the_fields(kind, field, listed):

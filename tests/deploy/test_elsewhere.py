@@ -89,7 +89,9 @@ def readings_of_every_sensor():
         SensorObservation(
             flat, named(catalog.SENSORS + pictures + modified), learn_statistics=True
         ),
-        SensorObservation(gym.make("Ant-v5"), named(catalog.SOLID), scene=MujocoScene("torso")),
+        SensorObservation(
+            gym.make("Ant-v5"), named(catalog.SOLID), scene=MujocoScene("torso", {"floor": "floor"})
+        ),
     ]
     readings = []
     for env in envs:

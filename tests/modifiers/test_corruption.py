@@ -1,10 +1,22 @@
 """bias, dropout, a random delay and noise by label, and turning them off."""
 
+from dataclasses import replace
+
+import array_api_strict
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
 
-from sensorgym.sensors import ImageSensor, SensorSuite, VectorSensor
+from sensorgym.sensors import (
+    ImageSensor,
+    LidarSensor,
+    RayPerceptionSensor,
+    SensorSuite,
+    VectorSensor,
+    check_sensor,
+)
+from sensorgym.wrappers import SensorObservation
 
 STATE = VectorSensor()
 FREE = spaces.Box(-np.inf, np.inf, (3,))
@@ -97,3 +109,57 @@ def test_turning_it_on_within_an_episode_gives_that_episodes_draw(sensor):
         np.testing.assert_array_equal(switched.step([11] * 3), steady.step([11] * 3))
         switched.corruption = False
         assert switched.step([12] * 3).tolist() == [12] * 3
+
+
+def test_uniform_and_relative_noise_have_their_distributions():
+    suite = SensorSuite(STATE.noise({"2": 0.3}, uniform={"0": 2}, relative=[0, 0.1, 0.1]), FREE)
+    suite.reset([0] * 3, seed=0)
+    errors = np.array([suite.step([5, -20, 4]) for _ in range(4000)]) - [5, -20, 4]
+    np.testing.assert_allclose(errors.std(axis=0), [2 / 3**0.5, 2, 0.5], rtol=0.04)
+    np.testing.assert_allclose(np.quantile(errors[:, 0], [0, 0.25, 1]), [-2, -1, 2], atol=0.08)
+
+
+def test_jitter_uses_every_delay_and_never_goes_back():
+    suite = SensorSuite(STATE.delay(1, at_most=4, jitter=True), FREE)
+    times = episode(suite, 500, seed=0)[:, 0]
+    assert (np.diff(times) >= 0).all() and set((np.arange(1, 501) - times)[5:]) == {1, 2, 3, 4}
+    for step in range(501, 560):  # Nor when corruption comes and goes.
+        suite.corruption = step % 3 > 0
+        times = [times[-1], suite.step([step] * 3)[0]]
+        assert times[0] <= times[1] and (suite.corruption or times[1] == step - 1)
+    with pytest.raises(ValueError, match="jitter=True .* needs at_most="):
+        STATE.delay(2, jitter=True)
+
+
+def test_a_dropout_may_hold_the_last_value():
+    suite = SensorSuite(STATE.dropout({"0": 0.3, "1": 1}, fill="last"), spaces.Box(1, 9999, (3,)))
+    assert suite.observation_space == spaces.Box(1, 9999, (3,))
+    found = episode(suite, 2000, seed=0)
+    is_held = np.diff(found[:, 0]) == 0
+    assert is_held.mean() == pytest.approx(0.3, abs=0.03) and (found[:, 1] == 1).all()
+    assert (found[1:, 0] == found[1:, 2])[~is_held].all()
+    assert suite.reset([7] * 3).tolist() == [7] * 3
+    with pytest.raises(ValueError, match="fill must be one of 'last', found 'latest'"):
+        STATE.dropout(0.1, fill="latest")
+
+
+@pytest.mark.parametrize(
+    "rays",
+    [
+        LidarSensor(9, 3),
+        LidarSensor(9, 3, features=["velocity"]),
+        RayPerceptionSensor(["food", "wall"], 3, features=["heading"]),
+    ],
+)
+def test_a_ray_that_hit_nothing_gets_no_error(rays):
+    noisy = rays.noise(0.01).bias(0.01, mean=-0.02).delay(0, at_most=0).noise(uniform=0.01)
+    check_sensor(noisy, gym.make("sensorgym/FoodCollector-v0"), xp=array_api_strict, steps=10)
+    both = [replace(rays, name="clean"), replace(noisy, name="noisy")]
+    env = SensorObservation(gym.make("sensorgym/FoodCollector-v0"), both)
+    readings = [env.reset(seed=seed)[0] for seed in range(10)]
+    count = getattr(rays, "rays", 7)
+    clean, found = (np.reshape([it[key] for it in readings], (10 * count, -1)) for key in env.specs)
+    fraction = 3 * isinstance(rays, RayPerceptionSensor)
+    missed = clean[:, fraction] == 1
+    assert 0.1 < missed.mean() < 0.9 and np.array_equal(found[missed], clean[missed])
+    assert (found[~missed, fraction] != clean[~missed, fraction]).all()

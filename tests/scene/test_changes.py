@@ -360,7 +360,7 @@ def test_the_view_from_above_finds_the_observer_after_removals_since_the_last_re
     suite = SensorSuite(LidarSensor(1, 10), scene=scene)
     suite.reset()
     others.remove()
-    assert suites_of(suite)[0].worlds.top_view(0).observers()[0].position.tolist() == [3, 4]
+    assert suites_of(suite)[0].worlds.first.top_view(0).observers()[0].position.tolist() == [3, 4]
 
 
 def test_a_path_reads_a_getter():

@@ -77,7 +77,7 @@ def test_a_pygame_scene():
 @pytest.mark.parametrize("field", POSE[1:])
 def test_an_observer_that_is_not_among_the_things_that_have_the_field(field):
     _, suite = game([field], "env.ghost", velocity=".vel", angle=".angle")
-    with pytest.raises(ValueError, match=f"reads the observer's {field}, but it is not among"):
+    with pytest.raises(ValueError, match=f"needs the observer's {field}, but it is not among"):
         suite.reset()
 
 

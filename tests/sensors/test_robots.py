@@ -15,9 +15,17 @@ from sensorgym.cli import main
 from sensorgym.files import check_layout, load_sensors, save_layout, save_sensors
 from sensorgym.inspector import audit
 from sensorgym.scene import MujocoScene
-from sensorgym.sensors import BodySensor, HeightScanSensor, JointSensor, check_sensor
+from sensorgym.sensors import (
+    BodySensor,
+    ContactSensor,
+    HeightScanSensor,
+    JointSensor,
+    NearestSensor,
+    check_sensor,
+)
 from sensorgym.viewer.arrows import MOVING
 from sensorgym.viewer.canvas import ACCENT, FAINT, NEGATIVE
+from sensorgym.viewer.robots import TOUCH
 from sensorgym.wrappers import SensorObservation, vector
 from tests.catalog import SOLID, combinations
 from tests.scene.adapters.stages import Batch, Holder
@@ -66,7 +74,8 @@ def test_a_row_that_is_not_reset_keeps_its_reading():
     alone = SensorObservation(ants[1], SOLID, scene=SCENE).reset(seed=1)[0]
     for name in before:
         assert after[name].tolist() == [before[name][0].tolist(), alone[name].tolist()]
-        assert after[name][0].tolist() != after[name][1].tolist()
+        # At reset the Ant is in the air.
+        assert after[name][0].tolist() != after[name][1].tolist() or name == "contacts"
 
 
 def test_the_audit_names_joints_and_fields():
@@ -122,3 +131,38 @@ def test_the_command_draws_without_opengl(monkeypatch, tmp_path, capsys):
     assert main(["render", "Ant-v5", f"--sensors={file}", "--steps=1", "-o", str(output)]) == 0
     assert "only the view from above" in capsys.readouterr().err and len(tries) == 1
     assert len(places(np.array(Image.open(output)), FAINT)) > 100  # the scan's outline
+
+
+def test_a_foot_that_touches_is_green():
+    def pixels(height):
+        data = load(
+            f'<geom type="plane" size="0 0 1"/><body name="a" pos="0 0 {height}"><freejoint/>'
+            '<geom size=".01"/><geom name="foot" size=".1" pos="1 0 0"/></body>'
+        )
+        sensor = ContactSensor(["foot"], ["touching", "air_time"])
+        env = Holder(data=data, render_mode="rgb_array")
+        env = SensorObservation(env, sensor, scene=MujocoScene("a"))
+        env.reset()
+        return places(env.render()[:, 10:], TOUCH)
+
+    assert pixels(0.09)[:, 1].min() > 60 and not len(pixels(0.5))
+
+
+def test_what_is_measured_from_a_leaning_part_is_drawn_where_it_is():
+    """A site that looks straight down has ahead along -z, and up along +x."""
+    data = load(
+        '<body name="a" pos="0 0 1"><geom size=".1"/><site name="down" euler="0 90 0"/></body>'
+        '<body name="b" pos="2 1 0"><geom size=".1"/></body>'
+    )
+    scene = MujocoScene("a", {"b": "b"})
+    for sensor in (
+        NearestSensor(["b"], 1, 3),
+        BodySensor(["position"], on="b", relative_to="a"),
+    ):
+        setting = "on" if isinstance(sensor, NearestSensor) else "relative_to"
+        pictures = []
+        for own in sensor, replace(sensor, **{setting: "down"}):
+            env = SensorObservation(Holder(data=data, render_mode="rgb_array"), own, scene=scene)
+            env.reset()
+            pictures.append(env.render()[90:].astype(int))  # without the inset
+        assert (abs(pictures[0] - pictures[1]) > 40).any(axis=2).sum() < 20

@@ -12,6 +12,7 @@ import numpy as np
 from sensorgym._base.arrays import Array
 
 SURE = 3  # How many standard errors an effect must have to count.
+_MOST_ELEMENTS = 256  # So many of a picture's pixels are enough to tell its lag.
 _ROUNDING = 1e-6  # A difference below this share of the values is that of float32.
 
 
@@ -33,12 +34,13 @@ class Fit(NamedTuple):
 def find_lag(simulated: Array, real: Array, most: int) -> int | None:
     """The lag that fits clearly better than every other from ``-most`` to ``most``, or None.
 
-    Each lag is judged by the variance of the differences that it leaves, over the same steps.
+    Each lag is judged by the variance of the differences that it leaves.
     """
-    steps, lags = len(real), range(-most, most + 1)
+    liveliest = np.argsort(np.nansum(np.diff(simulated, axis=0) ** 2, axis=0))[-_MOST_ELEMENTS:]
+    simulated, real, lags = simulated[:, liveliest], real[:, liveliest], range(-most, most + 1)
 
     def left_by(lag: int) -> Array:
-        errors: Array = real[most : steps - most] - simulated[most - lag : steps - most - lag]
+        errors = _errors(simulated, real, lag)
         return errors - _mean(errors)
 
     best = min(lags, key=lambda lag: _mean(left_by(lag) ** 2))
@@ -55,14 +57,21 @@ def find_lag(simulated: Array, real: Array, most: int) -> int | None:
 
 def fit(simulated: Array, real: Array, lag: int) -> Fit:
     """The bias and the noise that are left at this lag."""
-    start, stop = max(lag, 0), len(real) + min(lag, 0)
-    errors = real[start:stop] - simulated[start - lag : stop - lag]
+    errors = _errors(simulated, real, lag)
     bias, least = _mean(errors), _rounding(simulated)
     spread = math.sqrt(_mean((errors - bias) ** 2))
     changes = np.diff(errors, axis=0)  # They hold the noise of two steps, and no drift.
     noise = math.sqrt(_mean(changes**2) / 2) if np.isfinite(changes).any() else spread
     bias, noise, spread = (it if abs(it) > least else 0.0 for it in (bias, noise, spread))
     return Fit(bias, noise, spread, int(np.isfinite(errors).sum()))
+
+
+def _errors(simulated: Array, real: Array, lag: int) -> Array:
+    """Each real value, less the simulated one of ``lag`` steps before."""
+    start, stop = max(lag, 0), len(real) + min(lag, 0)
+    errors = np.full(real.shape, np.nan)
+    errors[start:stop] = real[start:stop] - simulated[start - lag : stop - lag]
+    return errors
 
 
 def _mean(values: Array) -> float:

@@ -24,6 +24,7 @@ from tests.scene.adapters.stages import Batch, Holder, Troupe
 from tests.scene.adapters.test_mujoco_ray_grid import frame, suite
 from tests.scene.adapters.test_mujoco_rays import load
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*leaves out the ball joints")
 FIELDS = ["position", "orientation", "velocity", "angular_velocity", "gravity"]
 ROBOT = """
 <body name="other" pos="9 0 0"><joint name="other"/><geom size=".1"/></body>
@@ -249,7 +250,7 @@ def test_dm_control(monkeypatch):
         ),
         (lambda: MujocoScene("a", groups=[6]), "each of groups must be at most 5"),
         (lambda: MujocoScene("a", groups=2), "groups must be a list"),
-        (lambda: JointSensor(["positions"]), "one of 'position', 'velocity', found"),
+        (lambda: JointSensor(["positions"]), "one of 'position', 'velocity', 'effort', found"),
         (lambda: BodySensor("velocity"), "fields must be a list"),
         (lambda: BodySensor(["gravity"] * 2), "'gravity' 2 times"),
         (lambda: BodySensor(["gravity"], parts=True), "needs a field other than"),

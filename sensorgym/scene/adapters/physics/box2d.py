@@ -43,6 +43,10 @@ def _memory(obj: Any, size: int) -> memoryview:
     return memoryview((ctypes.c_char * size).from_address(int(obj.this))).toreadonly()
 
 
+def _float_at(obj: Any, offset: int) -> float:
+    return ctypes.c_float.from_address(int(obj.this) + offset).value
+
+
 def _shape_memory(shape: Any) -> memoryview:
     size = next(size for kind, size in _SIZES.items() if isinstance(shape, kind))
     return _memory(shape, size)
@@ -56,7 +60,8 @@ def _impulse_on_second(contact: Any) -> tuple[float, float]:
     """The impulse on a contact's second fixture. A trigger's contact has no points."""
     if not (points := contact.manifold.points):
         return 0, 0
-    x, y = contact.worldManifold.normal
+    in_world = contact.worldManifold  # Its normal points into it, so it must be kept meanwhile.
+    x, y = in_world.normal
     along, across = sum(it.normalImpulse for it in points), sum(it.tangentImpulse for it in points)
     return along * x + across * y, along * y - across * x
 
@@ -68,9 +73,13 @@ def _step_rate_offset() -> int:
     Box2D gives impulses, and has no call that tells which time step they are from.
     """
     world = Box2D.b2World()
-    world.Step(1 / 1024, 1, 1)
+
+    def holds(offset: int, rate: int) -> bool:
+        world.Step(1 / rate, 1, 1)
+        return _float_at(world.contactManager, offset) == rate
+
     for offset in range(0, _MOST_TO_STEP_RATE, 4):
-        if _memory(world.contactManager, offset + 4)[offset:] == struct.pack("f", 1024):
+        if holds(offset, 1024) and holds(offset, 64):
             return offset
     raise ValueError(
         "this build of Box2D does not show its time step, so 'force' and 'effort' cannot be read"
@@ -130,10 +139,7 @@ class Box2DReader(EngineReader):
                     yield self.key(first), self.key(second), -x, -y
 
     def steps_per_second(self) -> float:
-        offset = _step_rate_offset()
-        return float(
-            struct.unpack_from("f", _memory(self.world.contactManager, offset + 4), offset)[0]
-        )
+        return _float_at(self.world.contactManager, _step_rate_offset())
 
     def joints(self) -> dict[Hashable, Any]:
         return {self.key(it): it for it in self.world.joints if isinstance(it, self.joint_types)}

@@ -109,7 +109,8 @@ class ContactsProbe(EngineProbe):
         return [self._center_of(row, part.shapes) for part in parts]
 
     def _convert(self, reader: EngineReader, value: Any) -> Any:
-        if is_collection(value) and not self._has_labels and not hasattr(value, "body"):
+        is_one = isinstance(value, reader.types) or hasattr(value, "body") or self._has_labels
+        if is_collection(value) and not is_one:
             expected = (
                 "one part. List a path for each, as in ['env.legs.0', 'env.legs.1'], or make them "
                 "one part with a dict, as in {'legs': 'env.legs'}"
@@ -166,7 +167,9 @@ class JointsProbe(EngineProbe):
 
     def _convert(self, reader: EngineReader, value: Any) -> Any:
         if not isinstance(value, reader.joint_types):
-            advice = ". List a path for each, as in 'env.joints.0'" * is_collection(value)
+            advice = ". List a path for each, as in 'env.joints.0'" * isinstance(
+                value, list | tuple | dict
+            )
             kind = GoneError if value is None else TypeError
             found = "None" if value is None else f"a {type(value).__name__}{advice}"
             raise UnreadableError(None, _KINDS, kind, found)
