@@ -37,6 +37,8 @@ nav:
       - scenes.md
   - Robots:
       - robots.md
+      - public-robots.md
+      - sim-to-real.md
   - Batches and teams:
       - batches.md
       - pettingzoo.md

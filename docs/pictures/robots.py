@@ -8,8 +8,15 @@ import mujoco
 import numpy as np
 from PIL import Image
 
+from examples import arm, sim_to_real
 from sensorgym.scene import MujocoScene
-from sensorgym.sensors import BodySensor, FirstPersonSensor, HeightScanSensor, JointSensor
+from sensorgym.sensors import (
+    BodySensor,
+    FirstPersonSensor,
+    HeightScanSensor,
+    JointSensor,
+    SensorSuite,
+)
 from sensorgym.wrappers import SensorObservation
 
 THINGS = """
@@ -52,7 +59,26 @@ def wrapped(sensor, things=THINGS):
     return env, env.reset()[0]
 
 
+def draw_arm(folder: Path) -> None:
+    """A push: from the side and from the wrist, and beside those the view from above."""
+    env, size = arm.make_env(render_mode="rgb_array"), {"width": 480, "height": 274}
+    obs, touches = env.reset(seed=0)[0], 0
+    while touches < 6:
+        obs = env.step(arm.push(obs))[0]
+        touches += obs["contacts"][:2].all()
+    cameras = [
+        FirstPersonSensor(4, **size, fov_degrees=62, on="side", name="side"),
+        FirstPersonSensor(1, **size, on="wrist", see_self=True, name="wrist"),
+    ]
+    side, wrist = SensorSuite(cameras, env=env.unwrapped, scene=arm.SCENE).reset().values()
+    views = np.vstack([side, np.full((12, 480, 3), 255), wrist])
+    picture = np.hstack([views, np.full((560, 12, 3), 255), env.render()])
+    Image.fromarray(picture.astype(np.uint8)).save(folder / "robot-arm.png", optimize=True)
+
+
 def draw(folder: Path) -> None:
+    draw_arm(folder)
+    sim_to_real.record_and_compare().save_chart(folder / "comparison.png")
     for sensor in (
         HeightScanSensor(17, 11, 0.2, 1.5, offset=(0.8, 0)),
         BodySensor(["position", "velocity", "angular_velocity", "gravity"], parts=True),
