@@ -13,6 +13,7 @@ from sensorgym._base.arrays import Array
 from sensorgym._base.descriptions import is_ours
 from sensorgym.core.modifier import Modifier
 from sensorgym.core.stage import Stage
+from sensorgym.scene.adapters.env_reader import PartGoneError
 from sensorgym.scene.world import World
 from sensorgym.sources.paths import PathError
 from sensorgym.sources.reader import removed_rows
@@ -62,7 +63,7 @@ class LastStep:
             kept += self._kept[stage.inner[0]]
         readers = stage.batch._readers  # Only a user's sensor can add one after wrapping.
         if not self._forgives or (is_ours(type(stage.implementation)) and not readers):
-            stage.update_without(self._mask(kept, skipping))
+            self._update_what_is_there(stage, kept, skipping)
             return
         before = [array.copy() for array in stage.arrays()]
         while True:
@@ -76,6 +77,15 @@ class LastStep:
             kept += lost
             for array, values in itertools.zip_longest(stage.arrays(), before, fillvalue=0):
                 array[...] = values  # type: ignore[index]
+
+    def _update_what_is_there(self, stage: Stage, kept: list[int], skipping: Array | None) -> None:
+        try:
+            stage.update_without(self._mask(kept, skipping))
+        except PartGoneError as error:
+            if error.row not in self._ending:
+                raise
+            kept.append(error.row)
+            self._update_what_is_there(stage, kept, skipping)
 
     def _mask(self, kept: list[int], skipping: Array | None) -> Array | None:
         if not kept:

@@ -14,6 +14,10 @@ Names: TypeAlias = Sequence[Source] | Mapping[str, Source]
 
 POSITION, VELOCITY, EFFORT = JOINT_FIELDS = ("position", "velocity", "effort")
 TOUCHING, FORCE, AIR_TIME = CONTACT_FIELDS = ("touching", "force", "air_time")
+ONLY_MOVING = (
+    "so it touches only what the physics moves, and no wall or floor. If that is meant, list those "
+    "things in tags=."
+)
 
 
 class Probe(ABC):

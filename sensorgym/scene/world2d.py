@@ -188,6 +188,13 @@ class World2D(World):
             args = (observers, store.t.pose, store.grown_features(), spins, store.mirror)
             write_flat_states(start, stop, *args, bool(rotate), states)
 
+    def periods(self) -> Array:
+        """For each row, the width and height of a world that wraps around, or else zeros."""
+        periods = np.zeros((len(self.inputs.live), 2))
+        for store, start, stop, _ in self._parts():
+            periods[start:stop] = store.bounds.period if store.bounds else 0
+        return periods
+
     def top_view(self, row: int) -> TopView:
         world, observer = self.observers[row].tolist()
         return TopView(self.stores[row if len(self.stores) > 1 else 0], world, [observer])

@@ -92,11 +92,19 @@ def make_relative_3d(states: Array, frames: Array, turns: bool, is_level: bool) 
 
 
 @light_kernel
-def make_relative_2d(states: Array, frames: Array, turns: bool, mirror: float) -> None:
-    """The same in a 2-D world. ``mirror`` is -1 where y points down the screen."""
-    for row in range(len(states)):
+def make_relative_2d(
+    states: Array, frames: Array, turns: bool, mirror: float, periods: Array
+) -> None:
+    """The same in a 2-D world. ``mirror`` is -1 where y points down the screen.
+
+    Where the world wraps around, with these ``periods``, the nearest copy counts.
+    """
+    for row in range(len(periods)):
         state, frame = states[row, 0], frames[row, 0]
         x, y = state[0] - frame[0], state[1] - frame[1]
+        if periods[row, 0]:
+            x -= periods[row, 0] * math.ceil(x / periods[row, 0] - 0.5)
+            y -= periods[row, 1] * math.ceil(y / periods[row, 1] - 0.5)
         speed_x, speed_y, spin = state[4] - frame[4], state[5] - frame[5], state[6] - frame[6]
         cos, sin = frame[2], frame[3]
         own_cos, own_sin = state[2] * cos + state[3] * sin, state[3] * cos - state[2] * sin

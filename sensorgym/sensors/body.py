@@ -140,7 +140,8 @@ class BodySensor(StateSensor):
         if frame and frame.dimensions == 3:
             make_relative_3d(states, prepared.frames, bool(self.rotate), self.rotate == YAW)
         elif frame:
-            make_relative_2d(states, prepared.frames, bool(self.rotate), frame.stores[0].mirror)
+            edges = (frame.stores[0].mirror, frame.periods())
+            make_relative_2d(states, prepared.frames, bool(self.rotate), *edges)
         if EULER in self.fields:
             write_euler(states)
         self._pick(batch, out)

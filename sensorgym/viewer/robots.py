@@ -15,6 +15,7 @@ from sensorgym.viewer.readings import Reading
 
 _BAR_HEIGHT = 12  # pixels to each side of 0, before the picture is scaled
 _MOST_DOTS = 4096
+_STILL = 1e-3  # Slower than this, what is left of a velocity is rounding.
 TOUCH = (120, 230, 140)
 
 
@@ -64,7 +65,7 @@ def draw_body(reading: Reading, canvas: Canvas) -> None:
         canvas.dot(point, 3, TEXT)
     velocities = in_world(VELOCITY)[: len(points)]
     speeds = np.hypot(*velocities.T)
-    for i in np.flatnonzero(18 * speeds > speeds.max(initial=0)):
+    for i in np.flatnonzero(18 * speeds > speeds.max(initial=_STILL)):
         draw_arrow(canvas, points[i], velocities[i] * (36 / canvas.scale / speeds.max()), MOVING)
     canvas.inset(name_of(sensor), _bars([values[it[0]] for it in spans.values()]))
 

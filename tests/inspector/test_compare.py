@@ -32,8 +32,8 @@ def test_it_recovers_a_known_bias_noise_and_lag(lag, seed):
     assert [(row.name, row.lag) for row in report.rows] == [(it, lag) for it in SPEC.labels]
     np.testing.assert_allclose([row.bias for row in report.rows], bias, atol=0.015)
     np.testing.assert_allclose([row.noise for row in report.rows], noise, rtol=0.12)
-    assert list(report.modifiers["bias"]["mean"]) == ["hip", "toe"] and not report.notes
-    assert report.modifiers.get("delay") == ({"steps": lag} if lag else None)
+    assert list(dict(report.modifiers)["bias"]["mean"]) == ["hip", "toe"] and not report.notes
+    assert dict(report.modifiers).get("delay") == ({"steps": lag} if lag else None)
     assert str(report).endswith(report.code)
 
 
@@ -49,7 +49,7 @@ def test_a_label_that_moves_too_little_takes_the_lag_of_the_others(still, noise)
     report = compare(values, logged(values, 0.3, noise, 4), SPEC)
     can_tell = not noise and np.diff(still[:, 0], 2).max() > 1e-9
     assert [row.lag for row in report.rows] == [4, 4, 4 if can_tell else None]
-    assert ("Moves too little to tell the lag: toe." in str(report)) != can_tell
+    assert ("to tell the lag: toe." in str(report)) != can_tell
     assert report.rows[2].bias == pytest.approx(0.3, abs=0.007)
 
 
@@ -79,7 +79,7 @@ def test_one_early_move_is_enough():
 def test_it_says_what_the_modifiers_leave_out(real, note):
     report = compare(MOVES, real, SPEC)
     assert len(report.notes) == 1 and re.search(note, report.notes[0])
-    assert "delay" not in report.modifiers
+    assert "delay" not in dict(report.modifiers)
 
 
 def test_a_lag_beyond_the_search_is_not_given():
@@ -117,7 +117,7 @@ def test_rays_that_hit_nothing_do_not_dilute_the_errors():
     values[:, 2] = 1
     real = logged(np.where(values == 1, np.inf, values), 0.02, 0.01, 1)
     report = compare(values, real, spec)
-    assert report.modifiers["bias"]["mean"]["ahead"] == pytest.approx(0.02, rel=0.1)
+    assert dict(report.modifiers)["bias"]["mean"]["ahead"] == pytest.approx(0.02, rel=0.1)
     assert [row.noise for row in report.rows] == pytest.approx([0.01, 0.01, 0], rel=0.15)
     assert "always at a bound or absent, so its bias and noise are unknown: right120" in str(report)
 
@@ -126,7 +126,7 @@ def test_flags_get_no_amount_and_a_picture_has_a_row_for_each_channel():
     flagged = SPEC.replace(continuous=[True, True, False])
     values = np.hstack([MOVES[:, :2], MOVES[:, 2:] > 0])
     report = compare(values, logged(values, 0.1, 0.02), flagged)
-    assert report.modifiers["bias"]["mean"] == pytest.approx(0.1, abs=0.003)
+    assert dict(report.modifiers)["bias"]["mean"] == pytest.approx(0.1, abs=0.003)
     pictures = np.random.default_rng(0).uniform(0.2, 0.8, (40, 20, 20, 2))
     report = compare(
         pictures, logged(pictures, [0, 0.1], 0.02, 2), ObservationSpec.visual(20, 20, 2)
@@ -158,3 +158,65 @@ def test_the_chart_has_both_logs(tmp_path):
 def test_bad_logs(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         compare(*arguments)
+
+
+def test_lost_echoes_become_a_dropout():
+    spec = SensorSuite(LidarSensor(3, 10), supplied=["lidar"]).specs["lidar"]
+    values = 0.5 + 0.2 * MOVES
+    real = logged(values, 0, 0.01, 2)
+    real[np.random.default_rng(1).random(real.shape) < 0.2] = np.inf
+    report = compare(values, real, spec)
+    assert not report.notes and report.modifiers == (
+        ("noise", {"std": pytest.approx(0.01, rel=0.06)}),
+        ("dropout", {"p": pytest.approx(0.2, abs=0.02), "fill": 1}),
+        ("delay", {"steps": 2}),
+    )
+
+
+def test_several_episodes_as_a_list_or_joined():
+    episodes = [0.3 * MOVES[60 * i :][:50] + (-1) ** i * 3 for i in range(10)]
+    real = [logged(it, 0, 0.01, 2, seed) for seed, it in enumerate(episodes)]
+    listed, joined = (
+        compare(episodes, real, SPEC),
+        compare(np.vstack(episodes), np.vstack(real), SPEC),
+    )
+    for report in listed, joined:
+        noise = ("noise", {"std": pytest.approx(0.01, rel=0.06)})
+        assert report.modifiers == (noise, ("delay", {"steps": 2})) and report.steps == 500
+    assert not listed.notes and "Look for glitches, or for resets" in joined.notes[0]
+
+
+def test_glitches_and_an_angle_that_wraps_around_are_left_out():
+    def wrapped(angles):
+        return (angles + np.pi) % (2 * np.pi) - np.pi
+
+    real = wrapped(logged(3 * MOVES, 0.05, 0.01, 2))
+    real[100, 0] = 50
+    report = compare(wrapped(3 * MOVES), real, SPEC)
+    for row in report.rows:
+        assert (row.bias, row.noise, row.lag) == pytest.approx((0.05, 0.01, 2), rel=0.1)
+    assert len(report.notes) == 1 and report.notes[0].startswith("Is far off in a few steps")
+
+
+def test_a_lag_between_two_steps_is_rounded_up():
+    report = compare(
+        MOVES, logged((logged(MOVES, lag=1) + logged(MOVES, lag=2)) / 2, 0, 0.01), SPEC
+    )
+    assert report.notes == ("Is between 1 and 2 steps late: hip, knee, toe.",)
+    assert report.modifiers == (
+        ("noise", {"std": pytest.approx(0.01, rel=0.06)}),
+        ("delay", {"steps": 2}),
+    )
+
+
+def test_a_wrong_gain_shows_even_if_the_values_jump_at_every_step():
+    values = np.random.default_rng(5).normal(size=(300, 3))
+    assert "do not imitate: knee." in str(compare(values, logged(values * [1, 2, 1], 0, 0.1), SPEC))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.2, 1])
+def test_a_flag_that_differs_is_named(share):
+    flags = (MOVES > 0) * 1.0
+    real = np.where(np.random.default_rng(0).random(flags.shape) < [0, share, 0], 1 - flags, flags)
+    report = compare(flags, real, SPEC.replace(low=0, high=1, continuous=False))
+    assert "which no modifier imitates: knee." in str(report) and not report.code

@@ -83,8 +83,10 @@ def test_the_observers_heading_is_not_taken_for_another_things():
         LidarSensor(4, 9, on="env.turret.pos"),
         BodySensor(["position"], relative_to=(1, 2)),
     ):
-        with pytest.raises(ValueError, match="heading= is the observer's alone"):
+        with pytest.raises(ValueError, match="heading is its own alone"):
             SensorSuite(sensor, env=game(), scene=GAME)
+        with pytest.raises(ValueError, match="heading is its own alone"):
+            SensorSuite(sensor, env=game(), scene=PygameScene(TURRET))
     fixed = LidarSensor(1, 10, on=(2, 3), rotate=False)
     assert SensorSuite(fixed, env=game(), scene=GAME).reset() == pytest.approx(0.4)
     own = BodySensor(["orientation"], on="env.tank")
@@ -190,3 +192,12 @@ def test_the_overlay_is_drawn_from_where_the_sensor_sits():
     mounted = picture(CameraSensor(4, on=TURRET), GAME)
     assert np.array_equal(mounted, picture(CameraSensor(4), PygameScene(TURRET, GAME.tags)))
     assert (abs(mounted.astype(int) - ACCENT) < 30).all(axis=2).sum() > 50
+
+
+def test_a_relative_position_is_that_of_the_nearest_copy_across_a_seam():
+    scene = Scene(bounds=((0, 0), (100, 60)), wrap=True)
+    env = SimpleNamespace(
+        scene=scene, a=scene.add_circle((5, 55), 1), b=scene.add_circle((95, 2), 1)
+    )
+    suite = SensorSuite(BodySensor(["position"], on="env.b", relative_to="env.a"), env=env)
+    assert suite.reset().tolist() == [-10, 7]

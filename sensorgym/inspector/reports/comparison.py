@@ -1,8 +1,9 @@
 """`compare`: how a real sensor differs from its simulation, and the modifiers that imitate that."""
 
+import itertools
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,11 +16,11 @@ from sensorgym._base.safe_writes import FilePath
 from sensorgym._base.text import printable, rounded, table
 from sensorgym.core.sensor import Sensor
 from sensorgym.core.spec import ObservationSpec, label_axis
-from sensorgym.inspector.reports.fitting import SURE, Fit, find_lag, fit
+from sensorgym.inspector.reports.fitting import find_lag, fit
+from sensorgym.inspector.reports.suggestions import Estimate, notes, suggest
 
 _OWNER = "compare"
 _FEWEST_STEPS, _LONGEST_LAG = 10, 50
-_MOST_NAMED = 5  # labels in one note
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,13 @@ class ComparisonReport:
         steps: How long the recordings are.
         rows: A `ComparisonRow` for each label.
         notes: Sentences on what the recordings cannot tell, and on what the modifiers leave out.
-        modifiers: For each modifier that imitates the real sensor, its arguments, in order.
+        modifiers: The name and the arguments of each modifier that imitates the real sensor.
     """
 
     steps: int
     rows: tuple[ComparisonRow, ...]
     notes: tuple[str, ...]
-    modifiers: Mapping[str, Mapping[str, Any]]
+    modifiers: tuple[tuple[str, dict[str, Any]], ...]
     _curves: tuple[Array, Array] = field(repr=False, compare=False)  # each is (label, step)
 
     @property
@@ -63,12 +64,12 @@ class ComparisonReport:
         """The modifiers as code, such as ``".noise(std=0.02).delay(steps=2)"``."""
         return "".join(
             f".{method}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
-            for method, arguments in self.modifiers.items()
+            for method, arguments in self.modifiers
         )
 
     def apply(self, sensor: Sensor) -> Sensor:
         """The simulated sensor with those modifiers, so that it reads like the real one."""
-        for method, arguments in self.modifiers.items():
+        for method, arguments in self.modifiers:
             sensor = getattr(Sensor, method)(sensor, **arguments)
         return sensor
 
@@ -82,11 +83,13 @@ class ComparisonReport:
         save_curves(path, captions, *self._curves)
 
     def __str__(self) -> str:
-        lines = table([("label", "bias", "noise", "lag"), *map(_cells, self.rows)])
-        end = (
-            f"To read like the real sensor, add:\n{self.code}" if self.code else "Add no modifier."
-        )
-        return "\n".join([f"steps: {self.steps:,}", *lines, *self.notes, end])
+        cells = [["label", "bias", "noise", "lag"], *map(list, map(_cells, self.rows))]
+        if any(row.missing for row in self.rows):
+            shares = ["missing", *(f"{row.missing:.1%}" for row in self.rows)]
+            cells = [[*row, share] for row, share in zip(cells, shares, strict=True)]
+        end = ["To read like the real sensor, add:", self.code]
+        end = end if self.code else ["There is no modifier to add."]
+        return "\n".join([f"steps: {self.steps:,}", *table(cells), *self.notes, *end])
 
 
 def compare(simulated: Any, real: Any, spec: ObservationSpec | None = None) -> ComparisonReport:
@@ -96,7 +99,8 @@ def compare(simulated: Any, real: Any, spec: ObservationSpec | None = None) -> C
     spec, such as rays that hit nothing, tell nothing of the bias and the noise, and are left out.
 
     Args:
-        simulated: The sensor's readings without modifiers, as (steps, *shape).
+        simulated: The sensor's readings without modifiers, as (steps, *shape). With ``spec``, it
+            may be a list of such episodes.
         real: The real sensor's readings under the same actions, at the same steps and in the same
             units. NaN is a value that did not come.
         spec: The sensor's spec, for its labels, its bounds and its flags. Without it, the labels
@@ -114,34 +118,39 @@ def compare(simulated: Any, real: Any, spec: ObservationSpec | None = None) -> C
             f"{_OWNER}: spec must be an ObservationSpec, such as env.specs['joints'], found "
             f"{checks.show(spec)}"
         )
-    simulated, real = _recording("simulated", simulated, spec), _recording("real", real, spec)
-    if simulated.shape != real.shape:
-        raise ValueError(
-            f"{_OWNER}: simulated and real must have the same shape, found {simulated.shape} and "
-            f"{real.shape}"
-        )
-    if np.isnan(simulated).any():
+    ours, theirs = _episodes("simulated", simulated, spec), _episodes("real", real, spec)
+    shapes = [[it.shape for it in own] for own in (ours, theirs)]
+    if shapes[0] != shapes[1]:
+        found = " and ".join(checks.show(own[0] if len(own) == 1 else own) for own in shapes)
+        raise ValueError(f"{_OWNER}: simulated and real must have the same shape, found {found}")
+    if any(np.isnan(it).any() for it in ours):
         raise ValueError(f"{_OWNER}: simulated must hold no NaN, found some. Is it the real log?")
-    own = spec or ObservationSpec(simulated.shape[1:])
-    labels = list(_by_label(simulated, real, own))
-    most = min(len(real) // 5, _LONGEST_LAG)
-    found = [find_lag(it.simulated, it.real, most) for it in labels]
-    lags = [lag if lag is not None and abs(lag) < most else None for lag in found]
-    common = statistics.median_low([lag for lag in lags if lag is not None] or [0])
-    fits = [
-        fit(it.within_bounds, it.real, common if lag is None else lag)
-        for it, lag in zip(labels, lags, strict=True)
-    ]
-    rows = tuple(
-        ComparisonRow(name, it.bias, it.noise, lag, label.missing)
-        for name, label, it, lag in zip(own.labels, labels, fits, lags, strict=True)
+    own, most = (
+        spec or ObservationSpec(ours[0].shape[1:]),
+        min(max(map(len, ours)) // 5, _LONGEST_LAG),
     )
-    curves = np.array([(it.simulated[:, 0], it.real[:, 0]) for it in labels])
+    labels = list(_by_label(ours, theirs, own, most))
+    lags = [find_lag(it.simulated, it.real, most) for it in labels]
+    is_known = [lag is not None and abs(lag) < most for lag in lags]
+    common = statistics.median_low([lag or 0 for lag in itertools.compress(lags, is_known)] or [0])
+    estimates = []
+    for name, is_free, it, lag, known in zip(
+        own.labels, own.continuous, labels, lags, is_known, strict=True
+    ):
+        bounds = (it.low, it.high) if is_free else (np.array(-np.inf), np.array(np.inf))
+        fitted = fit(it.simulated, it.real, (lag or 0) if known else common, *bounds)
+        estimates.append(
+            Estimate(name, is_free, lag, lag is not None and not known, fitted, it.missing)
+        )
+    curves = np.array([(it.simulated[:, 0], it.real[:, 0]) for it in labels])[..., : len(ours[0])]
     return ComparisonReport(
-        len(real),
-        rows,
-        tuple(_notes(rows, fits, found, common, own.continuous)),
-        _modifiers(rows, fits, common, own.continuous, by_name=spec is not None),
+        sum(map(len, ours)),
+        tuple(
+            ComparisonRow(it.name, it.fit.bias, it.fit.noise, it.steps, it.missing)
+            for it in estimates
+        ),
+        tuple(notes(estimates, math.ceil(common))),
+        tuple(suggest(estimates, math.ceil(common), by_name=spec is not None)),
         (curves[:, 0], curves[:, 1]),
     )
 
@@ -151,8 +160,16 @@ class _Label(NamedTuple):
 
     simulated: Array
     real: Array
-    within_bounds: Array  # the simulated values, without those at a bound
+    low: Array
+    high: Array
     missing: float
+
+
+def _episodes(name: str, value: Any, spec: ObservationSpec | None) -> list[Array]:
+    is_list = isinstance(value, list | tuple) and len(value) > 0
+    if spec and is_list and np.ndim(to_numpy(value[0], f"{_OWNER}: {name}")) > len(spec.shape):
+        return [_recording(f"{name}[{i}]", it, spec) for i, it in enumerate(value)]
+    return [_recording(name, value, spec)]
 
 
 def _recording(name: str, value: Any, spec: ObservationSpec | None) -> Array:
@@ -174,16 +191,23 @@ def _recording(name: str, value: Any, spec: ObservationSpec | None) -> Array:
     return array
 
 
-def _by_label(simulated: Array, real: Array, spec: ObservationSpec) -> Iterator[_Label]:
-    missing = np.isnan(real)
-    simulated, real = (_known(it, spec) for it in (simulated, real))
-    within = np.where((simulated > spec.low) & (simulated < spec.high), simulated, np.nan)
-    arrays = (np.moveaxis(it, 1 + label_axis(spec), 0) for it in (simulated, real, within, missing))
-    for label, own in zip(spec.labels, zip(*arrays, strict=True), strict=True):
-        *values, is_missing = (it.reshape(len(it), -1) for it in own)
+def _by_label(
+    simulated: list[Array], real: list[Array], spec: ObservationSpec, gap: int
+) -> Iterator[_Label]:
+    """The episodes are joined, with ``gap`` steps of NaN between them, which no lag crosses."""
+    between = np.full((gap + 1, *spec.shape), np.nan)
+    joined = (
+        np.concatenate([part for it in log for part in (between, _known(it, spec))][1:])
+        for log in (simulated, real)
+    )
+    arrays = (*joined, spec.low[None], spec.high[None], np.isnan(np.concatenate(real)))
+    for label, *own in zip(
+        spec.labels, *(np.moveaxis(it, 1 + label_axis(spec), 0) for it in arrays), strict=True
+    ):
+        ours, theirs, low, high, is_missing = (it.reshape(len(it), -1) for it in own)
         if is_missing.all():
             raise ValueError(f"{_OWNER}: real must have some values of {label!r}, found only NaN")
-        yield _Label(values[0], values[1], values[2], float(is_missing.mean()))
+        yield _Label(ours, theirs, low, high, float(is_missing.mean()))
 
 
 def _known(values: Array, spec: ObservationSpec) -> Array:
@@ -191,74 +215,6 @@ def _known(values: Array, spec: ObservationSpec) -> Array:
     values = np.where(np.isinf(values), np.where(values > 0, spec.high, spec.low), values)
     present = spec.entities.present(np.nan_to_num(values)) if spec.entities else True
     return np.where(np.isfinite(values) & present, values, np.nan)
-
-
-def _modifiers(
-    rows: Sequence[ComparisonRow],
-    fits: Sequence[Fit],
-    lag: int,
-    continuous: Sequence[bool],
-    by_name: bool,
-) -> dict[str, dict[str, Any]]:
-    def amount(numbers: Sequence[float], errors: Sequence[float]) -> Any:
-        """One number if that fits every label, or else a number for each. 0 if all are 0."""
-        free = [pair for *pair, is_free in zip(numbers, errors, continuous, strict=True) if is_free]
-        shared = statistics.fmean([number for number, _ in free] or [0])
-        if all(abs(number - shared) <= SURE * error for number, error in free):
-            return float(rounded(shared, 3))
-        each = [
-            float(rounded(it * is_free, 3)) for it, is_free in zip(numbers, continuous, strict=True)
-        ]
-        if by_name and not any("*" in row.name for row in rows):
-            return {row.name: number for row, number in zip(rows, each, strict=True) if number}
-        return each
-
-    roots = [math.sqrt(max(it.pairs, 1)) for it in fits]
-    errors = [it.spread / root for it, root in zip(fits, roots, strict=True)]
-    biases = [
-        it.bias * (abs(it.bias) > SURE * error) for it, error in zip(fits, errors, strict=True)
-    ]
-    of_noise = [it.noise / root for it, root in zip(fits, roots, strict=True)]
-    of_missing = [math.sqrt(row.missing) / root for row, root in zip(rows, roots, strict=True)]
-    found: dict[str, dict[str, Any]] = {
-        "bias": {"mean": amount(biases, errors)},
-        "noise": {"std": amount([it.noise for it in fits], of_noise)},
-        "dropout": {"p": amount([row.missing for row in rows], of_missing), "fill": "last"},
-        "delay": {"steps": max(lag, 0)},
-    }
-    return {method: it for method, it in found.items() if next(iter(it.values()))}
-
-
-def _notes(
-    rows: Sequence[ComparisonRow],
-    fits: Sequence[Fit],
-    found: Sequence[int | None],
-    common: int,
-    continuous: Sequence[bool],
-) -> Iterator[str]:
-    notes = {
-        "Moves too little to tell the lag: {}. Record with quicker or larger moves.": [
-            lag is None for lag in found
-        ],
-        "Has a lag that is too long for this recording: {}.": [
-            lag is not None and row.lag is None for row, lag in zip(rows, found, strict=True)
-        ],
-        f"Has another lag than the {common} of the others: {{}}. Give it a sensor of its own.": [
-            row.lag not in (None, common) for row in rows
-        ],
-        "Comes earlier in the real log, which no delay imitates: {}. Do the logs start together?": [
-            (row.lag or 0) < 0 for row in rows
-        ],
-        "Is always at a bound or absent, so its bias and noise are unknown: {}.": [
-            is_free and not it.pairs for it, is_free in zip(fits, continuous, strict=True)
-        ],
-        "Differs in a way that the modifiers do not imitate: {}. Check its units, and whether the "
-        "simulation moves as the robot does.": [it.spread > 1.5 * it.noise for it in fits],
-    }
-    for note, applies in notes.items():
-        if names := [printable(row.name) for row, it in zip(rows, applies, strict=True) if it]:
-            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-            yield note.format(", ".join(names[:_MOST_NAMED]) + more)
 
 
 def _cells(row: ComparisonRow) -> tuple[str, str, str, str]:

@@ -21,6 +21,12 @@ class GoneError(PathError, TypeError):
     """An observer is missing. It counts as a path that fails, which a last step allows."""
 
 
+class PartGoneError(GoneError):
+    """A thing that one sensor reads is missing in a row. It has not changed any state yet."""
+
+    row = 0
+
+
 class UnreadableError(Exception):
     """A thing that an adapter cannot read. `EnvReader.failure` names its source for the user."""
 

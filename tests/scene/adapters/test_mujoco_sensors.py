@@ -195,8 +195,9 @@ def test_the_models_own_sensors_are_labelled_and_not_computed_again():
     expected = np.concatenate(
         [data.sensor(it).data for it in ("gyro", "tip_touch", "cube_touch", "quat")]
     )
+    suite.reset()
     data.qvel[:] = 0
-    np.testing.assert_allclose(suite.reset(), expected, atol=1e-6)
+    np.testing.assert_allclose(suite.step(), expected, atol=1e-6)
 
 
 class Arm(Holder):
@@ -300,14 +301,44 @@ def test_a_flex_is_touched():
 @pytest.mark.skipif(not hasattr(mujoco.mjtEnableBit, "mjENBL_SLEEP"), reason="has no sleep")
 def test_a_body_that_falls_asleep_still_touches():
     data = load(BOXES, head='<option><flag sleep="enable"/></option>')
-    suite = suite_of(data, ContactSensor(["a"], ["touching", "force"]), "a")
+    suite = suite_of(data, ContactSensor(["a", "floor"], ["touching", "force"]), "a")
     suite.reset()
     while data.ntree_awake and data.time < 20:
         mujoco.mj_step(data.model, data, 5)
-        suite.step()
     mujoco.mj_step(data.model, data, 5)
-    assert data.ncon == 0
-    np.testing.assert_allclose(suite.step(), [1, 9.81 * data.model.body_mass[1]], rtol=0.02)
+    a, b = 9.81 * data.model.body_mass[1:]
+    np.testing.assert_allclose(suite.step(), [1, 1, a, a + b], rtol=0.02)
+    assert data.ncon == 0 == data.ntree_awake
+
+
+def test_forces_are_solved_for_where_the_env_ends_its_step_as_dm_control_does():
+    data, hits = load(BOXES), 0
+    data.qvel[0] = 3
+    suite = suite_of(data, ContactSensor(["a", "b"], ["force"]), "a")
+    suite.reset()
+    for _ in range(400):
+        mujoco.mj_step2(data.model, data)
+        mujoco.mj_step1(data.model, data)
+        mujoco.mj_forward(data.model, twin := copy.copy(data))
+        mujoco.mj_rnePostConstraint(data.model, twin)
+        expected = np.linalg.norm(twin.cfrc_ext[1:, 3:], axis=1)
+        np.testing.assert_allclose(suite.step(), expected, rtol=1e-3, atol=1e-3)
+        hits += expected.all()
+    assert hits > 20
+
+
+def test_a_reset_without_mj_forward_shows_nothing_of_the_last_episode():
+    data = load(ARM, head=HEAD)
+    sensors = [
+        ContactSensor(["cube"]),
+        MujocoSensor(["cube_touch"]),
+        JointSensor(["effort"], names=["slide"]),
+    ]
+    suite, data.ctrl[2] = suite_of(data, sensors, flatten=True), 2
+    mujoco.mj_step(data.model, data, 100)
+    assert suite.reset().all()
+    data.joint("free").qpos[2], data.ctrl[2] = 5, 0
+    assert not suite.reset().any()
 
 
 TWINS = "".join(
@@ -318,10 +349,12 @@ TWINS = "".join(
 
 
 def test_each_agent_reads_its_own_parts():
-    data = load(f'<geom type="plane" size="0 0 1"/>{TWINS}')
+    speeds = "".join(f'<jointvel name="{it}_speed" joint="{it}_lift"/>' for it in "ab")
+    data = load(f'<geom type="plane" size="0 0 1"/>{TWINS}', head=f"<sensor>{speeds}</sensor>")
     data.qvel[:] = 5, 7
     sensors = [
         BodySensor(["position"], on="{agent}_top"),
+        MujocoSensor(["*_speed"]),
         JointSensor(["velocity"], names=["*_lift"]),
         ContactSensor({"foot": "{agent}_foot"}),
     ]
@@ -329,7 +362,9 @@ def test_each_agent_reads_its_own_parts():
         Troupe("ab", data=data), sensors, scene=MujocoScene("{agent}"), flatten=True
     )
     found = env.reset()[0]
-    np.testing.assert_allclose([found["a"], found["b"]], [[0, 0, 1.09, 5, 1], [3, 0, 2.09, 7, 0]])
+    np.testing.assert_allclose(
+        [found["a"], found["b"]], [[0, 0, 1.09, 5, 5, 1], [3, 0, 2.09, 7, 7, 0]]
+    )
 
 
 def test_rows_keep_their_own_air_time_through_a_partial_reset():
@@ -415,3 +450,15 @@ def test_a_part_that_cannot_collide_warns():
     data = load('<body name="arm"><geom size="1" contype="0" conaffinity="0"/></body>')
     with pytest.warns(SensorWarning, match="'arm' has no geom that collides"):
         suite_of(data, ContactSensor(["arm"]))
+
+
+def test_a_mocap_part_warns_that_it_passes_through_walls():
+    data = load(BOXES + '<body name="arm" mocap="true"><geom size=".1"/></body>')
+    with pytest.warns(SensorWarning, match="'arm' is on a mocap body.*no wall or floor"):
+        suite_of(data, ContactSensor(["arm"]))
+    suite_of(data, ContactSensor(["arm"], tags=["box"]), tags={"box": "a"})
+
+
+def test_a_geom_is_no_second_part_beside_its_body():
+    suite = suite_of(load(TWINS), ContactSensor(["a*", "b_*"]), "a")
+    assert suite.specs["contacts"].labels == ("a.touching", "b_foot.touching")

@@ -7,8 +7,9 @@ import numpy as np
 import pymunk
 import pytest
 
+from sensorgym import SensorWarning
 from sensorgym.scene import Box2DScene, PygameScene, PymunkScene
-from sensorgym.sensors import ContactSensor, JointSensor, SensorSuite
+from sensorgym.sensors import BodySensor, ContactSensor, JointSensor, SensorSuite
 
 pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
 DT, GRAVITY = 1 / 120, (2.0, -10.0)  # It pulls sideways, so that friction counts.
@@ -123,13 +124,38 @@ def test_a_trigger_touches_only_as_a_part_or_by_its_tag(env):
 
 def test_a_part_may_be_gone_only_at_the_last_step(env):
     env.step(400)
-    suite = suite_of(env, ContactSensor(["env.high"]))
+    suite = suite_of(env, [ContactSensor(["env.high"]).stack(2), BodySensor(["position"])])
     suite.reset()
     env.remove(env.high)
-    env.high = None
-    assert suite.step(done=True).tolist() == [1]
+    env.high, env.low.position = None, (7, 7)
+    np.testing.assert_equal(suite.step(done=True), {"contacts": [0, 1], "body": [7, 7]})
     with pytest.raises(ValueError, match=r"'contacts' cannot read 'env.high'.*in the world"):
         suite.reset()
+
+
+def test_a_reset_that_moves_a_body_ends_its_contacts(env):
+    env.step(400)
+    suite = suite_of(
+        env, ContactSensor(["env.low", "env.high"], ["touching", "force"], ["ground", "box"])
+    )
+    assert suite.reset()[0] == 1
+    env.low.position = (-15, 0.5)  # beside the ground, at the same height
+    assert not suite.reset().any()
+
+
+def test_a_kinematic_part_against_a_wall():
+    env = Pymunk()
+    env.low, env.ground, env.high, env.coin = env.body(0, 0.4, 1), env.body(0, -1), None, None
+    env.box(env.low, 1, 1), env.box(env.ground, 20, 2)
+    env.low.body_type, env.low.velocity = pymunk.Body.KINEMATIC, (0, 1)
+    suite = suite_of(env, ContactSensor(["env.low"]))
+    assert [suite.reset()[0], (env.step(24), suite.step())[1][0]] == [1, 0]
+    env = Box()
+    env.low, env.ground, env.high, env.coin = env.body(0, 0.4, 1), env.body(0, -1), None, None
+    env.box(env.low, 1, 1), env.box(env.ground, 20, 2)
+    env.low.type = Box2D.b2_kinematicBody
+    with pytest.warns(SensorWarning, match="'low' is a kinematic body.*no wall or floor"):
+        suite_of(env, ContactSensor(["env.low"])).reset()
 
 
 def test_a_list_is_not_taken_for_one_part(env):

@@ -14,8 +14,8 @@ from sensorgym.scene.adapters.mujoco.names import name_of
 from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.probes import Found, ModelProbe
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
-from sensorgym.scene.probes import Names
-from sensorgym.sources.step_inputs import RESET, StepInputs
+from sensorgym.scene.probes import ONLY_MOVING, Names
+from sensorgym.sources.step_inputs import StepInputs
 
 _OWN, _COUNTS = 1, 2  # What a shape is to a part. At 0, a contact with it does not count.
 
@@ -25,12 +25,10 @@ class _Parts(NamedTuple):
 
     Attributes:
         roles: For each part, what each geom and then each flex is to it.
-        last: What each part touched when it was last awake, and with what force.
     """
 
     simulation: Simulation
     roles: Array
-    last: Array
 
 
 class ContactsProbe(ModelProbe):
@@ -54,19 +52,21 @@ class ContactsProbe(ModelProbe):
         bodies = {"body": np.arange(model.nbody), "geom": model.geom_bodyid}
         for label, matched in self.matches(observer, row, ("body", "geom"), bodies):
             for kind, number in matched:
+                if kind == "geom" and ("body", model.geom_bodyid[number]) in matched:
+                    continue  # It is in that body's part.
                 geoms = np.flatnonzero(model.geom_bodyid == number) if kind == "body" else [number]
                 parts.setdefault(label or name_of(model, kind, number), set()).update(geoms)
         counts = [self._tags is None or tag in self._tags for tag in simulation.tags]
         roles = np.tile(np.array(counts, np.int8) * _COUNTS, (len(parts), 1))
         for role, (label, own) in zip(roles, parts.items(), strict=True):
             role[list(own)] = _OWN
-            self._check_collides(label, simulation.appearance.collides[list(own)])
-        return Found(list(parts), _Parts(simulation, roles, np.zeros((2, len(parts)))))
+            self._check_part(simulation, label, role[: model.ngeom])
+        return Found(list(parts), _Parts(simulation, roles))
 
     def read(self, table: Array) -> None:
         for i, row in enumerate(self.inputs.live):
-            simulation, roles, last = self.arrays[row]
-            model, data = simulation.model, simulation.source
+            simulation, roles = self.arrays[row]
+            model, data = simulation.model, simulation.results(self._with_force)
             contact = data.contact
             shapes = contact.geom
             if simulation.flexes.bodies:
@@ -75,28 +75,31 @@ class ContactsProbe(ModelProbe):
             _find_sides(shapes, contact.efc_address, roles, data.time, sides, table, i)
             if self._with_force:
                 table[i, 1] = _net_forces(model, data, sides)
-            if simulation.may_sleep():  # MuJoCo lists no contacts for what is asleep.
-                is_asleep = data.body_awake[model.geom_bodyid] == 0
-                keeps = ((roles[:, : model.ngeom] == _OWN) & is_asleep).any(axis=1)
-                np.copyto(table[i, :2], last, where=keeps & (self.inputs.mode[row] != RESET))
-                last[...] = table[i, :2]
 
     def points(self, row: int) -> list[tuple[float, float]]:
         if row not in self.arrays:
             return []
-        simulation, roles, _ = self.arrays[row]
+        simulation, roles = self.arrays[row]
         centers = simulation.data.geom_xpos[:, :2]
         return [tuple(centers[np.flatnonzero(role == _OWN)].mean(axis=0)) for role in roles]
 
-    def _check_collides(self, label: str, collides: Array) -> None:
-        if not len(collides):
+    def _check_part(self, simulation: Simulation, label: str, role: Array) -> None:
+        model, is_own = simulation.model, role == _OWN
+        if not is_own.any():
             raise ValueError(
                 f"{self.owner}: each of parts must have a geom, found the body {label!r}, which "
                 "has none of its own. Name the geoms or the bodies below it."
             )
-        if not (self.labels or collides.any()):
-            message = f"{self.owner}: {label!r} has no geom that collides, so it touches nothing"
-            warnings.warn(message, SensorWarning, stacklevel=2)
+        collides, bodies = simulation.appearance.collides[: model.ngeom], model.geom_bodyid
+        is_fixed = np.isin(model.body_weldid[bodies], np.flatnonzero(model.body_jntnum == 0))
+        is_mocap = is_fixed & (model.body_mocapid[model.body_rootid[bodies]] >= 0)
+        problem = ""
+        if not collides[is_own].any():
+            problem = "has no geom that collides, so it touches nothing"
+        elif is_mocap[is_own].any() and (is_fixed & collides & (role == _COUNTS)).any():
+            problem = f"is on a mocap body, {ONLY_MOVING}"
+        if problem and not self.labels:
+            warnings.warn(f"{self.owner}: {label!r} {problem}", SensorWarning, stacklevel=2)
 
 
 @light_kernel

@@ -12,6 +12,8 @@ from sensorgym._jit import light_kernel
 from sensorgym.scene.adapters.mujoco.names import name_of
 from sensorgym.scene.adapters.mujoco.observer import Observer
 from sensorgym.scene.adapters.mujoco.probes import Found, ModelProbe, names_in_order
+from sensorgym.scene.probes import Names
+from sensorgym.sources.step_inputs import StepInputs
 
 _FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
 
@@ -19,13 +21,15 @@ _FREE, _BALL = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_BALL)
 class JointsProbe(ModelProbe):
     """The joints that are named, or else the hinge and slide joints of the observer's tree."""
 
-    @property
-    def things(self) -> str:  # type: ignore[override]
-        """What messages call them."""
-        return "joints" if self.names else "hinge or slide joints"
+    def __init__(
+        self, owner: str, inputs: StepInputs, names: Names | None, with_effort: bool
+    ) -> None:
+        super().__init__(owner, inputs, names)
+        self._with_effort = with_effort
+        self.things = "joints" if names else "hinge or slide joints"
 
     def search(self, observer: Observer, row: int) -> Found:
-        model, source = observer.model, observer.simulation.source
+        model = observer.model
         joints = self._named(observer, row) if self.names else self._of_tree(observer)
         balls = [label for label, joint in joints.items() if model.jnt_type[joint] == _BALL]
         numbers = list(joints.values())
@@ -36,11 +40,13 @@ class JointsProbe(ModelProbe):
                 model.jnt_type[numbers] == _BALL,
             ]
         )
-        return Found(list(joints), (source.qpos, source.qvel, source.qfrc_actuator, places), balls)
+        return Found(list(joints), (observer.simulation, places), balls)
 
     def read(self, table: Array) -> None:
         for i, row in enumerate(self.inputs.live):
-            _copy_joints(table, i, *self.arrays[row])
+            simulation, places = self.arrays[row]
+            data = simulation.results() if self._with_effort else simulation.source
+            _copy_joints(table, i, data.qpos, data.qvel, data.qfrc_actuator, places)
 
     def _of_tree(self, observer: Observer) -> dict[str, int]:
         model = observer.model

@@ -30,7 +30,7 @@ from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, VELOCITY
 from sensorgym.scene.features import DIRECTED, HEADING, RELATIVE_VELOCITY, FeatureColumns
 from sensorgym.scene.hits import NO_SHAPE, QueryResults, check_pictures
 from sensorgym.scene.patterns import RayPattern, Rotate
-from sensorgym.scene.probes import FORCE, Names, Probe, labels_without_model
+from sensorgym.scene.probes import EFFORT, FORCE, Names, Probe, labels_without_model
 from sensorgym.scene.tags import IGNORED, MISSED, TagFilter
 from sensorgym.scene.top_view import TopView
 from sensorgym.scene.world3d import Cone, Pinhole, Scan, World3D
@@ -234,7 +234,8 @@ class MujocoWorld(World3D):
         return list(self._added(PartsProbe(owner, self.inputs)).labels)
 
     def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
-        return self._added(JointsProbe(owner, self.inputs, names), labels_without_model(names))
+        probe = JointsProbe(owner, self.inputs, names, EFFORT in fields)
+        return self._added(probe, labels_without_model(names))
 
     def contacts(
         self, owner: str, parts: Names, fields: Collection[str], tags: Collection[str] | None
@@ -307,7 +308,7 @@ class MujocoWorld(World3D):
                     raise ValueError(
                         f"{probe.owner} takes its labels from the model, so the env must have its "
                         "MjData when it is wrapped; reset it first if it makes one there. "
-                        f"({error})"
+                        f"A suite needs that env= even for supplied readings. ({error})"
                     ) from error
                 probe.labels = probe.labels or labels
             else:

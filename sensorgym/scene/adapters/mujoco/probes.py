@@ -125,18 +125,35 @@ class SensorsProbe(ModelProbe):
 
     def search(self, observer: Observer, row: int) -> Found:
         model, places = observer.model, dict[str, int]()
-        for _, matched in self.matches(observer, row, ("sensor",), {}):
+        is_team = self.inputs.roster.has_names  # One agent may well read a sensor of a thing.
+        bodies = {"sensor": _bodies_of_sensors(model, observer.body)} if is_team else {}
+        for _, matched in self.matches(observer, row, ("sensor",), bodies):
             for _, number in matched:
                 start = int(model.sensor_adr[number])
                 places |= {it: start + i for i, it in enumerate(_labels(model, number))}
-        return Found(
-            list(places), (observer.simulation.source.sensordata, np.array([*places.values()]))
-        )
+        return Found(list(places), (observer.simulation, np.array([*places.values()])))
 
     def read(self, table: Array) -> None:
         for i, row in enumerate(self.inputs.live):
-            values, places = self.arrays[row]
-            table[i, 0] = values[places]
+            simulation, places = self.arrays[row]
+            table[i, 0] = simulation.results().sensordata[places]
+
+
+def _bodies_of_sensors(model: Any, default: int) -> Array:
+    """The body that each sensor is on, or ``default`` for one that is on none."""
+    kinds, joints = mujoco.mjtObj, model.jnt_bodyid.tolist()
+    drives_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    driven = zip(model.actuator_trnid[:, 0], drives_joint, strict=True)
+    tables = {
+        **dict.fromkeys((int(kinds.mjOBJ_BODY), int(kinds.mjOBJ_XBODY)), range(model.nbody)),
+        int(kinds.mjOBJ_GEOM): model.geom_bodyid,
+        int(kinds.mjOBJ_SITE): model.site_bodyid,
+        int(kinds.mjOBJ_CAMERA): model.cam_bodyid,
+        int(kinds.mjOBJ_JOINT): joints,
+        int(kinds.mjOBJ_ACTUATOR): [joints[it] if is_joint else default for it, is_joint in driven],
+    }
+    objects = zip(model.sensor_objtype.tolist(), model.sensor_objid.tolist(), strict=True)
+    return np.array([tables[kind][it] if kind in tables else default for kind, it in objects])
 
 
 def _labels(model: Any, sensor: int) -> list[str]:

@@ -14,6 +14,8 @@ from sensorgym.scene.adapters.mujoco.primitives import HEIGHT_FIELD, MESH
 
 _SLEEP = int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))  # Older versions have no sleep.
 _STATE = ("qpos", "qvel", "mocap_pos", "mocap_quat")
+_WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+_DERIVED = ("xpos", "xquat", "cvel")
 _STEADY_MOVES = 3  # A mocap body that moves in fewer consecutive steps was only teleported.
 
 
@@ -61,6 +63,8 @@ class Simulation:
             *(model.bvh_nodeid, model.mesh_faceadr, model.mesh_face, model.mesh_vertadr),
             model.mesh_vert,
         )
+        self._results: dict[bool, Any] = {}  # what `results` has given at this step
+        self._solved: Any = None
         self.begin()
         self.update()
 
@@ -70,6 +74,7 @@ class Simulation:
 
     def begin(self) -> None:
         """Begin an episode, for which the env may have made new terrain."""
+        self._begins = True
         self._mocap_moves[:] = -1  # The move to where the episode starts does not count.
         if self.has_fields:  # MuJoCo asks for heights from 0 to 1, but does not check them.
             heights = self.model.hfield_data
@@ -78,7 +83,9 @@ class Simulation:
     def update(self) -> None:
         """Compute the poses and velocities that follow from the env's state."""
         model, data = self.model, self.data
-        if self.may_sleep():  # Then MuJoCo keeps the poses of what is at rest.
+        self._results.clear()
+        self._is_first, self._begins = self._begins, False
+        if self._options.enableflags & _SLEEP:  # Then MuJoCo keeps the poses of what is at rest.
             mujoco.mj_copyData(data, model, self.source)
         for own, theirs in self._state:
             own[:] = theirs
@@ -89,9 +96,49 @@ class Simulation:
         if self.flexes.bodies:
             mujoco.mj_flex(model, data)
 
-    def may_sleep(self) -> bool:
-        """Whether MuJoCo stops simulating what is at rest."""
-        return bool(self._options.enableflags & _SLEEP)
+    def results(self, with_forces: bool = False) -> Any:
+        """The ``MjData`` that has the contacts, efforts and sensor values of the last physics step.
+
+        That is the env's own, unless it lacks them. They are then solved for in a copy.
+        """
+        if with_forces not in self._results:
+            lacks_them = (self._is_first and self._is_stale()) or self._has_sleepers()
+            lacks_them = lacks_them or (with_forces and not self._has_forces())
+            self._results[with_forces] = self._solve() if lacks_them else self.source
+        return self._results[with_forces]
+
+    def _is_stale(self) -> bool:
+        """Whether the env's poses and velocities are those of an earlier state."""
+        pairs = ((getattr(self.data, it), getattr(self.source, it)) for it in _DERIVED)
+        return not all(np.array_equal(*pair) for pair in pairs)
+
+    def _has_sleepers(self) -> bool:
+        """Whether some bodies are asleep. MuJoCo lists no contacts for those."""
+        return bool(self._options.enableflags & _SLEEP) and bool(
+            (self.source.tree_asleep >= 0).any()
+        )
+
+    def _has_forces(self) -> bool:
+        """Whether the solver's forces belong to the contacts that are listed.
+
+        After ``mj_step1``, with which dm_control ends its step, they are whatever the memory held.
+        """
+        source, total = self.source, np.zeros(self.model.nv)
+        if not source.nefc:
+            return True
+        mujoco.mj_mulJacTVec(self.model, source, total, source.efc_force)
+        if not (total.any() or source.qfrc_constraint.any()):
+            return self._is_stale()  # mj_step leaves its poses stale, and mj_step1 does not.
+        return bool(abs(total - source.qfrc_constraint).max() < 1e-6 * abs(total).max())
+
+    def _solve(self) -> Any:
+        self._solved = solved = self._solved or mujoco.MjData(self.model)
+        state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
+        mujoco.mj_getState(self.model, self.source, state, _WHOLE_STATE)
+        mujoco.mj_setState(self.model, solved, state, _WHOLE_STATE)
+        solved.qvel[solved.qvel == 0] = -0.0  # This is MuJoCo's way to wake what is asleep.
+        mujoco.mj_forward(self.model, solved)
+        return solved
 
     def watch_mocap(self) -> None:
         """Count the consecutive steps in which each mocap body has moved."""

@@ -21,7 +21,7 @@ import Box2D
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch, Wanted
 
 _ORIGIN = Box2D.b2Vec2(0, 0)
 _POINTER, _POINT = ctypes.sizeof(ctypes.c_void_p), 8
@@ -54,6 +54,12 @@ def _shape_memory(shape: Any) -> memoryview:
 
 def _chain_memory(shape: Any) -> memoryview:
     return _memory(shape._b2ChainShape__get_vertex(0), _POINT * shape.vertexCount)
+
+
+def _overlaps(contact: Any) -> bool:
+    a, b = contact.fixtureA, contact.fixtureB
+    shapes = (a.shape, contact.childIndexA, b.shape, contact.childIndexB)
+    return bool(Box2D.b2TestOverlap(*shapes, a.body.transform, b.body.transform))
 
 
 def _impulse_on_second(contact: Any) -> tuple[float, float]:
@@ -128,15 +134,20 @@ class Box2DReader(EngineReader):
             if (other := edge.other).type == Box2D.b2_dynamicBody:
                 yield other
 
-    def contacts(self, body: Any, with_impulse: bool, with_triggers: bool) -> Iterator[Touch]:
+    def contacts(self, body: Any, wanted: Wanted) -> Iterator[Touch]:
         for edge in body.contacts:
             if (contact := edge.contact).touching and contact.enabled:
+                if wanted.only_present and not _overlaps(contact):
+                    continue
                 first, second = contact.fixtureA, contact.fixtureB
-                x, y = _impulse_on_second(contact) if with_impulse else (0, 0)
+                x, y = _impulse_on_second(contact) if wanted.impulses else (0, 0)
                 if second.body == body:
                     yield self.key(second), self.key(first), x, y
                 else:
                     yield self.key(first), self.key(second), -x, -y
+
+    def misses(self, body: Any, other: Any) -> bool:
+        return bool(body.type == Box2D.b2_kinematicBody and other.type != Box2D.b2_dynamicBody)
 
     def steps_per_second(self) -> float:
         return _float_at(self.world.contactManager, _step_rate_offset())

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, ClassVar, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,20 @@ from sensorgym.scene.polygons import centroid
 
 Touch: TypeAlias = tuple[Hashable, Hashable, float, float]
 """The keys of a body's shape and of one that it touches, and the x and y of the impulse on it."""
+
+
+class Wanted(NamedTuple):
+    """What is asked of a body's contacts.
+
+    Attributes:
+        impulses: Whether those are needed.
+        triggers: Whether the overlaps of triggers are needed.
+        only_present: Whether to leave out shapes that no longer overlap, as a reset may move them.
+    """
+
+    impulses: bool
+    triggers: bool
+    only_present: bool
 
 
 class EngineReader(ABC):
@@ -99,8 +114,12 @@ class EngineReader(ABC):
         """The dynamic bodies that a joint ties to this one."""
 
     @abstractmethod
-    def contacts(self, body: Any, with_impulse: bool, with_triggers: bool) -> Iterator[Touch]:
+    def contacts(self, body: Any, wanted: Wanted) -> Iterator[Touch]:
         """What a body touched in the last physics step. What is not asked for may be left out."""
+
+    def misses(self, body: Any, other: Any) -> bool:
+        """Whether a body may move into another without a contact."""
+        return False
 
     @abstractmethod
     def steps_per_second(self) -> float:
@@ -136,3 +155,23 @@ class EngineReader(ABC):
         self.keys.append(keys)
         self.colliders.append(collider)
         self.vertex_ranges.append((len(self.vertices), corners))
+
+
+@dataclass(slots=True)
+class Layout:
+    """What a mirror was last built from. It is built again when the reader or the keys change.
+
+    Attributes:
+        key_lists: The keys of the observer's bodies, then the keys that each tagged source gave.
+        kept: For each collider of the mirror, its index in the reader.
+        tags: The number of each shape's tag, by its key: 0 for none, and -1 if it is excluded.
+        order: The shapes in the order that the user listed them, once a sensor has asked for that.
+    """
+
+    reader: EngineReader
+    key_lists: list[list[Hashable]]
+    colliders: Array
+    body_ids: Array
+    kept: list[int]
+    tags: dict[Hashable, int]
+    order: Array | None = None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from operator import is_
 from typing import Any, NamedTuple, TypeAlias
@@ -16,8 +15,8 @@ from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld
 from sensorgym.scene.adapters.physics.body_frames import NOSES, find_velocities, rotate_to_nose
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader
-from sensorgym.scene.adapters.physics.probes import ContactsProbe, EngineProbe, JointsProbe
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Layout
+from sensorgym.scene.adapters.physics.probes import ContactsProbe, JointsProbe
 from sensorgym.scene.bodies import GRAVITY
 from sensorgym.scene.probes import Names, Probe
 from sensorgym.sources.paths import PathError, Source
@@ -25,26 +24,6 @@ from sensorgym.sources.step_inputs import RESET, StepInputs
 
 # A world at this step: its reader, its bodies' poses, and their motions if a sensor needs them.
 _State: TypeAlias = tuple[EngineReader, Array, Array | None]
-
-
-@dataclass(slots=True)
-class _Layout:
-    """What a mirror was last built from. It is built again when the reader or the keys change.
-
-    Attributes:
-        key_lists: The keys of the observer's bodies, then the keys that each tagged source gave.
-        kept: For each collider of the mirror, its index in the reader.
-        tags: The number of each shape's tag, by its key: 0 for none, and -1 if it is excluded.
-        order: The shapes in the order that the user listed them, once a sensor has asked for that.
-    """
-
-    reader: EngineReader
-    key_lists: list[list[Hashable]]
-    colliders: Array
-    body_ids: Array
-    kept: list[int]
-    tags: dict[Hashable, int]
-    order: Array | None = None
 
 
 class Sources(NamedTuple):
@@ -84,10 +63,9 @@ class PhysicsWorld(MirroredWorld):
             for tag, given in numbered
             for source in listed(given)
         ]
-        self._probes: list[EngineProbe] = []
 
     def copy(self, row: int) -> None:
-        layout: _Layout | None = self.known[row]
+        layout: Layout | None = self.known[row]
         source, read = self._world
         try:
             reader, poses, motions = self._read_world(read(row), row)
@@ -122,13 +100,11 @@ class PhysicsWorld(MirroredWorld):
                 mirror.set_features(0, slice(len(found)), VELOCITY, found)
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
-        for probe in self._probes:
-            probe.find(row, reader, key_lists[0], layout.tags)
 
     def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
         if not self._engine.joint_types:
             return super().joints(owner, names, fields)
-        probe = JointsProbe(owner, self.env_reader, names, fields)
+        probe = JointsProbe(owner, self, names, fields)
         if names is None:
             try:
                 reader = self._engine(self._world[1](0))
@@ -139,23 +115,18 @@ class PhysicsWorld(MirroredWorld):
                     "have yet. Give their paths, as in names=['env.joints.0', 'env.joints.1'], or "
                     "reset the env before it is wrapped."
                 ) from error
-        self._probes.append(probe)
         return probe
 
     def contacts(
         self, owner: str, parts: Names, fields: Collection[str], tags: Collection[str] | None
     ) -> Probe:
-        known = self.mirrors[0].tags
-        numbers = None if tags is None else {known[tag] for tag in tags if tag in known}
-        probe = ContactsProbe(owner, self.env_reader, parts, fields, numbers, self._center_of)
-        self._probes.append(probe)
-        return probe
+        return ContactsProbe(owner, self, parts, fields, tags)
 
     def lacking(self) -> Mapping[str, str]:
         return {GRAVITY: super().lacking()[GRAVITY]}
 
     def things_in_order(self, store: Store, row: int) -> Array:
-        layout: _Layout = self.known[row]
+        layout: Layout = self.known[row]
         if layout.order is None:  # The mirror has the engine's order, in which cameras paint.
             listing = dict.fromkeys(chain.from_iterable(layout.key_lists[1:]))
             places = {key: place for place, key in enumerate(listing)}
@@ -163,13 +134,6 @@ class PhysicsWorld(MirroredWorld):
             ranks = [places.get(shape, places.get(body, 0)) for shape, body in keys]
             layout.order = 1 + np.argsort(ranks, kind="stable")
         return layout.order
-
-    def _center_of(self, row: int, shapes: Collection[Hashable]) -> tuple[float, float]:
-        """The middle of some shapes as they were last copied, or NaN if none of them is seen."""
-        layout: _Layout = self.known[row]
-        own = [1 + i for i, it in enumerate(layout.kept) if layout.reader.keys[it][0] in shapes]
-        x, y = self.mirrors[row].t.pose[0, :2, own].mean(axis=0) if own else (math.nan, math.nan)
-        return x, y
 
     def _read_world(self, world: Any, row: int) -> _State:
         found: _State | None = self.shared.get(id(world))
@@ -229,7 +193,7 @@ class PhysicsWorld(MirroredWorld):
             _, keys = reader.key_cache[index] = tuple(items), list(map(reader.key, items))
         return keys
 
-    def _lay_out(self, row: int, reader: EngineReader, key_lists: list[list[Hashable]]) -> _Layout:
+    def _lay_out(self, row: int, reader: EngineReader, key_lists: list[list[Hashable]]) -> Layout:
         own, tag_of = set(key_lists[0]), dict[Hashable, int]()
         for (_, _, tag), keys in zip(self._things[::-1], key_lists[:0:-1], strict=True):
             tag_of |= dict.fromkeys(keys, tag)
@@ -249,4 +213,4 @@ class PhysicsWorld(MirroredWorld):
         mirror.lay_out(np.array(tags, np.int64), vertices=vertices)
         mirror.set_vertex_ranges(np.reshape(reader.vertex_ranges, (-1, 2))[kept])
         mirror.set_own(1 + np.flatnonzero(owned))
-        return _Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept, of_shape)
+        return Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept, of_shape)

@@ -12,7 +12,7 @@ from pymunk import batch
 
 from sensorgym._base.arrays import Array
 from sensorgym._jit import kernel
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch
+from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Touch, Wanted
 from sensorgym.scene.adapters.physics.pymunk_watch import watch_class
 
 _ID_AND_POSE = batch.BodyFields.BODY_ID | batch.BodyFields.POSITION | batch.BodyFields.ANGLE
@@ -54,8 +54,11 @@ def _unpack(numbers: Array, order: Array, columns: Array, out: Array) -> None:
             out[body, columns[j]] = numbers[3 * i + j]
 
 
-def _copy_of(shape: Any) -> pymunk.Shape:
-    """A shape that lies where this one does. A query with the shape itself would update it."""
+def _copy_of(shape: Any) -> tuple[pymunk.Body, pymunk.Shape]:
+    """A shape that lies where this one does, and its body, which must be kept as long.
+
+    A query with the shape itself would update it.
+    """
     body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
     body.position, body.angle = shape.body.position, shape.body.angle
     copy: pymunk.Shape
@@ -66,7 +69,19 @@ def _copy_of(shape: Any) -> pymunk.Shape:
     else:
         copy = pymunk.Poly(body, shape.get_vertices(), radius=shape.radius)
     copy.filter = shape.filter
-    return copy
+    return body, copy
+
+
+def _overlapping(space: pymunk.Space, shape: pymunk.Shape) -> list[Any]:
+    _body, copy = _copy_of(shape)
+    return [hit.shape for hit in space.shape_query(copy)]
+
+
+def _overlap(shape: pymunk.Shape, other: pymunk.Shape) -> bool:
+    """Whether they overlap where their bodies are now, which the space's index may not know."""
+    space = pymunk.Space()
+    space.add(*_copy_of(other))
+    return bool(_overlapping(space, shape))
 
 
 class PymunkReader(EngineReader):
@@ -139,22 +154,23 @@ class PymunkReader(EngineReader):
             if other.body_type == pymunk.Body.DYNAMIC and joint in self.world.constraints:
                 yield other
 
-    def contacts(
-        self, body: pymunk.Body, with_impulse: bool, with_triggers: bool
-    ) -> Iterator[Touch]:
-        found: list[Touch] = []
+    def contacts(self, body: pymunk.Body, wanted: Wanted) -> Iterator[Touch]:
+        found: list[Any] = []
 
         def note(arbiter: pymunk.Arbiter) -> None:  # Its first shape is this body's.
-            own, other = arbiter.shapes
-            x, y = arbiter.total_impulse if with_impulse else (0, 0)
-            found.append((id(own), id(other), x, y))
+            found.append((*arbiter.shapes, *(arbiter.total_impulse if wanted.impulses else (0, 0))))
 
         body.each_arbiter(note)
-        yield from found
-        for own in body.shapes if with_triggers else ():  # A body keeps no arbiter for a trigger.
-            for hit in self.world.shape_query(_copy_of(own)):
-                if hit.shape.body is not body and (own.sensor or hit.shape.sensor):
-                    yield id(own), id(hit.shape), 0, 0
+        # There is no arbiter for a trigger, nor between two bodies that the physics does not move.
+        is_driven = body.body_type == pymunk.Body.KINEMATIC
+        for own in body.shapes if wanted.triggers or is_driven else ():
+            for other in _overlapping(self.world, own):
+                is_unlisted = is_driven and other.body.body_type != pymunk.Body.DYNAMIC
+                if other.body is not body and (own.sensor or other.sensor or is_unlisted):
+                    found.append((own, other, 0, 0))
+        for own, other, x, y in found:
+            if not wanted.only_present or _overlap(own, other):
+                yield id(own), id(other), x, y
 
     def steps_per_second(self) -> float:
         return 1 / (self.world.current_time_step or math.inf)

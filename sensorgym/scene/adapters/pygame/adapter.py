@@ -132,5 +132,6 @@ class PygameScene(SceneAdapter):
         settings = Settings(observer, self.tags, heading, self.y_down, *edges)
         world = PygameWorld(inputs, owner, settings, convention)
         world.may_be_covered = on is not None
-        world.needs_angle = on is not None and self.heading is not None
+        turns = self.heading is not None or getattr(self.observer, "angle", None) is not None
+        world.needs_angle = on is not None and turns
         return world

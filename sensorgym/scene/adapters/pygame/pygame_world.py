@@ -81,8 +81,8 @@ class PygameWorld(MirroredWorld):
     """A bound `PygameScene`.
 
     Attributes:
-        needs_angle: Whether the adapter's ``heading`` is that of another observer. In a game where
-            things turn, this one must then have an angle too.
+        needs_angle: Whether it is seen from another thing than the adapter's observer, which has a
+            heading. That thing must then have one too.
     """
 
     needs_angle = False
@@ -146,7 +146,7 @@ class PygameWorld(MirroredWorld):
     def expect_heading(self, owner: str) -> None:
         if self.needs_angle and not self._has_angle:
             raise ValueError(
-                f"{owner}: the scene's heading= is the observer's alone. Give this thing its own, "
+                f"{owner}: the observer's heading is its own alone. Give this thing its own, "
                 "as in Sprites('env.turret', angle='.angle'), or pass rotate=False."
             )
         if self.needs_angle:
