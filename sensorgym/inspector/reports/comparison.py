@@ -1,6 +1,5 @@
 """`compare`: how a real sensor differs from its simulation, and the modifiers that imitate that."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Iterator
@@ -125,23 +124,10 @@ def compare(simulated: Any, real: Any, spec: ObservationSpec | None = None) -> C
         raise ValueError(f"{_OWNER}: simulated and real must have the same shape, found {found}")
     if any(np.isnan(it).any() for it in ours):
         raise ValueError(f"{_OWNER}: simulated must hold no NaN, found some. Is it the real log?")
-    own, most = (
-        spec or ObservationSpec(ours[0].shape[1:]),
-        min(max(map(len, ours)) // 5, _LONGEST_LAG),
-    )
+    own = spec or ObservationSpec(ours[0].shape[1:])
+    most = min(max(map(len, ours)) // 5, _LONGEST_LAG)
     labels = list(_by_label(ours, theirs, own, most))
-    lags = [find_lag(it.simulated, it.real, most) for it in labels]
-    is_known = [lag is not None and abs(lag) < most for lag in lags]
-    common = statistics.median_low([lag or 0 for lag in itertools.compress(lags, is_known)] or [0])
-    estimates = []
-    for name, is_free, it, lag, known in zip(
-        own.labels, own.continuous, labels, lags, is_known, strict=True
-    ):
-        bounds = (it.low, it.high) if is_free else (np.array(-np.inf), np.array(np.inf))
-        fitted = fit(it.simulated, it.real, (lag or 0) if known else common, *bounds)
-        estimates.append(
-            Estimate(name, is_free, lag, lag is not None and not known, fitted, it.missing)
-        )
+    estimates, common = _estimate(labels, own, most)
     curves = np.array([(it.simulated[:, 0], it.real[:, 0]) for it in labels])[..., : len(ours[0])]
     return ComparisonReport(
         sum(map(len, ours)),
@@ -149,8 +135,8 @@ def compare(simulated: Any, real: Any, spec: ObservationSpec | None = None) -> C
             ComparisonRow(it.name, it.fit.bias, it.fit.noise, it.steps, it.missing)
             for it in estimates
         ),
-        tuple(notes(estimates, math.ceil(common))),
-        tuple(suggest(estimates, math.ceil(common), by_name=spec is not None)),
+        tuple(notes(estimates, common)),
+        tuple(suggest(estimates, common, by_name=spec is not None)),
         (curves[:, 0], curves[:, 1]),
     )
 
@@ -163,6 +149,19 @@ class _Label(NamedTuple):
     low: Array
     high: Array
     missing: float
+
+
+def _estimate(labels: list[_Label], spec: ObservationSpec, most: int) -> tuple[list[Estimate], int]:
+    """An estimate for each label, and their usual lag, which serves those that cannot tell one."""
+    lags = [find_lag(it.simulated, it.real, most) for it in labels]
+    common = statistics.median_low([it for it in lags if it is not None and abs(it) < most] or [0])
+    estimates = []
+    for name, is_free, it, lag in zip(spec.labels, spec.continuous, labels, lags, strict=True):
+        is_too_late = lag is not None and abs(lag) >= most
+        bounds = (it.low, it.high) if is_free else (np.array(-np.inf), np.array(np.inf))
+        fitted = fit(it.simulated, it.real, common if lag is None or is_too_late else lag, *bounds)
+        estimates.append(Estimate(name, is_free, lag, is_too_late, fitted, it.missing))
+    return estimates, math.ceil(common)
 
 
 def _episodes(name: str, value: Any, spec: ObservationSpec | None) -> list[Array]:

@@ -9,7 +9,6 @@ from sensorgym._base.extras import require
 from sensorgym.scene.adapter import SceneAdapter
 from sensorgym.scene.adapters.arguments import NO_TAGS, check_each, check_tagged
 from sensorgym.scene.adapters.physics.body_frames import NOSES
-from sensorgym.scene.adapters.physics.engine_reader import EngineReader
 from sensorgym.scene.adapters.physics.physics_world import PhysicsWorld, Sources
 from sensorgym.scene.world import World
 from sensorgym.sources.paths import Source, check_source
@@ -32,13 +31,6 @@ class PhysicsScene(SceneAdapter, abstract=True):
         self._check(check_each, "exclude", each=check_source)
         self._check(checks.flag, "y_down")
         self._check(checks.choice, "zero", options=tuple(NOSES))
-
-    def _make_world(
-        self, inputs: StepInputs, owner: str, engine: type[EngineReader], *sources: Any
-    ) -> World:
-        """``sources`` are those of the world and the observer, and the tags."""
-        every = Sources(*sources, self.exclude)  # type: ignore[call-arg]
-        return PhysicsWorld(inputs, owner, engine, every, self.y_down, self.zero)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,9 +64,8 @@ class PymunkScene(PhysicsScene):
         require("pymunk", "pymunk")
         from sensorgym.scene.adapters.physics.pymunk import PymunkReader
 
-        return self._make_world(
-            inputs, owner, PymunkReader, self.space, on or self.observer, self.tags
-        )
+        sources = Sources(self.space, on or self.observer, self.tags, self.exclude)
+        return PhysicsWorld(inputs, owner, PymunkReader, sources, self.y_down, self.zero)
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,6 +90,5 @@ class Box2DScene(PhysicsScene):
         require("Box2D", "box2d")
         from sensorgym.scene.adapters.physics.box2d import best_reader_class
 
-        return self._make_world(
-            inputs, owner, best_reader_class(), self.world, on or self.observer, self.tags
-        )
+        sources = Sources(self.world, on or self.observer, self.tags, self.exclude)
+        return PhysicsWorld(inputs, owner, best_reader_class(), sources, self.y_down, self.zero)
