@@ -392,7 +392,7 @@ def test_the_bars_are_as_long_as_the_losses(tmp_path):
     rows = ImportanceRow("a", 3, 0), ImportanceRow("é\n" * 99, 0, 0), ImportanceRow("c", -1, 0)
     ImportanceReport(2, 1, True, rows).save_chart(tmp_path / "chart.png")
     pixels = np.array(Image.open(tmp_path / "chart.png"))
-    up, down = (np.nonzero((pixels == it).all(axis=2))[1] for it in (bars._LOSS, bars._GAIN))
+    up, down = (np.nonzero((pixels == it).all(axis=2))[1] for it in (bars.BLUE, bars.ORANGE))
     assert np.ptp(up) / np.ptp(down) == pytest.approx(3, rel=0.02) and down.max() < up.min()
 
 
