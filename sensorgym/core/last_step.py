@@ -62,30 +62,26 @@ class LastStep:
         if isinstance(stage.sensor, Modifier) and stage.inner:
             kept += self._kept[stage.inner[0]]
         readers = stage.batch._readers  # Only a user's sensor can add one after wrapping.
-        if not self._forgives or (is_ours(type(stage.implementation)) and not readers):
-            self._update_what_is_there(stage, kept, skipping)
-            return
-        before = [array.copy() for array in stage.arrays()]
+        may_lose = self._forgives and bool(readers or not is_ours(type(stage.implementation)))
+        before = [array.copy() for array in stage.arrays()] if may_lose else []
         while True:
             try:
                 stage.update_without(self._mask(kept, skipping))
                 return
-            except PathError:
+            except PathError as error:
                 rows = sorted({*self._ending} - {*kept})
-                if not (lost := [row for it in readers.values() for row in removed_rows(it, rows)]):
+                if isinstance(error, PartGoneError):
+                    lost = [row for row in rows if row == error.row]
+                elif may_lose:
+                    lost = [row for it in readers.values() for row in removed_rows(it, rows)]
+                else:
+                    raise
+                if not lost:
                     raise
             kept += lost
-            for array, values in itertools.zip_longest(stage.arrays(), before, fillvalue=0):
-                array[...] = values  # type: ignore[index]
-
-    def _update_what_is_there(self, stage: Stage, kept: list[int], skipping: Array | None) -> None:
-        try:
-            stage.update_without(self._mask(kept, skipping))
-        except PartGoneError as error:
-            if error.row not in self._ending:
-                raise
-            kept.append(error.row)
-            self._update_what_is_there(stage, kept, skipping)
+            if may_lose:
+                for array, values in itertools.zip_longest(stage.arrays(), before, fillvalue=0):
+                    array[...] = values  # type: ignore[index]
 
     def _mask(self, kept: list[int], skipping: Array | None) -> Array | None:
         if not kept:

@@ -3,41 +3,35 @@
 import math
 from typing import TypeAlias
 
-import numpy as np
-
 from sensorgym._base.arrays import Array
 from sensorgym._jit import helper, light_kernel
-from sensorgym.scene.bodies import WIDTHS
+from sensorgym.scene.bodies import (
+    EULER_AT,
+    ORIENTATION_AT,
+    POSITION_AT,
+    SPIN_AT,
+    VELOCITY_AT,
+    Quaternion,
+    product,
+)
 
-_POSITION, _ORIENTATION, _VELOCITY, _SPIN, _, _EULER = np.cumsum([0, *WIDTHS[3][:-1]]).tolist()
 _Vector: TypeAlias = tuple[float, float, float]
-_Quaternion: TypeAlias = tuple[float, float, float, float]
 
 
 @helper
-def _product(a: _Quaternion, b: _Quaternion) -> _Quaternion:
-    return (
-        a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
-        a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2],
-        a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1],
-        a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0],
-    )
-
-
-@helper
-def _inverse(q: _Quaternion) -> _Quaternion:
+def _inverse(q: Quaternion) -> Quaternion:
     return q[0], -q[1], -q[2], -q[3]
 
 
 @helper
-def _turned(q: _Quaternion, v: _Vector) -> _Vector:
-    _, x, y, z = _product(_product(q, (0.0, v[0], v[1], v[2])), _inverse(q))
+def _turned(q: Quaternion, v: _Vector) -> _Vector:
+    _, x, y, z = product(product(q, (0.0, v[0], v[1], v[2])), _inverse(q))
     return x, y, z
 
 
 @helper
-def _orientation(state: Array) -> _Quaternion:
-    at = _ORIENTATION
+def _orientation(state: Array) -> Quaternion:
+    at = ORIENTATION_AT
     return state[at], state[at + 1], state[at + 2], state[at + 3]
 
 
@@ -47,7 +41,7 @@ def _difference(state: Array, frame: Array, at: int) -> _Vector:
 
 
 @helper
-def _level(q: _Quaternion, spin: _Vector) -> tuple[_Quaternion, _Vector]:
+def _level(q: Quaternion, spin: _Vector) -> tuple[Quaternion, _Vector]:
     """The orientation and the angular velocity of level axes that follow a frame's yaw."""
     x, y, z = _turned(q, (1.0, 0.0, 0.0))
     rate = spin[2]
@@ -70,25 +64,28 @@ def make_relative_3d(states: Array, frames: Array, turns: bool, is_level: bool) 
         state, frame = states[row, 0], frames[row, 0]
         axes, spin = (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
         if turns:
-            axes, spin = _orientation(frame), (frame[_SPIN], frame[_SPIN + 1], frame[_SPIN + 2])
+            axes, spin = (
+                _orientation(frame),
+                (frame[SPIN_AT], frame[SPIN_AT + 1], frame[SPIN_AT + 2]),
+            )
         if is_level:
             axes, spin = _level(axes, spin)
-        p, v = _difference(state, frame, _POSITION), _difference(state, frame, _VELOCITY)
+        p, v = _difference(state, frame, POSITION_AT), _difference(state, frame, VELOCITY_AT)
         v = (
             v[0] - spin[1] * p[2] + spin[2] * p[1],
             v[1] - spin[2] * p[0] + spin[0] * p[2],
             v[2] - spin[0] * p[1] + spin[1] * p[0],
         )
-        q = _product(_orientation(state), _inverse(_orientation(frame)))
-        q = _product(_inverse(axes), _product(q, axes))
+        q = product(_orientation(state), _inverse(_orientation(frame)))
+        q = product(_inverse(axes), product(q, axes))
         for at, vector in (
-            (_POSITION, p),
-            (_VELOCITY, v),
-            (_SPIN, _difference(state, frame, _SPIN)),
+            (POSITION_AT, p),
+            (VELOCITY_AT, v),
+            (SPIN_AT, _difference(state, frame, SPIN_AT)),
         ):
             state[at], state[at + 1], state[at + 2] = _turned(_inverse(axes), vector)
         for i in range(4):
-            state[_ORIENTATION + i] = -q[i] if q[0] < 0 else q[i]
+            state[ORIENTATION_AT + i] = -q[i] if q[0] < 0 else q[i]
 
 
 @light_kernel
@@ -133,4 +130,4 @@ def write_euler(states: Array) -> None:
             x, z = math.atan2(-up[1], up[2]), math.atan2(-left[0], ahead[0])
             if cos < 1e-9:  # The first and the last turn are around the same axis.
                 x, z = 0.0, math.atan2(ahead[1], left[1])
-            state[_EULER], state[_EULER + 1], state[_EULER + 2] = x, math.atan2(up[0], cos), z
+            state[EULER_AT], state[EULER_AT + 1], state[EULER_AT + 2] = x, math.atan2(up[0], cos), z

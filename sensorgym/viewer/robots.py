@@ -15,7 +15,7 @@ from sensorgym.viewer.readings import Reading
 
 _BAR_HEIGHT = 12  # pixels to each side of 0, before the picture is scaled
 _MOST_DOTS = 4096
-_STILL = 1e-3  # Slower than this, what is left of a velocity is rounding.
+_STILL = 1e-3  # Far below this, what is left of a velocity is rounding, and gets no arrow.
 TOUCH = (120, 230, 140)
 
 

@@ -88,7 +88,8 @@ def fit(simulated: Array, real: Array, lag: float, low: Array, high: Array) -> F
     spread = math.sqrt(_mean((errors - bias) ** 2))
     changes = np.diff(errors, axis=0)  # They hold the noise of two steps, and no drift.
     noise = math.sqrt(_mean(changes**2) / 2) if np.isfinite(changes).any() else spread
-    moves = expected - _mean(expected + 0 * errors) + 0 * errors
+    paired = np.where(np.isnan(errors), np.nan, expected)
+    moves = paired - _mean(paired)
     link = _mean(moves * (errors - bias)) / max(math.sqrt(_mean(moves**2)) * spread, least**2)
     has_gain = spread > least and abs(link) > max(0.3, 2 * SURE / math.sqrt(max(pairs, 1)))
     is_lost = is_inside & ((real <= low) | (real >= high))

@@ -12,10 +12,15 @@ from sensorgym.scene.adapters.mujoco.observer import Axes, Observer
 from sensorgym.scene.adapters.mujoco.primitives import Vector, along
 from sensorgym.scene.adapters.mujoco.simulation import Simulation
 from sensorgym.scene.adapters.mujoco.surfaces import cross
-from sensorgym.scene.bodies import WIDTHS
+from sensorgym.scene.bodies import (
+    GRAVITY_AT,
+    ORIENTATION_AT,
+    POSITION_AT,
+    SPIN_AT,
+    VELOCITY_AT,
+    product,
+)
 from sensorgym.scene.patterns import Rotate
-
-_POSITION, _ORIENTATION, _VELOCITY, _SPIN, _GRAVITY = np.cumsum([0, *WIDTHS[3][:4]]).tolist()
 
 
 def velocities_of(model: Any, data: Any, bodies: Array, points: Array) -> Array:
@@ -74,7 +79,7 @@ def write_states(observer: Observer, rotate: Rotate, states: Array) -> None:
     into_axes = np.empty(4)
     if len(states) > 1:
         mujoco.mju_mat2Quat(into_axes, axes)
-    states[0, _ORIENTATION:_VELOCITY] = observer.orientation()
+    states[0, ORIENTATION_AT:VELOCITY_AT] = observer.orientation()
     _write_states(
         *(data.xpos, data.xquat, data.cvel, data.subtree_com, model.body_rootid, model.opt.gravity),
         *(observer.body, observer.position, observer.parts, axes, into_axes, states),
@@ -91,12 +96,9 @@ def _put_vector(states: Array, i: int, at: int, axes: Axes, x: float, y: float, 
 @helper
 def _put_product(states: Array, i: int, a: Array, b: Array) -> None:
     """Write the product of two quaternions, with the sign that makes its w positive."""
-    w = a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
-    x = a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2]
-    y = a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1]
-    z = a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0]
+    w, x, y, z = product(a, b)
     for j, part in enumerate((w, x, y, z)):
-        states[i, _ORIENTATION + j] = -part if w < 0 else part
+        states[i, ORIENTATION_AT + j] = -part if w < 0 else part
 
 
 @kernel
@@ -118,12 +120,14 @@ def _write_states(
         body = parts[i - 1] if i else own
         p, m, c = positions[body] if i else at, motions[body], centers[roots[body]]
         if i:
-            _put_vector(states, i, _POSITION, axes, p[0] - at[0], p[1] - at[1], p[2] - at[2])
+            _put_vector(states, i, POSITION_AT, axes, p[0] - at[0], p[1] - at[1], p[2] - at[2])
             _put_product(states, i, into_axes, quaternions[body])
         else:
             for j in range(3):
-                states[0, _POSITION + j] = p[j]
-        _put_vector(states, i, _VELOCITY, axes, *_velocity_at(m, c, p))
-        _put_vector(states, i, _SPIN, axes, m[0], m[1], m[2])
+                states[0, POSITION_AT + j] = p[j]
+        _put_vector(states, i, VELOCITY_AT, axes, *_velocity_at(m, c, p))
+        _put_vector(states, i, SPIN_AT, axes, m[0], m[1], m[2])
     size = math.sqrt(gravity[0] ** 2 + gravity[1] ** 2 + gravity[2] ** 2)
-    _put_vector(states, 0, _GRAVITY, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size)
+    _put_vector(
+        states, 0, GRAVITY_AT, axes, gravity[0] / size, gravity[1] / size, gravity[2] / size
+    )

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -18,17 +18,6 @@ from sensorgym.scene.probes import ONLY_MOVING, Names
 from sensorgym.sources.step_inputs import StepInputs
 
 _OWN, _COUNTS = 1, 2  # What a shape is to a part. At 0, a contact with it does not count.
-
-
-class _Parts(NamedTuple):
-    """The parts in one model.
-
-    Attributes:
-        roles: For each part, what each geom and then each flex is to it.
-    """
-
-    simulation: Simulation
-    roles: Array
 
 
 class ContactsProbe(ModelProbe):
@@ -57,11 +46,12 @@ class ContactsProbe(ModelProbe):
                 geoms = np.flatnonzero(model.geom_bodyid == number) if kind == "body" else [number]
                 parts.setdefault(label or name_of(model, kind, number), set()).update(geoms)
         counts = [self._tags is None or tag in self._tags for tag in simulation.tags]
+        # For each part, what each geom and then each flex is to it.
         roles = np.tile(np.array(counts, np.int8) * _COUNTS, (len(parts), 1))
         for role, (label, own) in zip(roles, parts.items(), strict=True):
             role[list(own)] = _OWN
             self._check_part(simulation, label, role[: model.ngeom])
-        return Found(list(parts), _Parts(simulation, roles))
+        return Found(list(parts), (simulation, roles))
 
     def read(self, table: Array) -> None:
         for i, row in enumerate(self.inputs.live):
@@ -90,15 +80,17 @@ class ContactsProbe(ModelProbe):
                 f"{self.owner}: each of parts must have a geom, found the body {label!r}, which "
                 "has none of its own. Name the geoms or the bodies below it."
             )
+        if self.labels:  # The first model has given its warnings.
+            return
         collides, bodies = simulation.appearance.collides[: model.ngeom], model.geom_bodyid
-        is_fixed = np.isin(model.body_weldid[bodies], np.flatnonzero(model.body_jntnum == 0))
+        is_fixed = model.body_jntnum[model.body_weldid[bodies]] == 0
         is_mocap = is_fixed & (model.body_mocapid[model.body_rootid[bodies]] >= 0)
         problem = ""
         if not collides[is_own].any():
             problem = "has no geom that collides, so it touches nothing"
         elif is_mocap[is_own].any() and (is_fixed & collides & (role == _COUNTS)).any():
             problem = f"is on a mocap body, {ONLY_MOVING}"
-        if problem and not self.labels:
+        if problem:
             warnings.warn(f"{self.owner}: {label!r} {problem}", SensorWarning, stacklevel=2)
 
 

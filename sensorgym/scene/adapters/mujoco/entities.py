@@ -51,8 +51,8 @@ class Entities:
         self.numbers, self.slots = np.array(list(things), np.int64)[order], slots[order]
         self._sight: Visibility | None = None
 
-    def in_sight(self, cone: Cone) -> tuple[Array, Array] | None:
-        """The indices of those in a cone, and all their places in its axes, over its reach.
+    def in_sight(self, cone: Cone) -> tuple[Array, Array, Array] | None:
+        """The indices of those in a cone, and the places and distances of all, over its reach.
 
         Returns None if a pose is not finite.
         """
@@ -70,7 +70,7 @@ class Entities:
             if (is_hidden := self._are_hidden(self.numbers[found], centers[found])) is None:
                 return None
             found = found[~is_hidden]
-        return found, points
+        return found, points, distances
 
     def _are_shown(self) -> Array:
         """False for a thing that has shapes, of which none can be seen."""

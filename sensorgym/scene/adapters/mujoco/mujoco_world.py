@@ -159,8 +159,7 @@ class MujocoWorld(World3D):
                 things = self._entities[row, tags] = Entities(self._known[row], tags)
             if (seen := things.in_sight(cone)) is None:
                 raise self._not_finite(row, "the pose of the observer or of a geom")
-            found, centers = seen
-            distances = np.linalg.norm(centers, axis=1)
+            found, centers, distances = seen
             if no_room is None:
                 found = found[np.argsort(distances[found], kind="stable")[:room]]
                 places = np.arange(len(found))

@@ -29,10 +29,6 @@ class Found(NamedTuple):
     arrays: Any
     balls: Sequence[str] = ()
 
-    def layout(self) -> list[bool]:
-        """What must be the same for all rows: how many things there are, and which are balls."""
-        return [label in self.balls for label in self.labels]
-
 
 class ModelProbe(Probe):
     """Finds things in each row's model, and again whenever that row gets another model.
@@ -69,7 +65,7 @@ class ModelProbe(Probe):
                 f"{where}: {holder} must keep the {self.things} that label its readings, "
                 f"{checks.show(kept)}, found {checks.show(found.labels)}"
             )
-        if not found.labels or found.layout() != Found([*self.labels], (), self.balls).layout():
+        if not found.labels or _layout(found) != _layout(self):
             balls = f", of which {checks.show(found.balls)} are ball joints" if found.balls else ""
             raise ValueError(
                 f"{where}: {holder} must have {len(self.labels) or 'one or more'} {self.things}, "
@@ -99,6 +95,11 @@ class ModelProbe(Probe):
             own = [it for it in every if bodies and observer.in_tree[bodies[it[0]][it[1]]]]
             found.append((label, own or every))
         return found
+
+
+def _layout(things: Found | Probe) -> list[bool]:
+    """What must be the same for all rows: how many things there are, and which are balls."""
+    return [label in things.balls for label in things.labels]
 
 
 def names_in_order(model: Any, kind: str, numbers: Sequence[int]) -> list[str]:

@@ -63,7 +63,6 @@ class Simulation:
             *(model.bvh_nodeid, model.mesh_faceadr, model.mesh_face, model.mesh_vertadr),
             model.mesh_vert,
         )
-        self._results: dict[bool, Any] = {}  # what `results` has given at this step
         self._solved: Any = None
         self.begin()
         self.update()
@@ -83,7 +82,7 @@ class Simulation:
     def update(self) -> None:
         """Compute the poses and velocities that follow from the env's state."""
         model, data = self.model, self.data
-        self._results.clear()
+        self._is_solved = False
         self._is_first, self._begins = self._begins, False
         if self._options.enableflags & _SLEEP:  # Then MuJoCo keeps the poses of what is at rest.
             mujoco.mj_copyData(data, model, self.source)
@@ -101,11 +100,12 @@ class Simulation:
 
         That is the env's own, unless it lacks them. They are then solved for in a copy.
         """
-        if with_forces not in self._results:
-            lacks_them = (self._is_first and self._is_stale()) or self._has_sleepers()
-            lacks_them = lacks_them or (with_forces and not self._has_forces())
-            self._results[with_forces] = self._solve() if lacks_them else self.source
-        return self._results[with_forces]
+        lacks_them = (self._is_first and self._is_stale()) or self._has_sleepers()
+        if not (lacks_them or (with_forces and not self._has_forces())):
+            return self.source
+        if not self._is_solved:
+            self._solve()
+        return self._solved
 
     def _is_stale(self) -> bool:
         """Whether the env's poses and velocities are those of an earlier state."""
@@ -131,14 +131,14 @@ class Simulation:
             return self._is_stale()  # mj_step leaves its poses stale, and mj_step1 does not.
         return bool(abs(total - source.qfrc_constraint).max() < 1e-6 * abs(total).max())
 
-    def _solve(self) -> Any:
+    def _solve(self) -> None:
         self._solved = solved = self._solved or mujoco.MjData(self.model)
         state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
         mujoco.mj_getState(self.model, self.source, state, _WHOLE_STATE)
         mujoco.mj_setState(self.model, solved, state, _WHOLE_STATE)
         solved.qvel[solved.qvel == 0] = -0.0  # This is MuJoCo's way to wake what is asleep.
         mujoco.mj_forward(self.model, solved)
-        return solved
+        self._is_solved = True
 
     def watch_mocap(self) -> None:
         """Count the consecutive steps in which each mocap body has moved."""
