@@ -21,11 +21,15 @@ def draw_top_view_panel(readings: Sequence[Reading], height: int) -> Array:
     readings = [reading._replace(view=distinct[reading.view]) for reading in readings]
     views = [view for view in distinct.values() if view]
     points = np.array([reading.axes(True)[0] for reading in readings])
-    center, half = _bounding_square(points, max(reading.reach() for reading in readings))
+    reach = max(reading.reach() for reading in readings)
+    center, half = _bounding_square(points, reach)
     if views:
         least = max(reading.least_reach() for reading in readings)
         needed = np.vstack([points - least, points + least])
-        center, half = _fit_shapes(views[0], needed, half / 2 or np.inf) or (center, half)
+        center, half = _fit_shapes(views[0], needed, half / 2 if reach else np.inf) or (
+            center,
+            half,
+        )
     half = 1.05 * half or 1
     y_down = bool(views) and views[0].y_down
     canvas = Canvas(tuple(center - half), tuple(center + half), side / (2 * half), y_down)

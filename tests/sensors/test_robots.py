@@ -166,3 +166,17 @@ def test_what_is_measured_from_a_leaning_part_is_drawn_where_it_is():
             env.reset()
             pictures.append(env.render()[90:].astype(int))  # without the inset
         assert (abs(pictures[0] - pictures[1]) > 40).any(axis=2).sum() < 20
+
+
+def test_sensors_without_a_reach_on_two_parts_still_show_the_whole_world():
+    data = load(
+        '<body name="a"><geom size=".1"/><site name="grip" pos=".3 0 0"/></body>'
+        '<body name="cube" pos="3 -2 0"><geom size=".3"/></body>'
+    )
+    sensors = [BodySensor(["position"]), BodySensor(["position"], on="grip", name="grip")]
+    env = Holder(data=data, render_mode="rgb_array")
+    env = SensorObservation(env, sensors, scene=MujocoScene("a", {"cube": "cube"}))
+    env.reset()
+    picture = env.render()[:, 10:]
+    legend_color = picture[-16, 18]
+    assert len(places(picture[:-32], legend_color)) > 50
