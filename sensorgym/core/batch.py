@@ -163,13 +163,9 @@ class Batch:
         if not self._moments_are_due:
             return self._moments.latest
         self._moments_are_due = False
+        self._require_moments()
         present = self.present if self._included[0].spec.entities else None
-        if not self._moments.update(self.readings(), present):
-            raise self.error(
-                "its statistics have seen no reading. Load those of a training in which it was "
-                "read, or pass learn_statistics=True.",
-                0,
-            )
+        self._moments.update(self.readings(), present)
         return self._moments.latest
 
     def read(self, source: Source) -> Array:
@@ -335,6 +331,14 @@ class Batch:
         if not clipped or self._clip_events[ClipEvent(*clipped)] == 1:
             kind = ClippingWarning if clipped else SensorWarning
             warnings.warn(str(self.error(message, row)), kind, stacklevel=2)
+
+    def _require_moments(self) -> None:
+        if self._moments and self._moments.are_missing():
+            raise self.error(
+                "its statistics have seen no reading. Load those of a training in which it was "
+                "read, or pass learn_statistics=True.",
+                0,
+            )
 
     def _name_stream(self, name: str) -> None:
         self._stream = stream_key(name)

@@ -52,9 +52,12 @@ class MomentTracker:
             elements = elements[spec.entities.entity[elements] < 0]
         self._always_seen = self._groups[elements[:1]].tolist()
 
-    def update(self, readings: Array, present: Array | None) -> bool:
-        """Add these rows, unless the moments are frozen. Returns whether they can be used."""
-        table, frozen = self.moments.table, self.moments.frozen
+    def update(self, readings: Array, present: Array | None) -> None:
+        """Add these rows, unless the moments are frozen."""
         flags = None if present is None else present.reshape(len(present), -1)
-        _update(readings, flags, self._groups, table, frozen, self.latest)
-        return not (frozen and self._always_seen and not table[0, self._always_seen[0]])
+        _update(readings, flags, self._groups, self.moments.table, self.moments.frozen, self.latest)
+
+    def are_missing(self) -> bool:
+        """Whether the moments are frozen before they have seen a reading."""
+        seen = self._always_seen
+        return bool(self.moments.frozen and seen and not self.moments.table[0, seen[0]])

@@ -1,8 +1,8 @@
 """`Moments`: the running mean and variance of one normalised sensor."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from typing import Any, Final
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,28 +19,40 @@ class Moments:
     includes.
 
     Attributes:
-        table: For each group of elements: the count, the mean, and the sum of squared deviations.
         groups: The group of each element, in the shape of the spec, or -1 where it has none.
         frozen: Whether new readings leave the table as it is.
         loaded: The table as it was last loaded, if it ever was.
+        fetch: Set while a device has the table. It gives that table, or None if it is unchanged.
+            Any use of `table` takes it back, and clears this.
     """
 
     # Pickles of earlier releases lack some of these.
     groups: Array | None = None
     loaded: Array | None = None
+    fetch: Callable[[], Array | None] | None = None
     _before_load: tuple[bytes, ...] = ()  # digests of the tables that `loaded` includes
     _since_load: tuple[bytes, ...] = ()  # digests of the other tables that `table` includes
 
     def __init__(
         self, table: Array, groups: Array | None = None, loaded: Array | None = None
     ) -> None:
-        self.table: Final = table
+        vars(self)["table"] = table
         self.groups, self.loaded, self.frozen = groups, loaded, False
         self._before_load = () if loaded is None else (_digest(loaded),)
 
     def __getstate__(self) -> dict[str, Any]:
         self.note_shared()
         return vars(self)
+
+    @property
+    def table(self) -> Array:
+        """For each group of elements: the count, the mean, and the sum of squared deviations."""
+        table: Array = vars(self)["table"]
+        if self.fetch:
+            if (fetched := self.fetch()) is not None:
+                table[:] = fetched
+            del self.fetch
+        return table
 
     def note_shared(self) -> None:
         """Remember the table as it is now, since others may load it."""

@@ -4,40 +4,43 @@ A step here is a pure function from a state to the next. It gets all rows, chang
 place, and reads no value back, so a library can trace it or keep it on a device.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 
+from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Axes, Batch
 from sensorgym.core.draws import draw
 from sensorgym.core.entity_mask import EntityMask
-from sensorgym.core.spec import ENTITIES, continuous_flags, per_element
+from sensorgym.core.portable_moments import Table, has_moments, table_of, with_new_rows
+from sensorgym.core.spec import compact
 from sensorgym.core.stage import Stage
 
-_MOMENTS = ("count",), ("mean",), ("squares",)  # their names among the states
+MOMENTS = "batch.moments()"  # the name of their table among the states
 
 
 class Cell:
     """Stands in for ``out`` or a state. It keeps what is assigned with ``cell[...] = array``."""
 
-    def __init__(self, xp: Any, array: Any) -> None:
-        self._xp, self.array, self.is_assigned = xp, array, False
+    def __init__(self, xp: Any, array: Any, is_shared: bool = False) -> None:
+        self._xp, self.array, self.is_assigned, self._is_shared = xp, array, False, is_shared
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
 
     def __getitem__(self, index: Any) -> Any:
+        if self._is_shared:  # After all, `cell[...] += 1` changes the array in place.
+            return self._xp.astype(self.array[index], self.dtype, copy=True)
         return self.array[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if index is not ... and not (isinstance(index, slice) and index == slice(None)):
             raise TypeError("a portable modifier assigns whole arrays, as in out[...] = result")
-        xp, self.is_assigned = self._xp, True
+        xp, self.is_assigned, self._is_shared = self._xp, True, True
         if isinstance(value, np.ndarray) and not isinstance(self.array, np.ndarray):
             raise TypeError("it made a NumPy array. Call the functions of batch.xp instead of np's")
-        self.array = broadcast_rows(
-            xp, xp.astype(xp.asarray(value), self.dtype), self.array, self.shape[1:]
-        )
+        value = xp.astype(xp.asarray(value), self.dtype, copy=False)
+        self.array = broadcast_rows(xp, value, self.array, self.shape[1:])
 
 
 class PortableBatch(Batch):
@@ -46,23 +49,25 @@ class PortableBatch(Batch):
     Args:
         stage: A modifier or a `ConcatSensor` in a suite.
         xp: The library's namespace.
+        floats: The dtype to compute in, which by default is float64.
     """
 
-    def __init__(self, stage: Stage, xp: Any) -> None:
+    def __init__(self, stage: Stage, xp: Any, floats: Any = None) -> None:
         vars(self).update(vars(stage.batch))
-        self.xp, self._stage, self._float = xp, stage, xp.float64
-        self._uses_kernels = False
+        self.xp, self._stage, self._uses_kernels = xp, stage, False
+        self._float = xp.float64 if floats is None else floats
+        self._dtype = getattr(xp, stage.spec.dtype.name)
+        self._rounds = self._is_checked and stage.spec.dtype.kind != "f"
         prepared = vars(stage.prepared).items()
         self.prepared = SimpleNamespace(**{name: self._converted(it) for name, it in prepared})
         spec = stage.inner[0].spec
         self._members = spec.entities and [self._converted(it) for it in _members(spec.entities)]
-        self._is_continuous = self._converted(
-            per_element(spec, continuous_flags(spec)).reshape(spec.shape)
-        )
-        if moments := stage.moments:  # They start as they are in the suite now.
-            table = np.pad(moments.table, ((0, 0), (0, 1)))[:, moments.groups]  # −1 gets zeros.
-            is_list = spec.dimension_properties == ENTITIES
-            self._loaded_moments = [self._converted(it[0] if is_list else it) for it in table]
+        # Bounds that a modifier only inherited stop nothing: they may be those of the env's space.
+        stops = self._bounds and self._is_checked and not self._bounds.is_inherited
+        self._limits = limits_of(stage, self._constant) if stops else []
+        if stage.moments:  # They start as they are in the suite now.
+            self._first_table = self.current_table()
+            self._is_continuous = self._converted(has_moments(stage.moments, spec))
 
     def step(
         self, state: Mapping[Any, Any], readings: Sequence[Any], began: Any, advancing: Any = None
@@ -76,31 +81,27 @@ class PortableBatch(Batch):
             advancing: For each row, False if it is on hold. Such a row keeps its state and is left
                 out of the moments. Its reading means nothing. By default no row is on hold.
         """
-        xp, stage = self.xp, self._stage
-        self._before, self._after, self._cells = state, dict(state), dict[Any, Cell]()
+        xp = self.xp
+        self._before, self._after = state, dict(state)
+        self._cells: dict[Any, Cell] = {}
         self._readings, self._began, self._advancing = readings, began, advancing
-        dtype = self._converted(np.zeros(1, stage.spec.dtype)).dtype
-        rounds = self._is_checked and stage.spec.dtype.kind != "f"
-        out = Cell(xp, self._zeros(stage.spec.shape, self._float if rounds else dtype))
-        stage.implementation.write_batch(self, out)  # type: ignore[arg-type]
+        zeros = self._zeros(self.spec.shape, self._float if self._rounds else self._dtype)
+        out = Cell(xp, zeros, is_shared=True)
+        self._stage.implementation.write_batch(self, out)  # type: ignore[arg-type]
         if not out.is_assigned:
             raise self.error("it never assigned its result, as in out[...] = result")
         for name, cell in self._cells.items():
             self._after[name] = cell.array
             if advancing is not None:
-                kept = state.get(name, xp.zeros_like(cell.array))
+                kept = state[name] if name in state else xp.zeros_like(cell.array)
                 self._after[name] = xp.where(self.per_row(advancing, kept), cell.array, kept)
-        result = xp.round(out.array) if rounds else out.array
-        # Bounds that a modifier only inherited stop nothing: they may be those of the env's space.
-        if self._bounds and self._is_checked and not self._bounds.is_inherited:
-            low, high = (
-                xp.astype(self._converted(bound), result.dtype) if saturates else None
-                for bound, saturates in zip(
-                    (stage.spec.low, stage.spec.high), self.saturates, strict=True
-                )
-            )
-            result = xp.clip(result, low, high)
-        return self._after, xp.astype(result, dtype)
+        return self._after, self._fitted(xp.round(out.array) if self._rounds else out.array)
+
+    def current_table(self) -> Table:
+        """The moments that the suite has now."""
+        table = table_of(self._stage.moments, self._included[0].spec)  # type: ignore[arg-type]
+        nearest = table.astype(np.float32) if self._float == self.xp.float32 else table
+        return self._converted(nearest.astype(float)), self._converted(table - nearest)
 
     def __len__(self) -> int:
         return int(self._began.shape[0])
@@ -124,6 +125,7 @@ class PortableBatch(Batch):
         return self._readings[index]
 
     def state(self, name: Any, shape: Axes = (), *, dtype: Any = None) -> Any:
+        name = name if isinstance(name, str) else repr(name)  # JAX sorts the keys of a dict.
         if name not in self._cells:
             xp, dtype = self.xp, self._float if dtype is None else dtype
             shape = self._checked_shape(shape)
@@ -136,40 +138,29 @@ class PortableBatch(Batch):
         xp = self.xp
         if not self._stage.moments:
             return super().moments()  # It says what is missing.
+        table = self._after.get(MOMENTS, self._first_table)
         if self._moments_are_due and not self._stage.moments.frozen:
             self._moments_are_due = False
-            self._after.update(zip(_MOMENTS, self._with_new_rows(), strict=True))
-        count, mean, squares = self._table()
-        variance = xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))
-        return mean, variance
+            values = xp.astype(self._readings[0], self._float, copy=False)
+            table = with_new_rows(xp, table, values, self._counted(), self._is_continuous)
+            self._after[MOMENTS] = table
+        count, mean, squares = (table[0][i, ...] for i in range(3))
+        return mean, xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))
+
+    def _counted(self) -> Any:
+        """Which values join the moments, or None if all do."""
+        if self._advancing is None:
+            return self.present if self._members else None
+        return self.present & self.per_row(self._advancing, self._readings[0])
+
+    def _fitted(self, result: Any) -> Any:
+        """The result in the spec's dtype, and within the bounds at which it saturates."""
+        return self.xp.astype(clipped(self.xp, result, self._limits), self._dtype, copy=False)
 
     def _zeros(self, shape: Sequence[int], dtype: Any) -> Any:
         """Zeros of this shape for each row."""
         row = self.xp.zeros((1, *shape), dtype=dtype)
         return broadcast_rows(self.xp, row, self.per_row(self._began, row), shape)
-
-    def _table(self) -> list[Any]:
-        """The count, mean and squares. They are part of the state only once they have learnt."""
-        return list(map(self._after.get, _MOMENTS, self._loaded_moments))
-
-    def _with_new_rows(self) -> tuple[Any, Any, Any]:
-        """The moments with this step's values, by Chan's formula for merging two samples."""
-        xp, (count, mean, squares) = self.xp, self._table()
-        values = xp.astype(self._readings[0], self._float)
-        counts = self.present & self._is_continuous
-        if self._advancing is not None:
-            counts = counts & self.per_row(self._advancing, values)
-        # All rows of an entity list share their moments.
-        axes = (0, 1) if self._included[0].spec.dimension_properties == ENTITIES else (0,)
-
-        def total(terms: Any) -> Any:
-            return xp.sum(xp.where(counts, terms, xp.zeros_like(terms)), axis=axes)
-
-        new_count = total(xp.ones_like(values))
-        new_mean = total(values) / xp.clip(new_count, 1, None)
-        gap, share = new_mean - mean, new_count / xp.clip(count + new_count, 1, None)
-        squares = squares + total((values - new_mean) ** 2) + gap**2 * count * share
-        return count + new_count, mean + gap * share, squares
 
     def _draw(self, shape: Axes, is_normal: bool) -> Any:
         """The numbers that NumPy's rows get. They are drawn on the CPU."""
@@ -186,7 +177,34 @@ class PortableBatch(Batch):
     read = source = rays = nearest = _not_portable
 
     def _converted(self, value: Any) -> Any:
-        return self.xp.asarray(value.copy()) if isinstance(value, np.ndarray) else value
+        return self._constant(value) if isinstance(value, np.ndarray) else value
+
+    def _constant(self, array: Array) -> Any:
+        dtype = self._float if array.dtype == np.float64 else None
+        return self.xp.asarray(array.copy(), dtype=dtype)
+
+
+def limits_of(stage: Stage, constant: Callable[[Array], Any]) -> list[Any]:
+    """The lower and upper bounds at which a stage's values stop, or None where they do not."""
+    if not any(stage.batch.saturates):
+        return []
+    ends = zip((stage.spec.low, stage.spec.high), stage.batch.saturates, strict=True)
+    return [constant(compact(end)) if stops else None for end, stops in ends]
+
+
+def clipped(xp: Any, values: Any, limits: Sequence[Any]) -> Any:
+    """The values within what `limits_of` gave."""
+    ends = [None if end is None else xp.astype(end, values.dtype, copy=False) for end in limits]
+    return xp.clip(values, *ends) if ends else values
+
+
+def not_portable(stage: Stage, library: str, error: Exception) -> str:
+    """Words for a modifier that raised this error on the arrays of a library."""
+    return (
+        f"{stage.sensor._owner} must be portable, found that it fails on {library}'s arrays with "
+        f"{type(error).__name__}: {error}. Use only the functions of batch.xp, or in .map() those "
+        "of array_api_compat.array_namespace(rows), and do not branch on values."
+    )
 
 
 def broadcast_rows(xp: Any, array: Any, like: Any, shape: Sequence[int]) -> Any:

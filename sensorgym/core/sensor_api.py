@@ -15,10 +15,54 @@ from sensorgym.core.statistics_matching import OF_STATE
 from sensorgym.core.suite import Suite
 
 
-class SensorAPI:
-    """What users see of a suite. A PettingZoo wrapper has a suite for each team, and its state."""
+class SpecAPI:
+    """What users see of the sensors and their specs."""
 
     _suites: Sequence[Suite]
+
+    @property
+    def sensors(self) -> tuple[Sensor, ...]:
+        """The sensors, in list order."""
+        return self._suites[0].sensors
+
+    @property
+    def specs(self) -> dict[str, ObservationSpec]:
+        """Each sensor's `ObservationSpec`, by name, in list order."""
+        return dict(self._suites[0].specs)
+
+    @cached_property
+    def flat_labels(self) -> tuple[str, ...]:
+        """A unique name for each element of the vector that ``flatten=True`` gives.
+
+        It is the key of `explain`, then the indices on any other axes: ``camera.red[3, 40]``.
+        """
+        return flat_labels(self._suites[0].specs)
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Each sensor's slice of the vector that ``flatten=True`` gives."""
+        return slices(self._suites[0].specs)
+
+    def describe(self, *, labels: bool = False) -> str:
+        """Each sensor's shape, bounds and structure, in a few lines of text.
+
+        Args:
+            labels: Whether to list every label instead of the structure.
+        """
+        return describe(self._suites[0].specs, labels)
+
+    def explain(self, obs: Any) -> dict[str, Any]:
+        """An observation as ``"sensor.label"`` → value.
+
+        The value is a number for one vector, and an array for an image's channel, an entity
+        list's column or a batch.
+        """
+        return explain(self._suites[0].specs, obs, self._suites[0].form)
+
+
+class SensorAPI(SpecAPI):
+    """What users see of a suite. A PettingZoo wrapper has a suite for each team, and its state."""
+
     _statistics: Statistics
     _state: Suite | None = None
 
@@ -100,45 +144,6 @@ class SensorAPI:
             value = checks.flag(type(self).__name__, "corruption", value)
         for _, suite in named_suites(self):
             suite.inputs.corruption = value
-
-    @property
-    def sensors(self) -> tuple[Sensor, ...]:
-        """The sensors, in list order."""
-        return self._suites[0].sensors
-
-    @property
-    def specs(self) -> dict[str, ObservationSpec]:
-        """Each sensor's `ObservationSpec`, by name, in list order."""
-        return dict(self._suites[0].specs)
-
-    @cached_property
-    def flat_labels(self) -> tuple[str, ...]:
-        """A unique name for each element of the vector that ``flatten=True`` gives.
-
-        It is the key of `explain`, then the indices on any other axes: ``camera.red[3, 40]``.
-        """
-        return flat_labels(self._suites[0].specs)
-
-    @cached_property
-    def slices(self) -> dict[str, slice]:
-        """Each sensor's slice of the vector that ``flatten=True`` gives."""
-        return slices(self._suites[0].specs)
-
-    def describe(self, *, labels: bool = False) -> str:
-        """Each sensor's shape, bounds and structure, in a few lines of text.
-
-        Args:
-            labels: Whether to list every label instead of the structure.
-        """
-        return describe(self._suites[0].specs, labels)
-
-    def explain(self, obs: Any) -> dict[str, Any]:
-        """An observation as ``"sensor.label"`` → value.
-
-        The value is a number for one vector, and an array for an image's channel, an entity
-        list's column or a batch.
-        """
-        return explain(self._suites[0].specs, obs, self._suites[0].form)
 
 
 def suites_of(api: SensorAPI) -> Sequence[Suite]:

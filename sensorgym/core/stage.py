@@ -131,9 +131,14 @@ class Stage:
         return self.batch._asked_worlds + ([queried] if queried else [])
 
     @property
+    def paths(self) -> list[str]:
+        """The paths that it has read so far."""
+        return list(self.batch._readers)
+
+    @property
     def roots(self) -> set[str]:
-        """How the paths that it has read so far begin, such as ``"obs"`` and ``"action"``."""
-        return {path.partition(".")[0] for path in self.batch._readers}
+        """How those paths begin, such as ``"obs"`` and ``"action"``."""
+        return {path.partition(".")[0] for path in self.paths}
 
     @property
     def is_supplied(self) -> bool:

@@ -35,20 +35,23 @@ class AddsErrors(KeepsMisses, abstract=True):
         )
         prepared.limits = tuple(map(float, range_of(spec.dtype)))
         prepared.is_whole = spec.dtype.kind != "f"
+        prepared.is_bounded = bool(np.isfinite(spec.low).any() or np.isfinite(spec.high).any())
+        prepared.changes_all = bool((scale > 0).all()) and not spec.entities
 
     def _add(self, batch: Batch, values: Array, drawn: Array, out: Array) -> None:
         xp, prepared = batch.xp, batch.prepared
-        clean = xp.astype(values, prepared.scale.dtype)
+        clean = xp.astype(values, prepared.scale.dtype, copy=False)
         noisy = clean + prepared.scale * drawn
-        noisy = xp.round(noisy) if prepared.is_whole else noisy
-        is_inside = (clean >= prepared.low) & (clean <= prepared.high)
-        noisy = xp.where(
-            is_inside, xp.clip(noisy, prepared.low, prepared.high), xp.clip(noisy, *prepared.limits)
-        )
-        changes = (prepared.scale > 0) & batch.present
+        noisy = xp.clip(xp.round(noisy) if prepared.is_whole else noisy, *prepared.limits)
+        if prepared.is_bounded:
+            is_inside = xp.clip(clean, prepared.low, prepared.high) == clean
+            noisy = xp.where(is_inside, xp.clip(noisy, prepared.low, prepared.high), noisy)
+        noisy = xp.astype(noisy, values.dtype, copy=False)
+        if not prepared.changes_all:
+            noisy = xp.where((prepared.scale > 0) & batch.present, noisy, values)
         if prepared.marks is not None:
-            changes = changes & (xp.take(values, prepared.marks, axis=1) < 1)
-        out[...] = xp.where(changes, xp.astype(noisy, values.dtype), values)
+            noisy = xp.where(xp.take(values, prepared.marks, axis=1) < 1, noisy, values)
+        out[...] = noisy
 
     def _add_numpy(self, batch: Batch, values: Array, drawn: Array, out: Array) -> None:
         prepared = batch.prepared

@@ -13,23 +13,22 @@ def check_depth(owner: str, size: int, steps_back: int) -> None:
     checks.elements(owner, size * (steps_back + 1), "the frames that it keeps")
 
 
-def last_frames(batch: Batch, values: Array, steps_back: int, repeat: bool) -> Array:
-    """Take in the new frame, and give it after the earlier ones, as ``(rows, time, *shape)``.
+def earlier_frames(batch: Batch, values: Array, steps_back: int, repeat: bool) -> Array:
+    """Take in the new frame, and give those before it, oldest first, as ``(rows, time, *shape)``.
 
     Args:
         repeat: Whether the time before reset holds the first frame. Otherwise it holds zeros.
     """
     xp = batch.xp
-    newest: Array = xp.expand_dims(values, axis=1)
-    if not steps_back:
-        return newest
+    newest = xp.expand_dims(values, axis=1)
     past = batch.state("past", (steps_back, *values.shape[1:]), dtype=values.dtype)
-    earlier = (
-        xp.where(batch.per_row(batch.began, newest), newest, past[...]) if repeat else past[...]
-    )
-    frames: Array = xp.concat([earlier, newest], axis=1)
-    past[...] = frames[:, 1:, ...]
-    return frames
+    earlier: Array = past[...]
+    if repeat:
+        earlier = xp.where(batch.per_row(batch.began, newest), newest, earlier)
+    elif xp is np:  # There it is a view of the state.
+        earlier = earlier.copy()
+    past[...] = xp.concat([earlier[:, 1:, ...], newest], axis=1) if steps_back > 1 else newest
+    return earlier
 
 
 def look_back(

@@ -10,7 +10,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.modifiers._elementwise import KeepsMisses
-from sensorgym.modifiers._history import check_depth, last_frames, look_back
+from sensorgym.modifiers._history import check_depth, earlier_frames, look_back
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,12 +44,13 @@ class Delay(KeepsMisses):
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         xp, most = batch.xp, batch.prepared.most
-        frames = last_frames(batch, values, most, repeat=True)
-        out[...] = frames[:, most - self.steps, ...]
+        earlier = earlier_frames(batch, values, most, repeat=True) if most else values
+        out[...] = earlier[:, most - self.steps, ...] if self.steps else values
         if most > self.steps:
             lag = batch.state("lag", dtype=xp.int64)
             lag[...] = self._next_lags(batch, lag[...])
             if batch.corruption:
+                frames = xp.concat([earlier, xp.expand_dims(values, axis=1)], axis=1)
                 times = batch.per_row(most - lag[...], frames)
                 times = xp.broadcast_to(times, frames[:, :1, ...].shape)
                 out[...] = xp.take_along_axis(frames, times, axis=1)[:, 0, ...]

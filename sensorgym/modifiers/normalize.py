@@ -31,14 +31,17 @@ class Normalize(Elementwise):
         warn_if_idle(self._owner, spec)
         scored = per_element(spec, continuous_flags(spec)).reshape(spec.shape)
         batch.prepared.is_scored = scored
+        batch.prepared.scores_all = bool(scored.all()) and not spec.entities
         low, high = np.where(scored, -np.inf, spec.low), np.where(scored, np.inf, spec.high)
         return spec.replace(dtype=np.float32, low=low, high=high)
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         xp, (mean, variance) = batch.xp, batch.moments()
-        plain = xp.astype(values, mean.dtype)
+        plain = xp.astype(values, mean.dtype, copy=False)
         scores = xp.clip((plain - mean) / xp.sqrt(variance + _EPSILON), -_LIMIT, _LIMIT)
-        out[...] = xp.where(batch.prepared.is_scored & batch.present, scores, plain)
+        if not batch.prepared.scores_all:
+            scores = xp.where(batch.prepared.is_scored & batch.present, scores, plain)
+        out[...] = scores
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         _score(values, batch.moments(), batch.prepared.is_scored, present_or_none(batch), out)

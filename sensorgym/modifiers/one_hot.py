@@ -74,8 +74,8 @@ class OneHot(Modifier):
                 self._refuse(batch, values)
         else:  # Other libraries' values may not be read back. An `Agent` looks for this NaN.
             fits = xp.reshape(xp.any(is_hot, axis=prepared.axis), (-1, prepared.inner.size))
-            zero, nan = (xp.asarray(it, dtype=xp.float32) for it in (0.0, math.nan))
-            batch.state("misfit", dtype=xp.float32)[...] = xp.where(xp.all(fits, axis=1), zero, nan)
+            misfit = batch.state("misfit", dtype=xp.float32)
+            misfit[...] = xp.where(xp.all(fits, axis=1), xp.zeros_like(misfit[...]), math.nan)
 
     def _labels(self, inner: ObservationSpec) -> Labels:
         """What the numbers stand for, if the sensor says so, and else the numbers."""

@@ -46,12 +46,12 @@ class Scale(Elementwise):
         return with_bounds(spec, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0)
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
-        xp, prepared = batch.xp, batch.prepared
+        if batch.xp is not np:  # Other libraries' values may not be read back.
+            out[...] = _scaled(batch, values)
+            return
         with np.errstate(over="ignore"):
-            scaled = xp.astype(values, prepared.factor.dtype) * prepared.factor + prepared.shift
-            out[...] = zero_absent(batch, xp.astype(scaled, xp.float32))
-        if xp is np:  # Other libraries' values may not be read back.
-            _refuse_overflow(batch, values, out[...])
+            out[...] = _scaled(batch, values)
+        _refuse_overflow(batch, values, out[...])
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         is_finite = _scale(values, batch.prepared.factors, batch.prepared.shifts, out)
@@ -66,6 +66,12 @@ class Scale(Elementwise):
         is_changed = (values != np.float32(measured * factor + shift)) & (factor != 0)
         undone = np.divide(values - shift, factor, out=measured.copy(), where=is_changed)
         return undone_where_present(batch, values, undone)
+
+
+def _scaled(batch: Batch, values: Array) -> Array:
+    xp, prepared = batch.xp, batch.prepared
+    scaled = xp.astype(values, prepared.factor.dtype, copy=False) * prepared.factor + prepared.shift
+    return zero_absent(batch, xp.astype(scaled, xp.float32, copy=False))
 
 
 def _refuse_overflow(batch: Batch, values: Array, out: Array) -> None:

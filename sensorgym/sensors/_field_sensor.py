@@ -1,6 +1,5 @@
 """`FieldSensor`: the base of the sensors that turn their sources into a vector."""
 
-import math
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -90,20 +89,6 @@ class FieldSensor(BatchSensor, abstract=True):
             part.fill(batch, filled)
         if filled is not out:
             out[...] = filled[:, prepared.picks]
-
-
-def encode_fields(xp: Any, prepared: Any, sources: Sequence[Any]) -> Any:
-    """The portable form of `FieldSensor.write_batch`, from an array of floats for each part."""
-    parts = []
-    for part, values in zip(prepared.parts, sources, strict=True):
-        for field in part.fields:
-            own = values[(slice(None), *(index for _, index in field.keys), ...)]
-            columns = field.encode(xp, xp.reshape(own, (-1, math.prod(own.shape[1:]))))
-            parts.append(xp.astype(columns, values.dtype))
-    if prepared.picks is None:
-        return xp.concat(parts, axis=1)
-    padded = xp.concat([*parts, xp.zeros_like(parts[0][:, :1])], axis=1)
-    return xp.take(padded, xp.asarray(prepared.picks), axis=1)
 
 
 def prepare_fields(

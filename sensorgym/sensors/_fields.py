@@ -50,10 +50,6 @@ class Field(ABC):
         """Fill in the rows from a 2-D array of numbers. False means that they need `put`."""
         return False
 
-    @abstractmethod
-    def encode(self, xp: Any, values: Any) -> Any:
-        """The portable form of `put_all`. It returns the field's columns, and checks nothing."""
-
 
 class Numbers(Field):
     """Numbers as they are."""
@@ -87,9 +83,6 @@ class Numbers(Field):
             out[rows, self.place] = values
         return bool(fits)
 
-    def encode(self, xp: Any, values: Any) -> Any:
-        return values
-
 
 class OneHot(Field):
     """A 1 in the slot of one of some values. None, or any other number, is all zeros."""
@@ -97,7 +90,7 @@ class OneHot(Field):
     def __init__(self, labels: Labels, values: Sequence[Any]) -> None:
         super().__init__(labels)
         raw = [value.value if isinstance(value, enum.Enum) else value for value in values]
-        self._raw = raw
+        self.raw = raw
         self._codes = np.array(raw) if all(isinstance(value, int) for value in raw) else None
         self._slots = {value: slot for slot, value in enumerate(values)}
         for slot, value in enumerate(raw):
@@ -118,14 +111,14 @@ class OneHot(Field):
             return self._slots[value]
         except (KeyError, TypeError):
             pass
-        value = _plain(value, single=not any(map(_is_sequence, self._raw)))
+        value = _plain(value, single=not any(map(_is_sequence, self.raw)))
         if isinstance(value, enum.Enum | str | bytes) and value in self._slots:
             return self._slots[value]
         if isinstance(value, enum.Enum) and type(value) in self._kinds:
             return None  # A Literal may list only some of the members.
         if isinstance(value, enum.Enum | str | bytes):
             raise WriteError(_unknown(value, list(self._slots)[: self.size]))
-        return next((i for i, raw in enumerate(self._raw) if _same(raw, value)), None)
+        return next((i for i, raw in enumerate(self.raw) if _same(raw, value)), None)
 
     def put(self, out: Array, row: int, value: Any) -> None:
         slot = self._slot(value)
@@ -137,10 +130,6 @@ class OneHot(Field):
             return False
         out[rows, self.place] = (self._codes[:, None] == values[:, 0]).T
         return True
-
-    def encode(self, xp: Any, values: Any) -> Any:
-        codes = [raw if isinstance(raw, int | float) else math.nan for raw in self._raw]
-        return values == xp.asarray(codes, dtype=values.dtype)
 
 
 class Listed(OneHot):
@@ -159,9 +148,9 @@ class Listed(OneHot):
         """Whether a value is None, or of a kind that the list has, and so reads as all zeros."""
         if value is None or isinstance(value, enum.Enum):
             return True
-        if isinstance(_plain(value, single=not any(map(_is_sequence, self._raw))), _NUMBER):
-            return any(isinstance(raw, _NUMBER) for raw in self._raw)
-        return any(map(_is_sequence, self._raw)) and _is_sequence(value)
+        if isinstance(_plain(value, single=not any(map(_is_sequence, self.raw))), _NUMBER):
+            return any(isinstance(raw, _NUMBER) for raw in self.raw)
+        return any(map(_is_sequence, self.raw)) and _is_sequence(value)
 
 
 def _is_among(value: Any, slots: dict[Any, int]) -> bool:
@@ -173,29 +162,26 @@ class Category(Field):
 
     def __init__(self, labels: Labels, start: int) -> None:
         super().__init__(labels)
-        self._start = start
+        self.start = start
 
     def put(self, out: Array, row: int, value: Any) -> str | None:
         code = value if isinstance(value, _WHOLE) else _plain(value, single=True)
         if isinstance(code, _WHOLE) or (isinstance(code, float | np.floating) and code % 1 == 0):
-            slot = int(code) - self._start
+            slot = int(code) - self.start
             if 0 <= slot < self.size:
                 out[row, self.place.start + slot] = 1
                 return None
         return (
-            f"expected a value from {self._start} to {self._start + self.size - 1}, "
+            f"expected a value from {self.start} to {self.start + self.size - 1}, "
             f"found {checks.show(value)}. Its one-hot is all zeros."
         )
 
     def put_all(self, out: Array, rows: Any, values: Array) -> bool:
         if values.shape[1] != 1 or values.dtype.kind == "f":
             return False
-        hot = (np.arange(self._start, self._start + self.size)[:, None] == values[:, 0]).T
+        hot = (np.arange(self.start, self.start + self.size)[:, None] == values[:, 0]).T
         out[rows, self.place] = hot
         return bool(np.count_nonzero(hot) == len(values))
-
-    def encode(self, xp: Any, values: Any) -> Any:
-        return values == xp.asarray(self._start + np.arange(self.size), dtype=values.dtype)
 
 
 class Bits(Field):
@@ -204,7 +190,7 @@ class Bits(Field):
     def __init__(self, labels: Labels, members: Sequence[enum.Flag]) -> None:
         super().__init__(labels)
         self._flag = type(members[0])
-        self._bits = [member.value for member in members]
+        self.bits = [member.value for member in members]
 
     def put(self, out: Array, row: int, value: Any) -> None:
         value = value if isinstance(value, self._flag) else _plain(value, single=True)
@@ -217,16 +203,13 @@ class Bits(Field):
             raise WriteError(
                 f"expected a {self._flag.__name__} or a whole number, found {checks.show(value)}"
             )
-        out[row, self.place] = [int(value) & bit != 0 for bit in self._bits]
+        out[row, self.place] = [int(value) & bit != 0 for bit in self.bits]
 
     def put_all(self, out: Array, rows: Any, values: Array) -> bool:
-        fits = values.shape[1] == 1 and values.dtype.kind in "iu" and max(self._bits) < 2**63
+        fits = values.shape[1] == 1 and values.dtype.kind in "iu" and max(self.bits) < 2**63
         if fits:
-            out[rows, self.place] = values.astype(np.int64) & self._bits != 0
+            out[rows, self.place] = values.astype(np.int64) & self.bits != 0
         return bool(fits)
-
-    def encode(self, xp: Any, values: Any) -> Any:
-        return xp.astype(values, xp.int64) & xp.asarray(self._bits) != 0
 
 
 def _unknown(value: Any, options: Sequence[Any]) -> str:

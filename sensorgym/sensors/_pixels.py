@@ -103,19 +103,30 @@ def _resize_numpy(
     top: float,
     out: Array,
 ) -> None:
-    """It adds in the kernel's order, so that each pixel is rounded the same way."""
-    (first_line, line_weights), (first_column, column_weights) = row_taps, column_taps
-    lines = sum(
-        weights[:, None] * source[start:stop, first_line + tap]
-        for tap, weights in enumerate(line_weights.T)
-    )
-    pixels = np.reshape(lines, (stop - start, len(first_line), -1, mixing.shape[1]))
-    planes: Any = sum(weights * pixels[..., [i]] for i, weights in enumerate(mixing.T))
-    total = np.float32(bias)
-    for tap, weights in enumerate(column_weights.T):
-        total = total + weights[:, None] * planes[:, :, first_column + tap]
+    pictures = source[start:stop].reshape(stop - start, source.shape[1], -1, mixing.shape[1])
+    total = resized(np, pictures, each_tap(*row_taps), each_tap(*column_taps), mixing, bias, top)
     places = np.tensordot(strides, np.indices(total.shape[1:]), 1)
-    out.reshape(len(out), -1)[start:stop, places] = np.minimum(total, top)
+    out.reshape(len(out), -1)[start:stop, places] = total
+
+
+def each_tap(first: Array, weights: Array) -> list[tuple[Array, Array]]:
+    """For each column of the weights: the source pixels that it takes, and that column."""
+    return [(first.astype(np.int64) + tap, own) for tap, own in enumerate(weights.T)]
+
+
+def resized(
+    xp: Any, pictures: Any, row_taps: Any, column_taps: Any, mixing: Any, bias: float, top: float
+) -> Any:
+    """The portable form of the kernel. It adds in the same order, so pixels are rounded alike."""
+    lines: Any = 0.0
+    for places, weights in row_taps:
+        taken = xp.astype(xp.take(pictures, places, axis=1), xp.float32, copy=False)
+        lines = lines + weights[:, None, None] * taken
+    planes = sum(mixing[:, i] * lines[..., i : i + 1] for i in range(mixing.shape[1]))
+    total: Any = bias
+    for places, weights in column_taps:
+        total = total + weights[:, None] * xp.take(planes, places, axis=2)
+    return xp.clip(total, None, top)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -169,11 +180,11 @@ class Converter:
     def convert(self, batch: Batch, pictures: Array, out: Array) -> None:
         """Fill each row of ``out`` from one picture. They are all rows of the batch, or one."""
         count, shape = len(pictures), pictures.shape[1:]
-        if self._plain and shape == self._spec.shape and pictures.dtype == np.uint8:
+        if self.keeps(shape) and pictures.dtype == np.uint8:
             out[...] = pictures
             return
         if shape not in self._plans:
-            self._plans = {shape: self._plan(*shape)}
+            self._plans = {shape: self.plan(*shape)}
         lines = np.ascontiguousarray(pictures).reshape(count, shape[0], -1)
         arguments: Any = (lines, *self._plans[shape], out)
         if count == 1:
@@ -181,7 +192,12 @@ class Converter:
         else:
             batch.run(_resize, *arguments)
 
-    def _plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
+    def keeps(self, shape: tuple[int, ...]) -> bool:
+        """Whether pictures of bytes in this shape are already the sensor's pixels."""
+        return self._plain and shape == self._spec.shape
+
+    def plan(self, height: int, width: int, found: int) -> tuple[Any, ...]:
+        """The kernel's arguments for pictures of this shape, from the taps to ``top``."""
         sensor, shape = self._sensor, self._spec.shape
         h, w, c = (*shape[1:], shape[0]) if sensor.channels_first else shape
         mixing = np.ones((self._channels, 1)) if found == 1 else np.eye(self._channels, found)

@@ -7,12 +7,14 @@ dict for each row, as ``DictInfoToList`` makes it.
 from collections.abc import Mapping
 from typing import Any
 
+import array_api_compat
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from sensorgym._base.array_conversion import is_sequence, to_numpy
 from sensorgym._base.arrays import Array
+from sensorgym._base.devices import is_jax_array, is_tensor, leaves, to_host
 
 # The key of an episode's last observation in Gymnasium, before its 1.0, and in SuperSuit
 FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
@@ -40,14 +42,16 @@ def final_step(info: Any, rows: Array, space: spaces.Space[Any] | None) -> tuple
         final: Any = [own.get(key) for own in info]
         final_info = [info[row].get("final_info", {}) for row in _filled(rows)]
     else:
-        final, final_info = to_numpy(info[key], "final_obs"), info.get("final_info", {})
+        final, final_info = info[key], info.get("final_info", {})
         if not isinstance(final_info, Mapping):  # Before Gymnasium 1.0, each row had a dict.
             final_info = [final_info[row] for row in _filled(rows)]
-        if isinstance(final, Mapping) or (
-            isinstance(final, tuple) and isinstance(space, spaces.Tuple)
-        ):
+        is_pair = isinstance(final, tuple) and isinstance(space, spaces.Tuple)
+        if is_pair or isinstance(final, Mapping) or is_tensor(final):
             return final, final_info  # It is a batch already.
-    each = [to_numpy(final[row], "final_obs") for row in _filled(rows)]
+    each = [final[row] for row in _filled(rows)]
+    if any(map(is_tensor, leaves(each[0]))):
+        return _stacked(each), final_info
+    each = [to_numpy(row, "final_obs") for row in each]
     if space is None:
         return each, final_info
     batch: Any = create_empty_array(space, len(rows))
@@ -82,6 +86,22 @@ def restarted(info: Any, fresh: Any, done: Array) -> Any:
     return _join(info, _select(fresh, done))
 
 
+def _stacked(rows: list[Any]) -> Any:
+    """The observations of some rows as a batch, in the library and on the device of their tensors."""
+    if isinstance(rows[0], Mapping):
+        return {key: _stacked([row[key] for row in rows]) for key in rows[0]}
+    if isinstance(rows[0], tuple):
+        return tuple(_stacked(list(parts)) for parts in zip(*rows, strict=True))
+    return (array_api_compat.array_namespace(rows[0]) if is_tensor(rows[0]) else np).stack(rows)
+
+
+def _where(rows: Array, these: Any, others: Any) -> Any:
+    """A tensor that has these values in the rows of a mask, and the others elsewhere."""
+    xp = array_api_compat.array_namespace(these)
+    mask = xp.asarray(rows.reshape((-1,) + (1,) * (these.ndim - 1)))
+    return xp.where(mask if is_jax_array(these) else mask.to(these.device), these, others)
+
+
 def _filled(rows: Array) -> list[int]:
     """For each row of a mask: its own index if it is marked, else the first marked row's."""
     indices: list[int] = np.where(rows, np.arange(len(rows)), rows.argmax()).tolist()
@@ -90,7 +110,7 @@ def _filled(rows: Array) -> list[int]:
 
 def _having(info: Mapping[str, Any], key: str, rows: Array) -> Array:
     """Which of these rows have an entry."""
-    has: Array = rows & np.asarray(to_numpy(info.get(f"_{key}", True), f"info['_{key}']"), bool)
+    has: Array = rows & np.asarray(to_host(info.get(f"_{key}", True)), bool)
     return has
 
 
@@ -103,6 +123,8 @@ def _select(info: Mapping[str, Any], rows: Array) -> dict[str, Any]:
             continue
         if isinstance(value, Mapping):
             value = _select(value, has)
+        elif is_tensor(value) and value.shape[:1] == rows.shape:
+            value = _where(has, value, array_api_compat.array_namespace(value).zeros_like(value))
         elif getattr(value, "shape", ())[:1] == rows.shape:
             value = np.array(to_numpy(value, f"info[{key!r}]"))
             value[~has] = None if value.dtype == object else 0
@@ -121,6 +143,8 @@ def _join(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
             joined[f"_{key}"] = first[f"_{key}"] | has
             if isinstance(value, Mapping):
                 joined[key] = _join(first[key], dict(value))
+            elif is_tensor(value) and value.shape[:1] == has.shape:
+                joined[key] = _where(has, value, first[key])
             elif isinstance(value, np.ndarray) and value.shape[:1] == has.shape:
                 joined[key][has] = value[has]
             elif isinstance(value, list) and len(value) == len(has):

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from sensorgym._base.array_conversion import to_numpy
+from sensorgym._base.devices import is_tensor, leaves
 from sensorgym._base.extras import require
 from sensorgym.core.statistics import Statistics, StatisticsSource
 from sensorgym.sources.vector_rows import info_rows, row_of
@@ -92,6 +93,11 @@ class SB3VecEnv(VecEnv):
                 infos, done = info_rows(info, len(seeds)), done | rows
                 for i in np.flatnonzero(rows).tolist():
                     self.reset_infos[i] = infos[i]
+        if any(map(is_tensor, leaves(obs))):
+            raise TypeError(
+                "SB3VecEnv: Stable-Baselines3 takes NumPy arrays, found the env's own tensors. Give "
+                "SensorObservation as_numpy=True."
+            )
         self._seeds, self._options = [None] * len(seeds), [{} for _ in seeds]
         return obs
 

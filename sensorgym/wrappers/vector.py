@@ -11,6 +11,7 @@ from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
+from sensorgym._base.devices import is_on_cpu, to_host
 from sensorgym._base.layers import layers
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
@@ -33,6 +34,7 @@ from sensorgym.wrappers.autoreset import (
     is_cartpole,
     modes_of,
 )
+from sensorgym.wrappers.device_suite import DeviceSuite, first_tensor
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
@@ -71,6 +73,9 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             has. SAME_STEP over an env whose mode is DISABLED makes the wrapper reset finished rows
             itself, after it has read their last state.
         threads: How many threads share the rows. The results do not depend on it.
+        as_numpy: By default, the tensors of torch or JAX stay on an accelerator, where the sensors
+            then run, and those on the CPU become NumPy arrays. With False they always stay. With
+            True, all that the env gives is copied to NumPy, which every sensor can read.
 
     Examples:
         >>> import gymnasium as gym
@@ -97,8 +102,11 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         corruption: bool = True,
         statistics: StatisticsSource | None = None,
         learn_statistics: bool = False,
+        as_numpy: bool | None = None,
     ) -> None:
         check_kind(env, VectorEnv)
+        self._as_numpy = as_numpy if as_numpy is None else checks.flag(_OWNER, "as_numpy", as_numpy)
+        self._device: DeviceSuite | None = None  # The first reset tells whether there is one.
         env = with_single_spaces(env)
         super().__init__(env)
         self._inner_mode, self.autoreset_mode = modes_of(env, autoreset_mode)
@@ -143,18 +151,24 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         self._suite.invalidate()  # If the env or a sensor raises, the suite stays failed.
         rows, obs, info = self._reset_env(rows, seed, options)
         self._due[rows] = False
+        self._device = self._device or self._device_suite(obs, info)
+        if self._device:
+            self._device.restart(rows, seeds)
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
+        if self._device and rows.all():
+            self._device.check()
         self._suite.start()
-        self._suite.has_reading[:] = True
+        self._suite.has_reading[:] = not self._device  # Overlays draw what NumPy has read.
         return self._observe(), info
 
     def step(self, actions: Any) -> Any:
         if not self._suite.running:
             raise self._suite.reset_needed("step()")
+        given = to_host(actions) if self._as_numpy else actions
         self._inputs.batched_step.action = (
-            snapshot(actions)
-            if self._composite_actions
-            else np.array(to_numpy(actions, "the actions"))
+            snapshot(given)
+            if self._composite_actions or self._device
+            else np.array(to_numpy(given, "the actions"))
         )
         try:
             results = self._step(actions)
@@ -176,9 +190,18 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _step(self, actions: Any) -> tuple[Any, Any, Any, Any]:
         """Step the env and the sensors, and return all that `step` does but the observation."""
-        obs, rewards, terminated, truncated, info = self._rendering.muted(self.env.step)(actions)
-        self._inputs.batched_step.reward = to_numpy(rewards, "the rewards")
-        done = np.logical_or(to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated"))
+        results = self._rendering.muted(self.env.step)(actions)
+        obs, rewards, terminated, truncated, info = to_host(results) if self._as_numpy else results
+        if self._device:
+            self._inputs.batched_step.reward = rewards
+            done = self._device.flags(terminated, truncated)
+            if self._step_on_device(self._device, obs, done, info):
+                return rewards, terminated, truncated, info
+            done = to_host(done)
+        else:
+            self._inputs.batched_step.reward = to_numpy(rewards, "the rewards")
+            flags = to_numpy(terminated, "terminated"), to_numpy(truncated, "truncated")
+            done = np.logical_or(*flags)
         any_done = bool(done.any())
         if self._has_teams and any_done:
             self._inputs.roster.whole_worlds(done, f"{_OWNER}: whether the episode has ended")
@@ -196,6 +219,40 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             rewards, terminated, truncated = map(snapshot, (rewards, terminated, truncated))
             info = self._reset_finished(done, info)
         return rewards, terminated, truncated, info
+
+    def _step_on_device(self, device: DeviceSuite, obs: Any, done: Any, info: Any) -> bool:
+        """Read a step without asking which rows have ended. False if the wrapper has to know."""
+        mode = self.autoreset_mode
+        if mode != self._inner_mode or self._casts:
+            return False
+        if infos.final_key(info):
+            check_declared_mode(mode, info)
+            return False
+        self._inputs.take(obs, info, {}, None)
+        if mode == AutoresetMode.NEXT_STEP:
+            began, device.due = device.due, done
+        else:
+            began = done if mode == AutoresetMode.SAME_STEP else device.flags()
+        device.update(began)
+        return True
+
+    def _device_suite(self, obs: Any, info: Any) -> DeviceSuite | None:
+        """What steps the sensors on the env's tensors, if those are not to become NumPy's."""
+        like = first_tensor(self._suite, obs, info)
+        if self._as_numpy or like is None or (self._as_numpy is None and is_on_cpu(like)):
+            return None
+        try:
+            device = DeviceSuite(self._suite, like)
+        except ValueError as error:
+            error.add_note(
+                f"The env's tensors are on {like.device}. For any sensor to read a copy of them in "
+                "NumPy, pass as_numpy=True."
+            )
+            raise
+        self._inputs.names_rows = False
+        if not any("info" in stage.roots for stage in self._suite.stages):
+            self._casts = None
+        return device
 
     def _reset_env(self, rows: Array, seed: Any, options: dict[str, Any] | None) -> Any:
         """Reset these rows of the env, and keep its wrappers' tallies of the other rows.
@@ -216,6 +273,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             for name in names
         ]
         result = self._rendering.muted(self.env.reset)(seed=seed, options=options)
+        result = to_host(result) if self._as_numpy else result
         was_read = isinstance(options, WatchedOptions) and options.mask_was_read
         if was_read and not is_cartpole(self.env):  # Its subclasses may only pass the mask on.
             self._reads_mask = True
@@ -234,12 +292,12 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _others(self, obs: Any, rows: Array) -> list[Any]:
         """Copies of the env's observations, for the rows that are not among these."""
-        space = self._inputs.spaces["obs"]
+        space, obs = self._inputs.spaces["obs"], to_host(obs)
         return [snapshot(row_of(space, obs, row)) for row in np.flatnonzero(~rows).tolist()]
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         everyone = np.ones(self.num_envs, bool)
-        mask = np.array(to_numpy((options or {}).get("reset_mask", everyone), "reset_mask"))
+        mask = np.array(to_numpy(to_host((options or {}).get("reset_mask", everyone)), "reset_mask"))
         if mask.shape != everyone.shape or mask.dtype != bool:
             raise ValueError(
                 f"{_OWNER}: reset_mask must be {self.num_envs} booleans, "
@@ -254,14 +312,19 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
     def _update(self, mode: Any, obs: Any, info: Any, seeds: Any = None, done: Any = False) -> None:
         inputs = self._inputs
         inputs.set_modes(mode)
-        casts = self._casts.find(info, inputs.mode == ADVANCE) if self._casts else {}
+        casts = {}
+        if self._casts:
+            casts = self._casts.find(to_host(info) if self._device else info, inputs.mode == ADVANCE)
         inputs.take(obs, info, casts, seeds)
-        self._suite.update(done)
+        if self._device:
+            self._device.update_by_mode(inputs.mode)
+        else:
+            self._suite.update(done)
 
     def _observe(self) -> Any:
         if self._rendering.each_step:
             self._rendering.show()
-        return self._suite.read(slice(None))
+        return self._device.read() if self._device else self._suite.read(slice(None))
 
     def _follow_resets(self, done: Array, obs: Any, info: Any) -> Any:
         """Read a step in which the env has reset these rows, and return its info."""
@@ -281,9 +344,10 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _final_observations(self, done: Array) -> Array:
         rows = np.flatnonzero(done)
-        batch, final = self._suite.read(rows), np.full(len(done), None)
-        for i, row in enumerate(rows):
-            final[row] = row_of(self.single_observation_space, batch, i)
+        batch = self._device.read() if self._device else self._suite.read(rows)
+        final = np.full(len(done), None)
+        for i, row in enumerate(rows.tolist()):
+            final[row] = row_of(self.single_observation_space, batch, row if self._device else i)
         return final
 
     def _reset_finished(self, done: Array, info: Any) -> Any:

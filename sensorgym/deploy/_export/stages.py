@@ -6,18 +6,17 @@ from typing import Any
 import ndonnx
 import numpy as np
 
-from sensorgym._base.descriptions import owner_of
 from sensorgym.core.batch import Axes
-from sensorgym.core.portable import PortableBatch
+from sensorgym.core.portable import PortableBatch, not_portable
 from sensorgym.core.sensor import measures
 from sensorgym.core.spec import ObservationSpec, compact
 from sensorgym.core.stage import Stage
 from sensorgym.core.suite import Suite
 from sensorgym.deploy._export.plan import Measurement
 from sensorgym.deploy._export.wrapped_env import OWNER
-from sensorgym.sensors import RawSensor
-from sensorgym.sensors._field_sensor import encode_fields
-from sensorgym.sources.reader import Reader, keys_of
+from sensorgym.sensors._portable import portable_form
+from sensorgym.sensors._portable.form import Path
+from sensorgym.sources.reader import keys_of
 
 xp: Any = ndonnx
 
@@ -47,12 +46,7 @@ def trace_stages(
                     own, [readings[inner] for inner in stage.inner], began
                 )
             except Exception as error:
-                raise ValueError(
-                    f"{OWNER}: {owner_of(stage.sensor)} must be portable, found that it fails on a "
-                    f"graph's arrays with {type(error).__name__}: {error}. Use only the functions "
-                    "of batch.xp, or in .map() those of rows.__array_namespace__(), and do not "
-                    "branch on values."
-                ) from error
+                raise ValueError(f"{OWNER}: {not_portable(stage, 'a graph', error)}") from error
             readings[stage] = xp.reshape(readings[stage], (-1, *stage.spec.shape))
             after |= {(stage, name): array for name, array in own.items()}
     return readings, after
@@ -86,18 +80,14 @@ def _within_spec(stage: Stage, values: Any) -> Any:
 
 def _of_action(stage: Stage, action: Any, began: Any) -> Any:
     """The reading of a sensor whose source is the action, or a part of it."""
-    prepared = stage.prepared
-    if isinstance(stage.sensor, RawSensor):
-        values = _part_of(action, prepared.source)
-    else:
-        values = encode_fields(xp, prepared, [_part_of(action, it.source) for it in prepared.parts])
-    flat = xp.where(xp.reshape(began, (-1, 1)), 0.0, xp.reshape(values, (-1, stage.spec.size)))
-    return xp.reshape(flat, (-1, *stage.spec.shape))
+    form = portable_form(stage.implementation, stage.batch, xp, xp.asarray)
+    arrays = [_part_of(action, path) for path in form.paths]
+    return form.measure(arrays, began, lambda misfit, is_wrong, values: None)
 
 
-def _part_of(action: Any, source: Reader) -> Any:
+def _part_of(action: Any, path: Path) -> Any:
     """What a path leads to in each row of the action."""
-    for _, index in keys_of(source):
+    for _, index in (*keys_of(path.source), *path.keys):
         places = np.array(range(action.shape[1])[index])  # type: ignore[index]
         action = xp.take(action, xp.asarray(places.ravel()), axis=1)
         action = xp.reshape(action, (-1, *places.shape, *action.shape[2:]))

@@ -1,0 +1,77 @@
+"""`Library`: an array library and one of its devices."""
+
+import contextlib
+import functools
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+import array_api_compat
+import numpy as np
+
+from sensorgym._base.arrays import Array
+from sensorgym._base.devices import is_jax_array, is_tensor, to_host
+
+NUMPY = (np.ndarray, np.generic)  # torch.compile cannot trace their union.
+_CREATORS = ("arange", "asarray", "empty", "eye", "full", "linspace", "ones", "zeros")
+_NARROWER = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
+
+
+class Library:
+    """The library and the device of an array.
+
+    Attributes:
+        name: The library's name.
+        xp: Its namespace, whose functions make their arrays on that device. Where the device has no
+            64-bit numbers, as in JAX by default, their dtypes stand for those of 32 bits.
+        is_jax: Whether it is JAX, whose arrays never change and find their device themselves.
+        has_values: False on torch's ``meta`` device, whose arrays have only shapes.
+    """
+
+    def __init__(self, like: Any) -> None:
+        module, self.is_jax = array_api_compat.array_namespace(like), is_jax_array(like)
+        self.name = "JAX" if self.is_jax else module.__name__.rpartition(".")[2]
+        self.xp: Any = SimpleNamespace(**vars(module))
+        device = None if self.is_jax else array_api_compat.device(like)
+        self.has_values = getattr(device, "type", None) != "meta"
+        for name in () if self.is_jax else _CREATORS:
+            setattr(self.xp, name, functools.partial(getattr(module, name), device=device))
+        available = module.__array_namespace_info__().dtypes(device=device)
+        for wide in () if "float64" in available else _NARROWER:
+            if wide not in available:
+                setattr(self.xp, wide, getattr(module, _NARROWER[wide]))
+
+    def constant(self, array: Array) -> Any:
+        """A copy of a NumPy array, which may be kept for later steps. Huge numbers saturate."""
+        xp, name = self.xp, array.dtype.name
+        if name in _NARROWER and getattr(xp, name) == getattr(xp, _NARROWER[name]):
+            if array.dtype.kind != "f":
+                array = np.clip(array, np.iinfo(_NARROWER[name]).min, np.iinfo(_NARROWER[name]).max)
+            with np.errstate(over="ignore"):
+                array = array.astype(_NARROWER[name])
+        with self.untraced():
+            return xp.asarray(array.copy())
+
+    def array(self, value: Any) -> Any:
+        """What an env or a user gave, as an array on the device. It may share their memory."""
+        if hasattr(value, "requires_grad"):  # A state would keep the graphs of all steps alive.
+            value = value.detach()
+        elif isinstance(value, NUMPY):
+            return self.constant(np.asarray(value))
+        return self.xp.asarray(value)
+
+    def read(self, array: Any) -> Array:
+        """An array as NumPy's. It waits for the device."""
+        found: Array = to_host(array) if is_tensor(array) else np.from_dlpack(self.xp.asarray(array))
+        return found
+
+    def untraced(self) -> contextlib.AbstractContextManager[None]:
+        """A block whose arrays are real ones, even while JAX traces the function around it."""
+        if self.is_jax:
+            return sys.modules["jax"].ensure_compile_time_eval()  # type: ignore[no-any-return]
+        return contextlib.nullcontext()
+
+
+def place_of(array: Any) -> Any:
+    """What the arrays that one `Library` serves have in common."""
+    return "jax" if is_jax_array(array) else array.device
