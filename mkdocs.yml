@@ -41,6 +41,7 @@ nav:
       - sim-to-real.md
   - Batches and teams:
       - batches.md
+      - devices.md
       - pettingzoo.md
       - teams.md
   - Training and deploying:

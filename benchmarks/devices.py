@@ -4,6 +4,7 @@ They run on a GPU where the library finds one. Each peer is written for a GPU to
 value back. It checks nothing, and draws with the library's own generator.
 """
 
+import functools
 import itertools
 import time
 
@@ -29,14 +30,14 @@ BEGAN = RANDOM.random((STEPS, ROWS)) < 0.01
 DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def by_hand(xp, concatenate, state, obs, began, noise):
+def by_hand(xp, concatenate, state, obs, began, noise, has_var=False):
     """The same code serves both libraries."""
     past, count, mean, variance, stack = state
     noisy, began = obs + STD * noise, began[:, None]
     past = [xp.where(began, noisy, frame) for frame in past]
     late, past = past[0], [*past[1:], noisy]
     new_mean = late.mean(0)
-    new_variance = ((late - new_mean) ** 2).mean(0)  # torch.var takes ten times as long.
+    new_variance = late.var(0, correction=0) if has_var else ((late - new_mean) ** 2).mean(0)
     count = count + ROWS
     gap, share = new_mean - mean, ROWS / count
     mean = mean + gap * share
@@ -51,8 +52,9 @@ def first_by_hand(zeros):
     return past, zeros(()), zeros(SIZE), zeros(SIZE), zeros((ROWS, SIZE * FRAMES))
 
 
-def torch_by_hand(state, obs, began):
-    return by_hand(torch, torch.cat, state, obs, began, torch.randn_like(obs))
+def torch_by_hand(state, obs, began, has_var=False):
+    """``torch.var`` is the usual call, but on the CPU a mean of squares is ten times as fast."""
+    return by_hand(torch, torch.cat, state, obs, began, torch.randn_like(obs), has_var)
 
 
 def wait():
@@ -90,6 +92,19 @@ class Tensors(StillBatch):
         return obs, self.rewards, began, began, {}
 
 
+def wrapper_steps(as_numpy):
+    env = vector.SensorObservation(Tensors(), SENSOR, as_numpy=as_numpy, learn_statistics=True)
+    env.reset(seed=0)
+    actions = torch.zeros(ROWS, dtype=torch.int64, device=DEVICE)
+
+    def call():
+        for _ in range(STEPS):
+            env.step(actions)
+        wait()
+
+    return call
+
+
 def timed(*calls):
     clock = time.process_time if DEVICE.type == "cpu" else time.perf_counter
     return [seconds / STEPS for seconds in race(*calls, clock=clock)]
@@ -99,23 +114,31 @@ def on_torch():
     pipeline = Pipeline(SENSOR, SPACE, learn_statistics=True)
     ours = pipeline.init(torch.asarray(OBS[0], device=DEVICE), seed=0)
     theirs = first_by_hand(lambda shape: torch.zeros(shape, device=DEVICE))
-    env = vector.SensorObservation(Tensors(), SENSOR, as_numpy=False, learn_statistics=True)
-    env.reset(seed=0)
-    actions = torch.zeros(ROWS, dtype=torch.int64, device=DEVICE)
-
-    def wrapped():
-        for _ in range(STEPS):
-            env.step(actions)
-        wait()
-
-    *times, peer = timed(torch_steps(pipeline.step, ours), wrapped, torch_steps(torch_by_hand, theirs))
+    *times, usual, tuned = timed(
+        torch_steps(pipeline.step, ours),
+        wrapper_steps(as_numpy=False),
+        torch_steps(functools.partial(torch_by_hand, has_var=True), theirs),
+        torch_steps(torch_by_hand, theirs),
+    )
     for name, seconds in zip(("`Pipeline`", "The vector wrapper"), times, strict=True):
-        yield beside(f"{name} on torch, {DEVICE.type}", seconds, "by hand", peer)
-    compiled, peer = timed(
+        yield beside(f"{name} on torch, {DEVICE.type}", seconds, "by hand, with `var`", usual)
+        yield beside("The same", seconds, "by hand, tuned", tuned)
+    compiled, *peers = timed(
         torch_steps(torch.compile(pipeline.step), ours),
+        torch_steps(torch_by_hand, theirs),
         torch_steps(torch.compile(torch_by_hand), theirs),
     )
-    yield beside(f"`Pipeline` under `torch.compile`, {DEVICE.type}", compiled, "by hand", peer)
+    work = f"`Pipeline` under `torch.compile`, {DEVICE.type}"
+    yield beside(work, compiled, "by hand, tuned", peers[0])
+    yield beside("The same", compiled, "by hand, compiled", peers[1])
+
+
+def on_numpy():
+    """The default for tensors on the CPU, which become NumPy arrays."""
+    if DEVICE.type == "cpu":
+        theirs = first_by_hand(torch.zeros)
+        ours, peer = timed(wrapper_steps(as_numpy=None), torch_steps(torch_by_hand, theirs))
+        yield beside("The vector wrapper on NumPy, by default", ours, "by hand, tuned", peer)
 
 
 def jax_by_hand(state, obs, began):
@@ -143,4 +166,5 @@ def on_jax():
 
 def rows():
     yield from on_torch()
+    yield from on_numpy()
     yield from on_jax()

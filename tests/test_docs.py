@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- needs a window -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TRAINERS = ("torch", "stable_baselines3", "sb3_contrib", "torchrl", "tianshou", "ray")
 OPTIONAL = (*TRAINERS, "ale_py", "highway_env", "minigrid", "mpe2")
-OPTIONAL += ("gymnasium_2048", "lbforaging", "magent2", "gymnasium_robotics")
+OPTIONAL += ("jax", "gymnax", "gymnasium_2048", "lbforaging", "magent2", "gymnasium_robotics")
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))

@@ -1,5 +1,6 @@
 """The first examples, copied out of the checkout."""
 
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -68,3 +69,17 @@ def test_the_arm_pushes_the_cube_home_and_its_camera_sees_its_fingers(tmp_path):
     red, green, blue = np.moveaxis(env.reset(seed=0)[0]["camera"].astype(int), -1, 0)
     is_yellow = (red > 2 * blue) & (green > 2 * blue)
     assert min(is_yellow[:, :48].mean(), is_yellow[:, 48:].mean()) > 0.05
+
+
+def test_the_torch_env_needs_its_stack(tmp_path):
+    pytest.importorskip("torch")
+    output = run("torch_env.py", tmp_path)
+    alone, stacked = map(float, re.findall(r"(\S+) goals a puck", output))
+    assert stacked > 10 > 1 > alone
+    assert "a Tensor of shape (1024, 4) on cpu" in output
+
+
+def test_jax_learns_gymnaxs_cartpole_from_positions(tmp_path):
+    if not importlib.util.find_spec("gymnax"):
+        pytest.skip("gymnax is not installed")
+    assert float(re.search(r"up for (\d+)", run("gymnax_cartpole.py", tmp_path))[1]) > 300

@@ -60,7 +60,7 @@ class Batch:
 
     Attributes:
         spec: The spec of a row of ``out``.
-        xp: The namespace of the arrays, as in the array API standard. In a wrapper it is NumPy.
+        xp: The namespace of the arrays, as in the array API standard. Usually it is NumPy.
         prepared: A namespace for what `BatchSensor.prepare_batch` works out once. The arrays in it
             are converted to the library of ``xp``.
         saturates: For the lower and the upper bounds of the spec, whether values stop there. Set

@@ -130,8 +130,7 @@ class PortableBatch(Batch):
             xp, dtype = self.xp, self._float if dtype is None else dtype
             shape = self._checked_shape(shape)
             kept = self._before[name] if name in self._before else self._zeros(shape, dtype)
-            zero = xp.zeros((), dtype=dtype)
-            self._cells[name] = Cell(xp, xp.where(self.per_row(self._began, kept), zero, kept))
+            self._cells[name] = Cell(xp, self._cleared(kept))
         return self._cells[name]
 
     def moments(self) -> Any:
@@ -146,6 +145,11 @@ class PortableBatch(Batch):
             self._after[MOMENTS] = table
         count, mean, squares = (table[0][i, ...] for i in range(3))
         return mean, xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))
+
+    def _cleared(self, state: Any) -> Any:
+        """A copy of a state, with zeros in the rows that begin an episode."""
+        zero = self.xp.zeros((), dtype=state.dtype)
+        return self.xp.where(self.per_row(self._began, state), zero, state)
 
     def _counted(self) -> Any:
         """Which values join the moments, or None if all do."""

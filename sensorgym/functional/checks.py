@@ -43,7 +43,9 @@ class Checks:
             found["ends"] = [xp.astype(inside, self._float, copy=True) for _ in range(2)]
         return found
 
-    def note(self, found: Found, advancing: Any, misfit: Misfit, is_wrong: Any, values: Any) -> None:
+    def note(
+        self, found: Found, advancing: Any, misfit: Misfit, is_wrong: Any, values: Any
+    ) -> None:
         """Add the values that have a misfit to ``found``."""
         xp, index = self._library.xp, self._misfits.index(misfit)
         if advancing is not None:
@@ -61,9 +63,11 @@ class Checks:
         values = xp.astype(values, self._float, copy=False)
         if advancing is not None:
             values = xp.where(xp.reshape(advancing, (-1,) + (1,) * least.ndim), values, least)
+        # On the CPU, torch takes ten times as long over narrow rows, so several are joined first.
+        joined = xp.reshape(values, (-1, math.gcd(values.shape[0], 16), *least.shape))
         found["ends"] = [
-            xp.minimum(least, xp.min(values, axis=0)),
-            xp.maximum(most, xp.max(values, axis=0)),
+            xp.minimum(least, xp.min(xp.min(joined, axis=0), axis=0)),
+            xp.maximum(most, xp.max(xp.max(joined, axis=0), axis=0)),
         ]
 
     def report(self, found: Found) -> None:

@@ -5,11 +5,13 @@ on int32, which every device has, and gives a row the same numbers in a batch of
 """
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym.functional.library import Library
 
 # The multipliers are those of Chris Wellons's hash lowbias32, the second as a signed number.
 _FIRST, _SECOND = 0x7FEB352D, 0x846CA68B - 2**32
@@ -28,34 +30,36 @@ def next_keys(keys: Any) -> tuple[Any, Any]:
     return keys + _STRIDE, _mixed(keys)
 
 
-def element_constants(stream: int, call: int, size: int, is_normal: bool) -> Array:
+def element_constants(stream: int, call: int, size: int) -> Array:
     """Different numbers for one call of a stream: one for each element, and a last one for all."""
-    count = size + size % 2 if is_normal else size
-    numbers = np.random.default_rng([stream, call]).choice(2**32, count + 1, replace=False)
+    numbers = np.random.default_rng([stream, call]).choice(2**32, size + 1, replace=False)
     return numbers.astype(np.uint32).view(np.int32)
 
 
-def uniform(xp: Any, keys: Any, constants: Any) -> Any:
-    """For each row, float32 numbers from 0 up to 1."""
-    return _fractions(xp, _bits(keys, constants[:-1], constants[-1:]))
+def uniform(library: Library, keys: Any, constants: Any) -> Any:
+    """For each row and element, a number from 0 up to 1."""
+    return library.xp.astype(_bits(keys, constants) >> 8, library.xp.float32) * 2.0**-24 + 0.5
 
 
-def normal(xp: Any, keys: Any, constants: Any) -> Any:
-    """For each row, an even count of standard normal numbers, by Box and Muller's method."""
-    bits = _bits(keys, xp.reshape(constants[:-1], (2, 1, -1)), constants[-1:])
-    radius = xp.sqrt(-2 * xp.log(1 - _fractions(xp, bits[0, ...])))
-    angle = xp.astype(bits[1, ...], xp.float32) * (2 * math.pi / 2**32)
-    return xp.concat([radius * xp.cos(angle), radius * xp.sin(angle)], axis=1)
+def normal(library: Library, keys: Any, constants: Any) -> Any:
+    """For each row and element, a standard normal number.
+
+    It takes Box and Muller's method, but in JAX, whose sine is slow, the inverse error function.
+    """
+    xp, size = library.xp, constants.shape[0] - 1
+    if library.is_jax:
+        inside = xp.astype(_bits(keys, constants) >> 7 | 1, xp.float32) * 2.0**-24  # never ±1
+        return sys.modules["jax"].lax.erf_inv(inside) * math.sqrt(2)
+    bits = _bits(keys, constants[size // 2 :])
+    radius = xp.sqrt(-2 * xp.log(0.5 - xp.astype(bits >> 8, xp.float32) * 2.0**-24))
+    angle = xp.astype(_folded(bits, 16) * _FIRST, xp.float32) * (2 * math.pi / 2**32)
+    return xp.concat([radius * xp.cos(angle), radius * xp.sin(angle)], axis=1)[:, :size]
 
 
-def _bits(keys: Any, elements: Any, shared: Any) -> Any:
-    """Random int32, whose highest bits are the best. The inputs are random, so two rounds do."""
-    bits = _folded((keys[:, :1] ^ elements) * _FIRST, 15)
-    return (bits + (keys[:, 1:] ^ shared)) * _SECOND
-
-
-def _fractions(xp: Any, bits: Any) -> Any:
-    return xp.astype(bits >> 8, xp.float32) * 2.0**-24 + 0.5
+def _bits(keys: Any, constants: Any) -> Any:
+    """Random int32, whose highest bits are the best. Both inputs are random, so two rounds do."""
+    bits = _folded((keys[:, :1] ^ constants[:-1]) * _FIRST, 15)
+    return (bits + (keys[:, 1:] ^ constants[-1:])) * _SECOND
 
 
 def _mixed(bits: Any) -> Any:

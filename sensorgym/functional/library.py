@@ -26,6 +26,7 @@ class Library:
             64-bit numbers, as in JAX by default, their dtypes stand for those of 32 bits.
         is_jax: Whether it is JAX, whose arrays never change and find their device themselves.
         has_values: False on torch's ``meta`` device, whose arrays have only shapes.
+        is_torchs_cpu: Whether it is torch, on the CPU.
     """
 
     def __init__(self, like: Any) -> None:
@@ -34,6 +35,7 @@ class Library:
         self.xp: Any = SimpleNamespace(**vars(module))
         device = None if self.is_jax else array_api_compat.device(like)
         self.has_values = getattr(device, "type", None) != "meta"
+        self.is_torchs_cpu = getattr(device, "type", None) == "cpu"
         for name in () if self.is_jax else _CREATORS:
             setattr(self.xp, name, functools.partial(getattr(module, name), device=device))
         available = module.__array_namespace_info__().dtypes(device=device)
@@ -62,7 +64,9 @@ class Library:
 
     def read(self, array: Any) -> Array:
         """An array as NumPy's. It waits for the device."""
-        found: Array = to_host(array) if is_tensor(array) else np.from_dlpack(self.xp.asarray(array))
+        found: Array = (
+            to_host(array) if is_tensor(array) else np.from_dlpack(self.xp.asarray(array))
+        )
         return found
 
     def untraced(self) -> contextlib.AbstractContextManager[None]:

@@ -103,9 +103,9 @@ class Pipeline(SpecAPI):
         statistics = self._suites[0].statistics
         if statistics.frozen and is_empty(statistics):
             raise ValueError(
-                f"{_OWNER}: the normalised sensors {list(statistics)} have no statistics. To train, "
-                "pass learn_statistics=True. To run a trained policy, pass those of its training "
-                "as statistics=."
+                f"{_OWNER}: the normalised sensors {list(statistics)} have no statistics. To "
+                "train, pass learn_statistics=True. To run a trained policy, pass those of its "
+                "training as statistics=."
             )
         portable = self._on(like)
         library = portable.library
@@ -147,7 +147,8 @@ class Pipeline(SpecAPI):
 
         gathered = portable.gather(root, rows)
         after, readings = portable.step(state, gathered, flags | state["is_new"])
-        return after | {"is_new": xp.zeros_like(state["is_new"])}, portable.observation(readings)
+        after["is_new"] = xp.zeros_like(state["is_new"])
+        return after, portable.observation(readings, are_kept=False)
 
     def check(self, state: State) -> None:
         """Raise or warn, as a wrapper does, if a reading since `init` was NaN or did not fit.

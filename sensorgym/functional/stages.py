@@ -91,7 +91,7 @@ class Modifying(PortableBatch):
     def __init__(self, stage: Stage, library: Library) -> None:
         self._library, floats = library, _floats(library.xp, stage)
         super().__init__(stage, library.xp, floats)
-        self._element_constants: dict[tuple[int, int, bool], Any] = {}
+        self._element_constants: dict[tuple[int, int], Any] = {}
         self._codes = vars(stage.sensor)["n"] if method_of(stage.sensor) == "one_hot" else 0
         self._misfit = Misfit(f"expected whole numbers from 0 to {self._codes - 1}")
         may_overflow = method_of(stage.sensor) == "scale"
@@ -139,19 +139,27 @@ class Modifying(PortableBatch):
     _calls: int
     _found: Found
 
+    def _cleared(self, state: Any) -> Any:
+        xp = self.xp
+        if not (self._library.is_torchs_cpu and state.dtype == xp.float32):
+            return super()._cleared(state)
+        # There `where` takes six times as long. As whole numbers, NaN and infinity are cleared too.
+        kept = self.per_row(xp.astype(~self._began, xp.int32), state)
+        return (state.view(xp.int32) * kept).view(xp.float32)
+
     def _fitted(self, result: Any) -> Any:
         self.checks.widen(self._found, self._advancing, result)
         return super()._fitted(result)
 
     def _draw(self, shape: Axes, is_normal: bool) -> Any:
         xp, shape = self.xp, self._checked_shape(shape)
-        call = self._calls, math.prod(shape), is_normal
+        call = self._calls, math.prod(shape)
         self._calls += 1
         if call not in self._element_constants:
             constants = draws.element_constants(int(self._stream), *call)
             self._element_constants[call] = self._library.constant(constants)
         draw = draws.normal if is_normal else draws.uniform
-        drawn = draw(xp, self._keys, self._element_constants[call])[:, : call[1]]
+        drawn = draw(self._library, self._keys, self._element_constants[call])
         return xp.astype(xp.reshape(drawn, (len(self), *shape)), self._float, copy=False)
 
     def _constant(self, array: Array) -> Any:

@@ -10,6 +10,7 @@ from sensorgym.core.suite import Suite
 from sensorgym.functional import draws
 from sensorgym.functional.library import Library
 from sensorgym.functional.stages import Measuring, Modifying, Rows
+from sensorgym.sensors import ConcatSensor, StackingSensor
 
 State: TypeAlias = dict[str, Any]
 """Nested dicts, lists and tuples of arrays, which JAX and torch take as a tree."""
@@ -36,6 +37,8 @@ class PortableSuite:
         self._inner = [[place[inner] for inner in stage.inner] for stage in suite.stages]
         self._outputs = {name: place[stage] for name, stage in suite.outputs.items()}
         self._flat_parts = [(spec.size, divisor_of(spec)) for spec in suite.specs.values()]
+        # These join their parts into a new array, which no state shares.
+        self._are_joined = [type(it) in (StackingSensor, ConcatSensor) for it in suite.sensors]
         self.normalizing = {
             i: own
             for i, own in enumerate(self._stages)
@@ -51,7 +54,7 @@ class PortableSuite:
         return {"keys": keys, "stages": stages, "checks": self.nothing_found()}
 
     def gather(self, roots: Callable[[str], Any], rows: int) -> list[Any]:
-        """The arrays that the sensors read, from a function that gives ``obs``, ``info`` and so on."""
+        """The arrays that the sensors read. ``roots`` gives ``obs`` and the like, by name."""
         return [it.gather(roots, rows) if isinstance(it, Measuring) else () for it in self._stages]
 
     def step(
@@ -80,12 +83,19 @@ class PortableSuite:
         after = {"keys": keys, "stages": stages, "checks": checks}
         return after, [readings[i] for i in self._outputs.values()]
 
-    def observation(self, readings: list[Any]) -> Any:
-        """The sensors' readings as an observation of the suite's space, in fresh arrays."""
+    def observation(self, readings: list[Any], are_kept: bool) -> Any:
+        """The sensors' readings as an observation of the suite's space, for a user to change.
+
+        Args:
+            are_kept: Whether the caller goes on using these readings.
+        """
         xp = self.library.xp
         if self._form == "flat":
             return end_to_end(xp, readings, self._flat_parts)
-        fresh = [xp.astype(it, it.dtype, copy=not self.library.is_jax) for it in readings]
+        fresh = [
+            xp.astype(it, it.dtype, copy=not self.library.is_jax and (are_kept or not is_joined))
+            for it, is_joined in zip(readings, self._are_joined, strict=True)
+        ]
         if self._form == "box":
             return fresh[0]
         by_name = dict(zip(self._outputs, fresh, strict=True))

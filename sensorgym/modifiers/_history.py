@@ -1,5 +1,7 @@
 """The past frames of each row, for ``stack`` and ``delay``."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sensorgym._base import checks
@@ -7,28 +9,37 @@ from sensorgym._base.arrays import Array
 from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 
+# Up to so many frames have a state each, so that none is copied. More would take too many calls.
+_APART = 8
+
 
 def check_depth(owner: str, size: int, steps_back: int) -> None:
     """Refuse a history past the size limit."""
     checks.elements(owner, size * (steps_back + 1), "the frames that it keeps")
 
 
-def earlier_frames(batch: Batch, values: Array, steps_back: int, repeat: bool) -> Array:
-    """Take in the new frame, and give those before it, oldest first, as ``(rows, time, *shape)``.
+def last_frames(batch: Batch, values: Array, lags: Sequence[int], repeat: bool) -> list[Array]:
+    """Take in the new frame, and give those that lie so many steps back. The first is the oldest.
 
     Args:
         repeat: Whether the time before reset holds the first frame. Otherwise it holds zeros.
     """
-    xp = batch.xp
-    newest = xp.expand_dims(values, axis=1)
-    past = batch.state("past", (steps_back, *values.shape[1:]), dtype=values.dtype)
-    earlier: Array = past[...]
-    if repeat:
-        earlier = xp.where(batch.per_row(batch.began, newest), newest, earlier)
-    elif xp is np:  # There it is a view of the state.
-        earlier = earlier.copy()
-    past[...] = xp.concat([earlier[:, 1:, ...], newest], axis=1) if steps_back > 1 else newest
-    return earlier
+    xp, depth, newest = batch.xp, lags[0], batch.xp.expand_dims(values, axis=1)
+    size = depth if depth > _APART else 1  # frames in each state
+    shape, dtype = (size, *values.shape[1:]), values.dtype
+    states = [batch.state(f"past {i}", shape, dtype=dtype) for i in range(depth // size)]
+    past = [it.copy() if isinstance(it, np.ndarray) else it[...] for it in states]
+    began = batch.per_row(batch.began, newest)
+    if repeat and dtype == xp.float32:  # A row that begins has zeros, and a sum is faster.
+        first = newest * xp.astype(began, dtype)
+        past = [frames + first for frames in past]
+    elif repeat:
+        past = [xp.where(began, newest, frames) for frames in past]
+    later = [*past[1:], newest] if size == 1 else [xp.concat([past[0][:, 1:, ...], newest], axis=1)]
+    for state, frames in zip(states, later, strict=False):
+        state[...] = frames
+    places = [divmod(depth - lag, size) for lag in lags]
+    return [past[i][:, j, ...] if i < len(past) else values for i, j in places]
 
 
 def look_back(

@@ -10,7 +10,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.core.batch import Batch
 from sensorgym.core.spec import ObservationSpec
 from sensorgym.modifiers._elementwise import KeepsMisses
-from sensorgym.modifiers._history import check_depth, earlier_frames, look_back
+from sensorgym.modifiers._history import check_depth, last_frames, look_back
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,16 +44,16 @@ class Delay(KeepsMisses):
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         xp, most = batch.xp, batch.prepared.most
-        earlier = earlier_frames(batch, values, most, repeat=True) if most else values
-        out[...] = earlier[:, most - self.steps, ...] if self.steps else values
+        frames = last_frames(batch, values, range(most, self.steps - 1, -1), repeat=True)
+        out[...] = frames[-1]
         if most > self.steps:
             lag = batch.state("lag", dtype=xp.int64)
             lag[...] = self._next_lags(batch, lag[...])
             if batch.corruption:
-                frames = xp.concat([earlier, xp.expand_dims(values, axis=1)], axis=1)
-                times = batch.per_row(most - lag[...], frames)
-                times = xp.broadcast_to(times, frames[:, :1, ...].shape)
-                out[...] = xp.take_along_axis(frames, times, axis=1)[:, 0, ...]
+                choices = xp.stack(frames, axis=1)
+                times = batch.per_row(most - lag[...], choices)
+                times = xp.broadcast_to(times, choices[:, :1, ...].shape)
+                out[...] = xp.take_along_axis(choices, times, axis=1)[:, 0, ...]
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         most, lags, began = batch.prepared.most, batch.prepared.fixed_lag, batch.began

@@ -21,7 +21,7 @@ from sensorgym.core.spec import (
     structure_of,
     with_zero,
 )
-from sensorgym.modifiers._history import check_depth, earlier_frames, look_back
+from sensorgym.modifiers._history import check_depth, last_frames, look_back
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,10 +79,7 @@ class StackingSensor(Modifier):
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         xp, prepared = batch.xp, batch.prepared
-        frames = [values]
-        if self.n > 1:
-            earlier = earlier_frames(batch, values, self._lags()[0], prepared.repeat)
-            frames = [*(earlier[:, i * self.stride, ...] for i in range(self.n - 1)), values]
+        frames = last_frames(batch, values, self._lags(), prepared.repeat)
         if prepared.is_list:
             entities = xp.concat(frames, axis=1)
             is_present = xp.any(entities != 0, axis=2, keepdims=True)

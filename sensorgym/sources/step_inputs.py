@@ -47,11 +47,13 @@ class StepInputs:
         run: Calls a kernel on a range of rows, in as many threads as were asked for.
         seeds: A seed or None for each row, during a reset that has seeds.
         corruption: Whether sensors add random errors. With None, all but supplied sensors do.
+        names_rows: Whether messages name a vector env's row. A device checks all rows together.
         refusals: For each root of a path that cannot be read here, and for "scene", the reason.
     """
 
     batched_step: Step | None = None
     shared: SharedValues | None = None
+    names_rows = True
     live: Sequence[int]
     live_index: Any
     # The roots of the paths that may stop resolving at an episode's last step, when a game has

@@ -11,14 +11,9 @@ from sensorgym.sources.vector_rows import info_rows, row_of
 
 
 class VectorInputs(StepInputs):
-    """`batched_step` holds the values of all rows. The step of one row is cut from it on demand.
-
-    Attributes:
-        names_rows: Whether messages name their row. Checks on a device are of all rows together.
-    """
+    """`batched_step` holds the values of all rows. The step of one row is cut from it on demand."""
 
     batched_step: Step
-    names_rows = True
 
     def __init__(self, env: Any, roster: Roster) -> None:
         super().__init__(env, None, env.single_action_space, roster)

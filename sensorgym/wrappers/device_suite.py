@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.devices import is_tensor, leaves
+from sensorgym._base.devices import is_on_cpu, is_tensor, leaves
 from sensorgym.core.portable import MOMENTS
 from sensorgym.core.random import RowRandom
 from sensorgym.core.suite import Suite
@@ -33,6 +33,7 @@ class DeviceSuite:
 
     def __init__(self, suite: Suite, like: Any) -> None:
         self._suite, rows = suite, suite.inputs.rows
+        suite.inputs.names_rows = False
         self._bind(like)
         xp = self._portable.library.xp
         self._state = self._portable.first_state(xp.zeros((rows, 2), dtype=xp.int32))
@@ -89,7 +90,7 @@ class DeviceSuite:
 
     def read(self) -> Any:
         """The current observation of all rows, in fresh arrays."""
-        return self._bound().observation(self._readings)
+        return self._bound().observation(self._readings, are_kept=True)
 
     def check(self) -> None:
         """Raise or warn of what has been found since the last check. It waits for the device."""
@@ -135,7 +136,22 @@ class DeviceSuite:
         return self._portable.normalizing[i].table_to_keep(self._state["stages"][i][MOMENTS])
 
 
-def first_tensor(suite: Suite, obs: Any, info: Any) -> Any:
+def device_suite(suite: Suite, obs: Any, info: Any, as_numpy: bool | None) -> DeviceSuite | None:
+    """What steps a suite on the tensors that an env gave, unless they are to become NumPy's."""
+    like = _first_tensor(suite, obs, info)
+    if as_numpy or like is None or (as_numpy is None and is_on_cpu(like)):
+        return None
+    try:
+        return DeviceSuite(suite, like)
+    except ValueError as error:
+        error.add_note(
+            f"The env's tensors are on {like.device}. For any sensor to read a copy of them in "
+            "NumPy, pass as_numpy=True."
+        )
+        raise
+
+
+def _first_tensor(suite: Suite, obs: Any, info: Any) -> Any:
     """The tensor that tells an env's library and device, or None if it has none.
 
     It is in the observation, or for an env that gives none, among what the sensors read.

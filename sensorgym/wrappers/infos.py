@@ -87,7 +87,7 @@ def restarted(info: Any, fresh: Any, done: Array) -> Any:
 
 
 def _stacked(rows: list[Any]) -> Any:
-    """The observations of some rows as a batch, in the library and on the device of their tensors."""
+    """The observations of some rows as a batch, on the device of their tensors."""
     if isinstance(rows[0], Mapping):
         return {key: _stacked([row[key] for row in rows]) for key in rows[0]}
     if isinstance(rows[0], tuple):

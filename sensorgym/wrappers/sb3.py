@@ -95,8 +95,8 @@ class SB3VecEnv(VecEnv):
                     self.reset_infos[i] = infos[i]
         if any(map(is_tensor, leaves(obs))):
             raise TypeError(
-                "SB3VecEnv: Stable-Baselines3 takes NumPy arrays, found the env's own tensors. Give "
-                "SensorObservation as_numpy=True."
+                "SB3VecEnv: Stable-Baselines3 takes NumPy arrays, found the env's own tensors. "
+                "Give SensorObservation as_numpy=True."
             )
         self._seeds, self._options = [None] * len(seeds), [{} for _ in seeds]
         return obs

@@ -11,7 +11,7 @@ from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import Array
-from sensorgym._base.devices import is_on_cpu, to_host
+from sensorgym._base.devices import is_tensor, to_host
 from sensorgym._base.layers import layers
 from sensorgym._base.threads import runner
 from sensorgym._base.warnings import SensorWarning
@@ -34,7 +34,7 @@ from sensorgym.wrappers.autoreset import (
     is_cartpole,
     modes_of,
 )
-from sensorgym.wrappers.device_suite import DeviceSuite, first_tensor
+from sensorgym.wrappers.device_suite import DeviceSuite, device_suite
 from sensorgym.wrappers.equality import equal
 from sensorgym.wrappers.outer_settings import refuse_outer_settings
 from sensorgym.wrappers.rendering import Rendering
@@ -131,6 +131,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             for stage in (it for it in self._suite.stages if it.worlds):
                 raise stage.batch.error(f"it reads a scene, but {_ALREADY_RESET}")
         self._casts = None if is_native else InfoCasts()
+        self._reads_info = any("info" in stage.roots for stage in self._suite.stages)
         self._set_suites([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self.single_observation_space = self._suite.observation_space
@@ -151,7 +152,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         self._suite.invalidate()  # If the env or a sensor raises, the suite stays failed.
         rows, obs, info = self._reset_env(rows, seed, options)
         self._due[rows] = False
-        self._device = self._device or self._device_suite(obs, info)
+        self._device = self._device or device_suite(self._suite, obs, info, self._as_numpy)
         if self._device:
             self._device.restart(rows, seeds)
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
@@ -167,7 +168,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         given = to_host(actions) if self._as_numpy else actions
         self._inputs.batched_step.action = (
             snapshot(given)
-            if self._composite_actions or self._device
+            if self._composite_actions or (self._device and is_tensor(given))
             else np.array(to_numpy(given, "the actions"))
         )
         try:
@@ -223,7 +224,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
     def _step_on_device(self, device: DeviceSuite, obs: Any, done: Any, info: Any) -> bool:
         """Read a step without asking which rows have ended. False if the wrapper has to know."""
         mode = self.autoreset_mode
-        if mode != self._inner_mode or self._casts:
+        if mode != self._inner_mode or (self._casts and self._reads_info):
             return False
         if infos.final_key(info):
             check_declared_mode(mode, info)
@@ -235,24 +236,6 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             began = done if mode == AutoresetMode.SAME_STEP else device.flags()
         device.update(began)
         return True
-
-    def _device_suite(self, obs: Any, info: Any) -> DeviceSuite | None:
-        """What steps the sensors on the env's tensors, if those are not to become NumPy's."""
-        like = first_tensor(self._suite, obs, info)
-        if self._as_numpy or like is None or (self._as_numpy is None and is_on_cpu(like)):
-            return None
-        try:
-            device = DeviceSuite(self._suite, like)
-        except ValueError as error:
-            error.add_note(
-                f"The env's tensors are on {like.device}. For any sensor to read a copy of them in "
-                "NumPy, pass as_numpy=True."
-            )
-            raise
-        self._inputs.names_rows = False
-        if not any("info" in stage.roots for stage in self._suite.stages):
-            self._casts = None
-        return device
 
     def _reset_env(self, rows: Array, seed: Any, options: dict[str, Any] | None) -> Any:
         """Reset these rows of the env, and keep its wrappers' tallies of the other rows.
@@ -297,7 +280,9 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         everyone = np.ones(self.num_envs, bool)
-        mask = np.array(to_numpy(to_host((options or {}).get("reset_mask", everyone)), "reset_mask"))
+        mask = np.array(
+            to_numpy(to_host((options or {}).get("reset_mask", everyone)), "reset_mask")
+        )
         if mask.shape != everyone.shape or mask.dtype != bool:
             raise ValueError(
                 f"{_OWNER}: reset_mask must be {self.num_envs} booleans, "
@@ -314,7 +299,9 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         inputs.set_modes(mode)
         casts = {}
         if self._casts:
-            casts = self._casts.find(to_host(info) if self._device else info, inputs.mode == ADVANCE)
+            casts = self._casts.find(
+                to_host(info) if self._device else info, inputs.mode == ADVANCE
+            )
         inputs.take(obs, info, casts, seeds)
         if self._device:
             self._device.update_by_mode(inputs.mode)

@@ -116,6 +116,7 @@ CHAINS = {
     "history": POSE.noise(0.1).delay(2).normalize().stack(3),
     "shaped": POSE.select("2", "0").scale(-2, 1).clip(-3, 3).every(3).map(squashed),
     "errors": POSE.bias(0.1).dropout(0.5, fill="last").delay(1, at_most=3, jitter=True),
+    "deep": POSE.delay(9).stack(3, stride=5),
     "strided": s.VectorSensor("action").stack(2, padding="repeat", stride=2),
     "planes": s.RawSensor("obs.keys").one_hot(4).drop("0"),
     "frames": FRAME.noise(3).stack(2),

@@ -1,6 +1,7 @@
 """The random errors on a device, against their distributions and against NumPy's errors."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -20,10 +21,11 @@ SEVERAL = ["numpy", *LIBRARIES]
 
 def readings(library, sensor, seed=0, rows=ROWS, steps=STEPS, obs=lambda time: 0):
     make, pipeline, found = maker(library), Pipeline(sensor, SPACE, flatten=True), []
+    step = sys.modules["jax"].jit(pipeline.step) if "jax" in library else pipeline.step
     state = pipeline.init(make(np.zeros((rows, SIZE))), seed)
     for time in range(steps):
         given = make(np.full((rows, SIZE), obs(time), np.float32))
-        state, reading = pipeline.step(state, given, time % 10 == 0)
+        state, reading = step(state, given, time % 10 == 0)
         found.append(to_host(reading))
     return np.float64(found)
 
@@ -70,7 +72,10 @@ def test_errors_are_distributed_as_numpys(library, sensor):
     inner.step = lambda time: (np.full((ROWS, SIZE), time, np.float32), flags, flags, flags, {})
     env = SensorObservation(inner, sensor)
     theirs = np.array(
-        [env.step(time % 10)[0] if time % 10 else env.reset(seed=ROWS * time)[0] for time in range(STEPS)]
+        [
+            env.step(time % 10)[0] if time % 10 else env.reset(seed=ROWS * time)[0]
+            for time in range(STEPS)
+        ]
     )
     ours = readings(library, sensor, obs=lambda time: time % 10)
     for time in (1, 6):
@@ -84,7 +89,7 @@ def test_the_seed_and_the_row_decide_the_draws(library):
     sensor = STATE.noise(1).bias(1)
     first = readings(library, sensor, 3, 6, 2)
     np.testing.assert_array_equal(readings(library, sensor, 3, 6, 2), first)
-    np.testing.assert_allclose(readings("numpy", sensor, 3, 9, 2)[:, :6], first, atol=1e-4)
+    np.testing.assert_allclose(readings(library, sensor, 3, 9, 2)[:, :6], first, atol=1e-4)
     for seed in (4, 3 + 2**32, None):
         assert np.isin(readings(library, sensor, seed, 6, 2), first).mean() < 0.02
 

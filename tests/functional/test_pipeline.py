@@ -37,7 +37,10 @@ PAIR = spaces.Box(-np.inf, np.inf, (2,))
 
 def recording(sensors, steps=12):
     """The arguments of each step, the readings that NumPy gives, and its statistics after them."""
-    raw, env = Scripted(np.array, SAME), SensorObservation(Scripted(np.array, SAME), sensors, **LEARNING)
+    raw, env = (
+        Scripted(np.array, SAME),
+        SensorObservation(Scripted(np.array, SAME), sensors, **LEARNING),
+    )
     (obs, info), random = raw.reset(), np.random.default_rng(0)
     given = [(obs, np.ones(ROWS, bool), np.full(ROWS, 7), np.ones(ROWS, np.float32), info)]
     readings = [env.reset()[0]]
@@ -89,7 +92,11 @@ def test_a_whole_run_is_one_scan_inside_jit(library):
 def test_jax_with_64_bits_and_under_vmap():
     jax = pytest.importorskip("jax")
     with jax.enable_x64():
-        pipeline = Pipeline(s.RawSensor().noise(1).normalize(), spaces.Box(-9, 9, (2,), np.float64), learn_statistics=True)
+        pipeline = Pipeline(
+            s.RawSensor().noise(1).normalize(),
+            spaces.Box(-9, 9, (2,), np.float64),
+            learn_statistics=True,
+        )
         obs = jax.numpy.zeros((3, 2))
 
         def run(seed):
@@ -114,7 +121,9 @@ def test_torch_compiles_a_step_as_one_graph(library):
         return graph.forward
 
     torch.compiler.reset()
-    assert_plays_as_numpy(make, compiled=lambda it: torch.compile(it, fullgraph=True, backend=backend))
+    assert_plays_as_numpy(
+        make, compiled=lambda it: torch.compile(it, fullgraph=True, backend=backend)
+    )
     assert len(graphs) == 1
 
 
@@ -128,7 +137,10 @@ def test_torchs_compiler_gives_the_same_noise(library):
     compiled, began = torch.compile(pipeline.step, fullgraph=True), make(np.arange(33) < 3)
     ours = theirs = pipeline.init(obs, seed=5)
     for _ in range(3):
-        (ours, found), (theirs, expected) = compiled(ours, obs, began), pipeline.step(theirs, obs, began)
+        (ours, found), (theirs, expected) = (
+            compiled(ours, obs, began),
+            pipeline.step(theirs, obs, began),
+        )
         assert_close(found, to_host(expected))
 
 
@@ -198,10 +210,15 @@ def test_statistics_are_saved_loaded_merged_and_exported(make, tmp_path):
     assert not learning.statistics(start)["state"].count.any()
 
     resumed = Pipeline(sensor, PAIR, statistics=tmp_path / "first.json", learn_statistics=True)
-    learnt = resumed.statistics(resumed.step(resumed.init(first), make(np.float32(seen[1])), True)[0])
+    learnt = resumed.statistics(
+        resumed.step(resumed.init(first), make(np.float32(seen[1])), True)[0]
+    )
     learnt.merge(copy.deepcopy(learnt))  # What both loaded counts once.
     thrice = np.concatenate([*seen, seen[1]])
-    assert_close(vars(learnt["state"]), {"mean": thrice.mean(0), "variance": thrice.var(0), "count": [600] * 2})
+    assert_close(
+        vars(learnt["state"]),
+        {"mean": thrice.mean(0), "variance": thrice.var(0), "count": [600] * 2},
+    )
 
     frozen = Pipeline(sensor, PAIR, statistics=learnt)
     state, reading = frozen.step(frozen.init(first), first, True)
@@ -216,7 +233,11 @@ def test_moments_go_on_learning_after_a_trillion_rows(make):
     statistics = Pipeline(sensor, PAIR, learn_statistics=True)
     obs = make(np.full((rows, 2), 1100, np.float32))
     document = statistics.statistics(statistics.init(obs)).state_dict()
-    document["sensors"]["state"] |= {"count": [before] * 2, "mean": [100.1] * 2, "squares": [before] * 2}
+    document["sensors"]["state"] |= {
+        "count": [before] * 2,
+        "mean": [100.1] * 2,
+        "squares": [before] * 2,
+    }
     pipeline = Pipeline(sensor, PAIR, statistics=document, learn_statistics=True)
     state = pipeline.init(obs)
     for _ in range(steps):
@@ -229,13 +250,18 @@ def test_moments_go_on_learning_after_a_trillion_rows(make):
 
 def test_a_constant_scores_zero_and_a_far_mean_keeps_its_variance(make):
     values = np.random.default_rng(0).normal([123.456, 1000], [0, 0.1], (3, 3001, 2))
-    values, pipeline = np.float32(values), Pipeline(s.VectorSensor().normalize(), PAIR, learn_statistics=True)
+    values, pipeline = (
+        np.float32(values),
+        Pipeline(s.VectorSensor().normalize(), PAIR, learn_statistics=True),
+    )
     state = pipeline.init(make(values[0]))
     for time, obs in enumerate(values, 1):
         state, reading = pipeline.step(state, make(obs), False)
         seen = np.float64(values[:time, :, 1])
         assert not to_host(reading)[:, 0].any()
-        np.testing.assert_allclose(to_host(reading)[:, 1], (obs[:, 1] - seen.mean()) / seen.std(), 0, 2e-3)
+        np.testing.assert_allclose(
+            to_host(reading)[:, 1], (obs[:, 1] - seen.mean()) / seen.std(), 0, 2e-3
+        )
 
 
 def test_a_pipeline_is_copied_and_goes_on_from_a_state(make, clone):
@@ -255,7 +281,10 @@ def test_it_describes_its_readings():
 
 
 def test_torch_keeps_no_graph_and_runs_on_meta():
-    torch, pipeline = pytest.importorskip("torch"), Pipeline(CHAINS["own"], OBSERVATIONS, learn_statistics=True)
+    torch, pipeline = (
+        pytest.importorskip("torch"),
+        Pipeline(CHAINS["own"], OBSERVATIONS, learn_statistics=True),
+    )
     for device in ("cpu", "meta"):
         obs = {"pose": torch.ones(2, 3, requires_grad=True, device=device), "gear": np.ones(2, int)}
         state, reading = pipeline.step(pipeline.init(obs), obs, True)
@@ -299,7 +328,7 @@ def test_an_array_that_does_not_fit_raises_at_once(make, sensor, given, problem)
         pipeline.step(pipeline.init(obs), **{"obs": obs, "began": True} | given)
 
 
-def test_importing_loads_neither_library():
+def test_importing_loads_neither_jax_nor_torch():
     code = (
         "import sys, sensorgym.functional, sensorgym.wrappers.vector\n"
         "assert not {'jax', 'torch'} & set(sys.modules)"

@@ -42,7 +42,7 @@ def wrap(make, sensors, mode="next step", **options):
 
 
 def play(env, make, steps=20, seed=0):
-    """All that the env gives. Some rows are reset out of turn, and each observation is then spoilt."""
+    """Copies of all that the env gives, whose observations are spoilt. Some rows reset early."""
     random = np.random.default_rng(1)
 
     def kept(results):
@@ -66,7 +66,9 @@ def test_readings_equal_numpys(make, mode):
         sensors = [it for it in sensors if it.name in ("listed", "history", "own", "joined")]
     ours, theirs = (wrap(it, sensors, mode, **LEARNING) for it in (make, np.array))
     finals = 0
-    for time, (found, expected) in enumerate(zip(play(ours, make), play(theirs, np.array), strict=True)):
+    for time, (found, expected) in enumerate(
+        zip(play(ours, make), play(theirs, np.array), strict=True)
+    ):
         assert_close(found, expected, f"at {time}:")
         final = [it for it in found[-1].get("final_obs", ()) if isinstance(it, dict)]
         finals += len(final)
@@ -79,7 +81,7 @@ def test_readings_equal_numpys(make, mode):
         assert_close(vars(ours.statistics[name]), vars(theirs.statistics[name]), name)
 
 
-@pytest.mark.parametrize("sensors", [CHAINS["frames"], named(CHAINS)[3:6]], ids=["one", "list"])
+@pytest.mark.parametrize("sensors", [CHAINS["frames"], named(CHAINS)[4:7]], ids=["one", "list"])
 @pytest.mark.parametrize("flatten", [False, True])
 def test_each_form_of_observation(make, sensors, flatten):
     ours, theirs = (wrap(it, sensors, flatten=flatten, **LEARNING) for it in (make, np.array))
@@ -103,7 +105,9 @@ def test_with_as_numpy_any_sensor_reads_a_tensor(make):
         env = Scripted(make, space=spaces.Box(-1, 1, (3,)))
         return SensorObservation(env, [Total(), s.VectorSensor("action")], as_numpy=True)
 
-    for found, expected in zip(play(wrapped(make), make), play(wrapped(np.array), np.array), strict=True):
+    for found, expected in zip(
+        play(wrapped(make), make), play(wrapped(np.array), np.array), strict=True
+    ):
         assert_close(found, expected)
 
 

@@ -199,6 +199,11 @@ CASES = {
     "repeated stack": stacked(3, "repeat", 1),
     "strided stack": stacked(3, "zero", 2),
     "repeated strided stack": stacked(2, "repeat", 3),
+    "deep stack": stacked(4, "zero", 3),
+    "deep random delay": (
+        lambda it: it.delay(2, at_most=9),
+        lambda c, x, e: e.ago(2 + int(8 * e.uniforms[0].flat[0])),
+    ),
 }
 
 
