@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import is_ours
 from sensorgym.core.batch import Axes, Batch
 from sensorgym.core.draws import draw
 from sensorgym.core.entity_mask import EntityMask
@@ -22,25 +23,28 @@ MOMENTS = "batch.moments()"  # the name of their table among the states
 
 
 class Cell:
-    """Stands in for ``out`` or a state. It keeps what is assigned with ``cell[...] = array``."""
+    """Stands in for ``out`` or a state. It keeps what is assigned with ``cell[...] = array``.
 
-    def __init__(self, xp: Any, array: Any, is_shared: bool = False) -> None:
-        self._xp, self.array, self.is_assigned, self._is_shared = xp, array, False, is_shared
+    Args:
+        copies: Whether to keep a copy, for code that may change arrays in place, as ``+=`` does.
+    """
+
+    def __init__(self, xp: Any, array: Any, copies: bool) -> None:
+        self._xp, self._copies, self.is_assigned = xp, copies, False
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
+        self.array = xp.astype(array, self.dtype, copy=copies)
 
     def __getitem__(self, index: Any) -> Any:
-        if self._is_shared:  # After all, `cell[...] += 1` changes the array in place.
-            return self._xp.astype(self.array[index], self.dtype, copy=True)
         return self.array[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if index is not ... and not (isinstance(index, slice) and index == slice(None)):
             raise TypeError("a portable modifier assigns whole arrays, as in out[...] = result")
-        xp, self.is_assigned, self._is_shared = self._xp, True, True
+        xp, self.is_assigned = self._xp, True
         if isinstance(value, np.ndarray) and not isinstance(self.array, np.ndarray):
             raise TypeError("it made a NumPy array. Call the functions of batch.xp instead of np's")
-        value = xp.astype(xp.asarray(value), self.dtype, copy=False)
-        self.array = broadcast_rows(xp, value, self.array, self.shape[1:])
+        value = broadcast_rows(xp, xp.asarray(value), self.array, self.shape[1:])
+        self.array = xp.astype(value, self.dtype, copy=self._copies)
 
 
 class PortableBatch(Batch):
@@ -57,6 +61,7 @@ class PortableBatch(Batch):
         self.xp, self._stage, self._uses_kernels = xp, stage, False
         self._float = xp.float64 if floats is None else floats
         self._dtype = getattr(xp, stage.spec.dtype.name)
+        self._is_users = not is_ours(type(stage.implementation))
         self._rounds = self._is_checked and stage.spec.dtype.kind != "f"
         prepared = vars(stage.prepared).items()
         self.prepared = SimpleNamespace(**{name: self._converted(it) for name, it in prepared})
@@ -86,7 +91,7 @@ class PortableBatch(Batch):
         self._cells: dict[Any, Cell] = {}
         self._readings, self._began, self._advancing = readings, began, advancing
         zeros = self._zeros(self.spec.shape, self._float if self._rounds else self._dtype)
-        out = Cell(xp, zeros, is_shared=True)
+        out = Cell(xp, zeros, self._is_users)
         self._stage.implementation.write_batch(self, out)  # type: ignore[arg-type]
         if not out.is_assigned:
             raise self.error("it never assigned its result, as in out[...] = result")
@@ -130,14 +135,14 @@ class PortableBatch(Batch):
             xp, dtype = self.xp, self._float if dtype is None else dtype
             shape = self._checked_shape(shape)
             kept = self._before[name] if name in self._before else self._zeros(shape, dtype)
-            self._cells[name] = Cell(xp, self._cleared(kept))
+            self._cells[name] = Cell(xp, self._cleared(kept), self._is_users)
         return self._cells[name]
 
     def moments(self) -> Any:
         xp = self.xp
         if not self._stage.moments:
             return super().moments()  # It says what is missing.
-        table = self._after.get(MOMENTS, self._first_table)
+        table = self._table()
         if self._moments_are_due and not self._stage.moments.frozen:
             self._moments_are_due = False
             values = xp.astype(self._readings[0], self._float, copy=False)
@@ -145,6 +150,10 @@ class PortableBatch(Batch):
             self._after[MOMENTS] = table
         count, mean, squares = (table[0][i, ...] for i in range(3))
         return mean, xp.where(count > 0, squares / xp.clip(count, 1, None), xp.ones_like(count))
+
+    def _table(self) -> Table:
+        table: Table = self._after.get(MOMENTS, self._first_table)
+        return table
 
     def _cleared(self, state: Any) -> Any:
         """A copy of a state, with zeros in the rows that begin an episode."""
@@ -213,10 +222,11 @@ def not_portable(stage: Stage, library: str, error: Exception) -> str:
 
 def broadcast_rows(xp: Any, array: Any, like: Any, shape: Sequence[int]) -> Any:
     """An array of this shape for each row of ``like``."""
+    if array.shape == (like.shape[0], *shape):
+        return array
     if like.shape[0] is not None:
         return xp.broadcast_to(array, (like.shape[0], *shape))
-    if array.shape == (None, *shape):  # A graph learns the number of rows only when it runs.
-        return array
+    # A graph learns the number of rows only when it runs.
     return xp.reshape(xp.broadcast_arrays(array, like)[0], (-1, *shape))
 
 

@@ -60,6 +60,6 @@ def with_new_rows(xp: Any, table: Table, values: Any, counted: Any, is_continuou
     move = deviation / new_count
     squares = xp.clip(total(deviations * deviations) - deviation * move, 0, None)
     change = xp.stack([added, origin - mean + move, squares])
-    change = xp.where(is_continuous & xp.isfinite(squares), change, 0.0) + rest
+    change = xp.where(is_continuous & xp.isfinite(deviation), change, 0.0) + rest
     moved = nearest + change
     return moved, change - (moved - nearest)  # Kahan's summation

@@ -64,7 +64,7 @@ class Checks:
         if advancing is not None:
             values = xp.where(xp.reshape(advancing, (-1,) + (1,) * least.ndim), values, least)
         # On the CPU, torch takes ten times as long over narrow rows, so several are joined first.
-        joined = xp.reshape(values, (-1, math.gcd(values.shape[0], 16), *least.shape))
+        joined = xp.reshape(values, (-1, 1 if values.shape[0] % 16 else 16, *least.shape))
         found["ends"] = [
             xp.minimum(least, xp.min(xp.min(joined, axis=0), axis=0)),
             xp.maximum(most, xp.max(xp.max(joined, axis=0), axis=0)),

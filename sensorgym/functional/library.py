@@ -1,8 +1,7 @@
 """`Library`: an array library and one of its devices."""
 
-import contextlib
 import functools
-import sys
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,23 +43,31 @@ class Library:
                 setattr(self.xp, wide, getattr(module, _NARROWER[wide]))
 
     def constant(self, array: Array) -> Any:
-        """A copy of a NumPy array, which may be kept for later steps. Huge numbers saturate."""
+        """A copy of a NumPy array, which may be kept for later steps. Huge numbers saturate.
+
+        For JAX it stays NumPy's: an array that is made in one trace cannot be used in the next.
+        """
         xp, name = self.xp, array.dtype.name
         if name in _NARROWER and getattr(xp, name) == getattr(xp, _NARROWER[name]):
             if array.dtype.kind != "f":
                 array = np.clip(array, np.iinfo(_NARROWER[name]).min, np.iinfo(_NARROWER[name]).max)
             with np.errstate(over="ignore"):
                 array = array.astype(_NARROWER[name])
-        with self.untraced():
-            return xp.asarray(array.copy())
+        return array.copy() if self.is_jax else xp.asarray(array.copy())
 
     def array(self, value: Any) -> Any:
         """What an env or a user gave, as an array on the device. It may share their memory."""
         if hasattr(value, "requires_grad"):  # A state would keep the graphs of all steps alive.
             value = value.detach()
         elif isinstance(value, NUMPY):
-            return self.constant(np.asarray(value))
+            value = self.constant(np.asarray(value))
         return self.xp.asarray(value)
+
+    def zeros(self, like: Any, shape: Sequence[int], dtype: Any) -> Any:
+        """Zeros of this shape for each row of a matrix, split among devices as its rows are."""
+        xp = self.xp
+        column = xp.reshape(xp.zeros_like(like[:, 0], dtype=dtype), (-1,) + (1,) * len(shape))
+        return xp.astype(xp.broadcast_to(column, (like.shape[0], *shape)), dtype, copy=True)
 
     def read(self, array: Any) -> Array:
         """An array as NumPy's. It waits for the device."""
@@ -68,12 +75,6 @@ class Library:
             to_host(array) if is_tensor(array) else np.from_dlpack(self.xp.asarray(array))
         )
         return found
-
-    def untraced(self) -> contextlib.AbstractContextManager[None]:
-        """A block whose arrays are real ones, even while JAX traces the function around it."""
-        if self.is_jax:
-            return sys.modules["jax"].ensure_compile_time_eval()  # type: ignore[no-any-return]
-        return contextlib.nullcontext()
 
 
 def place_of(array: Any) -> Any:

@@ -40,7 +40,8 @@ class Pipeline(SpecAPI):
         flatten: Whether to give one float32 vector for each row.
         corruption: Whether sensors add their random errors, such as noise.
         statistics: A file, a `Statistics` or its ``state_dict()``, for ``normalize``.
-        learn_statistics: Whether ``normalize`` learns from the readings, as in training.
+        learn_statistics: Whether ``normalize`` learns from the readings, as in training. It then
+            goes on from the statistics in a state, and otherwise always uses ``statistics``.
 
     Attributes:
         observation_space: The space of one row of a reading.
@@ -89,7 +90,8 @@ class Pipeline(SpecAPI):
 
         Args:
             obs: A batch of observations. The state gets its rows, its library and its device.
-            seed: A whole number or a JAX key, from which all random errors follow.
+            seed: A whole number or a JAX key, from which all random errors follow. Without one,
+                each call makes one up, and under ``jax.jit`` only the first does.
 
         Raises:
             ValueError: A sensor or a modifier runs on NumPy alone, or statistics are missing.
@@ -97,19 +99,14 @@ class Pipeline(SpecAPI):
         like = next((it for it in leaves(obs) if array_api_compat.is_array_api_obj(it)), None)
         if like is None or not like.ndim:
             raise TypeError(
-                f"{_OWNER}: obs must be an array with a row for each env, or a dict or tuple of "
-                f"them, found {checks.show(obs)}"
-            )
-        statistics = self._suites[0].statistics
-        if statistics.frozen and is_empty(statistics):
-            raise ValueError(
-                f"{_OWNER}: the normalised sensors {list(statistics)} have no statistics. To "
-                "train, pass learn_statistics=True. To run a trained policy, pass those of its "
-                "training as statistics=."
+                f"{_OWNER}: obs must be an array with a row for each env, or a dict, tuple or "
+                f"dataclass of them, found {checks.show(obs)}"
             )
         portable = self._on(like)
         library = portable.library
         keys = draws.first_keys(library.xp, _seed_words(library, seed), like.shape[0])
+        if library.is_jax:  # The keys take on the way in which the rows are split among devices.
+            keys += library.zeros(like.reshape(len(like), -1), [2], keys.dtype)
         state = portable.first_state(keys) | {"is_new": library.xp.ones((), dtype=library.xp.bool)}
         return _beside(like, state) if library.is_jax else state
 
@@ -130,12 +127,12 @@ class Pipeline(SpecAPI):
             began: For each row or for all, whether ``obs`` is the first of an episode. At the first
                 step after `init` it always is.
             action: The actions that led to ``obs``. A row that began reads zeros in their place,
-                so with ``began=True`` they may be left out.
+                so with ``began=True`` they may be left out, unless that argument is traced.
             reward: The rewards for those actions, in the same way.
             info: Arrays in nested dicts or objects, for paths such as ``"info.fuel"``.
         """
-        portable, rows = self._on(state["keys"]), state["keys"].shape[0]
-        xp, flags = portable.library.xp, _flags(portable.library, began, rows)
+        portable = self._on(state["keys"])
+        xp, flags = portable.library.xp, _flags(portable.library, began, state["keys"])
         given = {"obs": obs, "action": action, "reward": reward, "info": info}
 
         def root(name: str) -> Any:
@@ -143,9 +140,10 @@ class Pipeline(SpecAPI):
                 return given[name]
             if name in ("action", "reward") and (began is True or _all_true(xp, flags)):
                 return ...
-            raise PathError(f"step() was given no {name}=")
+            hint = ". Rows that begin ignore it, so zeros will do" * (name in ("action", "reward"))
+            raise PathError(f"step() was given no {name}={hint}")
 
-        gathered = portable.gather(root, rows)
+        gathered = portable.gather(root, state)
         after, readings = portable.step(state, gathered, flags | state["is_new"])
         after["is_new"] = xp.zeros_like(state["is_new"])
         return after, portable.observation(readings, are_kept=False)
@@ -155,17 +153,22 @@ class Pipeline(SpecAPI):
 
         It waits for the device, so call it now and then, and outside a compiled function.
         """
-        if state["keys"].ndim != 2:
-            raise ValueError(
-                f"{_OWNER}: expected the state of one run, found {state['keys'].shape[0]} in one. "
-                "Take one out, as in jax.tree.map(lambda array: array[0], state)."
-            )
-        self._on(state["keys"]).report(state["checks"])
+        self._on(_keys_of(state)).report(state)
 
-    def statistics(self, state: State) -> Statistics:
-        """A copy of the statistics in a state, to save, load or export. It calls `check` first."""
-        self.check(state)
-        portable, statistics = self._on(state["keys"]), self._suites[0].statistics
+    def statistics(self, state: State, *, check: bool = True) -> Statistics:
+        """A copy of the statistics that a step would use, to save, load or export.
+
+        Args:
+            state: It holds them, unless they are frozen.
+            check: Whether to call `check` first. The statistics leave out a NaN in either case.
+        """
+        try:
+            if check:
+                self.check(state)
+        except ValueError as error:
+            error.add_note("To get the statistics all the same, pass check=False.")
+            raise
+        portable, statistics = self._on(_keys_of(state)), self._suites[0].statistics
         copies: dict[int, Any] = {}
         copied = copy.deepcopy(statistics, copies)
         for i, own in () if statistics.frozen else portable.normalizing.items():
@@ -175,9 +178,26 @@ class Pipeline(SpecAPI):
 
     def _on(self, like: Any) -> PortableSuite:
         """The suite for an array's library and device."""
-        if (place := place_of(like)) not in self._portable:
-            self._portable[place] = PortableSuite(self._suites[0], Library(like))
+        if (place := place_of(like)) in self._portable:
+            return self._portable[place]
+        statistics = self._suites[0].statistics
+        if statistics.frozen and is_empty(statistics):
+            raise ValueError(
+                f"{_OWNER}: the normalised sensors {list(statistics)} have no statistics. To "
+                "train, pass learn_statistics=True. To run a trained policy, pass those of its "
+                "training as statistics=."
+            )
+        self._portable[place] = PortableSuite(self._suites[0], Library(like), statistics.frozen)
         return self._portable[place]
+
+
+def _keys_of(state: State) -> Any:
+    if state["keys"].ndim != 2:
+        raise ValueError(
+            f"{_OWNER}: expected the state of one run, found {state['keys'].shape[0]} in one. "
+            "Take one out, as in jax.tree.map(lambda array: array[0], state)."
+        )
+    return state["keys"]
 
 
 def _check_space(field: str, space: Any) -> None:
@@ -216,22 +236,23 @@ def _beside(like: Any, state: State) -> State:
     return placed
 
 
-def _flags(library: Library, began: Any, rows: int) -> Any:
+def _flags(library: Library, began: Any, keys: Any) -> Any:
     """``began`` as a bool for each row."""
-    xp = library.xp
+    xp, rows = library.xp, keys.shape[0]
+    no_row = xp.zeros_like(keys[:, 0], dtype=xp.bool)
     if isinstance(began, bool):
-        return xp.full((rows,), began, dtype=xp.bool)
+        return ~no_row if began else no_row
     flags = xp.astype(library.array(began), xp.bool, copy=False)
-    if flags.shape not in ((), (rows,)):
+    if flags.shape not in ((), (rows,), (rows, 1)):
         raise ValueError(
             f"{_OWNER}: began must be one bool, or one for each of the {rows} rows, found shape "
             f"{tuple(flags.shape)}"
         )
-    return xp.broadcast_to(flags, (rows,))
+    return no_row | xp.reshape(flags, (-1,))
 
 
 def _all_true(xp: Any, flags: Any) -> bool:
-    """Whether all flags are known to be set. Those that are being traced are not known."""
+    """Whether all flags are known to be set. It waits, and knows none that are traced."""
     try:
         return bool(xp.all(flags))
     except (TypeError, RuntimeError):

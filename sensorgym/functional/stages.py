@@ -3,13 +3,15 @@
 import copy
 import functools
 import math
+import sys
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._base.descriptions import is_ours, owner_of
+from sensorgym._base.descriptions import owner_of
 from sensorgym.core.batch import Axes
 from sensorgym.core.modifier import method_of
 from sensorgym.core.portable import MOMENTS, PortableBatch, clipped, limits_of, not_portable
@@ -52,15 +54,15 @@ class Measuring:
         misfits = [*form.misfits, self._lacking] if "info" in self._roots else form.misfits
         self.checks = Checks(stage, library, _floats(xp, stage), misfits, not form.is_bounded)
 
-    def gather(self, roots: Callable[[str], Any], rows: int) -> tuple[list[Any], list[Any]]:
+    def gather(self, roots: Callable[[str], Any], keys: Any) -> tuple[list[Any], list[Any]]:
         """An array for each path, and the info's masks. A root that is ``...`` reads as zeros."""
         xp, arrays, masks = self._library.xp, [], []
         for path, name in zip(self._form.paths, self._roots, strict=True):
             try:
                 if (root := roots(name)) is ...:
-                    arrays.append(xp.zeros((rows, *path.shape), dtype=xp.uint8))
+                    arrays.append(self._library.zeros(keys, path.shape, xp.uint8))
                     continue
-                array, own = follow(self._library, path, root, rows)
+                array, own = follow(self._library, path, root, keys.shape[0])
             except PathError as error:
                 problem = f"{owner_of(self._stage.sensor)} cannot read {path.source.source!r}"
                 raise PathError(f"{problem}: {error}") from error.__cause__
@@ -88,7 +90,12 @@ class Measuring:
 class Modifying(PortableBatch):
     """A modifier or a `ConcatSensor`."""
 
-    def __init__(self, stage: Stage, library: Library) -> None:
+    _keys: Any
+    _calls: int
+    _found: Found
+
+    def __init__(self, stage: Stage, library: Library, has_fixed_moments: bool) -> None:
+        self._has_fixed_moments = has_fixed_moments
         self._library, floats = library, _floats(library.xp, stage)
         super().__init__(stage, library.xp, floats)
         self._element_constants: dict[tuple[int, int], Any] = {}
@@ -98,15 +105,22 @@ class Modifying(PortableBatch):
         misfits = [self._misfit] if self._codes else []
         self.checks = Checks(stage, library, floats, misfits, self._is_checked or may_overflow)
 
-    def first_state(self, rows: int) -> dict[str, Any]:
+    def first_state(self, keys: Any) -> dict[str, Any]:
         """Zeros for each state. A step on two made-up rows finds them, and tries the modifier."""
         xp, inner = self.xp, [it.spec for it in self._stage.inner]
-        with self._library.untraced():
+
+        def made_up_step() -> dict[str, Any]:
             readings = [xp.zeros((2, *it.shape), dtype=getattr(xp, it.dtype.name)) for it in inner]
-            made_up = Rows(xp.ones(2, dtype=xp.bool), None, xp.zeros((2, 2), dtype=xp.int32))
-            state = self.advance({}, readings, made_up, self.checks.nothing())[0]
+            rows = Rows(xp.ones(2, dtype=xp.bool), None, xp.zeros((2, 2), dtype=xp.int32))
+            return self.advance({}, readings, rows, self.checks.nothing())[0]
+
+        state = (
+            sys.modules["jax"].eval_shape(made_up_step) if self._library.is_jax else made_up_step()
+        )
         state.pop(MOMENTS, None)
-        return {name: xp.zeros((rows, *it.shape[1:]), dtype=it.dtype) for name, it in state.items()}
+        return {
+            name: self._library.zeros(keys, it.shape[1:], it.dtype) for name, it in state.items()
+        }
 
     def advance(
         self, state: dict[str, Any], readings: Sequence[Any], rows: Rows, found: Found
@@ -114,6 +128,13 @@ class Modifying(PortableBatch):
         """The next state and the readings. What the checks find is added to ``found``."""
         own = copy.copy(self)  # So no traced array outlives its step.
         own._keys, own._calls, own._found = rows.keys, 0, found
+        if self._library.is_jax:
+            own.prepared = SimpleNamespace(
+                **{
+                    name: self.xp.asarray(it) if isinstance(it, np.ndarray) else it
+                    for name, it in vars(self.prepared).items()
+                }
+            )
         if self._codes:
             codes = self.xp.astype(readings[0], self.xp.float32)
             is_wrong = self.xp.clip(self.xp.round(codes), 0, self._codes - 1) != codes
@@ -121,23 +142,31 @@ class Modifying(PortableBatch):
         try:
             return own.step(state, readings, rows.began, rows.advancing)
         except Exception as error:
-            if is_ours(type(self._stage.implementation)) and method_of(self._stage.sensor) != "map":
+            if str(error).startswith(self._owner):  # It already says what is wrong.
                 raise
             raise ValueError(not_portable(self._stage, self._library.name, error)) from error
 
     def table_to_lend(self) -> Table:
         """The suite's moments, for a state. It raises if they are frozen and have seen nothing."""
         self._require_moments()
-        return self.current_table()
+        return tuple(map(self.xp.asarray, self.current_table()))
 
     def table_to_keep(self, table: Table) -> Array:
         """The moments of a state, as `Moments` has them. It waits for the device."""
         nearest, rest = (self._library.read(part).astype(np.float64) for part in table)
         return grouped(nearest + rest, self._stage.moments, self._included[0].spec)  # type: ignore[arg-type]
 
-    _keys: Any
-    _calls: int
-    _found: Found
+    def check_table(self, table: Table) -> None:
+        """Raise if the moments have overflowed. It waits for the device."""
+        if not np.isfinite(self.table_to_keep(table)).all():
+            raise self.error(
+                "the squares of its readings must fit float32, found an overflow. Scale or clip "
+                "the readings first."
+            )
+
+    def _table(self) -> Table:
+        table = self._first_table if self._has_fixed_moments else super()._table()
+        return self.xp.asarray(table[0]), table[1]
 
     def _cleared(self, state: Any) -> Any:
         xp = self.xp

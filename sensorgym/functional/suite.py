@@ -22,15 +22,20 @@ class PortableSuite:
     A state has ``"keys"`` for the random numbers, and for each stage an entry in ``"stages"``, with
     what it remembers, and one in ``"checks"``.
 
+    Args:
+        has_fixed_moments: Whether to use the statistics that the suite has now, and not a state's.
+
     Attributes:
         library: The library and the device.
         normalizing: The modifiers that have moments, by their place among the stages.
     """
 
-    def __init__(self, suite: Suite, library: Library) -> None:
+    def __init__(self, suite: Suite, library: Library, has_fixed_moments: bool = False) -> None:
         self.library, self._form = library, suite.form
         self._stages = [
-            (Measuring if measures(stage.sensor) else Modifying)(stage, library)
+            Measuring(stage, library)
+            if measures(stage.sensor)
+            else Modifying(stage, library, has_fixed_moments)
             for stage in suite.stages
         ]
         place = {stage: i for i, stage in enumerate(suite.stages)}
@@ -47,15 +52,15 @@ class PortableSuite:
 
     def first_state(self, keys: Any) -> State:
         """The state before any step, with the suite's statistics. ``keys`` has a pair a row."""
-        rows = keys.shape[0]
-        stages = [it.first_state(rows) if isinstance(it, Modifying) else {} for it in self._stages]
+        stages = [it.first_state(keys) if isinstance(it, Modifying) else {} for it in self._stages]
         for i, own in self.normalizing.items():
             stages[i][MOMENTS] = own.table_to_lend()
         return {"keys": keys, "stages": stages, "checks": self.nothing_found()}
 
-    def gather(self, roots: Callable[[str], Any], rows: int) -> list[Any]:
+    def gather(self, roots: Callable[[str], Any], state: State) -> list[Any]:
         """The arrays that the sensors read. ``roots`` gives ``obs`` and the like, by name."""
-        return [it.gather(roots, rows) if isinstance(it, Measuring) else () for it in self._stages]
+        keys = state["keys"]
+        return [it.gather(roots, keys) if isinstance(it, Measuring) else () for it in self._stages]
 
     def step(
         self, state: State, gathered: list[Any], began: Any, advancing: Any = None
@@ -105,8 +110,9 @@ class PortableSuite:
         """The ``"checks"`` of a state that has seen no reading."""
         return [stage.checks.nothing() for stage in self._stages]
 
-    def report(self, checks: list[Any]) -> None:
+    def report(self, state: State) -> None:
         """Raise or warn of what the checks of a state have found. It waits for the device."""
-        for stage, found in zip(self._stages, checks, strict=True):
-            if self.library.has_values:
-                stage.checks.report(found)
+        for i, stage in enumerate(self._stages if self.library.has_values else ()):
+            stage.checks.report(state["checks"][i])
+            if i in self.normalizing:
+                self.normalizing[i].check_table(state["stages"][i][MOMENTS])

@@ -62,7 +62,14 @@ class Map(Modifier):
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         xp, prepared = batch.xp, batch.prepared
         given = xp.astype(values, xp.float32 if prepared.as_floats else values.dtype)
-        result = self._checked_call(batch, given, out) if xp is np else self.function(given)
+        result = self._checked_call(batch, given) if xp is np else self.function(given)
+        found, expected = tuple(result.shape), tuple(out.shape)
+        is_known = all(n is not None for n in found + expected)  # A graph leaves its rows open.
+        if is_known and found != expected and (*found, 1) != expected:
+            raise batch.error(
+                f"the function must return shape {expected}, found {found}. Its first axis is for "
+                "the rows. To change the other axes, pass spec=."
+            )
         result = xp.astype(xp.reshape(result, (-1, *batch.spec.shape)), out.dtype)
         if (
             batch.spec.entities and self.spec
@@ -76,7 +83,7 @@ class Map(Modifier):
             )
         out[...] = result
 
-    def _checked_call(self, batch: Batch, given: Array, out: Array) -> Array:
+    def _checked_call(self, batch: Batch, given: Array) -> Array:
         """Call the function with a NumPy array, and explain what can go wrong."""
         values, as_floats = batch.readings(), batch.prepared.as_floats
         if as_floats and values.itemsize > 2 and (given != values).any():
@@ -95,9 +102,4 @@ class Map(Modifier):
         if result.dtype.kind not in "biuf":
             found = checks.show(returned)
             raise TypeError(f"{self._owner}: the function must return real numbers, found {found}")
-        if result.shape != out.shape and (*result.shape, 1) != out.shape:
-            raise batch.error(
-                f"the function must return shape {out.shape}, found {result.shape}. Its first axis "
-                "is for the rows. To change the other axes, pass spec=."
-            )
         return result

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from sensorgym._base.array_conversion import to_numpy
 from sensorgym._base.arrays import NUMBERS, Array
+from sensorgym._base.devices import is_tensor, to_host
 from sensorgym.sources.agent_inputs import STEP_FIELDS, AgentInputs
 from sensorgym.sources.paths import AGENT, Index, PathError, Source, as_index, batch_child, child
 from sensorgym.sources.step_inputs import HOLD, SharedValues, StepInputs
@@ -219,6 +220,7 @@ class Reader:
                     if lacking.any():
                         raise PathError(f"the info of row {lacking.argmax()} has no key {part!r}")
                 value = batch_child(value, part, index)
+                value = to_host(value) if inputs.copies_tensors and is_tensor(value) else value
         except PathError as error:
             raise self._failure(error) from error.__cause__
         return value

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sensorgym._base.devices import to_host
 from sensorgym.sources.info_casts import Keys, refusing
 from sensorgym.sources.paths import Step
 from sensorgym.sources.roster import Roster
@@ -31,6 +32,7 @@ class VectorInputs(StepInputs):
 
     def render(self) -> Any:
         frames = super().render()  # A path would take a tuple for the parts of one frame.
+        frames = to_host(frames) if self.copies_tensors else frames
         return list(frames) if isinstance(frames, tuple) else frames
 
     def step(self, row: int) -> Step:

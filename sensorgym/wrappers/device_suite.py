@@ -77,7 +77,7 @@ class DeviceSuite:
                 return ...
             return inputs.render() if name == "render" else getattr(inputs.batched_step, name)
 
-        gathered = portable.gather(root, inputs.rows)
+        gathered = portable.gather(root, self._state)
         self._lend_statistics()
         settings = inputs.corruption, self._suite.statistics.frozen
         last = None if advancing is None else self._readings
@@ -95,7 +95,7 @@ class DeviceSuite:
     def check(self) -> None:
         """Raise or warn of what has been found since the last check. It waits for the device."""
         portable, updates, self._updates = self._bound(), self._updates, 0
-        found, self._state["checks"] = self._state["checks"], portable.nothing_found()
+        found, self._state = self._state, self._state | {"checks": portable.nothing_found()}
         try:
             portable.report(found)
         except ValueError as error:

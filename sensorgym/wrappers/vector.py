@@ -113,6 +113,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         is_native = self._is_native = not isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
         roster = roster_of(env.unwrapped, scene) if is_native else Roster(env.num_envs)
         inputs = self._inputs = VectorInputs(env, roster)
+        inputs.copies_tensors = bool(self._as_numpy)
         self._has_teams = len(roster.names) > 1
         inputs.spaces["obs"] = row_space(
             inputs.spaces["obs"], getattr(env, "observation_space", None)

@@ -1,6 +1,7 @@
 """`Pipeline`, against the vector wrapper on NumPy."""
 
 import copy
+import dataclasses
 import subprocess
 import sys
 
@@ -162,8 +163,11 @@ class Lowered(s.Modifier):
     def transform(self, batch, values, out):
         kept = batch.state("kept", values.shape[1:])
         out[...] += kept[...]
+        before = out[...]
         kept[...] = values
         kept[...] -= 1
+        out[...] = before
+        before *= 0
 
 
 @pytest.mark.parametrize(
@@ -181,6 +185,90 @@ def test_a_step_shares_memory_with_neither_the_env_nor_the_caller(make, sensor):
     np.testing.assert_equal(to_host(state), before)
     for result in results:
         assert mapped(lambda it: it.tolist(), result) == {"lowered": [[0, 1]], "state": [[1, 2]]}
+
+
+def test_a_map_that_mixes_up_its_axes_raises(make):
+    obs = make(np.zeros((4, 2)))
+    for function, found in ((lambda rows: rows.T, "2, 4"), (lambda rows: rows[0, :], "2,")):
+        pipeline = Pipeline(s.VectorSensor().map(function), PAIR)
+        with pytest.raises(
+            ValueError, match=rf"'state': the function must return .*found \({found}\)"
+        ):
+            pipeline.step(pipeline.init(obs), obs, True)
+
+
+def test_frozen_statistics_hold_whatever_state_is_given(make):
+    sensor, obs = s.VectorSensor().normalize(), make(np.float32([[1, 10], [3, 30]]))
+    training = Pipeline(sensor, PAIR, learn_statistics=True)
+    first = training.init(obs)
+    trained = training.step(first, obs, True)[0]
+    frozen = Pipeline(sensor, PAIR, statistics=training.statistics(trained))
+    after, reading = frozen.step(first, obs, make([[True], [True]]))
+    assert_close(reading, np.float32([[-1, -1], [1, 1]]))
+    assert frozen.statistics(after)["state"].count.tolist() == [2, 2]
+    assert not training.statistics(after)["state"].count.any()
+    with pytest.raises(ValueError, match="have no statistics"):
+        Pipeline(sensor, PAIR).step(trained, obs, False)
+
+
+@pytest.mark.parametrize(("value", "problem"), [(np.nan, "found nan"), (1e20, "must fit float32")])
+def test_a_value_that_the_statistics_cannot_take_raises(make, value, problem):
+    pipeline = Pipeline(s.VectorSensor().normalize(), PAIR, learn_statistics=True)
+    obs = make(np.float32([[1, value], [3, 0]]))
+    with np.errstate(all="ignore"):
+        state = pipeline.step(pipeline.init(obs), obs, True)[0]
+    with pytest.raises(ValueError, match=f"(?s){problem}.*check=False"):
+        pipeline.statistics(state)
+    assert pipeline.statistics(state, check=False)["state"].mean[0] == 2
+
+
+def test_an_observation_may_be_a_dataclass(make):
+    obs = dataclasses.make_dataclass("Obs", ["name", "speed"])("car", make([1.0, 2.0]))
+    pipeline = Pipeline(s.VectorSensor("obs.speed", size=1))
+    assert pipeline.step(pipeline.init(obs), obs, True)[1].tolist() == [[1], [2]]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torch_compiles_for_any_number_of_rows():
+    torch, pipeline = (
+        pytest.importorskip("torch"),
+        Pipeline(s.VectorSensor().noise(1).normalize().stack(2), PAIR, learn_statistics=True),
+    )
+    torch.compiler.reset()
+    step = torch.compile(pipeline.step, fullgraph=True, backend="eager")
+    for rows in (32, 5, 48):
+        obs = torch.ones(rows, 2)
+        given = pipeline.init(obs), obs, torch.ones(rows, dtype=torch.bool)
+        assert torch.equal(step(*given)[1], pipeline.step(*given)[1])
+
+
+def test_jax_on_two_devices():
+    pytest.importorskip("jax")
+    code = """
+import copy, jax, numpy as np
+from sensorgym.functional import Pipeline
+from sensorgym.sensors import VectorSensor
+
+jax.config.update("jax_num_cpu_devices", 2)
+sensors = [VectorSensor(size=2).normalize().stack(2), VectorSensor("reward")]
+pipeline, obs = Pipeline(sensors, flatten=True, learn_statistics=True), np.float32(np.eye(4, 2))
+
+def run(obs):
+    state = pipeline.step(pipeline.init(obs, 0), obs, True)[0]
+    def step(state, _):
+        return pipeline.step(state, obs, False, reward=obs[:, 0])
+    return jax.lax.scan(step, state, length=2)[1][-1]
+
+second = jax.devices("cpu")[1]
+assert {it.device for it in jax.tree.leaves(pipeline.init(jax.device_put(obs, second)))} == {second}
+expected, rows = run(jax.numpy.asarray(obs)), jax.sharding.PartitionSpec("rows")
+with jax.set_mesh(jax.make_mesh((2,), ("rows",), devices=jax.devices("cpu"))):
+    split, pipeline = jax.device_put(obs, rows), copy.deepcopy(pipeline)
+    assert jax.jit(jax.shard_map(run, in_specs=rows, out_specs=rows))(split).shape == (4, 5)
+    np.testing.assert_allclose(jax.jit(run)(split), expected, 1e-5)
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 def test_the_first_step_begins_every_row(make):

@@ -111,6 +111,21 @@ def test_with_as_numpy_any_sensor_reads_a_tensor(make):
         assert_close(found, expected)
 
 
+def test_with_as_numpy_paths_copy_what_numpy_cannot_convert():
+    torch, inner = pytest.importorskip("torch"), Scripted(np.array)
+    inner.joints = torch.arange(10, dtype=torch.bfloat16).reshape(ROWS, 2)  # as if on a GPU
+    inner.render_mode, inner.render = "rgb_array", lambda: inner.joints[..., None] / 9
+    sensors = [
+        s.VectorSensor("env.joints.1", size=1),
+        s.ImageSensor(width=1, height=1, grayscale=True),
+    ]
+    obs = SensorObservation(inner, sensors, as_numpy=True).reset()[0]
+    assert obs["joints"].tolist() == [[1], [3], [5], [7], [9]]
+    assert obs["image"][0].item() == 14  # 255 × the mean of 0 and 1/9
+    with pytest.raises(ValueError, match="that NumPy can convert"):
+        SensorObservation(inner, sensors).reset()
+
+
 class Branches(s.Modifier):
     def transform(self, batch, values, out):
         out[batch.began] = values[batch.began]
@@ -130,7 +145,7 @@ def test_what_runs_on_numpy_alone_raises_at_the_first_reset(make, sensor, proble
     env = wrap(make, sensor)
     with pytest.raises(ValueError, match=problem) as caught:
         env.reset()
-    assert "as_numpy=True" in caught.value.__notes__[0]
+    assert "as_numpy=True" in caught.value.__notes__[-1]
 
 
 def test_a_spatial_sensor_over_torch_raises():
