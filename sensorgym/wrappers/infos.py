@@ -96,10 +96,12 @@ def _stacked(rows: list[Any]) -> Any:
 
 
 def _where(rows: Array, these: Any, others: Any) -> Any:
-    """A tensor that has these values in the rows of a mask, and the others elsewhere."""
-    xp = array_api_compat.array_namespace(these)
-    mask = xp.asarray(rows.reshape((-1,) + (1,) * (these.ndim - 1)))
-    return xp.where(mask if is_jax_array(these) else mask.to(these.device), these, others)
+    """These values in the rows of a mask, and the others elsewhere. Either is a tensor."""
+    like = these if is_tensor(these) else others
+    xp = array_api_compat.array_namespace(like)
+    device = None if is_jax_array(like) else like.device
+    arrays = rows.reshape((-1,) + (1,) * (like.ndim - 1)), these, others
+    return xp.where(*(it if is_tensor(it) else xp.asarray(it, device=device) for it in arrays))
 
 
 def _filled(rows: Array) -> list[int]:
@@ -143,7 +145,7 @@ def _join(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
             joined[f"_{key}"] = first[f"_{key}"] | has
             if isinstance(value, Mapping):
                 joined[key] = _join(first[key], dict(value))
-            elif is_tensor(value) and value.shape[:1] == has.shape:
+            elif (is_tensor(value) or is_tensor(first[key])) and np.shape(value)[:1] == has.shape:
                 joined[key] = _where(has, value, first[key])
             elif isinstance(value, np.ndarray) and value.shape[:1] == has.shape:
                 joined[key][has] = value[has]
