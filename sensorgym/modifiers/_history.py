@@ -10,6 +10,7 @@ from sensorgym._jit import light_kernel
 from sensorgym.core.batch import Batch
 
 # Up to so many frames have a state each, so that none is copied. More would take too many calls.
+# On NumPy an assignment to a state copies anyway.
 _APART = 8
 
 
@@ -25,7 +26,7 @@ def last_frames(batch: Batch, values: Array, lags: Sequence[int], repeat: bool) 
         repeat: Whether the time before reset holds the first frame. Otherwise it holds zeros.
     """
     xp, depth, newest = batch.xp, lags[0], batch.xp.expand_dims(values, axis=1)
-    size = depth if depth > _APART else 1  # frames in each state
+    size = depth if depth > (1 if xp is np else _APART) else 1  # frames in each state
     shape, dtype = (size, *values.shape[1:]), values.dtype
     states = [batch.state(f"past {i}", shape, dtype=dtype) for i in range(depth // size)]
     past = [it.copy() if isinstance(it, np.ndarray) else it[...] for it in states]
