@@ -1,6 +1,6 @@
 """Sensors on a vector env that is written in torch: python torch_env.py --device cuda
 
-Pucks are pushed toward a goal. The readings stay on the env's device, and no step waits for it.
+Pucks are pushed toward a goal. The readings stay on the env's device.
 """
 
 import argparse

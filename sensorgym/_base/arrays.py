@@ -1,4 +1,4 @@
-"""The types of arrays and of their indices, and the limit of a reading."""
+"""The types of arrays and of their indices, the limit of a reading, and the axis of rows."""
 
 from typing import Any, TypeAlias
 
@@ -12,3 +12,9 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 NUMBERS = frozenset({bool, int, float, np.bool_, np.int32, np.int64, np.float32, np.float64})
 """The usual types of one number. A value of exactly such a type needs no closer look."""
+
+
+def per_row(xp: Any, values: Any, ndim: int) -> Array:
+    """Any library's array of one value for each row, shaped to broadcast against so many axes."""
+    shaped: Array = xp.reshape(values, (-1,) + (1,) * (ndim - 1))
+    return shaped

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sensorgym import _jit
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import is_sequence, to_numpy
-from sensorgym._base.arrays import NUMBERS, Array
+from sensorgym._base.arrays import NUMBERS, Array, per_row
 from sensorgym._base.warnings import ClippingWarning, SensorWarning
 from sensorgym.core.bounds import BoundsCheck
 from sensorgym.core.draws import draw, stream_key
@@ -118,8 +118,7 @@ class Batch:
 
     def per_row(self, flags: Array, like: Array) -> Array:
         """Give an array of one value for each row the axes to broadcast against ``like``."""
-        shaped: Array = self.xp.reshape(flags, (-1,) + (1,) * (like.ndim - 1))
-        return shaped
+        return per_row(self.xp, flags, like.ndim)
 
     def state(self, name: Any, shape: Axes = (), *, dtype: Any = None) -> Array:
         """An array of shape ``(rows, *shape)`` that lasts from step to step. Assign into it.

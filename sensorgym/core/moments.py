@@ -54,6 +54,10 @@ class Moments:
             del self.fetch
         return table
 
+    def of_groups(self, groups: Array) -> Array:
+        """The table with a column for each of these groups. Group -1 gets zeros."""
+        return np.pad(self.table, ((0, 0), (0, 1)))[:, groups]
+
     def note_shared(self) -> None:
         """Remember the table as it is now, since others may load it."""
         self._include([_digest(self.table)])

@@ -7,8 +7,6 @@ whose sum it is: the nearest floats, and the rest.
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from sensorgym._base.arrays import Array
 from sensorgym.core.moments import Moments
 from sensorgym.core.spec import ENTITIES, ObservationSpec
@@ -18,7 +16,7 @@ Table: TypeAlias = tuple[Any, Any]
 
 def table_of(moments: Moments, spec: ObservationSpec) -> Array:
     """The moments of each element, or in an entity list of each column."""
-    return np.pad(moments.table, ((0, 0), (0, 1)))[:, _groups(moments, spec)]  # −1 gets zeros.
+    return moments.of_groups(_groups(moments, spec))
 
 
 def grouped(table: Array, moments: Moments, spec: ObservationSpec) -> Array:

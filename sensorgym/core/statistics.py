@@ -71,9 +71,7 @@ class Statistics:
         if name not in self._moments:
             raise KeyError(f"expected one of the normalised sensors {list(self)}, found {name!r}")
         moments = self._moments[name]
-        table = moments.table
-        if moments.groups is not None:
-            table = np.pad(table, ((0, 0), (0, 1)))[:, moments.groups]  # Group -1 gets zeros.
+        table = moments.table if moments.groups is None else moments.of_groups(moments.groups)
         count, mean, squares = table
         variance = np.where(count > 0, squares / np.maximum(count, 1), 1)
         return Summary(mean.copy(), variance, count.astype(np.int64))

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from sensorgym._base.arrays import per_row
 from sensorgym.core.stage import Stage
 from sensorgym.functional.library import Library
 from sensorgym.sensors._portable.form import Misfit
@@ -49,7 +50,7 @@ class Checks:
         """Add the values that have a misfit to ``found``."""
         xp, index = self._library.xp, self._misfits.index(misfit)
         if advancing is not None:
-            is_wrong = is_wrong & xp.reshape(advancing, (-1,) + (1,) * (values.ndim - 1))
+            is_wrong = is_wrong & per_row(xp, advancing, values.ndim)
         values = xp.astype(values, self._float, copy=False)
         worst = xp.max(xp.where(is_wrong, xp.where(values == _NONE, math.nan, values), _NONE))
         found["misfits"] = misfits = list(found["misfits"])
@@ -62,7 +63,7 @@ class Checks:
         xp, (least, most) = self._library.xp, found["ends"]
         values = xp.astype(values, self._float, copy=False)
         if advancing is not None:
-            values = xp.where(xp.reshape(advancing, (-1,) + (1,) * least.ndim), values, least)
+            values = xp.where(per_row(xp, advancing, values.ndim), values, least)
         # On the CPU, torch takes ten times as long over narrow rows, so several are joined first.
         joined = xp.reshape(values, (-1, 1 if values.shape[0] % 16 else 16, *least.shape))
         found["ends"] = [

@@ -8,7 +8,7 @@ from typing import Any
 import array_api_compat
 import numpy as np
 
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import Array, per_row
 from sensorgym._base.devices import is_jax_array, is_tensor, to_host
 
 NUMPY = (np.ndarray, np.generic)  # torch.compile cannot trace their union.
@@ -66,7 +66,7 @@ class Library:
     def zeros(self, like: Any, shape: Sequence[int], dtype: Any) -> Any:
         """Zeros of this shape for each row of a matrix, split among devices as its rows are."""
         xp = self.xp
-        column = xp.reshape(xp.zeros_like(like[:, 0], dtype=dtype), (-1,) + (1,) * len(shape))
+        column = per_row(xp, xp.zeros_like(like[:, 0], dtype=dtype), 1 + len(shape))
         return xp.astype(xp.broadcast_to(column, (like.shape[0], *shape)), dtype, copy=True)
 
     def read(self, array: Any) -> Array:

@@ -23,9 +23,11 @@ def root_of(path: Path) -> str:
     return source.partition(".")[0]
 
 
-def follow(library: Library, path: Path, root: Any, rows: int) -> tuple[Any, list[Any]]:
+def follow(
+    library: Library, path: Path, root: Any, rows: int, is_info: bool
+) -> tuple[Any, list[Any]]:
     """The array that a path leads to, and the masks by which an info says which rows have it."""
-    value, masks, is_info = root, [], root_of(path) == "info"
+    value, masks = root, []
     for part, index in (*keys_of(path.source), *path.keys):
         if is_info and isinstance(value, Mapping) and f"_{part}" in value:
             masks.append(library.array(value[f"_{part}"]))

@@ -62,7 +62,7 @@ class Measuring:
                 if (root := roots(name)) is ...:
                     arrays.append(self._library.zeros(keys, path.shape, xp.uint8))
                     continue
-                array, own = follow(self._library, path, root, keys.shape[0])
+                array, own = follow(self._library, path, root, keys.shape[0], name == "info")
             except PathError as error:
                 problem = f"{owner_of(self._stage.sensor)} cannot read {path.source.source!r}"
                 raise PathError(f"{problem}: {error}") from error.__cause__

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import Array, per_row
 from sensorgym._base.devices import is_on_cpu, is_tensor, leaves
 from sensorgym.core.portable import MOMENTS
 from sensorgym.core.random import RowRandom
@@ -180,6 +180,5 @@ def _step(
     state, readings = portable.step(state, gathered, began, advancing)
     xp = portable.library.xp
     for i, kept in enumerate(last or ()):
-        rows = xp.reshape(advancing, (-1,) + (1,) * (kept.ndim - 1))
-        readings[i] = xp.where(rows, readings[i], kept)
+        readings[i] = xp.where(per_row(xp, advancing, kept.ndim), readings[i], kept)
     return state, readings

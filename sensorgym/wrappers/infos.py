@@ -13,7 +13,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from sensorgym._base.array_conversion import is_sequence, to_numpy
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import Array, per_row
 from sensorgym._base.devices import is_jax_array, is_tensor, leaves, to_host
 
 # The key of an episode's last observation in Gymnasium, before its 1.0, and in SuperSuit
@@ -100,7 +100,7 @@ def _where(rows: Array, these: Any, others: Any) -> Any:
     like = these if is_tensor(these) else others
     xp = array_api_compat.array_namespace(like)
     device = None if is_jax_array(like) else like.device
-    arrays = rows.reshape((-1,) + (1,) * (like.ndim - 1)), these, others
+    arrays = per_row(np, rows, like.ndim), these, others
     return xp.where(*(it if is_tensor(it) else xp.asarray(it, device=device) for it in arrays))
 
 

@@ -132,7 +132,6 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
             for stage in (it for it in self._suite.stages if it.worlds):
                 raise stage.batch.error(f"it reads a scene, but {_ALREADY_RESET}")
         self._casts = None if is_native else InfoCasts()
-        self._reads_info = any("info" in stage.roots for stage in self._suite.stages)
         self._set_suites([self._suite], corruption, statistics, learn_statistics)
         self._rendering = Rendering(env, self._suites, overlay)
         self.single_observation_space = self._suite.observation_space
@@ -156,6 +155,8 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
         self._device = self._device or device_suite(self._suite, obs, info, self._as_numpy)
         if self._device:
             self._device.restart(rows, seeds)
+            if not any("info" in stage.roots for stage in self._suite.stages):
+                self._casts = None  # To look for them, each info would be copied to the host.
         self._update(np.where(rows, RESET, HOLD), obs, info, None if seed is None else seeds)
         if self._device and rows.all():
             self._device.check()
@@ -225,7 +226,7 @@ class SensorObservation(SensorAPI, VectorWrapper):  # type: ignore[type-arg, unu
     def _step_on_device(self, device: DeviceSuite, obs: Any, done: Any, info: Any) -> bool:
         """Read a step without asking which rows have ended. False if the wrapper has to know."""
         mode = self.autoreset_mode
-        if mode != self._inner_mode or (self._casts and self._reads_info):
+        if mode != self._inner_mode or self._casts:
             return False
         if infos.final_key(info):
             check_declared_mode(mode, info)

@@ -7,6 +7,7 @@ import ndonnx
 import onnx
 import spox
 
+from sensorgym._base.arrays import per_row
 from sensorgym.core.portable import broadcast_rows
 from sensorgym.core.suite import Suite
 from sensorgym.deploy._export.actions import branches_of
@@ -97,7 +98,7 @@ def _act(
     for name, spec in policy.layout.specs.items():
         if name not in readings:
             zeros = xp.zeros((1, *spec.shape), dtype=xp.from_numpy_dtype(spec.dtype))
-            like = xp.reshape(began, (-1,) + (1,) * len(spec.shape))
+            like = per_row(xp, began, zeros.ndim)
             readings = readings | {name: broadcast_rows(xp, zeros, like, spec.shape)}
 
     def run(feeds: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from sensorgym._base.arrays import Array
+from sensorgym._base.arrays import Array, per_row
 from sensorgym.core.batch import Batch
 from sensorgym.sources.reader import Keys, Reader
 
@@ -66,5 +66,5 @@ class Form(ABC):
         """The values, with zeros where an episode begins if they are an action or a reward."""
         if not source.is_blank_at_reset:
             return values
-        rows = self.xp.reshape(began, (-1,) + (1,) * (values.ndim - 1))
+        rows = per_row(self.xp, began, values.ndim)
         return self.xp.where(rows, self.xp.zeros_like(values), values)
