@@ -11,7 +11,14 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 from benchmarks.fixtures import RAY_LENGTH, SIDE, Field, Fields, StillBatch, clutter, stepper
 from benchmarks.harness import Row, added, beside, faster, memory, race
 from sensorgym import wrappers
-from sensorgym.sensors import BatchSensor, ImageSensor, LidarSensor, ObservationSpec, VectorSensor
+from sensorgym.sensors import (
+    BatchSensor,
+    ImageSensor,
+    LidarSensor,
+    NearestSensor,
+    ObservationSpec,
+    VectorSensor,
+)
 from sensorgym.wrappers.vector import SensorObservation
 
 LIDAR = LidarSensor(32, RAY_LENGTH)
@@ -108,6 +115,19 @@ def lidars(worlds, threads=1):
 
 def food(worlds):
     return SensorObservation(gym.make_vec("sensorgym/FoodCollector-v0", worlds))
+
+
+def hiding():
+    """The whole field is in reach, and its density stays the same."""
+    for listed, places in (("the 8 nearest", lambda count: 8), ("all", lambda count: count // 2)):
+        steps = []
+        for count in (2000, 200):
+            side = 5 * count**0.5
+            sensor = NearestSensor(["round"], places(count), 2 * side, occlusion=True)
+            steps.append(stepper(wrappers.SensorObservation(Field(count, side), sensor)))
+        many, few = race(*steps, rounds=9)
+        work = f"`NearestSensor(occlusion=True)`: {listed} in sight, of 2,000 shapes"
+        yield beside(work, many, "200 shapes", few)
 
 
 def rows():

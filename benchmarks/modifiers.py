@@ -4,9 +4,10 @@ from unittest import mock
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers.vector import NormalizeObservation
 
 from benchmarks.fixtures import RAY_LENGTH, Field, Fields, Still, StillBatch, stepper
-from benchmarks.harness import Row, duration, faster, race
+from benchmarks.harness import Row, added, duration, faster, race
 from sensorgym import wrappers
 from sensorgym.sensors import (
     BatchSensor,
@@ -61,6 +62,20 @@ def shaping():
     yield faster(f"`.scale().clip()`, {BATCH}", ours - bare, "NumPy", numpy - bare)
 
 
+def wrappers_of_batches():
+    """Each is timed whole, with the reading of the observation and its copy."""
+    rng, bare = np.random.default_rng(0), stepper(StillBatch(SPACE, ROWS))
+
+    def noisy():
+        obs = bare()[0]
+        return obs + 0.1 * rng.standard_normal(obs.shape, np.float32)
+
+    ours = batch(STATE.noise(0.1))
+    yield added(f"`.noise()`, {BATCH}", bare, ours, "NumPy's float32 generator", noisy)
+    ours, peer = batch(STATE.normalize()), stepper(NormalizeObservation(StillBatch(SPACE, ROWS)))
+    yield added(f"`.normalize()`, {BATCH}", bare, ours, "Gymnasium's vector wrapper", peer)
+
+
 def kernels():
     """Each modifier that has a form for NumPy, against its portable form on NumPy."""
     for size, make in (("one env", one), (f"{ROWS:,} rows", batch)):
@@ -96,5 +111,5 @@ def skipping():
 
 
 def rows():
-    for part in (shaping, kernels, own, skipping):
+    for part in (wrappers_of_batches, shaping, kernels, own, skipping):
         yield from part()

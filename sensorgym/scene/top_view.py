@@ -18,11 +18,13 @@ from sensorgym.scene._geometry.storage.tables import (
     COLOR,
     COS,
     KIND,
+    OWNER,
     RADIUS,
     SIN,
     TAG,
     X,
     Y,
+    private,
 )
 from sensorgym.scene.colors import Color, distinct_colors, pack, tag_color, unpack
 
@@ -134,6 +136,7 @@ class TopView:
         centers, radii = pose[[X, Y]].T, extents[: store.count, BOUND, None]
         in_view = ((centers + radii >= low) & (centers - radii <= high)).all(axis=1)
         in_view |= bool(self.bounds and self.bounds.wrap)
+        in_view &= self._is_shown(t.meta[: store.count, OWNER])
         for shape in np.flatnonzero(in_view & (pose[ACTIVE] != 0)).tolist():
             kind, points = t.meta[shape, KIND], centers[shape, None]
             if kind != CIRCLE:
@@ -143,6 +146,12 @@ class TopView:
             cells = store.cells(shape) if kind == BITMAP else None
             for shift in self.shifts(centers[shape], extents[shape, BOUND], low, high):
                 yield Outline(points + shift, extents[shape, RADIUS], self._color(shape), cells)
+
+    def _is_shown(self, owners: Array) -> Array:
+        """Whether each shape is seen by all, or is private to one of this view's observers."""
+        own = [private(it) for it in self._observers if not isinstance(it, Pose)]
+        shown: Array = (owners >= 0) | np.isin(owners, own)
+        return shown
 
     def _color(self, shape: int) -> Color:
         meta = self._store.t.meta

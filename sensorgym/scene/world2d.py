@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import groupby
 from typing import Any, Final
 
 import numpy as np
@@ -18,7 +19,7 @@ from sensorgym.scene._geometry.queries.query_context import MountPoint, pack_que
 from sensorgym.scene._geometry.queries.raster import draw_top_down
 from sensorgym.scene._geometry.queries.rays import cast_fan, needs_full_kernel
 from sensorgym.scene._geometry.storage.store import Store
-from sensorgym.scene._geometry.storage.tables import OWNER, width_of
+from sensorgym.scene._geometry.storage.tables import OWNER, private, width_of
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, WIDTHS, write_flat_states
 from sensorgym.scene.features import DIRECTED, FeatureColumns
 from sensorgym.scene.hits import QueryResults, check_pictures, check_room
@@ -34,7 +35,7 @@ class World2D(World):
     """A 2-D world. It serves every spatial sensor but the height scan.
 
     Attributes:
-        stores: The shapes: one store that all rows share, or one for each row.
+        stores: The shapes: one store that all rows share, or that of each row.
         observers: For each row, its world in its store and the number of its observer's shape.
         spins: For each row, its observer's angular velocity, if the world has one.
         wanted_of_body: The fields of the observer that sensors read.
@@ -164,7 +165,8 @@ class World2D(World):
         """How wide the widest shape of any observer's own body is; 0 if they are all points."""
         widths = [0.0]
         for store, start, stop, observers in self._parts():
-            own = np.isin(store.t.meta[: store.count, OWNER], observers[start:stop, 1])
+            bodies = observers[start:stop, 1]
+            own = np.isin(store.t.meta[: store.count, OWNER], [bodies, private(bodies)])
             widths += [width_of(store.t, shape) for shape in np.flatnonzero(own).tolist()]
         return max(widths)
 
@@ -214,12 +216,16 @@ class World2D(World):
             )
 
     def _parts(self) -> list[tuple[Store, int, int, Array]]:
-        """Each store, the start and stop of the batch's rows in it, and the batch's observers."""
+        """For each run of the batch's rows in one store: that, its ends, and all observers."""
         inputs = self.inputs
         observers = self.observers if inputs.all_live else self.observers[inputs.live_index]
         if len(self.stores) == 1:
             return [(self.stores[0], 0, len(observers), observers)]
-        return [(self.stores[row], i, i + 1, observers) for i, row in enumerate(inputs.live)]
+        parts, stop = [], 0
+        for store, rows in groupby(inputs.live, self.stores.__getitem__):
+            start, stop = stop, stop + len(list(rows))
+            parts.append((store, start, stop, observers))
+        return parts
 
     def _query(
         self, kernel: Callable[..., None], tags: TagFilter, point: MountPoint, *args: Any

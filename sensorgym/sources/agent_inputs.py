@@ -89,6 +89,11 @@ class AgentInputs(StepInputs):
             self._fill_steps()
         return self.steps[row]
 
+    def departed(self) -> list[int]:
+        is_out = (self._given_modes == HOLD) & (self._next_mode == RESET)
+        rows: list[int] = np.flatnonzero(is_out).tolist()
+        return rows
+
     def column(self, field: str, rows: Sequence[int]) -> list[Any]:
         """One of the `STEP_FIELDS` of each of these rows."""
         if field != "obs":

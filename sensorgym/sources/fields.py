@@ -69,16 +69,20 @@ class Field:
             raise FieldError(f"{self._failure(thing, place)}: {error}") from error.__cause__
         return value
 
-    def resolves(self, thing: Any) -> bool:
-        """Whether a thing has the field."""
+    def get(self, thing: Any, default: Any) -> Any:
+        """The field of one thing, or ``default`` if it has none."""
         try:
             for part, index in self._parts:
                 if type(thing) is dict and part not in thing and index is None:
-                    return False  # This spares the search for the closest key.
+                    return default  # This spares the search for the closest key.
                 thing = child(thing, part, index)
         except PathError:
-            return False
-        return True
+            return default
+        return thing
+
+    def resolves(self, thing: Any) -> bool:
+        """Whether a thing has the field."""
+        return self.get(thing, self) is not self
 
     def of_each(self, things: Sequence[Any]) -> list[Any]:
         """The field of each thing."""

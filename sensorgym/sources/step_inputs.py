@@ -130,6 +130,10 @@ class StepInputs:
         """The step of one row."""
         return self.steps[row]
 
+    def departed(self) -> list[int]:
+        """The rows whose episodes ended before this step, and that have not begun another."""
+        return []
+
     def where(self, row: int) -> str:
         """Words that name a row in a message. They start with a space."""
         return f" for agent {self.roster.agents[row]!r}" if self.roster.has_names else ""

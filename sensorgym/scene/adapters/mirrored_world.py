@@ -1,9 +1,13 @@
 """The base of the adapters that copy a 2-D world at every step."""
 
+import math
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym._base.warnings import SensorWarning
@@ -13,56 +17,102 @@ from sensorgym.scene.hits import QueryResults
 from sensorgym.scene.lens import Lens
 from sensorgym.scene.patterns import RayPattern
 from sensorgym.scene.tags import TagFilter
+from sensorgym.scene.top_view import Pose, TopView
 from sensorgym.scene.world2d import World2D
 from sensorgym.sources.step_inputs import StepInputs
 
 _MOST_MOVES = 10  # Another thing may keep an observer company for a few moves, by chance.
 
 
-class MirroredWorld(World2D):
-    """Keeps a `Mirror` for each row.
+@dataclass(slots=True, eq=False)
+class Sight:
+    """What an adapter has read for one row.
 
     Attributes:
+        things: Stands for all that the row sees. Rows in which it is equal share a mirror.
+        own: Stands for each of those things that is a part of the observer's own body.
+    """
+
+    row: int
+    things: Hashable = None
+    own: Sequence[Hashable] = ()
+
+
+class MirroredWorld(World2D):
+    """Reads a `Sight` for each row, and writes a `Mirror` for those that see the same things.
+
+    So a crowd costs as much as its agents and its things, and not their product.
+
+    Attributes:
+        stores: The mirror that each row was last in.
         shared: What the rows of this update have read, so that they read each thing once.
-        known: What each row's mirror was last made from, or None. It may hold the engine's
-            objects, so a copy of this object starts without it.
-        covered: Each row of this update in which another shape sits exactly on the observer, with
-            that shape. `copy` fills it, and the first rays that such a shape blinds warn. They
-            raise once it has gone with the observer from the start, and so must be a copy of it.
-        advice: What that warning and that error tell the user to do.
+        sights: The last sight of each row, or None. It may hold the engine's objects, so a copy of
+            this object starts without it.
+        advice: What to tell the user when another shape sits exactly on the observer. The first
+            rays that it blinds warn. They raise once it has gone with the observer from the start,
+            and so must be a copy of it.
     """
 
     advice = "If it is the observer's own body, make it a part of the observer."
+    stores: list[Mirror]
 
     def __init__(self, inputs: StepInputs, owner: str, tags: Iterable[str], y_down: bool) -> None:
         super().__init__(inputs)
         self.env_reader = EnvReader(inputs, owner)
-        self.mirrors = [Mirror(y_down, tags) for _ in range(inputs.rows)]
-        self.stores = self.mirrors
         self.shared: dict[Any, Any] = {}
-        self.known: list[Any] = [None] * inputs.rows
-        self.covered: dict[int, int] = {}
+        self.sights: list[Any] = [None] * inputs.rows
+        self._tag_names, self._y_down, self._worlds = (
+            list(tags),
+            y_down,
+            inputs.roster.worlds.tolist(),
+        )
+        self._blank = self.new_mirror()
+        self.stores = [self._blank] * inputs.rows
+        # The last x, y and angle of each row that its mirror does not hold.
+        self._absent = dict.fromkeys(range(inputs.rows), (0.0, 0.0, 0.0))
         self._warned = False
         # For each row that has been covered at every update, its last place and its moves so far.
         self._trails: dict[int, tuple[Any, int]] = dict.fromkeys(range(inputs.rows), (None, -1))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"shared": {}, "known": [None] * len(self.known)}
+        return vars(self) | {"shared": {}, "sights": [None] * len(self.sights)}
+
+    def new_mirror(self) -> Mirror:
+        """A mirror with no rows and no shapes."""
+        return Mirror(self._y_down, self._tag_names)
+
+    @abstractmethod
+    def read_row(self, row: int) -> Sight:
+        """Read what a row sees now."""
+
+    @abstractmethod
+    def write(self, mirror: Mirror, sights: list[Any]) -> None:
+        """Bring a mirror up to date. There is a sight for each of its rows."""
 
     def read_env(self) -> None:
         self.env_reader.batches.clear()
         self.shared.clear()
-        self.covered.clear()
+        groups: dict[Hashable, list[Sight]] = {}
         for row in self.inputs.live:
-            self.copy(row)
-            if row in self._trails:
-                self._extend_trail(row)
+            sight = self.sights[row] = self.read_row(row)
+            groups.setdefault((self._worlds[row], sight.things), []).append(sight)
+        taken = {self._blank}
+        for group in groups.values():
+            for sights in _with_own_bodies(group) if len(group) > 1 else (group,):
+                self._update_mirror(sights, taken)
+        for row in self._trails.keys() & self.inputs.live if self._trails else ():
+            self._extend_trail(row)
 
-    def _extend_trail(self, row: int) -> None:
-        last, moves = self._trails.pop(row)
-        if row in self.covered:
-            place = self.mirrors[row].position
-            self._trails[row] = place, moves + (place != last)
+    def pose_of(self, row: int) -> tuple[float, float, float]:
+        """The x, y and angle that a row's observer was last given."""
+        return self._absent.get(row) or self.stores[row].pose_of(self.observers.item(row, 1))
+
+    def top_view(self, row: int) -> TopView:
+        if row not in self._absent:
+            return super().top_view(row)
+        x, y, angle = self._absent[row]  # The last reading of an episode may outlive its observer.
+        pose = Pose(np.array([x, y]), np.array([math.cos(angle), math.sin(angle)]), 0.0)
+        return TopView(self.stores[row], 0, [pose])
 
     def cast_rays(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
         super().cast_rays(pattern, tags, hits)
@@ -70,17 +120,58 @@ class MirroredWorld(World2D):
 
     def look(self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Array) -> Array:
         gaps = super().look(lens, tags, hits, colors)
-        self._check_not_blind(gaps)
+        self._check_not_blind(gaps[:, None])
         return gaps
 
+    def _update_mirror(self, sights: list[Sight], taken: set[Mirror]) -> None:
+        """Write the mirror that the first of these rows had, or a new one if that is taken."""
+        rows = [sight.row for sight in sights]
+        mirror = self.stores[rows[0]]
+        mirror = self.new_mirror() if mirror in taken else mirror
+        taken.add(mirror)
+        has_others = rows != mirror.rows or any(self.stores[row] is not mirror for row in rows[1:])
+        first = mirror.first_observer
+        if has_others:
+            self._move_in(mirror, rows)
+        try:
+            self.write(mirror, sights)
+        finally:
+            if has_others or mirror.first_observer != first:
+                self.observers[rows, 1] = mirror.first_observer + np.arange(len(rows))
+
+    def _move_in(self, mirror: Mirror, rows: list[int]) -> None:
+        """Give a mirror these rows, in place of those that it had."""
+        for row in mirror.rows:
+            if self.stores[row] is mirror:
+                self._absent[row] = self.pose_of(row)
+        for row in rows:
+            self.stores[row] = mirror
+            self._absent.pop(row, None)
+        for row in self.inputs.departed():  # Each would keep the things of another step alive.
+            self.sights[row] = None
+        mirror.rows = rows
+        mirror.covering = np.array([0 if row in self._trails else -1 for row in rows], np.int64)
+
+    def _covering(self, row: int) -> int:
+        """A shape of another's that sits exactly on a row's observer, or -1."""
+        mirror = self.stores[row]
+        return int(mirror.covering.item(self.observers.item(row, 1) - mirror.first_observer))
+
+    def _extend_trail(self, row: int) -> None:
+        last, moves = self._trails.pop(row)
+        if self._covering(row) >= 0:
+            place = self.pose_of(row)[:2]
+            self._trails[row] = place, moves + (place != last)
+
     def _check_not_blind(self, distances: Array) -> None:
-        if self.covered and (self._trails or not self._warned):
-            for i, row in enumerate(self.inputs.live):
-                if row in self.covered and not distances[i].any():
-                    self._report_blind(row, self.covered[row])
+        live = self.inputs.live
+        if (self._trails or not self._warned) and 0 in distances[: len(live), 0].tolist():
+            for i in np.flatnonzero(~distances[: len(live)].any(axis=1)).tolist():
+                if (shape := self._covering(live[i])) >= 0:
+                    self._report_blind(live[i], shape)
 
     def _report_blind(self, row: int, shape: int) -> None:
-        tag = self.mirrors[row].tag_of(shape)
+        tag = self.stores[row].tag_of(shape)
         is_copy = row in self._trails and self._trails[row][1] >= _MOST_MOVES
         message = (
             f"{self.env_reader.owner}{self.inputs.where(row)}: a shape "
@@ -94,6 +185,15 @@ class MirroredWorld(World2D):
             self._warned = True
             warnings.warn(message, SensorWarning, stacklevel=2)
 
-    @abstractmethod
-    def copy(self, row: int) -> None:
-        """Bring a row's mirror up to date."""
+
+def _with_own_bodies(sights: list[Sight]) -> list[list[Sight]]:
+    """Split off each row whose body is also an earlier row's, since a shape has one owner."""
+    groups: list[list[Sight]] = [[]]
+    owned: set[Hashable] = set()
+    for sight in sights:
+        if owned.isdisjoint(sight.own):
+            owned.update(sight.own)
+            groups[0].append(sight)
+        else:
+            groups.append([sight])
+    return groups

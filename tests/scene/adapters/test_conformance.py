@@ -225,7 +225,7 @@ def test_memory_stays_flat_over_many_resets(kind):
     with traced_memory() as memory:  # It also sees arrays that grow, but it is slow.
         sizes = [blocks_after(100) and memory()[0] for _ in range(4)]
         assert np.diff(sizes).min() < 5000  # A leak grows each time; a resized table does not.
-    assert len(pickle.dumps(env._suite.worlds.first.mirrors)) < 5000
+    assert len(pickle.dumps(env._suite.worlds.first.stores)) < 5000
 
 
 @every_adapter

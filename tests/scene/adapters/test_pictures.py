@@ -32,7 +32,7 @@ def ahead(reading):
 
 
 def cells_of(suite):
-    return suite._suite.worlds.first.mirrors[0].t.cells
+    return suite._suite.worlds.first.stores[0].t.cells
 
 
 @pytest.mark.parametrize("wall", [WALL, [WALL, Pixels("env.track", "white", origin=(5, 0))]])

@@ -14,6 +14,7 @@ from sensorgym.scene._geometry.storage.tables import (
     Tables,
     X,
     Y,
+    is_seen,
 )
 from sensorgym.scene.tags import IGNORED
 
@@ -26,7 +27,7 @@ def is_candidate(
     w, s = np.uint64(world), np.uint64(shape)  # numba indexes faster with unsigned ints.
     dx, dy, limit = t.pose[w, X, s] - x, t.pose[w, Y, s] - y, reach + t.extents[s, BOUND]
     near = dx * dx + dy * dy <= limit * limit * 1.000001
-    seen = (t.meta[s, OWNER] != body) & (slots[np.uint64(t.meta[s, TAG])] != IGNORED)
+    seen = is_seen(t.meta[s, OWNER], body) & (slots[np.uint64(t.meta[s, TAG])] != IGNORED)
     return bool(near & seen & (t.pose[w, ACTIVE, s] != 0))
 
 
@@ -36,7 +37,7 @@ def nearby(
 ) -> int:
     """List in ``found`` the shapes that may lie within reach of a point, and return how many.
 
-    It leaves out inactive shapes, ignored tags, and the shapes of the observer ``body``.
+    It leaves out inactive shapes, ignored tags, and what `is_seen` hides from ``body``.
     """
     n = 0
     for i in range(t.unindexed[0]):

@@ -34,6 +34,7 @@ from sensorgym.scene._geometry.storage.tables import (
     Tables,
     X,
     Y,
+    private_to,
 )
 from sensorgym.scene.hits import NO_SHAPE
 from sensorgym.scene.tags import MISSED, TagFilter
@@ -63,7 +64,7 @@ class Eye(NamedTuple):
     """Where one row looks from, and its directions ahead and left, in the world."""
 
     world: int  # in the tables of the candidates
-    hidden: int  # the observer whose shapes are left out, or NO_SHAPE if it sees its own
+    hidden: int  # the observer whose shapes are left out, or `private_to` it if it sees them
     x: float
     y: float
     cos: float
@@ -109,7 +110,7 @@ def eye_of(q: Query, row: int, screen_up: bool) -> Eye:
     body_x, body_y = q.real.pose[world, X, body], q.real.pose[world, Y, body]
     x, y = body_x + ahead * cos + left * left_x, body_y + ahead * sin + left * left_y
     seen_world = world if q.extras is None else 0
-    hidden = NO_SHAPE if q.see_self else body
+    hidden = private_to(body) if q.see_self else body
     return Eye(seen_world, hidden, x, y, cos, sin, left_x, left_y, body_x, body_y, world, body)
 
 
@@ -124,7 +125,7 @@ def find_candidates(q: Query, eye: Eye, reach: float) -> int:
 @helper
 def starts_in_own_body(q: Query, eye: Eye, shape: Index, hit: float) -> bool:
     """Whether a ray's hit is on a shape of its own body in which it starts. That does not count."""
-    return bool(hit <= 0 and q.t.meta[shape, OWNER] == eye.body)
+    return bool(hit <= 0 and (q.t.meta[shape, OWNER] in (eye.body, eye.hidden)))
 
 
 @helper

@@ -56,6 +56,7 @@ from sensorgym.scene._geometry.storage.tables import (
     Tables,
     X,
     Y,
+    is_seen,
     to_local,
 )
 from sensorgym.scene.hits import NO_SHAPE
@@ -120,8 +121,8 @@ def _find_ends(pose: Array, base: Any, n: Any, statics: Array, eye: Eye, ends: A
         px, py, bound = pose[X, base + j], pose[Y, base + j], statics[_BOUND + j]
         dx, dy, eps = px - x, py - y, eps_for(bound, edge_roundoff(px, py, bound, x, y))
         cx, cy = dx * cos + dy * sin, dx * left_x + dy * left_y
-        is_seen = (dx * dx + dy * dy <= statics[_RANGE + j]) & (statics[_OWNER + j] != observer)
-        is_seen &= pose[ACTIVE, base + j] != 0
+        seen = (dx * dx + dy * dy <= statics[_RANGE + j]) & is_seen(statics[_OWNER + j], observer)
+        seen &= pose[ACTIVE, base + j] != 0
         half_x, half_y, circle = statics[_HALF_X + j], statics[_HALF_Y + j], statics[_CIRCLE + j]
         dx = half_x * pose[COS, base + j] - half_y * pose[SIN, base + j]
         dy = half_x * pose[SIN, base + j] + half_y * pose[COS, base + j]
@@ -129,7 +130,7 @@ def _find_ends(pose: Array, base: Any, n: Any, statics: Array, eye: Eye, ends: A
         side = math.copysign(1.0, cx * ey - cy * ex)
         ends[_AX + j], ends[_AY + j] = cx - side * ex, cy - side * ey
         ends[_BX + j], ends[_BY + j] = cx + side * ex, cy + side * ey
-        ends[_R + j], ends[_EPS + j] = circle if is_seen else -1.0, eps
+        ends[_R + j], ends[_EPS + j] = circle if seen else -1.0, eps
 
 
 @helper

@@ -35,12 +35,14 @@ from sensorgym.scene._geometry.storage.tables import (
     UNINDEXED,
     X,
     Y,
+    is_seen,
 )
 from sensorgym.scene.colors import pack, tag_color
 
 NOTHING = -1
-OBSERVER = 0  # The number of the invisible shape that holds the observer's pose.
 ONE_ENTITY = 2  # A value of ACTIVE: the bitmap is one entity (a sprite), not one for each cell.
+# In a crowd, only so many observers are watched for a shape that comes to cover them.
+_MOST_WATCHED = 128
 Collider = tuple[float, float, float, float, float, float]
 
 
@@ -73,26 +75,34 @@ def _put(t: _Target, shape: int, collider: Collider, cos: float, sin: float) -> 
 
 
 @helper
-def _put_observer(t: _Target, x: float, y: float, angle: float) -> None:
-    """Set the observer's pose."""
-    t.pose[0, X, OBSERVER], t.pose[0, Y, OBSERVER], t.pose[0, ANGLE, OBSERVER] = x, y, angle
-    t.pose[0, COS, OBSERVER], t.pose[0, SIN, OBSERVER] = math.cos(angle), math.sin(angle)
+def _put_observer(t: _Target, shape: int, x: float, y: float, angle: float) -> None:
+    """Set an observer's pose."""
+    t.pose[0, X, shape], t.pose[0, Y, shape], t.pose[0, ANGLE, shape] = x, y, angle
+    t.pose[0, COS, shape], t.pose[0, SIN, shape] = math.cos(angle), math.sin(angle)
 
 
 @helper
-def _shape_on_observer(t: _Target) -> int:
-    """Find a shape that is centred on the observer but is not part of its body; 0 if none is.
+def _shape_on(t: _Target, observer: int) -> int:
+    """Find a shape that is centred on an observer but is not part of its body; -1 if none is.
 
     Only unindexed shapes are searched, because a shape that follows the observer has moved.
     """
-    x, y = t.pose[0, X, OBSERVER], t.pose[0, Y, OBSERVER]
+    x, y = t.pose[0, X, observer], t.pose[0, Y, observer]
     for i in range(t.unindexed[0]):
         shape = np.uint64(t.unindexed[i + 1])
         gap = abs(t.pose[0, X, shape] - x) + abs(t.pose[0, Y, shape] - y)
         is_centred = gap < 1e-4 * t.extents[shape, BOUND]  # It may be float32.
-        if is_centred and t.pose[0, ACTIVE, shape] and t.meta[shape, OWNER] != OBSERVER:
+        if is_centred and t.pose[0, ACTIVE, shape] and is_seen(t.meta[shape, OWNER], observer):
             return int(t.unindexed[i + 1])
-    return 0
+    return -1
+
+
+@helper
+def _find_covering(t: _Target, first: int, covering: Array) -> None:
+    """Bring `Mirror.covering` up to date. ``first`` is the first observer."""
+    for i in range(len(covering)):
+        if i < _MOST_WATCHED or covering[i] >= 0:
+            covering[i] = _shape_on(t, first + i)
 
 
 @kernel
@@ -129,75 +139,85 @@ def _write_on_bodies(
     extents: Array,
     meta: Array,
     unindexed: Array,
+    covering: Array,
     colliders: Array,
     body_ids: Array,
     poses: Array,
-    observer: int,
-) -> tuple[int, int]:
-    t = _Target(pose, extents, meta, unindexed)
-    for i in range(len(colliders) + 1):
-        body = body_ids[i] if i < len(colliders) else observer
+) -> int:
+    t, first = _Target(pose, extents, meta, unindexed), len(colliders)
+    for body in body_ids:
         if not math.isfinite(poses[body, 0] + poses[body, 1] + poses[body, 2]):
-            return body, 0
-    _put_observer(t, poses[observer, 0], poses[observer, 1], poses[observer, 2])
-    for i in range(len(colliders)):
+            return int(body)
+    for i in range(first):
         p, at = colliders[i], poses[body_ids[i]]
         cos, sin = math.cos(at[2]), math.sin(at[2])
         x, y = at[0] + p[1] * cos - p[2] * sin, at[1] + p[1] * sin + p[2] * cos
-        _put(t, 1 + i, (p[0], x, y, p[3], p[4], p[5]), cos, sin)
-    return -1, _shape_on_observer(t)
+        _put(t, i, (p[0], x, y, p[3], p[4], p[5]), cos, sin)
+    for i in range(first, len(body_ids)):
+        at = poses[body_ids[i]]
+        _put_observer(t, i, at[0], at[1], at[2])
+    _find_covering(t, first, covering)
+    return -1
 
 
 @kernel
-def _write_observer(
+def _write_observers(
     pose: Array,
     extents: Array,
     meta: Array,
     unindexed: Array,
-    shape: int,
-    shown: bool,
-    angle: float,
-    kind: float,
-    x: float,
-    y: float,
-    half_x: float,
-    half_y: float,
-    radius: float,
-) -> int:
-    t = _Target(pose, extents, meta, unindexed)
-    _put(t, shape, (kind if shown else NOTHING, x, y, half_x, half_y, radius), 1.0, 0.0)
-    _put_observer(t, x, y, angle)
-    return _shape_on_observer(t)
+    covering: Array,
+    first: int,
+    numbers: Array,
+) -> None:
+    t, count = _Target(pose, extents, meta, unindexed), len(covering)
+    for i in range(count):
+        p = numbers[7 * i :]
+        _put(t, first - count + i, (p[0], p[1], p[2], p[3], p[4], p[5]), 1.0, 0.0)
+        _put_observer(t, first + i, p[1], p[2], p[6])
+    _find_covering(t, first, covering)
 
 
 class Mirror(Store):
-    """One row's copy of another engine's world. Shape 0 is `OBSERVER`; the colliders follow."""
+    """A copy of another engine's world, for the rows that see the same things in it.
+
+    The colliders come first. Then each row has an *observer*: an invisible shape with its pose.
+
+    Attributes:
+        rows: The rows, in the order of their observers.
+        first_observer: The number of the first row's observer.
+        covering: For each observer, a shape of another's that is centred on it, or -1.
+        made_from: What an adapter last wrote it from. That may hold the engine's objects, so a copy
+            of a mirror starts without it.
+    """
 
     def __init__(self, y_down: bool, tags: Iterable[str]) -> None:
         super().__init__(1, y_down)
         for tag in tags:
             self.tag_number(tag)
         self._colors = np.array([pack(tag_color(tag)) for tag in self.tags])
+        self.rows: list[int] = []
+        self.covering = np.zeros(0, np.int64)
+        self.made_from: Any = None
         self.lay_out(np.zeros(0, np.int64))
 
-    @property
-    def heading(self) -> float:
-        """The angle that the observer was last given."""
-        return float(self.t.pose[0, ANGLE, OBSERVER])
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"made_from": None}
 
-    @property
-    def position(self) -> tuple[float, float]:
-        """The x and y that the observer was last given."""
-        return self.t.pose.item(0, X, OBSERVER), self.t.pose.item(0, Y, OBSERVER)
+    def pose_of(self, shape: int) -> tuple[float, float, float]:
+        """The x, y and angle of a shape."""
+        pose = self.t.pose
+        return pose.item(0, X, shape), pose.item(0, Y, shape), pose.item(0, ANGLE, shape)
 
     def lay_out(self, tags: Array, **tables: Any) -> None:
-        """Remove all shapes, and reserve one for each of these tag numbers.
+        """Remove all shapes. Reserve one for each of these tag numbers, and one for each row.
 
         Args:
             tables: New ``cells`` for the bitmaps, or ``vertices`` for the polygons.
         """
         self.clear()
-        count = self.count = 1 + len(tags)
+        first = self.first_observer = len(tags)
+        count = self.count = first + len(self.rows)
         if count > len(self.t.extents):
             capacity = (count + count // 2 + 7) & -8  # Kernels read poses eight at a time.
             tables["pose"], tables["extents"] = np.zeros((1, 6, capacity)), np.zeros((capacity, 4))
@@ -205,14 +225,15 @@ class Mirror(Store):
             tables["unindexed"] = np.zeros(capacity + 1, np.int64)
         t = self.t = self.t._replace(**tables)
         self._target = _Target(t.pose, t.extents, t.meta, t.unindexed)
+        t.pose[0, ACTIVE, first:count] = t.extents[first:count] = t.meta[first:count] = 0
         t.unindexed[0] = count
         t.unindexed[1 : count + 1] = t.meta[:count, OWNER] = np.arange(count)
         t.meta[:count, UNINDEXED] = 1
-        t.meta[1:count, TAG], t.meta[1:count, COLOR] = tags, self._colors[tags]
+        t.meta[:first, TAG], t.meta[:first, COLOR] = tags, self._colors[tags]
         # Delay the broad phase: it never pays off in a world that is laid out anew at every step.
         self._wasted_tests = -16 * count
 
-    def set_vertex_ranges(self, spans: Array, start: int = 1) -> None:
+    def set_vertex_ranges(self, spans: Array, start: int = 0) -> None:
         """Set the first vertex and the vertex count of each shape from ``start`` on."""
         self.t.meta[start : start + len(spans), [START, COUNT]] = spans
 
@@ -220,9 +241,10 @@ class Mirror(Store):
         """Set where a bitmap's cells start, and its numbers of rows and columns."""
         self.t.meta[shape, START : COLUMNS + 1] = start, rows, columns
 
-    def set_own(self, shapes: Any, own: bool = True) -> None:
-        """Make shapes a part of the observer's own body, or separate them from it again."""
-        self.t.meta[shapes, OWNER] = OBSERVER if own else shapes
+    def set_owners(self, shapes: Any, owners: Any) -> None:
+        """Make shapes a part of these observers' bodies, and all others a part of none."""
+        self.t.meta[: self.count, OWNER] = np.arange(self.count)
+        self.t.meta[shapes, OWNER] = owners
 
     def write_unrotated(self, start: int, colliders: Array) -> None:
         """Write unrotated colliders to the shapes from ``start`` on."""
@@ -244,25 +266,22 @@ class Mirror(Store):
         """The tag of a shape."""
         return list(self.tags)[int(self.t.meta[shape, TAG])]
 
-    def write_observer(self, body: Collider, angle: float, shown: bool) -> int:
-        """Put the observer at the centre of ``body``, which becomes the last shape if ``shown``.
-
-        Returns:
-            Another shape that is centred on the observer, or 0 if there is none.
-        """
-        return _write_observer(*self._target, self.count - 1, shown, angle, *body)
-
-    def write_on_bodies(
-        self, colliders: Array, body_ids: Array, poses: Array, observer: int
-    ) -> tuple[int, int]:
-        """Write colliders given in their bodies' frames, and put the observer on its body.
+    def write_observers(self, numbers: Array) -> None:
+        """Put each observer at the centre of its body. The bodies are the last colliders.
 
         Args:
-            body_ids: The index of each collider's body.
+            numbers: Seven for each row: the collider of its body, and its angle.
+        """
+        _write_observers(*self._target, self.covering, self.first_observer, numbers)
+
+    def write_on_bodies(self, colliders: Array, body_ids: Array, poses: Array) -> int:
+        """Write colliders given in their bodies' frames, and put each observer on its body.
+
+        Args:
+            body_ids: The index of each collider's body, and then of each observer's.
             poses: The x, y and angle of each body.
 
         Returns:
-            A body whose pose is not finite, in which case nothing was written, or else -1; and
-            another shape that is centred on the observer, or else 0.
+            A body whose pose is not finite, in which case nothing was written, or else -1.
         """
-        return _write_on_bodies(*self._target, colliders, body_ids, poses, observer)
+        return _write_on_bodies(*self._target, self.covering, colliders, body_ids, poses)

@@ -1,11 +1,11 @@
 """`Tables`: the arrays that hold a scene's shapes, and the names of their columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym._jit import helper
+from sensorgym._jit import helper, interpreted
 
 CIRCLE, SEGMENT, BOX, POLYGON, BITMAP = range(5)
 
@@ -16,8 +16,9 @@ X, Y, COS, SIN, ACTIVE, ANGLE = range(6)
 # segment's middle to its end. RADIUS inflates any shape but a bitmap. BOUND is the bounding radius.
 HALF_X, HALF_Y, RADIUS, BOUND = range(4)
 
-# Columns of `meta`. OWNER is the observer whose body the shape is part of, or else the shape.
-# A polygon has COUNT vertices from START; a bitmap has COUNT rows of COLUMNS cells from START.
+# Columns of `meta`. OWNER is the observer whose body the shape is part of, or else the shape; see
+# also `private_to`. A polygon has COUNT vertices from START; a bitmap has COUNT rows of COLUMNS
+# cells from START.
 KIND, TAG, OWNER, COLOR, START, COUNT, COLUMNS, UNINDEXED = range(8)
 
 # Stands for the solid outside of a world's bounds: as a shape's number in hits, and as an OWNER.
@@ -50,6 +51,24 @@ def width_of(t: Tables, shape: int) -> float:
     elif kind >= BOX:
         core = 2 * min(t.extents[shape, HALF_X], t.extents[shape, HALF_Y])
     return float(core + 2 * t.extents[shape, RADIUS])
+
+
+@helper
+def private_to(observer: Any) -> Any:
+    """The OWNER of a part of an observer's body that no other observer can see."""
+    return OUTSIDE - 1 - observer
+
+
+private = interpreted(private_to)  # for calls from Python
+
+
+@helper
+def is_seen(owner: Any, eye: Any) -> Any:
+    """Whether a shape with this OWNER is seen.
+
+    ``eye`` is the observer, or `private_to` it if it sees its own body.
+    """
+    return (owner == eye) == (owner < OUTSIDE)
 
 
 @helper

@@ -23,20 +23,18 @@ def rotate_to_nose(nose: tuple[int, int], colliders: Array, vertices: Array) -> 
 
 @kernel
 def find_velocities(
-    colliders: Array, body_ids: Array, poses: Array, motions: Array, observer: int, out: Array
+    colliders: Array, body_ids: Array, poses: Array, motions: Array, out: Array
 ) -> int:
-    """Write the velocity of the observer's origin, then that of each collider's centre.
+    """Write the velocity of each collider's centre, then that of each observer's origin.
 
     Returns:
         -1 on success. Otherwise a body whose motion is not finite, or too large for a reading.
     """
-    for i in range(len(out)):
-        body, x, y = observer, 0.0, 0.0
-        if i:
-            body, x, y = body_ids[i - 1], colliders[i - 1, 1], colliders[i - 1, 2]
+    for i, body in enumerate(body_ids):
+        x, y = (colliders[i, 1], colliders[i, 2]) if i < len(colliders) else (0.0, 0.0)
         cos, sin, spin = math.cos(poses[body, 2]), math.sin(poses[body, 2]), motions[body, 2]
         out[i, 0] = motions[body, 0] - spin * (x * sin + y * cos)
         out[i, 1] = motions[body, 1] + spin * (x * cos - y * sin)
         if not abs(out[i, 0]) + abs(out[i, 1]) <= MAX_FEATURE:
-            return body
+            return int(body)
     return -1

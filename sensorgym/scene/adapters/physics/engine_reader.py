@@ -162,9 +162,11 @@ class Layout:
     """What a mirror was last built from. It is built again when the reader or the keys change.
 
     Attributes:
-        key_lists: The keys of the observer's bodies, then the keys that each tagged source gave.
+        key_lists: The keys that each tagged source gave.
+        body_ids: The number of each collider's body, and then of each observer's.
         kept: For each collider of the mirror, its index in the reader.
         tags: The number of each shape's tag, by its key: 0 for none, and -1 if it is excluded.
+        own: The keys of each observer's bodies.
         order: The shapes in the order that the user listed them, once a sensor has asked for that.
     """
 
@@ -174,4 +176,5 @@ class Layout:
     body_ids: Array
     kept: list[int]
     tags: dict[Hashable, int]
+    own: list[Any] | None = None
     order: Array | None = None

@@ -1,7 +1,8 @@
-"""Copies the world of a physics engine into a `Mirror` for each row."""
+"""Copies the world of a physics engine into a `Mirror`."""
 
 import math
 from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from operator import is_
 from typing import Any, NamedTuple, TypeAlias
@@ -9,11 +10,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array
-from sensorgym.scene._geometry.storage.mirror import OBSERVER, as_colliders
+from sensorgym.scene._geometry.storage.mirror import Mirror, as_colliders
 from sensorgym.scene._geometry.storage.store import VELOCITY, Store
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError
-from sensorgym.scene.adapters.mirrored_world import MirroredWorld
+from sensorgym.scene.adapters.mirrored_world import MirroredWorld, Sight
 from sensorgym.scene.adapters.physics.body_frames import NOSES, find_velocities, rotate_to_nose
 from sensorgym.scene.adapters.physics.engine_reader import EngineReader, Layout
 from sensorgym.scene.adapters.physics.probes import ContactsProbe, JointsProbe
@@ -33,6 +34,14 @@ class Sources(NamedTuple):
     observer: Source
     tags: Mapping[str, Any]
     exclude: Any
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class _Sight(Sight):
+    """``own`` has the keys of the observer's bodies, and ``key_lists`` those of each source."""
+
+    state: _State
+    key_lists: list[list[Hashable]]
 
 
 class PhysicsWorld(MirroredWorld):
@@ -64,42 +73,43 @@ class PhysicsWorld(MirroredWorld):
             for source in listed(given)
         ]
 
-    def copy(self, row: int) -> None:
-        layout: Layout | None = self.known[row]
+    def read_row(self, row: int) -> Sight:
         source, read = self._world
         try:
-            reader, poses, motions = self._read_world(read(row), row)
+            state = self._read_world(read(row), row)
+            reader, key_lists = state[0], list[Any]()
             source, read = self._observer
-            key_lists = [self._own_bodies(reader, read(row))]
+            own = self._own_bodies(reader, read(row))
             for source, read, _ in self._things:  # noqa: B007 (a failure names the source)
                 key_lists.append(self._shared_keys(reader, read(row), len(key_lists)))
-            if layout is None or layout.reader is not reader or layout.key_lists != key_lists:
-                layout = self.known[row] = self._lay_out(row, reader, key_lists)
-            observer = reader.bodies[key_lists[0][0]]
-            mirror = self.mirrors[row]
-            body, covering = mirror.write_on_bodies(
-                layout.colliders, layout.body_ids, poses, observer
-            )
-            if body >= 0:
-                source, expected = self._world[0], "a finite x, y and angle for each body"
-                raise UnreadableError(poses[body, :3].tolist(), expected, ValueError)
-            if covering:
-                self.covered[row] = covering
-            if self.wanted_of_body:
-                *velocity, self.spins[row] = reader.motion(observer)
-                mirror.set_features(0, OBSERVER, VELOCITY, velocity)
-            if motions is not None:
-                found = np.empty((1 + len(layout.colliders), 2))
-                body = find_velocities(
-                    layout.colliders, layout.body_ids, poses, motions, observer, found
-                )
-                if body >= 0:
-                    source = self._world[0]
-                    expected = "a finite velocity, up to 1e38, for each body"
-                    raise UnreadableError(motions[body].tolist(), expected, ValueError)
-                mirror.set_features(0, slice(len(found)), VELOCITY, found)
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
+        return _Sight(row, (reader, *map(id, key_lists)), own, state=state, key_lists=key_lists)
+
+    def write(self, mirror: Mirror, sights: list[_Sight]) -> None:
+        first, layout = sights[0], mirror.made_from
+        (reader, poses, motions), own = first.state, [sight.own for sight in sights]
+        if not (
+            layout
+            and layout.reader is reader
+            and layout.key_lists == first.key_lists
+            and len(layout.own) == len(own)
+        ):
+            layout = mirror.made_from = self._lay_out(mirror, reader, first.key_lists)
+        if own != layout.own:
+            _set_owners(mirror, layout, own)
+        if (body := mirror.write_on_bodies(layout.colliders, layout.body_ids, poses)) >= 0:
+            raise self._unfit(first.row, poses[body, :3], "a finite x, y and angle for each body")
+        for shape, sight in enumerate(sights if self.wanted_of_body else (), len(layout.kept)):
+            *velocity, self.spins[sight.row] = reader.motion(reader.bodies[sight.own[0]])
+            mirror.set_features(0, shape, VELOCITY, velocity)
+        if motions is not None:
+            found = np.empty((mirror.count, 2))
+            body = find_velocities(layout.colliders, layout.body_ids, poses, motions, found)
+            if body >= 0:
+                expected = "a finite velocity, up to 1e38, for each body"
+                raise self._unfit(first.row, motions[body], expected)
+            mirror.set_features(0, slice(len(found)), VELOCITY, found)
 
     def joints(self, owner: str, names: Names | None, fields: Collection[str]) -> Probe:
         if not self._engine.joint_types:
@@ -126,14 +136,18 @@ class PhysicsWorld(MirroredWorld):
         return {GRAVITY: super().lacking()[GRAVITY]}
 
     def things_in_order(self, store: Store, row: int) -> Array:
-        layout: Layout = self.known[row]
+        layout: Layout = self.stores[row].made_from
         if layout.order is None:  # The mirror has the engine's order, in which cameras paint.
-            listing = dict.fromkeys(chain.from_iterable(layout.key_lists[1:]))
+            listing = dict.fromkeys(chain.from_iterable(layout.key_lists))
             places = {key: place for place, key in enumerate(listing)}
             keys = (layout.reader.keys[i] for i in layout.kept)
             ranks = [places.get(shape, places.get(body, 0)) for shape, body in keys]
-            layout.order = 1 + np.argsort(ranks, kind="stable")
+            layout.order = np.argsort(ranks, kind="stable")
         return layout.order
+
+    def _unfit(self, row: int, found: Array, expected: str) -> Exception:
+        error = UnreadableError(found.tolist(), expected, ValueError)
+        return self.env_reader.failure(self._world[0], row, error)
 
     def _read_world(self, world: Any, row: int) -> _State:
         found: _State | None = self.shared.get(id(world))
@@ -141,7 +155,7 @@ class PhysicsWorld(MirroredWorld):
             kind = self._engine.types[0]
             if not isinstance(world, kind):
                 raise UnreadableError(world, f"a {kind.__name__}")
-            layout = self.known[row]
+            layout = self.stores[row].made_from
             reader = layout and self.inputs.mode.item(row) != RESET and layout.reader
             if not (reader and reader.world is world and reader.is_current()):
                 reader = self._engine(world)
@@ -193,11 +207,13 @@ class PhysicsWorld(MirroredWorld):
             _, keys = reader.key_cache[index] = tuple(items), list(map(reader.key, items))
         return keys
 
-    def _lay_out(self, row: int, reader: EngineReader, key_lists: list[list[Hashable]]) -> Layout:
-        own, tag_of = set(key_lists[0]), dict[Hashable, int]()
-        for (_, _, tag), keys in zip(self._things[::-1], key_lists[:0:-1], strict=True):
+    def _lay_out(
+        self, mirror: Mirror, reader: EngineReader, key_lists: list[list[Hashable]]
+    ) -> Layout:
+        tag_of: dict[Hashable, int] = {}
+        for (_, _, tag), keys in zip(self._things[::-1], key_lists[::-1], strict=True):
             tag_of |= dict.fromkeys(keys, tag)
-        kept, tags, body_ids, owned, of_shape = [], [], [], [], {}
+        kept, tags, body_ids, of_shape = [], [], [], {}
         for i, (shape, body) in enumerate(reader.keys):
             of_body = tag_of.get(body, 0)
             tag = of_shape[shape] = tag_of.get(shape, of_body) if of_body >= 0 else -1
@@ -205,12 +221,23 @@ class PhysicsWorld(MirroredWorld):
                 kept.append(i)
                 tags.append(tag)
                 body_ids.append(reader.bodies[body])
-                owned.append(body in own)
-        mirror, vertices = self.mirrors[row], np.array(reader.vertices).reshape(-1, 2)
+        vertices = np.array(reader.vertices).reshape(-1, 2)
         colliders = as_colliders(reader.colliders)[kept]
         if self._turn:
             rotate_to_nose(self._nose, colliders, vertices)
         mirror.lay_out(np.array(tags, np.int64), vertices=vertices)
         mirror.set_vertex_ranges(np.reshape(reader.vertex_ranges, (-1, 2))[kept])
-        mirror.set_own(1 + np.flatnonzero(owned))
-        return Layout(reader, key_lists, colliders, np.array(body_ids, np.int64), kept, of_shape)
+        bodies = np.array(body_ids + [0] * len(mirror.rows), np.int64)
+        return Layout(reader, key_lists, colliders, bodies, kept, of_shape)
+
+
+def _set_owners(mirror: Mirror, layout: Layout, own: list[Any]) -> None:
+    """Put each observer on the first of its bodies, and give it the shapes of all of them."""
+    numbers, first = layout.reader.bodies, mirror.first_observer
+    owners = np.full(len(numbers), -1)
+    for observer, keys in enumerate(own, first):
+        layout.body_ids[observer] = numbers[keys[0]]
+        owners[[numbers[key] for key in keys]] = observer
+    owners = owners[layout.body_ids[:first]]
+    mirror.set_owners(shapes := np.flatnonzero(owners >= 0), owners[shapes])
+    layout.own = own

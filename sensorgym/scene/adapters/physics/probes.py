@@ -34,7 +34,7 @@ class EngineProbe(Probe):
         self._env_reader.batches.clear()
         for i, row in enumerate(self._world.inputs.live):
             try:
-                self._read_row(row, self._world.known[row], table[i])
+                self._read_row(row, self._world.stores[row].made_from, table[i])
             except PathError as error:
                 gone = PartGoneError(str(error))
                 gone.row = row
@@ -94,11 +94,12 @@ class ContactsProbe(EngineProbe):
         return vars(self) | {"_found": {}}
 
     def points(self, row: int) -> list[tuple[float, float]]:
-        found, poses = self._found.get(row), self._world.mirrors[row].t.pose[0]
-        if found is None or found.layout is not self._world.known[row]:
+        found, mirror = self._found.get(row), self._world.stores[row]
+        if found is None or found.layout is not mirror.made_from:
             return []
+        poses = mirror.t.pose[0]
         keys = [found.layout.reader.keys[it][0] for it in found.layout.kept]
-        seen = ([1 + i for i, key in enumerate(keys) if key in it.shapes] for it in found.parts)
+        seen = ([i for i, key in enumerate(keys) if key in it.shapes] for it in found.parts)
         return [tuple(poses[:2, own].mean(axis=1)) if own else (math.nan,) * 2 for own in seen]
 
     def _read_row(self, row: int, layout: Layout, table: Array) -> None:
@@ -128,7 +129,7 @@ class ContactsProbe(EngineProbe):
         return reader.keys_in(value)
 
     def _find(self, row: int, layout: Layout, keys: list[list[Hashable]]) -> _Parts:
-        reader, numbers = layout.reader, self._world.mirrors[row].tags
+        reader, numbers = layout.reader, self._world.stores[row].tags
         parts = [self._part(row, reader, i, own) for i, own in enumerate(keys)]
         if self._tags is None:
             others = {key for key, tag in layout.tags.items() if tag >= 0} - reader.triggers
@@ -177,7 +178,7 @@ class JointsProbe(EngineProbe):
     def _read_row(self, row: int, layout: Layout, table: Array) -> None:
         reader = layout.reader
         if not self._sources:
-            joints = _joints_of(reader, layout.key_lists[0])
+            joints = _joints_of(reader, self._world.sights[row].own)
         else:  # A joint that was destroyed must not be read.
             known = reader.joints()
             joints = [known[key] for key in self._read_sources(row, reader) if key in known]

@@ -3,13 +3,14 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensorgym._base.arrays import Array
+from sensorgym._base.descriptions import FrozenDict
 from sensorgym._base.warnings import NoMatchWarning
 from sensorgym.scene._geometry.storage.mirror import as_colliders
 from sensorgym.scene.adapters.env_reader import EnvReader, Input, UnreadableError, converted
@@ -49,7 +50,7 @@ class Layer:
             unless ``details`` says which were kept.
         rects: The Rect of each of those things, if they have one.
         made_from: A copy of the source's value, to tell quickly whether it has changed.
-        indices: The indices of each object in ``things``, by its id, once `index` has been called.
+        indices: The colliders of each thing and each Rect, by its id, once `index` has been called.
     """
 
     colliders: Array
@@ -62,33 +63,45 @@ class Layer:
 
     def index(self) -> None:
         """Prepare for many calls of `find`."""
-        if self.indices is None and not self.rects and type(self.things) is list:
+        if self.indices is None:
             self.indices = {}
-            for i, thing in enumerate(self.things):
-                self.indices.setdefault(id(thing), []).append(i)
+            kept = self.details.kept if self.details else None
+            is_array, rects = isinstance(self.things, np.ndarray), self.rects
+            for collider, i in enumerate(range(len(self.things)) if kept is None else kept):
+                key = i if is_array else id(self.things[i])
+                self.indices.setdefault(key, []).append(collider)
+                if rects and id(rects[i]) != key:
+                    self.indices.setdefault(id(rects[i]), []).append(collider)
 
     def find(self, observer: Any, rect: Any) -> list[int]:
         """The indices of the colliders that were read from this same object, or from its Rect."""
-        things = self.things
-        if rect is not None and self.rects:
+        things, indices = self.things, self.indices
+        if isinstance(things, np.ndarray):  # Each read of a row is a new view, so `is` fails.
+            found = _row_in(things, converted(observer))
+            if indices is not None:
+                return indices.get(found[0], []) if found else []
+        elif indices is not None:
+            found = indices.get(id(observer), [])
+            return found if rect is None else max(found, indices.get(id(rect), []), key=len)
+        elif rect is not None and self.rects:
             if rect not in self.rects:
                 return []
             pairs = enumerate(zip(things, self.rects, strict=True))
             found = [i for i, (thing, own) in pairs if thing is observer or own is rect]
-        elif isinstance(things, np.ndarray):  # Each read of a row is a new view, so `is` fails.
-            observer = converted(observer)
-            is_row = isinstance(observer, np.ndarray) and observer.shape == things.shape[1:]
-            if not (is_row and np.may_share_memory(things, observer)):
-                return []
-            equal = np.flatnonzero((things == observer).reshape(len(things), -1).any(axis=1))
-            found = [i for i in equal.tolist() if np.shares_memory(things[i], observer)]
-        elif self.indices is not None:
-            found = self.indices.get(id(observer), [])
         else:
             found = [i for i, thing in enumerate(things) if thing is observer]
         if found and self.details and (kept := self.details.kept) is not None:
             return [collider for collider, i in enumerate(kept) if i in found]
         return found
+
+
+def _row_in(table: Array, view: Any) -> list[int]:
+    """The index of the row of a table that a value is a view of, if there is one."""
+    is_row = isinstance(view, np.ndarray) and view.shape == table.shape[1:]
+    if not (is_row and np.may_share_memory(table, view)):
+        return []
+    row, rest = divmod(view.ctypes.data - table.ctypes.data, table.strides[0] or 1)
+    return [row] if 0 <= row < len(table) and not rest else []
 
 
 def bitmap_layer(bitmap: Bitmap, made_from: Any) -> Layer:
@@ -141,10 +154,14 @@ class LayerReader(ABC):
         given: The declaration, or the bare source if there is none.
         source: The path or function.
         get: Gives its value for a row.
-        shareable: Whether rows that get the same object, and have the same `viewpoint`, get the
+        shareable: Whether rows that get the same object, and have the same ``own_fields``, get the
             same layer.
         is_static: Whether it is read only at reset.
+        own_fields: For each field of the observer that the layer depends on, a function of the row
+            that reads it.
     """
+
+    own_fields: Mapping[str, Input] = FrozenDict({})
 
     def __init__(self, given: Any, context: ReaderContext) -> None:
         self.given, self.env_reader, self.pictures = given, context.env_reader, context.pictures
@@ -160,10 +177,6 @@ class LayerReader(ABC):
     def keep(self, row: int, last: Layer) -> Layer:
         """The layer of a static source, at a step after the reset."""
         return last
-
-    def viewpoint(self, row: int) -> Hashable:
-        """What the layer depends on, of a row's observer."""
-        return ()
 
     def picture(self, value: Any, pixels: Pixels | None, last: Layer | None) -> Layer:
         """The layer for a Mask or a Surface."""

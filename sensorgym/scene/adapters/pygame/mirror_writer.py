@@ -1,4 +1,4 @@
-"""`MirrorWriter`, which writes the layers of a `PygameScene` to one row's mirror."""
+"""`MirrorWriter`, which writes the layers of a `PygameScene` to a mirror."""
 
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -8,6 +8,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.mirror import Mirror
+from sensorgym.scene._geometry.storage.tables import private
 from sensorgym.scene.adapters.pygame.layers import Details, Layer
 from sensorgym.scene.adapters.pygame.pictures import Bitmap, join
 
@@ -16,36 +17,39 @@ from sensorgym.scene.adapters.pygame.pictures import Bitmap, join
 class MirrorWriter:
     """Remembers what a mirror was last written from, and writes only what has changed.
 
-    The mirror's shapes are the colliders of each layer in turn, then the observer.
+    The mirror's shapes are the colliders of each layer in turn, then a body for each row, then the
+    rows' observers.
 
     Attributes:
-        starts: The first shape of each layer.
+        starts: The first shape of each layer, and then the first body.
         first_vertices: The first vertex of each layer.
-        own: The shapes that are the observer's own body.
-        observer: The layer of a declared observer.
-        had_motion: Whether the observer had a velocity, and an angle, at the last step.
-        corners: The world's bounds, as their source last gave them.
+        own: What `set_owners` was last given.
     """
 
-    layers: list[Any]
+    layers: list[Any] = field(default_factory=list)
     layout: list[Any] | None = None
     starts: list[int] = field(default_factory=list)
     first_vertices: list[int] = field(default_factory=list)
     bitmaps: list[Bitmap] = field(default_factory=list)
-    own: list[int] = field(default_factory=list)
-    observer: Layer | None = None
-    had_motion: tuple[bool, bool] = (False, False)
-    corners: Any = None
+    own: Any = None
 
     def write(
-        self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
+        self, mirror: Mirror, layers: list[Layer], tags: list[int], shared: dict[Any, Any]
     ) -> None:
-        """Write the layers that have changed. ``tags`` has each layer's tag number, then 0."""
+        """Write the layers that have changed.
+
+        Args:
+            tags: The tag number of each of the first layers. Each of the others is the private body
+                of an observer.
+        """
+        has_room = mirror.count - mirror.first_observer == len(mirror.rows)
+        if has_room and layers == self.layers and self.layout is not None:
+            return
         layout = [
             (len(it.colliders), it.bitmaps, it.details and it.details.counts) for it in layers
         ]
-        if layout != self.layout:
-            self.layout, self.layers, self.own = layout, [None] * len(layers), []
+        if layout != self.layout or not has_room:
+            self.layout, self.layers, self.own = layout, [None] * len(layers), None
             self._lay_out(mirror, layers, tags, shared)
         for i, layer in enumerate(layers):
             if layer is self.layers[i]:
@@ -55,6 +59,24 @@ class MirrorWriter:
             elif self.layers[i] is None or layer.colliders is not self.layers[i].colliders:
                 mirror.write_unrotated(self.starts[i], layer.colliders)
         self.layers = layers
+
+    def set_owners(self, mirror: Mirror, own: list[Any], privates: list[int]) -> None:
+        """Give each row's observer its body.
+
+        Args:
+            own: For each row, the layer and the collider of each tagged part of its body.
+            privates: For each private layer, the place of its row among the mirror's.
+        """
+        if (own, privates) == self.own:
+            return
+        self.own, starts = (own, privates), self.starts
+        observers = mirror.first_observer + np.arange(len(own))
+        shapes = [starts[layer] + collider for parts in own for layer, collider in parts]
+        hidden = [*starts[-1 - len(privates) : -1], *range(starts[-1], mirror.first_observer)]
+        owners = np.repeat(observers, list(map(len, own)))
+        mirror.set_owners(
+            shapes + hidden, [*owners, *private(np.append(observers[privates], observers))]
+        )
 
     def _write_details(self, mirror: Mirror, i: int, layer: Layer, details: Details) -> None:
         shapes = slice(self.starts[i], self.starts[i + 1])
@@ -70,10 +92,10 @@ class MirrorWriter:
             mirror.mark_one_entity(shapes)
 
     def _lay_out(
-        self, mirror: Mirror, layers: list[Layer], tags: Array, shared: dict[Any, Any]
+        self, mirror: Mirror, layers: list[Layer], tags: list[int], shared: dict[Any, Any]
     ) -> None:
         counts = [len(layer.colliders) for layer in layers]
-        self.starts = list(accumulate(counts, initial=1))
+        self.starts = list(accumulate(counts, initial=0))
         bitmaps = [bitmap for layer in layers for bitmap in layer.bitmaps]
         same = bitmaps and bitmaps == self.bitmaps
         tables = {"cells": mirror.t.cells if same else _cells(bitmaps, shared)}
@@ -81,8 +103,8 @@ class MirrorWriter:
         if any(corners):
             tables["vertices"] = np.zeros((sum(map(sum, corners)), 2))
         self.first_vertices = list(accumulate(map(sum, corners), initial=0))
-        mirror.lay_out(np.repeat(tags, [*counts, 1]), **tables)
-        mirror.set_own(mirror.count - 1)
+        untagged = sum(counts[len(tags) :]) + len(mirror.rows)
+        mirror.lay_out(np.repeat([*tags, 0], [*counts[: len(tags)], untagged]), **tables)
         self.bitmaps, first = bitmaps, 0
         for i, layer in enumerate(layers):
             for shape, bitmap in enumerate(layer.bitmaps, self.starts[i + 1] - len(layer.bitmaps)):

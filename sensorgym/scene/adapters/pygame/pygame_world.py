@@ -1,16 +1,15 @@
-"""Copies the world of a pygame game into a `Mirror` for each row."""
+"""Copies the world of a pygame game into a `Mirror`."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from sensorgym.scene._geometry.storage.bounds import check_bounds
-from sensorgym.scene._geometry.storage.mirror import OBSERVER, Mirror, as_colliders
+from sensorgym.scene._geometry.storage.bounds import Bounds, check_bounds
+from sensorgym.scene._geometry.storage.mirror import NOTHING, Mirror
 from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene.adapters.arguments import is_constant, is_pair, listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError, converted
-from sensorgym.scene.adapters.mirrored_world import MirroredWorld
+from sensorgym.scene.adapters.mirrored_world import MirroredWorld, Sight
 from sensorgym.scene.adapters.pygame.declared_maps import Pixels, Tiles
 from sensorgym.scene.adapters.pygame.declared_things import (
     Boxes,
@@ -39,11 +38,12 @@ from sensorgym.scene.adapters.pygame.observer import (
     single,
 )
 from sensorgym.scene.adapters.pygame.pictures import Pictures
-from sensorgym.scene.adapters.pygame.plain import as_point
+from sensorgym.scene.adapters.pygame.plain import as_floats, as_point
 from sensorgym.scene.adapters.pygame.polygons import PolygonsReader
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, RectsReader
 from sensorgym.scene.adapters.pygame.segments_and_pixels import PixelsReader, SegmentsReader
 from sensorgym.scene.adapters.pygame.sprites import SpritesReader
+from sensorgym.scene.adapters.pygame.surroundings import Layers, Surroundings
 from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader
 from sensorgym.scene.adapters.pygame.tiles import TilesReader
 from sensorgym.sources.fields import Field
@@ -58,7 +58,7 @@ _READERS: dict[type, type[LayerReader]] = {
     Tiles: TilesReader,
     Pixels: PixelsReader,
 }
-_NO_BODY = Layer(as_colliders([]))
+_NOTHING = float(NOTHING)
 
 
 class Settings(NamedTuple):
@@ -71,6 +71,28 @@ class Settings(NamedTuple):
     bounds: Any
     edge: str | None
     wrap: bool
+
+
+@dataclass(slots=True, eq=False)
+class _Sight(Sight):
+    """``own`` has the layer and the collider of each tagged part of the observer's body.
+
+    Attributes:
+        corners: The world's bounds, as their source last gave them.
+        observer: The layer of a declared observer.
+        is_tagged: Whether the observer is among the tagged things.
+        pose: The collider of an observer that is neither, or else a marker; and then its angle.
+        had_motion: Whether the observer had a velocity, and an angle, at the last step.
+    """
+
+    layers: Layers | None = None
+    corners: Any = None
+    bounds: Bounds | None = None
+    observer: Layer | None = None
+    is_tagged: bool = False
+    pose: tuple[float, ...] = ()
+    velocity: Any = 0.0
+    had_motion: tuple[bool, bool] = (False, False)
 
 
 def _reader(given: Any, context: ReaderContext) -> LayerReader:
@@ -94,8 +116,7 @@ class PygameWorld(MirroredWorld):
     def __init__(
         self, inputs: StepInputs, owner: str, settings: Settings, convention: AngleConvention
     ) -> None:
-        super().__init__(inputs, owner, settings.tags, settings.y_down)
-        env_reader, observer, heading = self.env_reader, settings.observer, settings.heading
+        observer, heading = settings.observer, settings.heading
         numbered = enumerate(settings.tags.values(), 1)
         given = [(tag, each) for tag, sources in numbered for each in listed(sources)]
         tagged = [each for _, each in given]
@@ -103,37 +124,43 @@ class PygameWorld(MirroredWorld):
         self._things = [each for each in (observer, *tagged) if isinstance(each, Things)]
         names = [name for each in self._things for name in each.features or ()]
         names += [each.feature for each in tagged if isinstance(each, Tiles) and each.feature]
-        for mirror in self.mirrors:
-            columns = {name: mirror.column(name) for name in names}
-            if is_constant(settings.bounds):
-                mirror.set_bounds(check_bounds(owner, *settings[-3:]))
+        self._feature_names, is_fixed = names, is_constant(settings.bounds)
+        self._fixed_bounds = check_bounds(owner, *settings[-3:]) if is_fixed else None
+        super().__init__(inputs, owner, settings.tags, settings.y_down)
+        env_reader, columns = self.env_reader, self.stores[0].columns
         self._pictures = Pictures()
         self._current = CurrentObserver(bind_holders(observer, tagged, env_reader))
         context = ReaderContext(env_reader, self._pictures, convention, columns, self._current)
-        self._readers = [_reader(each, context) for each in tagged]
+        self._surroundings = Surroundings([_reader(each, context) for each in tagged])
         self._observer, self._declared = _reader(observer, context), isinstance(observer, Things)
-        # A declared observer gets a last layer, which is empty while it is also a tagged thing.
-        self._tags = np.array([tag for tag, _ in given] + [0] * (1 + self._declared))
+        self._tags = [tag for tag, _ in given]
         self._aliases = self._current.holders + bind_own_parts(observer, tagged, env_reader)
         self._hit_boxes = [
             Field(it.rect, owner) for it in tagged if isinstance(it, Sprites) and it.rect
         ]
         self._heading = None if heading is None else env_reader.bind(heading)
-        self._bounds = None if is_constant(settings.bounds) else env_reader.bind(settings.bounds)
+        self._bounds = None if is_fixed else env_reader.bind(settings.bounds)
         self._has_velocity = any(each.velocity is not None for each in self._things)
         self._has_angle = heading is None and any(each.angle is not None for each in self._things)
         self._observer_moves = False
 
+    def new_mirror(self) -> Mirror:
+        mirror = super().new_mirror()
+        for name in self._feature_names:
+            mirror.column(name)
+        mirror.set_bounds(self._fixed_bounds)
+        return mirror
+
     def features(self) -> Collection[str]:
-        writer = set(super().features())
+        known = set(super().features())
         tagged = self._things[self._declared :]
         if all(each.angle is None for each in tagged):
-            writer.discard("heading")
+            known.discard("heading")
         if all(each.velocity is None for each in tagged):
-            writer.discard("velocity")
+            known.discard("velocity")
         if not self._observer_moves:
-            writer.discard("relative_velocity")
-        return writer
+            known.discard("relative_velocity")
+        return known
 
     def lacking(self) -> Mapping[str, str]:
         lacking = dict(super().lacking())
@@ -154,18 +181,18 @@ class PygameWorld(MirroredWorld):
 
     def read_env(self) -> None:
         self._pictures.update += 1
+        self._surroundings.shared.clear()
         super().read_env()
 
-    def copy(self, row: int) -> None:
-        mirror, writer = self.mirrors[row], self.known[row]
-        if writer is None:
-            writer = self.known[row] = MirrorWriter([None] * len(self._readers))
+    def read_row(self, row: int) -> Sight:
+        sight: _Sight = self.sights[row] or _Sight(row)
         source: Any = self._observer.source
         try:
             thing, body = single(self._observer.get(row)), None
             if self._declared:
-                writer.observer = self._observer.read(thing, row, writer.observer)
-                thing, rect = only_thing(writer.observer, thing)
+                sight.observer = self._observer.read(thing, row, sight.observer)
+                thing, rect = only_thing(sight.observer, thing)
+                body = marker_at(sight.observer, 0)
             else:
                 body, rect = body_of(thing, self._hit_boxes)
                 if body is None and is_missing(thing):  # Its heading may be gone with it.
@@ -175,51 +202,56 @@ class PygameWorld(MirroredWorld):
                 source = self._settings.heading
                 angle = self._convention.angle(self._heading(row))
             if angle is None:
-                angle = self._convention.zero if self.inputs.mode[row] == RESET else mirror.heading
-            layers: list[Layer] = []
+                is_new = self.inputs.mode[row] == RESET
+                angle = self._convention.zero if is_new else self.pose_of(row)[2]
+            self._current.thing = thing
+            layers = sight.layers = self._surroundings.read(row, sight.layers)
             found: list[tuple[int, int]] = []  # each layer and collider that is the observer
             lines: list[tuple[int, int]] = []  # the same for its lines, which do not place it
-            self._current.thing = thing
-            for reader, last in zip(self._readers, writer.layers):  # noqa: B905 (strict is slow)
-                source = reader.source
-                if reader.is_static and last is not None and self.inputs.mode[row] != RESET:
-                    layers.append(reader.keep(row, last))
-                    continue
-                if self.inputs.rows == 1 or not reader.shareable:
-                    layer = reader.read(reader.get(row), row, last)
-                else:
-                    layer = self._shared_layer(reader, row, last)
-                if len(layer.things) and (own := self._find_observer(reader, layer, rect, row)):
-                    is_line = isinstance(reader, SegmentsReader)
-                    (lines if is_line else found).extend((len(layers), it) for it in own)
-                layers.append(layer)
+            for i, layer in enumerate(layers):
+                if len(layer.things):
+                    reader = self._surroundings.readers[i]
+                    source = reader.source
+                    for collider in self._find_observer(reader, layer, rect, row):
+                        (lines if type(reader) is SegmentsReader else found).append((i, collider))
             if self._bounds is not None:
                 source = self._settings.bounds
-                self._copy_bounds(mirror, writer, self._bounds(row), row)
+                self._read_bounds(sight, self._bounds(row))
             source = self._observer.source
-            if self._declared:
-                layers.append(_NO_BODY if found else writer.observer)
-                found = found or [(len(layers) - 1, 0)]
-                body = marker_at(writer.observer, 0)
-            elif body is None:
+            if body is None:
                 if not found:
                     may_be_gone = any(it.position is not None for it in self._things)
                     raise no_position_error(thing, may_be_gone)
                 body = marker_at(layers[found[0][0]], found[0][1])
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
-        if layers != writer.layers or writer.layout is None:
-            writer.write(mirror, layers, self._tags, self.shared)
-        own = [writer.starts[i] + collider for i, collider in found + lines]
-        if own != writer.own:
-            mirror.set_own(writer.own, False)
-            mirror.set_own(own)
-            writer.own = own
         if self._has_velocity or self._has_angle:
-            own_angle = self._copy_motion(row, writer, found)
+            own_angle = self._read_motion(sight, layers, found)
             angle = angle if own_angle is None else own_angle
-        if shape := mirror.write_observer(body, angle, not found):
-            self.covered[row] = shape
+        sight.things, sight.own, sight.is_tagged = (
+            (layers, sight.corners),
+            found + lines,
+            bool(found),
+        )
+        sight.pose = (_NOTHING, *body[1:], angle) if found else (*body, angle)
+        return sight
+
+    def write(self, mirror: Mirror, sights: list[Any]) -> None:
+        writer = mirror.made_from = mirror.made_from or MirrorWriter()
+        layers, privates, own, poses = list(sights[0].layers), [], [], []
+        for i, sight in enumerate(sights):
+            own.append(sight.own)
+            poses += sight.pose
+            if self._declared and not sight.is_tagged:
+                layers.append(sight.observer)
+                privates.append(i)
+        if self._bounds is not None:
+            mirror.set_bounds(sights[0].bounds)
+        writer.write(mirror, layers, self._tags, self.shared)
+        writer.set_owners(mirror, own, privates)
+        for shape, sight in enumerate(sights if self._has_velocity else (), mirror.first_observer):
+            mirror.set_features(0, shape, VELOCITY, sight.velocity)
+        mirror.write_observers(as_floats(poses))
 
     def _find_observer(self, reader: LayerReader, layer: Layer, rect: Any, row: int) -> list[int]:
         """The colliders of a layer that are the observer's own."""
@@ -232,49 +264,33 @@ class PygameWorld(MirroredWorld):
             raise UnreadableError(None, expected, ValueError, found)
         return colliders
 
-    def _shared_layer(self, reader: LayerReader, row: int, last: Layer | None) -> Layer:
-        """The layer of a source, which is read once for all rows that get the same object."""
-        value = reader.get(row)
-        key = (reader, id(value), reader.viewpoint(row))
-        layer: Layer
-        if key in self.shared:
-            layer = self.shared[key][0]
-            layer.index()
-        else:
-            layer = reader.read(value, row, last)
-            self.shared[key] = (layer, value)
-        return layer
-
-    def _copy_motion(
-        self, row: int, writer: MirrorWriter, found: list[tuple[int, int]]
+    def _read_motion(
+        self, sight: _Sight, layers: Layers, found: list[tuple[int, int]]
     ) -> float | None:
-        """Copy the observer's velocity to the mirror, and return its angle if it has one.
+        """Note the observer's velocity, and return its angle if it has one.
 
         Both come from the observer's own declaration, or else from a tagged one that includes it.
         """
-        matches = [(i, writer.layers[i].details, collider) for i, collider in found]
-        if writer.observer is not None:
-            matches.insert(0, (-1, writer.observer.details, 0))
+        row, matches = sight.row, [(i, layers[i].details, collider) for i, collider in found]
+        if sight.observer is not None:
+            matches.insert(0, (-1, sight.observer.details, 0))
         velocity = angle = None
         for i, details, collider in reversed(matches):
-            if details and self._given[i].velocity is not None:
+            if details and details.features is not None and self._given[i].velocity is not None:
                 velocity, self._observer_moves = details.features[collider, VELOCITY], True
             if details and details.angles is not None and self._has_angle:
                 angle = details.angles.item(collider)
-        if self._has_velocity:
-            self.mirrors[row].set_features(
-                0, OBSERVER, VELOCITY, 0.0 if velocity is None else velocity
-            )
+        sight.velocity = 0.0 if velocity is None else velocity
         if self.wanted_of_body and self.inputs.mode[row] == RESET:
             self._check_declared(row, "velocity", "velocity", velocity is None)
             self._check_declared(row, "orientation", "angle", angle is None and self._has_angle)
-        had = writer.had_motion
+        had = sight.had_motion
         is_read = "relative_velocity" in self.wanted_features or "velocity" in self.wanted_of_body
         if had[0] and velocity is None and is_read:
             raise self._left_error(row, "velocity")
         if had[1] and angle is None:
             raise self._left_error(row, "angle")
-        writer.had_motion = (velocity is not None, angle is not None)
+        sight.had_motion = (velocity is not None, angle is not None)
         return angle
 
     def _check_declared(self, row: int, field: str, option: str, lacks_it: bool) -> None:
@@ -292,13 +308,15 @@ class PygameWorld(MirroredWorld):
             f"Circles(..., {name}='.{name}')."
         )
 
-    def _copy_bounds(self, mirror: Mirror, writer: MirrorWriter, value: Any, row: int) -> None:
+    def _read_bounds(self, sight: _Sight, value: Any) -> None:
         if isinstance(value, RECT_TYPES):
             value = (value.topleft, value.bottomright)
         corners = tuple(map(as_point, converted(value))) if is_pair(value) else (None,)
         if None in corners:
             raise UnreadableError(value, "a Rect or two corners as the bounds")
-        if corners != writer.corners:
-            owner = f"{self.env_reader.owner}{self.inputs.where(row)}"
-            mirror.set_bounds(check_bounds(owner, corners, *self._settings[-2:]))
-            writer.corners = corners
+        if corners != sight.corners:
+            owner = f"{self.env_reader.owner}{self.inputs.where(sight.row)}"
+            sight.bounds, sight.corners = (
+                check_bounds(owner, corners, *self._settings[-2:]),
+                corners,
+            )

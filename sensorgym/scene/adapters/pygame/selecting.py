@@ -1,7 +1,7 @@
 """Selects a declaration's things, by ``of_class``, ``where``, ``same`` and ``other``."""
 
 import functools
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from inspect import isroutine
 from typing import Any
 
@@ -19,6 +19,8 @@ from sensorgym.scene.adapters.pygame.declared_selection import Selected
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, ReaderContext
 from sensorgym.scene.adapters.pygame.where import SIMPLE, Condition
 from sensorgym.sources.fields import Field, is_field
+
+_NONE = object()  # stands for a field that a thing lacks
 
 
 class SelectingReader(LayerReader):
@@ -45,6 +47,7 @@ class SelectingReader(LayerReader):
         self.shareable &= all(it.common for it in self._where) and all(
             it.field for it in self._relations
         )
+        self.own_fields = {it.field.path: it.own_field for it in self._relations if it.field}
         self.selects = bool(self._classes or self._where or self._relations)
 
     def bind(self, value: Any, name: str, of_lists: bool = False) -> Column:
@@ -52,15 +55,6 @@ class SelectingReader(LayerReader):
         column = bind_column(value, name, self.given, self._context.env_reader, of_lists)
         self.shareable &= column.common
         return column
-
-    def viewpoint(self, row: int) -> Hashable:
-        """Observers of one team share their friends and their foes."""
-        own = [relation.own_field(row) for relation in self._relations]
-        try:
-            hash(key := tuple(own))
-        except TypeError:
-            return row
-        return key
 
     def select(self, things: Any, row: int) -> Selection:
         """The things that meet every condition. Each looks only at those that are left."""
@@ -137,9 +131,12 @@ class _Relation:
     def own_field(self, row: int) -> Any:
         """The observer's own value of the field."""
         for thing in self._observer.objects(row):
-            if self.field and self.field.resolves(thing):
-                if isroutine(value := self.field.of(thing)):
-                    raise UnreadableError(value, f"a value for {self._argument}, and no function")
+            value = self.field.get(thing, _NONE) if self.field else _NONE
+            if type(value) in SIMPLE:
+                return value
+            if isroutine(value):
+                raise UnreadableError(value, f"a value for {self._argument}, and no function")
+            if value is not _NONE:
                 return _plain(value)
         raise UnreadableError(
             self._observer.thing,
