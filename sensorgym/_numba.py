@@ -16,8 +16,9 @@ import numba
 import numba.extending
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 
+from sensorgym._base.compile_watch import CompileWatch
 from sensorgym._base.safe_writes import replacing
 
 IS_DISABLED = bool(numba.config.DISABLE_JIT)
@@ -25,6 +26,8 @@ IS_DISABLED = bool(numba.config.DISABLE_JIT)
 _Function: TypeAlias = Callable[..., Any]
 _OPTIONS = {"no_cfunc_wrapper": True, "error_model": "numpy"}
 _stand_ins: list[type] = []
+_watch = CompileWatch()
+event.register("numba:compile", _watch)
 
 
 def kernel(function: _Function) -> Any:
@@ -52,6 +55,7 @@ def accept_stand_in(kind: type) -> None:
 def _cached(function: _Function, **options: Any) -> Any:
     compiled = numba.njit(**options, **_OPTIONS)(function)
     _attach_cache(compiled)
+    _watch.kernels.add(compiled)
     return compiled
 
 

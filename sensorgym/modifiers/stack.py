@@ -91,7 +91,10 @@ class StackingSensor(Modifier):
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         prepared = batch.prepared
         if prepared.only_shifts:  # Here out still has the last stack, and so all the frames needed.
-            _push(batch.began, values, prepared.width, prepared.repeat, out)
+            if prepared.width == out.itemsize == 1 and self.n == 4 and np.little_endian:
+                _push_bytes(batch.began, values, prepared.repeat, out)
+            else:
+                _push(batch.began, values, prepared.width, prepared.repeat, out)
         elif prepared.is_list:
             self.transform(batch, values, out)
         else:
@@ -154,12 +157,8 @@ def _push(began: Array, readings: Array, width: int, repeat: bool, out: Array) -
     for row in range(len(began)):
         frame, joined = values[row], result[row]
         if began[row]:
-            joined[:] = 0
-        elif width == 1 and n == 4 and out.itemsize == 1 and np.little_endian:
-            words = joined.view(np.uint32)  # Four grey frames: a pixel's history is one word.
-            for i in range(np.uint64(size)):
-                words[i] = words[i] >> np.uint32(8) | np.uint32(frame[i]) << np.uint32(24)
-            continue
+            for i in range(np.uint64(total)):
+                joined[i] = 0
         else:
             for i in range(np.uint64(total - width)):
                 joined[i] = joined[i + run]
@@ -173,3 +172,15 @@ def _push(began: Array, readings: Array, width: int, repeat: bool, out: Array) -
                 for i in range(run):
                     joined[at + i] = frame[np.uint64(first) + i]
                 at += step
+
+
+@light_kernel
+def _push_bytes(began: Array, readings: Array, repeat: bool, out: Array) -> None:
+    """`_push` for four grey frames, in which a pixel's history is one little-endian word."""
+    values, result = readings.reshape(len(began), -1), out.reshape(len(began), -1)
+    for row in range(len(began)):
+        frame, words = values[row], result[row].view(np.uint32)
+        kept = np.uint32(0 if began[row] else 0xFFFFFFFF)
+        places = np.uint32(0x01010101 if repeat and began[row] else 0x01000000)
+        for i in range(np.uint64(len(frame))):
+            words[i] = (words[i] & kept) >> np.uint32(8) | np.uint32(np.uint8(frame[i])) * places

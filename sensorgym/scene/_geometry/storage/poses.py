@@ -57,9 +57,10 @@ def scatter(
 ) -> bool:
     """Set a field of each shape in its world. Sets nothing and returns False for NaN or inf."""
     t = Tables(*tables)  # numba unboxes a plain tuple faster.
-    for value in values.flat:
-        if not math.isfinite(value):
-            return False
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            if not math.isfinite(values[i, j]):
+                return False
     for i in range(len(shapes)):
         world, shape = worlds[i], shapes[i]
         if field == X:
