@@ -154,6 +154,8 @@ def rows():
     used = peak_megabytes(lambda: food(1024))
     yield Row("FoodCollector × 1,024 with its sensors, peak memory", f"{used:.1f} MB", "", "")
 
+    yield from hiding()
+
     sizes = [(count, SIDE * (count / 64) ** 0.5) for count in (1000, 10000)]
     envs = [wrappers.SensorObservation(Field(*size), LIDAR) for size in sizes]
     bare, few, many = race(stepper(Field()), *map(stepper, envs))

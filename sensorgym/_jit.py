@@ -40,8 +40,13 @@ def helper(function: _F) -> _F:
     return _deferred(function, function, lambda numba: numba.helper(function))
 
 
+def allocator(function: _F) -> _F:
+    """Like `helper`, for a function that allocates or returns arrays."""
+    return _deferred(function, function, lambda numba: numba.allocator(function))
+
+
 def inlined(function: _F) -> _F:
-    """Compile a function into each kernel that calls it. Unlike a `helper`, it may allocate."""
+    """Compile a function anew into each kernel that calls it. Python can call it too."""
     return _deferred(function, function, lambda numba: numba.inlined(function))
 
 

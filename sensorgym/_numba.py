@@ -42,6 +42,10 @@ def helper(function: _Function) -> Any:
     return numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def allocator(function: _Function) -> Any:
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
 def inlined(function: _Function) -> Any:
     return numba.njit(inline="always", error_model="numpy")(function)
 

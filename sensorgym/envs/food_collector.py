@@ -45,23 +45,15 @@ class Arena(NamedTuple):
 
 
 @helper
-def _is_near(
-    xs: np.ndarray, ys: np.ndarray, world: int, shapes: range, x: float, y: float, reach: float
-) -> bool:
-    """Whether the centre of any of these shapes is nearer to a point than ``reach``."""
-    found = False
-    for i in shapes:  # Without an early return, the compiler vectorises this loop.
-        found |= (xs[world, i] - x) ** 2 + (ys[world, i] - y) ** 2 < reach**2
-    return found
-
-
-@helper
 def _place(xs: np.ndarray, ys: np.ndarray, streams: np.ndarray, world: int, shape: int) -> None:
     """Move a shape to a random place that is clear of the others."""
     for _ in range(50):
         x = (HALF - 1) * (2 * uniform(streams, world) - 1)
         y = (HALF - 1) * (2 * uniform(streams, world) - 1)
-        if not _is_near(xs, ys, world, range(xs.shape[1]), x, y, SPACING):
+        is_crowded = False
+        for other in range(xs.shape[1]):  # Without an early exit, the compiler vectorises this.
+            is_crowded |= (xs[world, other] - x) ** 2 + (ys[world, other] - y) ** 2 < SPACING**2
+        if not is_crowded:
             break
     xs[world, shape], ys[world, shape] = x, y
 
@@ -112,10 +104,8 @@ def _advance(
             xs[world, me], ys[world, me], arena.speed[row] = x, y, speed
 
             # Eat. An item that is eaten grows again elsewhere.
-            if not _is_near(xs, ys, world, range(ITEMS), x, y, reach):
-                continue
             for item in range(ITEMS):
-                if _is_near(xs, ys, world, range(item, item + 1), x, y, reach):
+                if (xs[world, item] - x) ** 2 + (ys[world, item] - y) ** 2 < reach**2:
                     if item < FOOD:
                         arena.last_meal[row] = Meal.FOOD
                         arena.food[row] += 1

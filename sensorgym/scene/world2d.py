@@ -17,7 +17,7 @@ from sensorgym.scene._geometry.queries.nearest import find_nearest
 from sensorgym.scene._geometry.queries.perspective import draw_perspective
 from sensorgym.scene._geometry.queries.query_context import MountPoint, pack_query
 from sensorgym.scene._geometry.queries.raster import draw_top_down
-from sensorgym.scene._geometry.queries.rays import cast_fan, needs_full_kernel
+from sensorgym.scene._geometry.queries.rays import cast_fan, needed_parts
 from sensorgym.scene._geometry.storage.store import Store
 from sensorgym.scene._geometry.storage.tables import OWNER, private, width_of
 from sensorgym.scene.bodies import ANGULAR_VELOCITY, GRAVITY, WIDTHS, write_flat_states
@@ -71,9 +71,8 @@ class World2D(World):
         for store, start, stop, observers in self._parts():
             for point, fan in pattern.flat_fans:
                 packed = pack_query(store, stop - start, tags, observers, point)
-                self.inputs.run(
-                    cast_fan, start, stop, packed, needs_full_kernel(store), *fan, *hits
-                )
+                parts = needed_parts(store, pattern.radius)
+                self.inputs.run(cast_fan, start, stop, packed, *parts, *fan, *hits)
         if self.may_be_covered:
             self._warn_if_covered(hits.distance[: len(self.inputs.live)])
 

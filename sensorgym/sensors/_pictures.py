@@ -71,21 +71,51 @@ class Pictures:
         self.drops_alpha = bool(sensor.grayscale) and shape[2] == 4 and not self._transposed
         self.shape, self._sensor, self._warns_of_alpha = shape, sensor, self.drops_alpha
 
-    def array(self, batch: Batch, value: Any, row: int) -> Array:
-        """A pygame Surface, or any library's array, as a NumPy array."""
+    def one(self, batch: Batch, value: Any, row: int) -> Array:
+        """`checked` for one picture, which is a pygame Surface or any library's array."""
         pygame = sys.modules.get("pygame")
         if pygame and isinstance(value, pygame.Surface):
-            pixels = np.frombuffer(pygame.image.tobytes(value, "RGB"), np.uint8)
-            picture = pixels.reshape(value.get_height(), value.get_width(), 3)
-            return np.moveaxis(picture, -1, 0) if self._transposed else picture
+            return self._scaled(batch, self._of_surface(batch, pygame, value, row), row)
         try:
-            return numbers(value)
+            picture = value if type(value) is np.ndarray else numbers(value)
         except WriteError as error:
             raise batch.error(f"{error}. A picture is an array or a pygame Surface.", row) from None
+        return self.checked(batch, picture[None], row)
 
     def checked(self, batch: Batch, pictures: Array, row: int) -> Array:
         """Cropped pictures with a channel axis, as uint8 or as float32 from 0 to 255."""
-        pictures = self.cropped(batch, np, pictures, row)
+        return self._scaled(batch, self.cropped(batch, np, pictures, row), row)
+
+    def _of_surface(self, batch: Batch, pygame: Any, surface: Any, row: int) -> Array:
+        """A batch of one picture. Only the pixels that the crop keeps are converted."""
+        width, height = surface.get_size()
+        if 3 not in self._channels or not width * height:
+            raise self._shape_error(batch, (height, width, 3), row)
+        if self._sensor.crop:
+            rows, columns = self._crop(height, width)
+            rows, columns = range(height)[rows], range(width)[columns]
+            width, height = len(columns), len(rows)
+            surface = surface.subsurface(columns[0], rows[0], width, height)
+        pixels = np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8)
+        return pixels.reshape(1, height, width, 3)
+
+    def _crop(self, height: int, width: int) -> tuple[Any, Any]:
+        """The slices of the rows and of the columns to keep."""
+        if (height, width) != self._source_size:
+            _cropped_size(self._sensor, height, width)
+            self._source_size = height, width
+        top, bottom, left, right = self._sensor.crop
+        return slice(top, bottom), slice(left, right)
+
+    def _shape_error(self, batch: Batch, found: tuple[int, ...], row: int) -> ValueError:
+        channels = " or ".join(map(str, self._channels))
+        if self._transposed:
+            return batch.error(f"expected {channels} × height × width, found shape {found}", row)
+        is_other = len(found) == 3 and found[0] in self._channels
+        hint = ". For channels first, pass source_axes='chw'." if is_other else ""
+        return batch.error(f"expected height × width × {channels}, found shape {found}{hint}", row)
+
+    def _scaled(self, batch: Batch, pictures: Array, row: int) -> Array:
         if pictures.dtype.kind not in "biuf":
             raise batch.error(f"expected numbers, found dtype {pictures.dtype}", row)
         if pictures.dtype != np.uint8 or not self.may_be_bytes:
@@ -106,19 +136,10 @@ class Pictures:
         elif self._transposed and pictures.ndim == 4:
             pictures = xp.permute_dims(pictures, (0, 2, 3, 1))
         if pictures.ndim != 4 or pictures.shape[3] not in self._channels or 0 in pictures.shape:
-            channels = " or ".join(map(str, self._channels))
-            if self._transposed:
-                raise batch.error(f"expected {channels} × height × width, found shape {found}", row)
-            is_other = len(found) == 3 and found[0] in self._channels
-            hint = ". For channels first, pass source_axes='chw'." if is_other else ""
-            message = f"expected height × width × {channels}, found shape {found}{hint}"
-            raise batch.error(message, row)
+            raise self._shape_error(batch, found, row)
         if self._sensor.crop:
-            if pictures.shape[1:3] != self._source_size:
-                _cropped_size(self._sensor, *pictures.shape[1:3])
-                self._source_size = pictures.shape[1:3]
-            top, bottom, left, right = self._sensor.crop
-            pictures = pictures[:, top:bottom, left:right, :]
+            rows, columns = self._crop(*pictures.shape[1:3])
+            pictures = pictures[:, rows, columns, :]
         if self._warns_of_grey and pictures.shape[3] == 1:
             self._warns_of_grey = False
             message = (

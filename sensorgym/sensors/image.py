@@ -98,11 +98,8 @@ class ImageSensor(PixelSensor):
             prepared.converter.convert(batch, prepared.pictures.checked(batch, table, 0), out)
             return
         for row, value in prepared.source.each():
-            picture = (
-                value if type(value) is np.ndarray else prepared.pictures.array(batch, value, row)
-            )
-            checked = prepared.pictures.checked(batch, picture[None], row)
-            prepared.converter.convert(batch, checked, out[row : row + 1])
+            picture = prepared.pictures.one(batch, value, row)
+            prepared.converter.convert(batch, picture, out[row : row + 1])
         if prepared.source.is_common:
             out[1:] = out[0]
 

@@ -11,9 +11,7 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
-from sensorgym.sources.paths import PathError, as_index, check_parts, child
-
-_INDEXED = frozenset({list, tuple, np.ndarray})
+from sensorgym.sources.paths import INDEXED, PathError, as_index, check_parts, child
 
 
 class FieldError(PathError):
@@ -94,7 +92,7 @@ class Field:
                     values = list(map(attrgetter(part), values))
                 elif index is None and kinds == {dict}:
                     values = list(map(itemgetter(part), values))
-                elif index is not None and kinds <= _INDEXED:
+                elif index is not None and kinds <= INDEXED:
                     values = list(map(itemgetter(index), values))
                 else:
                     values = [child(value, part, index) for value in values]

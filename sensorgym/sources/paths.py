@@ -1,6 +1,7 @@
 """`Step`, and how a dotted path such as ``"env.player.speed"`` is checked and followed."""
 
 import difflib
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
@@ -14,6 +15,8 @@ from sensorgym._base.array_conversion import is_sequence, to_numpy
 
 _NAME = re.compile(r"[^/{}]+")
 _SLICE = re.compile(r"(-?\d+)?:(-?\d+)?(?::(-?0*[1-9]\d*)?)?")
+INDEXED = frozenset({list, tuple, np.ndarray})
+_SLICEABLE = (np.ndarray, list, tuple, str)
 ROOTS = ("obs", "action", "reward", "info", "env", "render")
 AGENT = "agent"  # a source by itself, and the root of no path
 _NO_STAR = (
@@ -120,10 +123,12 @@ def as_index(part: Any) -> Index:
 def child(value: Any, part: Any, index: Index) -> Any:
     """Follow one part of a path. ``index`` is ``as_index(part)``."""
     if type(index) is slice:
-        return child(value, part, None) if isinstance(value, Mapping) else _sliced(value, index)
+        return _sliced(value, part, index)
     try:
         if type(value) is dict:
             return value[part if index is None or part in value else index]
+        if index is not None and type(value) in INDEXED:
+            return value[index]
         if hasattr(value, "__getitem__") and isinstance(value, Mapping):
             key = part if index is None or part in value else index
             if isinstance(value, defaultdict) and key not in value and value.default_factory:
@@ -134,16 +139,27 @@ def child(value: Any, part: Any, index: Index) -> Any:
         raise PathError(missing(value, part, index, error)) from error
 
 
-def _sliced(value: Any, index: slice) -> Any:
+def _sliced(value: Any, part: Any, index: slice) -> Any:
     """A slice of an array or a list. A deque or an engine's vector gives it as a list."""
+    slicing = _slicing(type(value))
+    if slicing == "key":
+        return child(value, part, None)
     try:
-        value = _indexable(value)
-        if isinstance(value, Set | Iterator):
+        if slicing == "unordered":
             raise TypeError("its items have no places")
-        return (value if isinstance(value, np.ndarray | list | tuple | str) else list(value))[index]
+        value = _indexable(value)
+        return (value if isinstance(value, _SLICEABLE) else list(value))[index]
     except (LookupError, TypeError) as error:
         kind = "None" if value is None else type(value).__name__
         raise PathError(f"taking a slice of the {kind} failed: {error}") from error
+
+
+@functools.lru_cache(256)
+def _slicing(kind: type) -> str:
+    """What a slice means to a class. It is cached, since abstract classes are slow to check."""
+    if issubclass(kind, Mapping):
+        return "key"
+    return "unordered" if issubclass(kind, Set | Iterator) else "slice"
 
 
 def _indexable(value: Any) -> Any:

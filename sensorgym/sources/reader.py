@@ -1,6 +1,6 @@
 """`Reader`: reads one source for the rows of a batch."""
 
-from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
@@ -73,7 +73,7 @@ class Reader:
         except PathError as error:
             raise self._failure(error) from None
 
-    def each(self) -> Iterator[tuple[int, Any]]:
+    def each(self) -> Iterable[tuple[int, Any]]:
         """Each row of the batch that has a value, with that value.
 
         Use one before you take the next, since a function may give the same buffer again. A source
@@ -82,11 +82,11 @@ class Reader:
         """
         if self.is_batched:
             rows, (values,) = self.columns() or ((), ((),))
-            yield from zip(rows, values, strict=True)
-        else:
-            live = self._inputs.live
-            for row in self._rows():
-                yield row, self.read_row(live[row])
+            return zip(rows, values, strict=True)
+        rows, live = self._rows(), self._inputs.live
+        if len(rows) == 1:
+            return ((rows[0], self.read_row(live[rows[0]])),)
+        return ((row, self.read_row(live[row])) for row in rows)
 
     def columns(self, parts: Sequence[Keys] = ((),)) -> tuple[Sequence[int], list[Any]] | None:
         """The rows that have a value, and for each part its values in all those rows at once.

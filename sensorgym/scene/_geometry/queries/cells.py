@@ -1,7 +1,7 @@
 """The kernel of the grid sensor, which finds the shapes that overlap each cell."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,11 @@ from sensorgym.scene._geometry.queries.query_context import (
     shape_of,
     slot_of,
 )
-from sensorgym.scene._geometry.queries.shapes import closest
+from sensorgym.scene._geometry.queries.shapes import closest, ray_to_local
 from sensorgym.scene._geometry.queries.views import (
     View,
     cell_center,
     clamp,
-    from_view,
     min_overlap,
     project,
     view_of,
@@ -83,18 +82,44 @@ def _bitmap_point(
     return x, y
 
 
+class _Overlay(NamedTuple):
+    """How a view lies on a bitmap, in the bitmap's cells."""
+
+    x: float  # the view's centre
+    y: float
+    right_x: float  # one unit to the right in the view
+    right_y: float
+    body_x: float
+    body_y: float
+
+
+@helper
+def _overlay(t: Tables, eye: Eye, shape: int, view: View) -> _Overlay:
+    x, y = _bitmap_point(t, eye.world, shape, (view.x, view.y))
+    body_x, body_y = _bitmap_point(t, eye.world, shape, (eye.body_x, eye.body_y))
+    _, _, right_x, right_y = ray_to_local(t, eye.world, shape, (0.0, 0.0, view.up_y, -view.up_x))
+    scale = to_cells(t, shape, 0.0, 0.0)[2] * view.size * view.mirror
+    return _Overlay(x, y, right_x * scale, right_y * scale, body_x, body_y)
+
+
 @helper
 def _bitmap_distance(
-    t: Tables, eye: Eye, shape: int, view: View, u: float, v: float, half: _Half
-) -> float:
-    """The distance to a bitmap's nearest solid cell that overlaps a grid cell, or infinity."""
-    x, y = _bitmap_point(t, eye.world, shape, from_view(view, u, v))
-    ex, ey = _bitmap_point(t, eye.world, shape, from_view(view, u + 1, v))
-    ox, oy = _bitmap_point(t, eye.world, shape, (eye.body_x, eye.body_y))
-    ex, ey = ex - x, ey - y
+    t: Tables, shape: int, view: View, overlay: _Overlay, u: float, v: float, half: _Half
+) -> tuple[float, float]:
+    """The distance to a bitmap's nearest solid cell that overlaps a grid cell, or infinity.
+
+    It also returns how many more cells to the right are certainly empty.
+    """
+    x, y, ex, ey, ox, oy = overlay
+    aside, up = u - 0.5 * view.columns * view.aspect, (0.5 * view.rows - v) * view.mirror
+    x, y = x + aside * ex - up * ey, y + aside * ey + up * ex
+    wide, tall = half[0] * abs(ex) + half[1] * abs(ey), half[0] * abs(ey) + half[1] * abs(ex)
+    column, _, row, _ = cell_range(t, shape, x, y, 0.0)
+    room = clearance_at(t, shape, column, row) - 1 - max(wide, tall)
+    if room > 0:
+        return INF, room / (view.aspect * max(abs(ex), abs(ey)))
     side, spread = math.sqrt(ex * ex + ey * ey), abs(ex) + abs(ey)
     # The separating axis test, for two rectangles.
-    wide, tall = half[0] * abs(ex) + half[1] * abs(ey), half[0] * abs(ey) + half[1] * abs(ex)
     across, along = half[0] * side * side + 0.5 * spread, half[1] * side * side + 0.5 * spread
     left, right, bottom, top = cell_range(t, shape, x, y, max(wide, tall))
     best = INF
@@ -111,7 +136,7 @@ def _bitmap_distance(
                 gap_x, gap_y = abs(column + 0.5 - ox) - 0.5, abs(row + 0.5 - oy) - 0.5
                 best = min(best, max(gap_x, 0.0) ** 2 + max(gap_y, 0.0) ** 2)
             column += max(free, 1)
-    return math.sqrt(best) * view.size / side
+    return math.sqrt(best) * view.size / side, 0.0
 
 
 @kernel
@@ -155,22 +180,30 @@ def find_in_cells(
         half = ((0.5 - inset) * aspect, 0.5 - inset)
         near = found[: find_candidates(q, eye, reach)]
         for shape in near:
-            slot, radius = slot_of(q, shape), t.extents[shape, RADIUS] / cell_size
+            slot, radius = slot_of(q.t.meta, q.slots, shape), t.extents[shape, RADIUS] / cell_size
             if slot == UNLISTED:
                 continue
             is_bitmap, real = t.meta[shape, KIND] == BITMAP, shape_of(q, shape)
             count, left, right, top, bottom = project(t, world, shape, view, points)
-            distance = 0.0 if is_bitmap else closest(t, world, shape, eye.body_x, eye.body_y)[0]
+            distance, overlay = 0.0, _Overlay(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+            if is_bitmap:
+                overlay = _overlay(t, eye, shape, view)
+            else:
+                distance = closest(t, world, shape, eye.body_x, eye.body_y)[0]
             for v in range(
                 clamp(top - radius + inset, rows), clamp(bottom + radius + 1 - inset, rows)
             ):
+                empty_until = -1.0
                 for u in range(
                     clamp((left - radius) * per_column + inset, columns),
                     clamp((right + radius) * per_column + 1 - inset, columns),
                 ):
+                    if u < empty_until:
+                        continue
                     x, y = cell_center(view, u, v)
                     if is_bitmap:
-                        distance = _bitmap_distance(t, eye, shape, view, x, y, half)
+                        distance, empty = _bitmap_distance(t, shape, view, overlay, x, y, half)
+                        empty_until = u + empty
                     elif not _shape_hits(points, count, radius, x, y, half):
                         continue
                     if distance == INF:

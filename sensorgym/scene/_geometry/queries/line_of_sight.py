@@ -16,6 +16,7 @@ from sensorgym.scene._geometry.queries.query_context import (
     may_hide,
     open_query,
 )
+from sensorgym.scene._geometry.queries.shadows import Shadows, sector_of
 from sensorgym.scene._geometry.queries.shapes import cast_shape, closest, ray_to_local
 from sensorgym.scene._geometry.queries.tolerances import EPS, roundoff_at
 from sensorgym.scene._geometry.queries.views import (
@@ -102,7 +103,7 @@ def sees_cell(t: Tables, eye: Eye, view: View, u: int, v: int, shape: int, other
 
 @kernel
 def sees_entity(
-    t: Tables, eye: Eye, x: float, y: float, shape: int, is_cell: bool, others: Array
+    t: Tables, eye: Eye, x: float, y: float, shape: int, is_cell: bool, shadows: Shadows
 ) -> bool:
     """Whether the line to an entity's centre reaches the entity before any other shape.
 
@@ -118,6 +119,8 @@ def sees_entity(
     else:
         limit = min(cast_shape(t, world, shape, ray, 0.0, distance), distance)
     limit -= _DEPTH_TIE * distance + 2 * roundoff_at(x, y)
+    sector = sector_of(shadows, ray[2], ray[3])
+    others = shadows.shapes[shadows.starts[sector] : shadows.starts[sector + 1]]
     return _is_clear(t, world, ray, limit, others, shape)
 
 

@@ -22,6 +22,7 @@ from sensorgym.scene._geometry.queries.query_context import (
     shape_of,
     slot_of,
 )
+from sensorgym.scene._geometry.queries.shadows import Shadows, cast_shadows
 from sensorgym.scene._geometry.queries.tolerances import roundoff_at
 from sensorgym.scene._geometry.queries.views import rotate_left
 from sensorgym.scene._geometry.storage.tables import COLUMNS, X, Y, to_local, to_world
@@ -40,7 +41,7 @@ class _Search(NamedTuple):
     sin: float
     least_cos: float  # the cosine of half the field of view
     roundoff: float  # as a fraction of the reach
-    near: Array  # the candidates
+    shadows: Shadows  # the candidates by direction, if they hide things
     best: Array  # the sorted list, with a spare last row
     spare: int  # the number of that row
 
@@ -111,14 +112,14 @@ def _insert(
     square = ahead * ahead + left * left
     if square > 1 + _TIE + 2 * s.roundoff or not is_nearest_copy(q, dx, dy):
         return at
-    distance, slot = math.sqrt(square), slot_of(q, shape)
+    distance, slot = math.sqrt(square), slot_of(q.t.meta, q.slots, shape)
     is_full = ranks is None and at == s.spare
     if is_full and distance - s.best[_at(at - 1, _DISTANCE)] > _TIE * distance + s.roundoff:
         return at
     if ahead < (s.least_cos - _TIE) * distance - s.roundoff:
         return at
     if occlusion is not None and not sees_entity(
-        q.t, s.eye, point[0], point[1], shape, cell >= 0, s.near
+        q.t, s.eye, point[0], point[1], shape, cell >= 0, s.shadows
     ):
         return at
     if ranks is not None:
@@ -168,18 +169,20 @@ def find_nearest(
     near_enough = sight_reach(packed, listing_reach(packed, reach))
     q = open_query(packed, near_enough)
     t, spare = q.t, shapes.shape[1]
-    best = np.empty((spare + 1) * _WIDTH)
+    best, shadows = np.empty((spare + 1) * _WIDTH), Shadows(q.found, q.found)
     for row in range(start, stop):
         eye, at = eye_of(q, row, False), 0
         world, (cos, sin) = eye.world, rotate_left(eye.cos, eye.sin, (turn_cos, turn_sin), q.mirror)
         near = q.found[: find_candidates(q, eye, near_enough)]
         roundoff = roundoff_at(eye.x, eye.y) / reach
-        s = _Search(eye, cos / reach, sin / reach, least_cos, roundoff, near, best, spare)
+        if occlusion is not None:
+            shadows = cast_shadows(t, world, eye.body_x, eye.body_y, near)
+        s = _Search(eye, cos / reach, sin / reach, least_cos, roundoff, shadows, best, spare)
         for i in range(spare + 1):
             _put(best, i, 1.0, 0.0, 0.0, MISSED, NO_SHAPE)
         for number in near:
             shape: Index = np.uint32(number)
-            if not is_entity(q, shape) or slot_of(q, shape) == UNLISTED:
+            if not is_entity(q, shape) or slot_of(q.t.meta, q.slots, shape) == UNLISTED:
                 continue
             if not has_cells(t, world, shape):
                 point = (t.pose[world, X, shape], t.pose[world, Y, shape])

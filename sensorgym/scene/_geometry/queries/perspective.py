@@ -64,7 +64,7 @@ def _key(depth: float, rank: Index) -> Any:
 @helper
 def _rank(q: Query, shape: Index, by_slot: bool) -> int:
     """The rank that breaks ties in depth: the tag listed first wins, or else the later shape."""
-    return slot_of(q, shape) if by_slot else _FIRST_SHAPE - shape_of(q, shape)
+    return slot_of(q.t.meta, q.slots, shape) if by_slot else _FIRST_SHAPE - shape_of(q, shape)
 
 
 @helper
@@ -98,7 +98,7 @@ def _add_wall(
         if near <= rays[u, _DEPTH]:
             depth = hit_depth(q, eye, rays, u, shape, 0.0)
             key = _key(depth, rank)
-            if key < walls[_KEY, u] and not starts_in_own_body(q, eye, shape, depth):
+            if key < walls[_KEY, u] and not starts_in_own_body(q.t.meta, eye, shape, depth):
                 rays[u, _DEPTH], walls[_KEY, u], walls[_SHAPE, u] = depth, key, shape
 
 
@@ -166,7 +166,7 @@ def _draw_prism(
     least, is_low = 1.0, height < o.eye_height
     for u in range(start, stop):
         side = hit_depth(q, eye, rays, u, shape, 0.0)
-        if not side < 1 or (not is_low and starts_in_own_body(q, eye, shape, side)):
+        if not side < 1 or (not is_low and starts_in_own_body(q.t.meta, eye, shape, side)):
             continue
         least = least if is_low else min(least, side)
         edge, color, colored = row_at(o, height, side), (0, 0, 0), -1.0

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._jit import borrowed, helper, inlined
+from sensorgym._jit import allocator, borrowed, helper
 from sensorgym.scene._geometry.queries.temporary_shapes import (
     Extras,
     ScratchTables,
@@ -55,7 +55,8 @@ class Query(NamedTuple):
     see_self: bool
     mount: MountPoint
     found: Array  # room for the candidates of one row
-    scratch: ScratchTables  # which has `t` and `found` too
+    origins: Array  # with `t` and `found`, these two make the `ScratchTables`
+    pending: Array
     real: Tables  # the shapes as the store holds them
     extras: Extras
 
@@ -86,17 +87,16 @@ def pack_query(
     return tuple(tables), *seen, point, pack_extras(store)
 
 
-@inlined
+@allocator
 def open_query(packed: tuple[Any, ...], reach: float) -> Query:
     """Unpack the fields of `Query`, which come in a plain tuple because numba takes that faster.
 
     ``reach`` is the most that the kernel will pass to `find_candidates`.
     """
-    tables, slots, observers, mirror, see_self, mount, extras = borrowed(packed)
-    real = Tables(*tables)
-    scratch = make_scratch(real, extras, reach)
-    found = scratch.found
-    return Query(scratch.t, slots, observers, mirror, see_self, mount, found, scratch, real, extras)
+    p = borrowed(packed)  # Each copy of a tuple of arrays lengthens the compiling.
+    real = Tables(*p[0])
+    s = make_scratch(real, p[6], reach)
+    return Query(s.t, p[1], p[2], p[3], p[4], p[5], s.found, s.origins, s.pending, real, p[6])
 
 
 @helper
@@ -117,21 +117,22 @@ def eye_of(q: Query, row: int, screen_up: bool) -> Eye:
 @helper
 def find_candidates(q: Query, eye: Eye, reach: float) -> int:
     """List in ``q.found`` the shapes that may lie within reach of an eye, and return how many."""
+    scratch = ScratchTables(q.t, q.found, q.origins, q.pending)
     return collect_candidates(
-        q.real, q.extras, q.scratch, q.slots, eye.real_world, eye.hidden, eye.x, eye.y, reach
+        q.real, q.extras, scratch, q.slots, eye.real_world, eye.hidden, eye.x, eye.y, reach
     )
 
 
 @helper
-def starts_in_own_body(q: Query, eye: Eye, shape: Index, hit: float) -> bool:
+def starts_in_own_body(meta: Array, eye: Eye, shape: Index, hit: float) -> bool:
     """Whether a ray's hit is on a shape of its own body in which it starts. That does not count."""
-    return bool(hit <= 0 and (q.t.meta[shape, OWNER] in (eye.body, eye.hidden)))
+    return bool(hit <= 0 and (meta[shape, OWNER] == eye.body or meta[shape, OWNER] == eye.hidden))
 
 
 @helper
-def slot_of(q: Query, shape: Index) -> int:
+def slot_of(meta: Array, slots: Array, shape: Index) -> int:
     """The slot of a candidate's tag, or MISSED for NO_SHAPE."""
-    slot = q.slots[np.uint64(q.t.meta[np.uint64(max(shape, 0)), TAG])]
+    slot = slots[np.uint64(meta[np.uint64(max(shape, 0)), TAG])]
     return MISSED if shape == NO_SHAPE else slot
 
 
@@ -139,7 +140,7 @@ def slot_of(q: Query, shape: Index) -> int:
 def shape_of(q: Query, candidate: Index) -> int:
     """The number that hit tables give a candidate: its shape's, or OUTSIDE. NO_SHAPE stays."""
     number = int(np.int64(candidate))
-    return number if q.extras is None or number == NO_SHAPE else int(q.scratch.origins[number])
+    return number if q.extras is None or number == NO_SHAPE else int(q.origins[number])
 
 
 @helper

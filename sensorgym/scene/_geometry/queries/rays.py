@@ -23,7 +23,6 @@ from sensorgym.scene._geometry.queries.bitmap_raymarch import (
 from sensorgym.scene._geometry.queries.primitives import cast_circle, cast_line
 from sensorgym.scene._geometry.queries.query_context import (
     Eye,
-    Query,
     eye_of,
     find_candidates,
     open_query,
@@ -33,6 +32,7 @@ from sensorgym.scene._geometry.queries.query_context import (
 )
 from sensorgym.scene._geometry.queries.shapes import cast_local, ray_to_local, roundoff_of
 from sensorgym.scene._geometry.queries.temporary_shapes import (
+    ScratchTables,
     copy_nearby,
     pack_extras,
     shared_shapes,
@@ -193,15 +193,17 @@ def _shape_in(key: Any) -> Any:
 
 @helper
 def _keep_nearer(
-    q: Query, eye: Eye, keys: Array, ray: Index, fraction: float, shape: Index
+    meta: Array, slots: Array, eye: Eye, keys: Array, ray: Index, fraction: float, shape: Index
 ) -> None:
     """Keep a ray's nearer hit. Of equally near ones the lower slot wins, then the older shape."""
-    if starts_in_own_body(q, eye, shape, fraction):
+    if starts_in_own_body(meta, eye, shape, fraction):
         return
     key, old = _key(fraction, shape), keys[ray]
     if (key ^ old) >> 32:
         keys[ray] = min(key, old)
-    elif (slot_of(q, np.int64(shape)), key) < (slot_of(q, _shape_in(old)), old):
+        return
+    slot, old_slot = slot_of(meta, slots, np.int64(shape)), slot_of(meta, slots, _shape_in(old))
+    if slot < old_slot or (slot == old_slot and key < old):
         keys[ray] = key
 
 
@@ -227,14 +229,15 @@ def _cast_at_bitmap(
     march_rays(t, shape, x, y, radius, length, roundoff, rays, lanes)
 
 
-def needs_full_kernel(store: Store) -> bool | None:
-    """The argument ``full_kernel`` of `cast_fan`.
+def needed_parts(store: Store, radius: float) -> tuple[bool | None, bool | None]:
+    """The arguments ``full_kernel`` and ``any_shape`` of `cast_fan`, each True or None.
 
-    It is None for a store with no bitmap, broad phase or temporary shapes. numba then leaves out
-    the code for those, which is half of the kernel.
+    numba leaves out the code for one that is None, and so compiles in half the time or less.
     """
     has_broad_phase = store.t.cell_size or store.count > MAX_SCANNED  # or will soon
-    return bool(has_broad_phase or len(store.t.cells) or pack_extras(store)) or None
+    if has_broad_phase or len(store.t.cells) or pack_extras(store):
+        return True, True
+    return None, (radius > 0 or not store.is_circles_and_lines) or None
 
 
 @kernel
@@ -243,6 +246,7 @@ def cast_fan(
     stop: int,
     packed: tuple[Any, ...],
     full_kernel: bool | None,
+    any_shape: bool | None,
     directions: Array,
     order: Array,
     first: Array,
@@ -257,13 +261,14 @@ def cast_fan(
 
     Args:
         packed: The shapes and the observers, from `pack_query`.
-        full_kernel: From `needs_full_kernel`. With None, numba compiles only the common case.
+        full_kernel: Whether there may be a bitmap, a broad phase or temporary shapes.
+        any_shape: Whether there may be more than circles and thin segments, or thick rays.
         directions: With ``order`` and ``first``, the rays as `sort_rays` indexes them.
         distances: With ``shapes`` and ``slots``, the results. One without rows is left out.
     """
     q = open_query(packed, length + radius)
     t, found, scale = q.t, q.found, 1.0 / length
-    poses, scans = q.real.pose, not q.real.cell_size
+    meta, tag_slots, poses, scans = t.meta, q.slots, q.real.pose, not q.real.cell_size
     statics = np.empty(_FIELDS * (1 if t.cell_size else len(t.extents) // _CHUNK + 1))
     ends, bins = np.empty(_FIELDS), np.empty(_FIELDS, np.uint32)
     keys = np.empty(len(directions), np.int64)
@@ -275,7 +280,7 @@ def cast_fan(
     n = shared = shared_shapes(q.real, q.extras)  # Without a broad phase, scan all shapes.
     for j in range(n):
         found[j] = j
-        _write_statics(t, q.slots, j, length, radius, statics, j)
+        _write_statics(t, tag_slots, j, length, radius, statics, j)
     for row in range(start, stop):
         eye = eye_of(q, row, False)
         world, hidden, x, y, cos, sin, left_x, left_y = eye[:8]
@@ -283,12 +288,13 @@ def cast_fan(
             n = find_candidates(q, eye, length + radius)
         elif full_kernel is not None and q.extras is not None:
             reach, thin = length + radius, radius == 0
+            scratch = ScratchTables(t, found, q.origins, q.pending)
             n = copy_nearby(
-                q.real, q.extras, q.scratch, q.slots, eye.real_world, hidden, x, y, reach, thin
+                q.real, q.extras, scratch, tag_slots, eye.real_world, hidden, x, y, reach, thin
             )
             for j in range(shared, n):
                 found[j] = j
-                _write_statics(t, q.slots, j, length, radius, statics, j)
+                _write_statics(t, tag_slots, j, length, radius, statics, j)
         for ray in range(len(keys)):
             keys[ray] = _MISS
 
@@ -299,18 +305,20 @@ def cast_fan(
             if full_kernel is not None and t.cell_size:
                 pose, at = gathered, 0
                 for j in range(count):
-                    _write_statics(t, q.slots, found[base + j], length, radius, statics, j)
+                    _write_statics(t, tag_slots, found[base + j], length, radius, statics, j)
                     for part in range(ACTIVE + 1):
                         gathered[part, j] = t.pose[world, part, found[base + j]]
             _find_ends(pose, np.uint64(at), padded, statics[_FIELDS // _CHUNK * at :], eye, ends)
             if full_kernel is not None and len(rays):
                 for k in range(count):
                     shape = np.uint64(found[base + k])
-                    if t.meta[shape, KIND] == BITMAP and ends[_R + k] >= 0:
+                    if meta[shape, KIND] == BITMAP and ends[_R + k] >= 0:
                         ends[_R + k] = -1.0
                         _cast_at_bitmap(t, eye, shape, directions, radius, length, rays, lanes)
                         for ray in range(np.uint64(len(rays))):
-                            _keep_nearer(q, eye, keys, ray, rays[ray, AT] * scale, shape)
+                            _keep_nearer(
+                                meta, tag_slots, eye, keys, ray, rays[ray, AT] * scale, shape
+                            )
             if row + 1 < stop and scans:  # A large batch does not fit in the cache.
                 for part in range(ACTIVE + 1):
                     following = (q.observers[row + 1, 0] * poses.shape[1] + part) * poses.shape[2]
@@ -322,15 +330,15 @@ def cast_fan(
                 shape = np.uint64(found[np.uint64(base) + j])
                 dx, dy = directions[ray, 0], directions[ray, 1]
                 ax, ay, circle = ends[_AX + j], ends[_AY + j], ends[_R + j]
-                if t.meta[shape, KIND] == CIRCLE:
+                if meta[shape, KIND] == CIRCLE:
                     hit = cast_circle(-ax, -ay, dx, dy, circle, ends[_EPS + j])
-                elif circle == 0:
+                elif any_shape is None or circle == 0:
                     hit = cast_line(ax, ay, ends[_BX + j], ends[_BY + j], dx, dy, ends[_EPS + j])
                 else:
                     path = (x, y, dx * cos + dy * left_x, dx * sin + dy * left_y)
                     path = ray_to_local(t, world, shape, path)
                     hit = cast_local(t, shape, path, radius, ends[_EPS + j])
-                _keep_nearer(q, eye, keys, np.uint64(ray), hit * scale, shape)
+                _keep_nearer(meta, tag_slots, eye, keys, np.uint64(ray), hit * scale, shape)
 
         at_row, start_column = np.uint64(row), np.uint64(column)
         for ray in range(np.uint64(len(keys))):
@@ -340,4 +348,4 @@ def cast_fan(
                 shapes[at_row, start_column + ray] = shape_of(q, _shape_in(keys[ray]))
         if len(slots):
             for ray in range(np.uint64(len(keys))):
-                slots[at_row, start_column + ray] = slot_of(q, _shape_in(keys[ray]))
+                slots[at_row, start_column + ray] = slot_of(meta, tag_slots, _shape_in(keys[ray]))

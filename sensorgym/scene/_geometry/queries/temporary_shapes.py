@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sensorgym._base.arrays import Array, Index
-from sensorgym._jit import helper, inlined
+from sensorgym._jit import allocator, helper
 from sensorgym.scene._geometry.queries.candidates import (
     is_candidate,
     nearby,
@@ -63,11 +63,9 @@ def _limit(reach: float, bound: float) -> float:
 
 
 @helper
-def _scratch_size(t: Tables, extras: Extras, reach: float) -> int:
-    """How many shapes the scratch tables must hold; 0 if none are needed."""
-    if extras is None:
-        return 0
-    width, height = period_of(Edges(*extras[1]))
+def _scratch_size(t: Tables, edges: Edges, reach: float) -> int:
+    """How many shapes the scratch tables must hold."""
+    width, height = period_of(edges)
     size = 0.0
     if t.cell_size:
         size = t.members.shape[1] * most_copies(_limit(reach, t.cell_size), width, height)
@@ -89,38 +87,30 @@ def _copy_shape(
     scratch.origins[at] = shape
 
 
-@helper
-def _write_shared(real: Tables, extras: Extras, scratch: ScratchTables) -> None:
-    """Write the parts of the scratch tables that are the same for every row."""
-    if extras is None:
-        return
-    scratch.t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
-    for shape in range(np.uint64(scan_count(real))):
-        _copy_shape(real, real.extents, shape, scratch, shape)
-
-
-@inlined
+@allocator
 def make_scratch(real: Tables, extras: Extras, reach: float) -> ScratchTables:
     """Allocate scratch space for the candidates within ``reach`` of any one point."""
-    size = _scratch_size(real, extras, reach)
+    if extras is None:
+        found = np.empty(len(real.extents) + 1, np.int64)
+        return ScratchTables(real, found, found, found)
+    size = _scratch_size(real, Edges(*extras[1]), reach)
+    t = Tables(
+        np.empty((1, ACTIVE + 1, size)),
+        np.empty((size, BOUND + 1)),
+        np.empty((size, UNINDEXED + 1), np.int64),
+        real.vertices,
+        real.cells,
+        real.unindexed,
+        real.starts,
+        real.members,
+        0.0,
+        0,
+    )
     found = np.empty(max(size, len(real.extents)) + 1, np.int64)
-    t, origins, pending = real, found, found
-    if size:
-        origins, pending = np.empty(size, np.int64), np.empty(size, np.int64)
-        t = Tables(
-            np.empty((1, ACTIVE + 1, size)),
-            np.empty((size, BOUND + 1)),
-            np.empty((size, UNINDEXED + 1), np.int64),
-            real.vertices,
-            real.cells,
-            real.unindexed,
-            real.starts,
-            real.members,
-            0.0,
-            0,
-        )
-    scratch = ScratchTables(t, found, origins, pending)
-    _write_shared(real, extras, scratch)
+    scratch = ScratchTables(t, found, np.empty(size, np.int64), np.empty(size, np.int64))
+    t.meta[0, TAG] = 0  # `slot_of` reads it for a miss, even where there is no candidate.
+    for shape in range(np.uint64(scan_count(real))):  # These are the same for every row.
+        _copy_shape(real, real.extents, shape, scratch, shape)
     return scratch
 
 

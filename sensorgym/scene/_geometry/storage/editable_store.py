@@ -20,6 +20,7 @@ from sensorgym.scene._geometry.storage.tables import (
     ACTIVE,
     BITMAP,
     BOUND,
+    CIRCLE,
     COLOR,
     COLUMNS,
     COUNT,
@@ -196,6 +197,8 @@ class EditableStore(Store):
     def resize(self, worlds: Array, shapes: Array, column: int, values: Array) -> None:
         """Write ``values`` to each shape's size in its world, from ``column`` of ``extents`` on."""
         extents, world_count = self.t.extents, len(self.t.pose)
+        if self.is_circles_and_lines and (self.t.meta[shapes, KIND] != CIRCLE).any():
+            self.is_circles_and_lines = False
         if world_count > 1 and not len(self.sizes):
             touched, which = np.unique(shapes, return_inverse=True)
             rows = np.tile(extents[touched, column : column + values.shape[1]], (world_count, 1, 1))

@@ -196,6 +196,7 @@ class Mirror(Store):
         for tag in tags:
             self.tag_number(tag)
         self._colors = np.array([pack(tag_color(tag)) for tag in self.tags])
+        self.is_circles_and_lines = False  # Colliders may change their kinds at any step.
         self.rows: list[int] = []
         self.covering = np.zeros(0, np.int64)
         self.made_from: Any = None

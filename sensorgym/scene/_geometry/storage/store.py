@@ -18,6 +18,7 @@ from sensorgym.scene._geometry.storage.tables import (
     COLUMNS,
     COUNT,
     POLYGON,
+    SEGMENT,
     START,
     Tables,
     corner,
@@ -70,6 +71,7 @@ class Store:
             between worlds. From then on, ``extents`` has each shape's largest bound.
         bounds: The edges of the world, or None.
         edges: The same bounds as a packed `Edges`, for kernels.
+        is_circles_and_lines: Whether it has never held any but circles and thin segments.
     """
 
     def __init__(self, worlds: int = 1, y_down: bool = False, capacity: int = 8) -> None:
@@ -80,6 +82,7 @@ class Store:
         self.sizes = np.zeros((0, 0, 4))
         self.bounds: Bounds | None = None
         self.edges = pack_edges(None)
+        self.is_circles_and_lines = True
         no_buckets = np.zeros((0, 0), np.int32)
         self.t = Tables(
             pose=np.zeros((worlds, 6, capacity)),
@@ -152,6 +155,8 @@ class Store:
             t = self.t
         pose, unindexed = t.pose, t.unindexed
         half_x, half_y = half
+        if kind > SEGMENT or (kind == SEGMENT and radius):
+            self.is_circles_and_lines = False
         bound = math.hypot(half_x, half_y) + radius
         _write_extents(t.extents, 32 * shape, half_x, half_y, radius, bound)
         if len(pose) == 1:  # This is quicker than broadcasting.

@@ -134,7 +134,7 @@ class CurrentObserver:
 
     def objects(self, row: int) -> list[Any]:
         """The objects that may have the observer's own fields, the likeliest first."""
-        return [*(read(row) for read in self.holders), self.thing]
+        return [read(row) for read in self.holders] + [self.thing]
 
 
 class ReaderContext(NamedTuple):

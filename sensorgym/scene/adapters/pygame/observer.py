@@ -61,7 +61,7 @@ def only_thing(layer: Layer, value: Any) -> tuple[Any, Any]:
 
 def is_missing(observer: Any) -> bool:
     """Whether the source of the observer, or of its x or y, gave None."""
-    return any(part is None for part in listed(observer))
+    return any(it is None for it in observer) if isinstance(observer, tuple) else observer is None
 
 
 def no_position_error(observer: Any, may_be_gone: bool) -> UnreadableError:

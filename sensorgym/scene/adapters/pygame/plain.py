@@ -47,8 +47,10 @@ def as_point(value: Any) -> tuple[float, float] | None:
     try:
         if type(value) is tuple or type(value) is list:
             x, y = value
-        elif isinstance(value, Mapping):
-            x, y = value.get("x"), value.get("y")
+        elif isinstance(value, (dict, Mapping)):
+            if (x := value.get("x")) is None:
+                return None
+            y = value.get("y")
         elif hasattr(value, "x") and not hasattr(value, "colliderect"):
             x, y = value.x, value.y
         elif hasattr(value, "__getitem__"):
