@@ -13,7 +13,7 @@ os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
 
 def main() -> None:
     found = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    names = [name for name in found if name not in ("__main__", "fixtures", "harness")]
+    names = [name for name in found if name not in ("__main__", "by_hand", "fixtures", "harness")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="*", metavar="module", help=", ".join(names))
     chosen = parser.parse_args().modules or names

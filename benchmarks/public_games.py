@@ -91,17 +91,15 @@ def pistonball():
 def battle():
     """Every unit walks at random, and none attacks."""
     made, rng = recipe("battle_v4"), np.random.default_rng(0)
-    bare, game = (made.battle_v4.parallel_env(map_size=45, max_cycles=10**9) for _ in range(2))
-    env = made.SensorObservation(game, made.sensors, scene=made.scene)
-    agents = list(env.reset(seed=0)[0])
-    bare.reset(seed=0)
-    walks = rng.integers(13, size=(64, len(agents))).tolist()
-    moves = itertools.cycle([dict(zip(agents, walk, strict=True)) for walk in walks])
-    base, ours, theirs = race(
-        lambda: bare.step(next(moves)), lambda: env.step(next(moves)), bare._compute_observations
-    )
-    work = f"MAgent2's battle: a grid for each of {len(agents)} agents"
-    yield faster(work, ours - base, "its C++", theirs)
+    games = [made.battle_v4.parallel_env(map_size=45, max_cycles=10**9) for _ in range(3)]
+    envs = [games[0], made.SensorObservation(games[1], made.sensors, scene=made.scene), games[2]]
+    obs, *_ = [env.reset(seed=0)[0] for env in envs]
+    games[0]._compute_observations = games[1]._compute_observations = lambda: obs
+    walks = rng.integers(13, size=(64, len(obs))).tolist()
+    moves = itertools.cycle([dict(zip(obs, walk, strict=True)) for walk in walks])
+    base, ours, theirs = race(*(lambda env=env: env.step(next(moves)) for env in envs))
+    work = f"MAgent2's battle: a grid for each of {len(obs)} agents"
+    yield faster(work, ours - base, "its C++", theirs - base)
 
 
 def rows():

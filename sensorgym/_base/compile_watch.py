@@ -12,7 +12,7 @@ _PATIENCE = 1.0  # After so many seconds of compiling in all, the user is told.
 _NOTICE = "sensorgym is compiling its kernels. This takes some seconds, and the result is cached."
 
 
-class CompileWatch(Listener):
+class CompileWatch(Listener):  # type: ignore[misc]
     """Listens to numba's compiling. The garbage collector rests meanwhile, which saves a sixth.
 
     Attributes:

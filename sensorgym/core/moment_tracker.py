@@ -7,15 +7,17 @@ from sensorgym._jit import light_kernel
 from sensorgym.core.moments import Moments
 from sensorgym.core.spec import ENTITIES, ObservationSpec, continuous_flags, per_element
 
+_MANY = 16  # From so many rows on, it pays to add them together.
+
 
 @light_kernel
 def _update(
-    readings: Array, present: Array | None, groups: Array, table: Array, frozen: bool, out: Array
+    readings: Array, present: Array | None, groups: Array, table: Array, is_done: bool, out: Array
 ) -> None:
-    """Add the readings by Welford's method, then write each element's mean and variance."""
+    """Add the readings by Welford's method, unless that is done. Write each mean and variance."""
     size = len(groups)
     values, result = readings.reshape(-1, size), out.reshape(2, size)
-    for row in range(0 if frozen else len(values)):
+    for row in range(0 if is_done else len(values)):
         for i in range(size):
             if groups[i] >= 0 and (present is None or present[row, i]):
                 group = np.uint32(groups[i])
@@ -29,6 +31,30 @@ def _update(
             result[0, i], result[1, i] = table[1, group], table[2, group] / table[0, group]
         else:
             result[0, i], result[1, i] = 0, 1
+
+
+@light_kernel
+def _add_rows(readings: Array, groups: Array, table: Array, sums: Array) -> None:
+    """Add many rows at once, by Chan's method, which vectorises. ``sums`` is scratch space."""
+    size = len(groups)
+    values, flat = readings.reshape(-1, size), sums.reshape(2, size)
+    first, total, squares, count = values[0], flat[0], flat[1], len(values)
+    for i in range(size):
+        total[i] = squares[i] = 0
+    for row in range(count):
+        for i in range(size):  # Measured from one of the rows, a constant stays exact.
+            deviation = np.float64(values[row, i]) - np.float64(first[i])
+            total[i] += deviation
+            squares[i] += deviation * deviation
+    for i in range(size):
+        group = groups[i]
+        if group >= 0:
+            gap = first[i] + total[i] / count - table[1, group]
+            share = count / (table[0, group] + count)
+            own = max(squares[i] - total[i] * total[i] / count, 0.0)
+            table[2, group] += own + gap * gap * table[0, group] * share
+            table[1, group] += gap * share
+            table[0, group] += count
 
 
 class MomentTracker:
@@ -55,7 +81,11 @@ class MomentTracker:
     def update(self, readings: Array, present: Array | None) -> None:
         """Add these rows, unless the moments are frozen."""
         flags = None if present is None else present.reshape(len(present), -1)
-        _update(readings, flags, self._groups, self.moments.table, self.moments.frozen, self.latest)
+        table, is_done = self.moments.table, self.moments.frozen
+        if flags is None and len(readings) >= _MANY and not is_done:
+            _add_rows(readings, self._groups, table, self.latest)
+            is_done = True
+        _update(readings, flags, self._groups, table, is_done, self.latest)
 
     def are_missing(self) -> bool:
         """Whether the moments are frozen before they have seen a reading."""

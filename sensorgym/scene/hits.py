@@ -53,10 +53,10 @@ def check_room(rows: int, shape: tuple[int, ...], *arrays: Array, optional: int 
         shape: The shape of one row.
         optional: How many of the last arrays are left unfilled if they have no rows.
     """
-    for i, array in enumerate(arrays):
-        if (len(array) or i < len(arrays) - optional) and (
-            len(array) < rows or array.shape[1:] != shape
-        ):
+    needed = len(arrays) - optional
+    for array in arrays:
+        found, needed = array.shape, needed - 1
+        if (found[0] or needed >= 0) and (found[0] < rows or found[1:] != shape):
             raise ValueError(
                 f"the query needs arrays of shape {(rows, *shape)}, or with more rows, found "
                 f"{array.shape}. In prepare_batch, make them with len(batch) rows."

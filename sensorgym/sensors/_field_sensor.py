@@ -36,6 +36,11 @@ class Part:
 
     def fill(self, batch: Batch, out: Array) -> None:
         """Fill its fields in each row that has a value."""
+        if self.source.is_single:
+            whole = self.source.read_row(0)
+            for field in self.fields:
+                self._fill_row(batch, field, field.keys, 0, whole, out)
+            return
         if columns := self.source.columns(self.keys):
             for field, values in zip(self.fields, columns[1], strict=True):
                 self._fill_column(batch, field, columns[0], values, out)

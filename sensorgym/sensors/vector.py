@@ -118,8 +118,7 @@ class VectorSensor(FieldSensor):
         batch.saturates = (self.low is not None, self.high is not None)
         reader = parts[0].source
         is_plain = isinstance(reader.space, spaces.Box) and picks is None and len(parts) == 1
-        is_alone = len(batch) == 1 and not (reader.is_batched or reader.is_blank_at_reset)
-        batch.prepared.plain_shape = spec.shape if is_plain and is_alone else None
+        batch.prepared.plain_shape = spec.shape if is_plain and reader.is_single else None
         return prepare_fields(batch, parts, with_zero(spec) if pad else spec, picks)
 
     def write_batch(self, batch: Batch, out: Array) -> None:

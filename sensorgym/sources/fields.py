@@ -13,6 +13,8 @@ from sensorgym._base.array_conversion import to_array
 from sensorgym._base.arrays import Array
 from sensorgym.sources.paths import INDEXED, PathError, as_index, check_parts, child
 
+_DICTS = frozenset({dict})
+
 
 class FieldError(PathError):
     """A thing lacks a field."""
@@ -52,6 +54,8 @@ class Field:
     def __init__(self, path: str, declaration: str) -> None:
         self.path, self.declaration = path, declaration
         self._parts = [(part, as_index(part)) for part in path.split(".")[1:]]
+        (name, index), *more = self._parts
+        self._attribute = None if more or index is not None else attrgetter(name)
         self._unkeyed: set[type] = set()  # the types that were met and are no Mapping
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,20 +86,21 @@ class Field:
         """Whether a thing has the field."""
         return self.get(thing, self) is not self
 
-    def of_each(self, things: Sequence[Any]) -> list[Any]:
-        """The field of each thing."""
+    def of_each(self, things: Sequence[Any], kinds: set[type] | None = None) -> list[Any]:
+        """The field of each thing. ``kinds`` has the types of the things, if they are known."""
         values: list[Any] = things  # type: ignore[assignment]
         try:
+            if self._attribute and kinds and kinds <= self._unkeyed:
+                return list(map(self._attribute, things))
             for part, index in self._parts:
-                kinds = set(map(type, values))
+                kinds = kinds or set(map(type, values))
                 if index is None and (kinds <= self._unkeyed or self._are_unkeyed(kinds)):
                     values = list(map(attrgetter(part), values))
-                elif index is None and kinds == {dict}:
-                    values = list(map(itemgetter(part), values))
-                elif index is not None and kinds <= INDEXED:
-                    values = list(map(itemgetter(index), values))
+                elif kinds == _DICTS if index is None else kinds <= INDEXED:
+                    values = list(map(itemgetter(part if index is None else index), values))
                 else:
                     values = [child(value, part, index) for value in values]
+                kinds = None
         except (AttributeError, LookupError, TypeError, PathError):
             pass  # One by one, the error can name the thing.
         else:

@@ -16,7 +16,6 @@ from sensorgym._base.array_conversion import is_sequence, to_numpy
 _NAME = re.compile(r"[^/{}]+")
 _SLICE = re.compile(r"(-?\d+)?:(-?\d+)?(?::(-?0*[1-9]\d*)?)?")
 INDEXED = frozenset({list, tuple, np.ndarray})
-_SLICEABLE = (np.ndarray, list, tuple, str)
 ROOTS = ("obs", "action", "reward", "info", "env", "render")
 AGENT = "agent"  # a source by itself, and the root of no path
 _NO_STAR = (
@@ -122,14 +121,17 @@ def as_index(part: Any) -> Index:
 
 def child(value: Any, part: Any, index: Index) -> Any:
     """Follow one part of a path. ``index`` is ``as_index(part)``."""
-    if type(index) is slice:
-        return _sliced(value, part, index)
     try:
-        if type(value) is dict:
-            return value[part if index is None or part in value else index]
-        if index is not None and type(value) in INDEXED:
+        if index is None:
+            if type(value) is dict:
+                return value[part]
+            if not hasattr(value, "__getitem__"):
+                return getattr(value, part)
+        elif type(index) is slice:
+            return _sliced(value, part, index)
+        elif type(value) in INDEXED:
             return value[index]
-        if hasattr(value, "__getitem__") and isinstance(value, Mapping):
+        if isinstance(value, Mapping):
             key = part if index is None or part in value else index
             if isinstance(value, defaultdict) and key not in value and value.default_factory:
                 return value.default_factory()  # Indexing would insert the key.
@@ -141,17 +143,19 @@ def child(value: Any, part: Any, index: Index) -> Any:
 
 def _sliced(value: Any, part: Any, index: slice) -> Any:
     """A slice of an array or a list. A deque or an engine's vector gives it as a list."""
-    slicing = _slicing(type(value))
+    kind: type = type(value)
+    slicing = _slicing(kind)
     if slicing == "key":
         return child(value, part, None)
     try:
         if slicing == "unordered":
             raise TypeError("its items have no places")
-        value = _indexable(value)
-        return (value if isinstance(value, _SLICEABLE) else list(value))[index]
+        if slicing == "tensor":
+            value = _indexable(value)
+        return (list(value) if slicing == "items" else value)[index]
     except (LookupError, TypeError) as error:
-        kind = "None" if value is None else type(value).__name__
-        raise PathError(f"taking a slice of the {kind} failed: {error}") from error
+        name = "None" if value is None else kind.__name__
+        raise PathError(f"taking a slice of the {name} failed: {error}") from error
 
 
 @functools.lru_cache(256)
@@ -159,7 +163,11 @@ def _slicing(kind: type) -> str:
     """What a slice means to a class. It is cached, since abstract classes are slow to check."""
     if issubclass(kind, Mapping):
         return "key"
-    return "unordered" if issubclass(kind, Set | Iterator) else "slice"
+    if issubclass(kind, np.ndarray | list | tuple | str):
+        return "slice"
+    if hasattr(kind, "__dlpack_device__") and hasattr(kind, "__array__"):
+        return "tensor"
+    return "unordered" if issubclass(kind, Set | Iterator) else "items"
 
 
 def _indexable(value: Any) -> Any:

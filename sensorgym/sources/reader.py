@@ -1,6 +1,6 @@
 """`Reader`: reads one source for the rows of a batch."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
 
@@ -35,6 +35,7 @@ class Reader:
         is_common: Whether all rows have the same value, because the source is a path into a
             PettingZoo env that names no agent.
         is_batched: Whether the env gives the value for all rows at once.
+        is_single: Whether there is only one row, and ``read_row(0)`` always gives its value.
     """
 
     def __init__(self, source: Source, inputs: StepInputs, owner: str) -> None:
@@ -52,6 +53,7 @@ class Reader:
         self._root, self._is_step_field = root, root in STEP_FIELDS and not parts
         self.is_batched = root == AGENT or (bool(root) and inputs.batched_step is not None)
         self.is_blank_at_reset = root in ("action", "reward")
+        self.is_single = inputs.rows == 1 and not (self.is_batched or self.is_blank_at_reset)
         self.is_common = in_env and team is not None and not names_agent
         # Before its first turn, an agent may have been rewarded for the turns of others.
         is_rewarded_early = root == "reward" and team is not None and team.in_turns
@@ -73,7 +75,7 @@ class Reader:
         except PathError as error:
             raise self._failure(error) from None
 
-    def each(self) -> Iterable[tuple[int, Any]]:
+    def each(self) -> Iterator[tuple[int, Any]]:
         """Each row of the batch that has a value, with that value.
 
         Use one before you take the next, since a function may give the same buffer again. A source
@@ -82,11 +84,11 @@ class Reader:
         """
         if self.is_batched:
             rows, (values,) = self.columns() or ((), ((),))
-            return zip(rows, values, strict=True)
-        rows, live = self._rows(), self._inputs.live
-        if len(rows) == 1:
-            return ((rows[0], self.read_row(live[rows[0]])),)
-        return ((row, self.read_row(live[row])) for row in rows)
+            yield from zip(rows, values, strict=True)
+        else:
+            live = self._inputs.live
+            for row in self._rows():
+                yield row, self.read_row(live[row])
 
     def columns(self, parts: Sequence[Keys] = ((),)) -> tuple[Sequence[int], list[Any]] | None:
         """The rows that have a value, and for each part its values in all those rows at once.

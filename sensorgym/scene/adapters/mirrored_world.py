@@ -34,8 +34,8 @@ class Sight:
     """
 
     row: int
-    things: Hashable = None
-    own: Sequence[Hashable] = ()
+    things: Hashable
+    own: Sequence[Hashable]
 
 
 class MirroredWorld(World2D):
@@ -70,7 +70,7 @@ class MirroredWorld(World2D):
         self.stores = [self._blank] * inputs.rows
         # The last x, y and angle of each row that its mirror does not hold.
         self._absent = dict.fromkeys(range(inputs.rows), (0.0, 0.0, 0.0))
-        self._warned = False
+        self._is_any_covered = self._warned = False
         # For each row that has been covered at every update, its last place and its moves so far.
         self._trails: dict[int, tuple[Any, int]] = dict.fromkeys(range(inputs.rows), (None, -1))
 
@@ -92,16 +92,17 @@ class MirroredWorld(World2D):
     def read_env(self) -> None:
         self.env_reader.batches.clear()
         self.shared.clear()
-        groups: dict[Hashable, list[Sight]] = {}
-        for row in self.inputs.live:
-            sight = self.sights[row] = self.read_row(row)
-            groups.setdefault((self._worlds[row], sight.things), []).append(sight)
-        taken = {self._blank}
-        for group in groups.values():
-            for sights in _with_own_bodies(group) if len(group) > 1 else (group,):
-                self._update_mirror(sights, taken)
-        for row in self._trails.keys() & self.inputs.live if self._trails else ():
-            self._extend_trail(row)
+        rows, taken, self._is_any_covered = list(self.inputs.live), {self._blank}, False
+        for row in rows:
+            self.sights[row] = self.read_row(row)
+        if len(rows) == 1:
+            self._update_mirror(rows, [self.sights[rows[0]]], taken)
+        else:
+            for sights in self._groups(rows):
+                self._update_mirror([sight.row for sight in sights], sights, taken)
+        if self._trails:
+            for row in self._trails.keys() & rows:
+                self._extend_trail(row)
 
     def pose_of(self, row: int) -> tuple[float, float, float]:
         """The x, y and angle that a row's observer was last given."""
@@ -116,28 +117,40 @@ class MirroredWorld(World2D):
 
     def cast_rays(self, pattern: RayPattern, tags: TagFilter, hits: QueryResults) -> None:
         super().cast_rays(pattern, tags, hits)
-        self._check_not_blind(hits.distance)
+        if self._is_any_covered:
+            self._check_not_blind(hits.distance)
 
     def look(self, lens: Lens, tags: TagFilter, hits: QueryResults, colors: Array) -> Array:
         gaps = super().look(lens, tags, hits, colors)
-        self._check_not_blind(gaps[:, None])
+        if self._is_any_covered:
+            self._check_not_blind(gaps[:, None])
         return gaps
 
-    def _update_mirror(self, sights: list[Sight], taken: set[Mirror]) -> None:
+    def _groups(self, rows: list[int]) -> list[list[Sight]]:
+        """The sights of the rows that can share a mirror."""
+        groups: dict[Hashable, list[Sight]] = {}
+        for row in rows:
+            sight = self.sights[row]
+            groups.setdefault((self._worlds[row], sight.things), []).append(sight)
+        return [part for group in groups.values() for part in _with_own_bodies(group)]
+
+    def _update_mirror(self, rows: list[int], sights: list[Sight], taken: set[Mirror]) -> None:
         """Write the mirror that the first of these rows had, or a new one if that is taken."""
-        rows = [sight.row for sight in sights]
         mirror = self.stores[rows[0]]
         mirror = self.new_mirror() if mirror in taken else mirror
         taken.add(mirror)
-        has_others = rows != mirror.rows or any(self.stores[row] is not mirror for row in rows[1:])
         first = mirror.first_observer
-        if has_others:
+        if rows != mirror.rows or (
+            len(rows) > 1 and any(self.stores[row] is not mirror for row in rows)
+        ):
             self._move_in(mirror, rows)
+            first = -1
         try:
             self.write(mirror, sights)
         finally:
-            if has_others or mirror.first_observer != first:
+            if mirror.first_observer != first:
                 self.observers[rows, 1] = mirror.first_observer + np.arange(len(rows))
+        self._is_any_covered |= mirror.is_any_covered
 
     def _move_in(self, mirror: Mirror, rows: list[int]) -> None:
         """Give a mirror these rows, in place of those that it had."""
@@ -165,7 +178,7 @@ class MirroredWorld(World2D):
 
     def _check_not_blind(self, distances: Array) -> None:
         live = self.inputs.live
-        if (self._trails or not self._warned) and 0 in distances[: len(live), 0].tolist():
+        if self._trails or not self._warned:
             for i in np.flatnonzero(~distances[: len(live)].any(axis=1)).tolist():
                 if (shape := self._covering(live[i])) >= 0:
                     self._report_blind(live[i], shape)

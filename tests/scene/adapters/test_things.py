@@ -630,3 +630,54 @@ def test_a_list_that_is_out_of_step_with_its_things_raises(places, options, valu
     scene = PygameScene("env.me", {"rock": Circles("env.places", 0.1, **options)})
     with pytest.raises((TypeError, ValueError), match=message):
         SensorSuite(NearestSensor(["rock"], 2, 9), env=game, scene=scene).reset()
+
+
+class Counted:
+    """A thing that notes each reading of its health."""
+
+    def __init__(self, x, y, hp, reads):
+        self.x, self.y, self.vel, self._hp, self._reads = x, y, (y, -x), hp, reads
+
+    @property
+    def hp(self):
+        self._reads.append(self)
+        return self._hp
+
+
+def counted_game(count=100):
+    reads, places = [], np.random.default_rng(0).uniform(-50, 50, (count, 2)).tolist()
+    things = [Counted(x, y, float(i), reads) for i, (x, y) in enumerate(places)]
+    fields = {"position": (".x", ".y"), "velocity": ".vel", "features": {"hp": ".hp"}}
+    scene = PygameScene("env.things.7", {"thing": Circles("env.things", 1, **fields)}, y_down=False)
+    return Thing(things=things), scene, reads
+
+
+@pytest.mark.parametrize("listed", [3, 100])
+def test_of_many_things_only_those_that_are_found_have_their_features_read(listed):
+    game, scene, reads = counted_game()
+    sensor = NearestSensor(["thing"], listed, 200, features=["relative_velocity", "hp"])
+    suite = SensorSuite(sensor, env=game, scene=scene)
+    suite.reset()
+    for _ in range(3):
+        game.things.append(game.things.pop(0))
+        for thing in game.things:
+            thing._hp += 1
+        me, reads[:] = game.things[7], []
+        others = sorted(game.things, key=lambda it: math.hypot(it.x - me.x, it.y - me.y))[1:]
+        expected = [(it.y - me.y, me.x - it.x, it._hp) for it in others[:listed]]
+        np.testing.assert_allclose(suite.step()[:99, 4:], expected, rtol=1e-6)
+        assert set(reads) == {me, *others[:listed]}
+
+
+def test_a_bad_feature_among_many_things_raises_at_reset_and_once_it_is_found():
+    game, scene, _ = counted_game()
+    suite = SensorSuite(NearestSensor(["thing"], 3, 200, features=["hp"]), env=game, scene=scene)
+    suite.reset()
+    game.things.append(bad := Counted(150, 0, "full", []))
+    suite.step()
+    bad.x, bad.y = game.things[7].x + 1, game.things[7].y
+    with pytest.raises(ValueError, match=r"'.hp' of thing 100 .* found 'full'"):
+        suite.step()
+    bad.x = 150
+    with pytest.raises(ValueError, match=r"'.hp' of thing 100"):
+        suite.reset()

@@ -185,19 +185,20 @@ def find_in_cells(
                 continue
             is_bitmap, real = t.meta[shape, KIND] == BITMAP, shape_of(q, shape)
             count, left, right, top, bottom = project(t, world, shape, view, points)
+            first_row = clamp(top - radius + inset, rows)
+            end_row = clamp(bottom + radius + 1 - inset, rows)
+            first_column = clamp((left - radius) * per_column + inset, columns)
+            end_column = clamp((right + radius) * per_column + 1 - inset, columns)
+            if first_row == end_row or first_column == end_column:
+                continue
             distance, overlay = 0.0, _Overlay(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
             if is_bitmap:
                 overlay = _overlay(t, eye, shape, view)
             else:
                 distance = closest(t, world, shape, eye.body_x, eye.body_y)[0]
-            for v in range(
-                clamp(top - radius + inset, rows), clamp(bottom + radius + 1 - inset, rows)
-            ):
+            for v in range(first_row, end_row):
                 empty_until = -1.0
-                for u in range(
-                    clamp((left - radius) * per_column + inset, columns),
-                    clamp((right + radius) * per_column + 1 - inset, columns),
-                ):
+                for u in range(first_column, end_column):
                     if u < empty_until:
                         continue
                     x, y = cell_center(view, u, v)

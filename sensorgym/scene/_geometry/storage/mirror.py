@@ -98,11 +98,14 @@ def _shape_on(t: _Target, observer: int) -> int:
 
 
 @helper
-def _find_covering(t: _Target, first: int, covering: Array) -> None:
-    """Bring `Mirror.covering` up to date. ``first`` is the first observer."""
+def _find_covering(t: _Target, first: int, covering: Array) -> bool:
+    """Bring `Mirror.covering` up to date, from the observer ``first`` on. Is any covered?"""
+    is_covered = False
     for i in range(len(covering)):
         if i < _MOST_WATCHED or covering[i] >= 0:
             covering[i] = _shape_on(t, first + i)
+            is_covered |= covering[i] >= 0
+    return is_covered
 
 
 @kernel
@@ -143,11 +146,11 @@ def _write_on_bodies(
     colliders: Array,
     body_ids: Array,
     poses: Array,
-) -> int:
+) -> tuple[int, bool]:
     t, first = _Target(pose, extents, meta, unindexed), len(colliders)
     for body in body_ids:
         if not math.isfinite(poses[body, 0] + poses[body, 1] + poses[body, 2]):
-            return int(body)
+            return int(body), False
     for i in range(first):
         p, at = colliders[i], poses[body_ids[i]]
         cos, sin = math.cos(at[2]), math.sin(at[2])
@@ -156,8 +159,7 @@ def _write_on_bodies(
     for i in range(first, len(body_ids)):
         at = poses[body_ids[i]]
         _put_observer(t, i, at[0], at[1], at[2])
-    _find_covering(t, first, covering)
-    return -1
+    return -1, _find_covering(t, first, covering)
 
 
 @kernel
@@ -169,13 +171,13 @@ def _write_observers(
     covering: Array,
     first: int,
     numbers: Array,
-) -> None:
+) -> bool:
     t, count = _Target(pose, extents, meta, unindexed), len(covering)
     for i in range(count):
         p = numbers[7 * i :]
         _put(t, first - count + i, (p[0], p[1], p[2], p[3], p[4], p[5]), 1.0, 0.0)
         _put_observer(t, first + i, p[1], p[2], p[6])
-    _find_covering(t, first, covering)
+    return _find_covering(t, first, covering)
 
 
 class Mirror(Store):
@@ -187,6 +189,7 @@ class Mirror(Store):
         rows: The rows, in the order of their observers.
         first_observer: The number of the first row's observer.
         covering: For each observer, a shape of another's that is centred on it, or -1.
+        is_any_covered: Whether there is such a shape.
         made_from: What an adapter last wrote it from. That may hold the engine's objects, so a copy
             of a mirror starts without it.
     """
@@ -198,7 +201,7 @@ class Mirror(Store):
         self._colors = np.array([pack(tag_color(tag)) for tag in self.tags])
         self.is_circles_and_lines = False  # Colliders may change their kinds at any step.
         self.rows: list[int] = []
-        self.covering = np.zeros(0, np.int64)
+        self.covering, self.is_any_covered = np.zeros(0, np.int64), False
         self.made_from: Any = None
         self.lay_out(np.zeros(0, np.int64))
 
@@ -273,7 +276,8 @@ class Mirror(Store):
         Args:
             numbers: Seven for each row: the collider of its body, and its angle.
         """
-        _write_observers(*self._target, self.covering, self.first_observer, numbers)
+        first = self.first_observer
+        self.is_any_covered = _write_observers(*self._target, self.covering, first, numbers)
 
     def write_on_bodies(self, colliders: Array, body_ids: Array, poses: Array) -> int:
         """Write colliders given in their bodies' frames, and put each observer on its body.
@@ -285,4 +289,7 @@ class Mirror(Store):
         Returns:
             A body whose pose is not finite, in which case nothing was written, or else -1.
         """
-        return _write_on_bodies(*self._target, self.covering, colliders, body_ids, poses)
+        body, self.is_any_covered = _write_on_bodies(
+            *self._target, self.covering, colliders, body_ids, poses
+        )
+        return body

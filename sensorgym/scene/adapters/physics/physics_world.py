@@ -36,7 +36,7 @@ class Sources(NamedTuple):
     exclude: Any
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False)
 class _Sight(Sight):
     """``own`` has the keys of the observer's bodies, and ``key_lists`` those of each source."""
 
@@ -75,16 +75,17 @@ class PhysicsWorld(MirroredWorld):
 
     def read_row(self, row: int) -> Sight:
         source, read = self._world
+        key_lists: list[list[Hashable]] = []
         try:
             state = self._read_world(read(row), row)
-            reader, key_lists = state[0], list[Any]()
+            reader = state[0]
             source, read = self._observer
             own = self._own_bodies(reader, read(row))
             for source, read, _ in self._things:  # noqa: B007 (a failure names the source)
                 key_lists.append(self._shared_keys(reader, read(row), len(key_lists)))
         except UnreadableError as error:
             raise self.env_reader.failure(source, row, error) from None
-        return _Sight(row, (reader, *map(id, key_lists)), own, state=state, key_lists=key_lists)
+        return _Sight(row, (reader, *map(id, key_lists)), own, state, key_lists)
 
     def write(self, mirror: Mirror, sights: list[_Sight]) -> None:
         first, layout = sights[0], mirror.made_from
@@ -100,9 +101,10 @@ class PhysicsWorld(MirroredWorld):
             _set_owners(mirror, layout, own)
         if (body := mirror.write_on_bodies(layout.colliders, layout.body_ids, poses)) >= 0:
             raise self._unfit(first.row, poses[body, :3], "a finite x, y and angle for each body")
-        for shape, sight in enumerate(sights if self.wanted_of_body else (), len(layout.kept)):
-            *velocity, self.spins[sight.row] = reader.motion(reader.bodies[sight.own[0]])
-            mirror.set_features(0, shape, VELOCITY, velocity)
+        if self.wanted_of_body:
+            for shape, sight in enumerate(sights, mirror.first_observer):
+                *velocity, self.spins[sight.row] = reader.motion(reader.bodies[sight.own[0]])
+                mirror.set_features(0, shape, VELOCITY, velocity)
         if motions is not None:
             found = np.empty((mirror.count, 2))
             body = find_velocities(layout.colliders, layout.body_ids, poses, motions, found)

@@ -15,7 +15,8 @@ from sensorgym.scene.adapters.pygame import plain
 from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.sources.fields import Field, FieldError, is_field
 
-_BOOLS = frozenset({bool, np.bool_})
+_BOOLS, _FLOAT = frozenset({bool, np.bool_}), frozenset({float})
+_FEW = 16  # So many numbers are checked faster by Python than by NumPy.
 _NUMERIC = ("position", "velocity", "radius", "size")  # These may not be True or False.
 _NO_BOOLS = "numbers (to choose things by a bool, use where=)"
 _SIZES = ("radius", "size")  # For these, a list of one value serves all things; masks are ignored.
@@ -29,12 +30,14 @@ class Selection:
         all_things: All things that the source holds.
         things: The selected ones.
         kept: Their indices in ``all_things``, or None if it keeps all.
+        kinds: The types of all things, if they are known.
     """
 
     row: int
     all_things: Any
     things: Any
     kept: list[int] | None = None
+    kinds: set[type] | None = None
 
     def index_of(self, i: int) -> int:
         """The index in ``all_things`` of the selected thing ``i``."""
@@ -43,7 +46,7 @@ class Selection:
     def narrowed(self, chosen: list[int]) -> "Selection":
         """Those of the selected things that have these indices."""
         kept = chosen if self.kept is None else [self.kept[i] for i in chosen]
-        narrowed = Selection(self.row, self.all_things, None, kept)
+        narrowed = Selection(self.row, self.all_things, None, kept, self.kinds)
         narrowed.things = narrowed.pick(self.all_things)
         return narrowed
 
@@ -59,9 +62,10 @@ class Column(ABC):
 
     Attributes:
         common: Whether all rows that have the same things get the same values.
+        is_of_things: Whether it needs nothing but the things, and so can be read for a few.
     """
 
-    common = True
+    common = is_of_things = True
 
     @abstractmethod
     def each(self, selection: Selection) -> list[Any]:
@@ -82,7 +86,7 @@ class _FieldColumn(Column):
 
     def each(self, selection: Selection) -> list[Any]:
         try:
-            return self._field.of_each(selection.things)
+            return self._field.of_each(selection.things, selection.kinds)
         except FieldError:
             if selection.kept is None:
                 raise
@@ -90,6 +94,10 @@ class _FieldColumn(Column):
 
     def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
         values = self.each(selection)
+        is_few_floats = len(values) <= _FEW and _FLOAT.issuperset(map(type, values))
+        if is_few_floats and out.ndim == 1 and math.isfinite(sum(values)):
+            out[:] = values
+            return
         if self._is_numeric and len(values) and type(values[0]) in _BOOLS:
             raise self.error_for(selection, 0, _NO_BOOLS)
         array = plain.as_points(values) if out.ndim == 2 else None
@@ -138,6 +146,8 @@ class _ConstantColumn(Column):
 
 
 class _SourceColumn(Column):
+    is_of_things = False
+
     def __init__(
         self, source: Any, name: str, given: Any, env_reader: EnvReader, of_lists: bool
     ) -> None:
@@ -198,6 +208,7 @@ class _SourceColumn(Column):
 class _PairColumn(Column):
     def __init__(self, x: Column, y: Column) -> None:
         self._x, self._y, self.common = x, y, x.common and y.common
+        self.is_of_things = x.is_of_things and y.is_of_things
 
     def each(self, selection: Selection) -> list[Any]:
         pairs = np.empty((len(selection.things), 2))

@@ -3,7 +3,7 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -50,6 +50,8 @@ class Layer:
             unless ``details`` says which were kept.
         rects: The Rect of each of those things, if they have one.
         made_from: A copy of the source's value, to tell quickly whether it has changed.
+        read_features: If the features have yet to be read, it reads those of some colliders, or
+            with None of all.
         indices: The colliders of each thing and each Rect, by its id, once `index` has been called.
     """
 
@@ -59,30 +61,36 @@ class Layer:
     rects: Sequence[Any] = ()
     made_from: Any = None
     details: Details | None = None
-    indices: dict[int, list[int]] | None = None
+    read_features: Callable[[list[int] | None], Array] | None = None
+    indices: dict[int, Sequence[int]] | None = None
+
+    def features_of(self, collider: int) -> Array:
+        """The velocity and the features of a collider, in a layer that has some."""
+        if self.read_features:
+            return self.read_features([collider])[0]  # type: ignore[no-any-return]
+        return self.details.features[collider]  # type: ignore[union-attr, index, no-any-return]
 
     def index(self) -> None:
         """Prepare for many calls of `find`."""
-        if self.indices is None:
-            self.indices = {}
-            kept = self.details.kept if self.details else None
-            is_array, rects = isinstance(self.things, np.ndarray), self.rects
-            for collider, i in enumerate(range(len(self.things)) if kept is None else kept):
-                key = i if is_array else id(self.things[i])
-                self.indices.setdefault(key, []).append(collider)
-                if rects and id(rects[i]) != key:
-                    self.indices.setdefault(id(rects[i]), []).append(collider)
+        kept = self.details.kept if self.details else None
+        places = range(len(self.things)) if kept is None else kept
+        self.indices = {}
+        if isinstance(self.things, np.ndarray):
+            self.indices |= _places_of(places)
+        else:
+            for objects in (self.things, self.rects) if self.rects else (self.things,):
+                self.indices |= _places_of([id(objects[i]) for i in places])
 
-    def find(self, observer: Any, rect: Any) -> list[int]:
+    def find(self, observer: Any, rect: Any) -> Sequence[int]:
         """The indices of the colliders that were read from this same object, or from its Rect."""
         things, indices = self.things, self.indices
         if isinstance(things, np.ndarray):  # Each read of a row is a new view, so `is` fails.
             found = _row_in(things, converted(observer))
             if indices is not None:
-                return indices.get(found[0], []) if found else []
+                return indices.get(found[0], ()) if found else ()
         elif indices is not None:
-            found = indices.get(id(observer), [])
-            return found if rect is None else max(found, indices.get(id(rect), []), key=len)
+            own = indices.get(id(observer), ())
+            return own if rect is None else max(own, indices.get(id(rect), ()), key=len)
         elif rect is not None and self.rects:
             if rect not in self.rects:
                 return []
@@ -93,6 +101,16 @@ class Layer:
         if found and self.details and (kept := self.details.kept) is not None:
             return [collider for collider, i in enumerate(kept) if i in found]
         return found
+
+
+def _places_of(keys: Sequence[int]) -> dict[int, Sequence[int]]:
+    """Where each key is among them."""
+    places: dict[int, Sequence[int]] = dict(zip(keys, zip(range(len(keys))), strict=True))
+    if len(places) < len(keys):
+        places = dict.fromkeys(keys, ())
+        for i, key in enumerate(keys):
+            places[key] = (*places[key], i)
+    return places
 
 
 def _row_in(table: Array, view: Any) -> list[int]:

@@ -78,6 +78,20 @@ class MirrorWriter:
             shapes + hidden, [*owners, *private(np.append(observers[privates], observers))]
         )
 
+    def write_features(self, mirror: Mirror, shapes: Array) -> None:
+        """Read and write the features of these shapes, in each layer that has left that for now."""
+        for start, layer in zip(self.starts, self.layers, strict=False):
+            if layer.read_features is None:
+                continue
+            stop = start + len(layer.colliders)
+            if shapes.size >= stop - start:
+                if layer.details.features is None:
+                    layer.details.features = layer.read_features(None)
+                mirror.set_features(0, slice(start, stop), slice(None), layer.details.features)
+            elif found := [it for it in shapes.ravel().tolist() if start <= it < stop]:
+                features = layer.read_features([it - start for it in found])
+                mirror.set_features(0, found, slice(None), features)
+
     def _write_details(self, mirror: Mirror, i: int, layer: Layer, details: Details) -> None:
         shapes = slice(self.starts[i], self.starts[i + 1])
         if details.angles is None:

@@ -74,15 +74,10 @@ def advice_for_rect(value: Any, path: str = "") -> str:
     return f" (for the centre of a Rect, give position='{path}.center')"
 
 
-def as_floats(values: Sequence[Any]) -> Array:
-    """Numbers as a read-only float64 array. This is several times as fast as NumPy."""
-    return np.frombuffer(struct.pack(f"{len(values)}d", *values))
-
-
 def as_numbers(values: Sequence[Any]) -> Array | None:
-    """Like `as_floats`, or None if a value is not a number. Unlike NumPy, it refuses text."""
-    try:
-        return as_floats(values)
+    """Numbers as a read-only float64 array, or None if a value is not a number."""
+    try:  # This is several times as fast as NumPy, and unlike NumPy it refuses text and None.
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
     except (struct.error, TypeError, ValueError, RuntimeError):
         return None
 

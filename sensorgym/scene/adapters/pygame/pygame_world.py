@@ -1,9 +1,12 @@
 """Copies the world of a pygame game into a `Mirror`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.bounds import Bounds, check_bounds
 from sensorgym.scene._geometry.storage.mirror import NOTHING, Mirror
 from sensorgym.scene._geometry.storage.store import VELOCITY
@@ -38,7 +41,7 @@ from sensorgym.scene.adapters.pygame.observer import (
     single,
 )
 from sensorgym.scene.adapters.pygame.pictures import Pictures
-from sensorgym.scene.adapters.pygame.plain import as_floats, as_point
+from sensorgym.scene.adapters.pygame.plain import as_point
 from sensorgym.scene.adapters.pygame.polygons import PolygonsReader
 from sensorgym.scene.adapters.pygame.rects import RECT_TYPES, RectsReader
 from sensorgym.scene.adapters.pygame.segments_and_pixels import PixelsReader, SegmentsReader
@@ -46,6 +49,7 @@ from sensorgym.scene.adapters.pygame.sprites import SpritesReader
 from sensorgym.scene.adapters.pygame.surroundings import Layers, Surroundings
 from sensorgym.scene.adapters.pygame.thing_readers import BoxesReader, CirclesReader
 from sensorgym.scene.adapters.pygame.tiles import TilesReader
+from sensorgym.scene.features import FeatureColumns
 from sensorgym.sources.fields import Field
 from sensorgym.sources.step_inputs import RESET, StepInputs
 
@@ -131,7 +135,7 @@ class PygameWorld(MirroredWorld):
         self._pictures = Pictures()
         self._current = CurrentObserver(bind_holders(observer, tagged, env_reader))
         context = ReaderContext(env_reader, self._pictures, convention, columns, self._current)
-        self._surroundings = Surroundings([_reader(each, context) for each in tagged])
+        self._surroundings = Surroundings([_reader(each, context) for each in tagged], inputs)
         self._observer, self._declared = _reader(observer, context), isinstance(observer, Things)
         self._tags = [tag for tag, _ in given]
         self._aliases = self._current.holders + bind_own_parts(observer, tagged, env_reader)
@@ -184,8 +188,14 @@ class PygameWorld(MirroredWorld):
         self._surroundings.shared.clear()
         super().read_env()
 
+    def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
+        for _, start, stop, _ in self._parts():
+            mirror = self.stores[self.inputs.live[start]]
+            mirror.made_from.write_features(mirror, shapes[start:stop])
+        super().write_features(columns, shapes, out)
+
     def read_row(self, row: int) -> Sight:
-        sight: _Sight = self.sights[row] or _Sight(row)
+        sight: _Sight = self.sights[row] or _Sight(row, None, ())
         source: Any = self._observer.source
         try:
             thing, body = single(self._observer.get(row)), None
@@ -249,11 +259,14 @@ class PygameWorld(MirroredWorld):
             mirror.set_bounds(sights[0].bounds)
         writer.write(mirror, layers, self._tags, self.shared)
         writer.set_owners(mirror, own, privates)
-        for shape, sight in enumerate(sights if self._has_velocity else (), mirror.first_observer):
-            mirror.set_features(0, shape, VELOCITY, sight.velocity)
-        mirror.write_observers(as_floats(poses))
+        if self._has_velocity:
+            for shape, sight in enumerate(sights, mirror.first_observer):
+                mirror.set_features(0, shape, VELOCITY, sight.velocity)
+        mirror.write_observers(np.array(poses))
 
-    def _find_observer(self, reader: LayerReader, layer: Layer, rect: Any, row: int) -> list[int]:
+    def _find_observer(
+        self, reader: LayerReader, layer: Layer, rect: Any, row: int
+    ) -> Sequence[int]:
         """The colliders of a layer that are the observer's own."""
         colliders = layer.find(self._current.thing, rect)
         for alias in self._aliases:
@@ -271,14 +284,16 @@ class PygameWorld(MirroredWorld):
 
         Both come from the observer's own declaration, or else from a tagged one that includes it.
         """
-        row, matches = sight.row, [(i, layers[i].details, collider) for i, collider in found]
+        row, matches = sight.row, [(i, layers[i], collider) for i, collider in found]
         if sight.observer is not None:
-            matches.insert(0, (-1, sight.observer.details, 0))
+            matches.insert(0, (-1, sight.observer, 0))
         velocity = angle = None
-        for i, details, collider in reversed(matches):
-            if details and details.features is not None and self._given[i].velocity is not None:
-                velocity, self._observer_moves = details.features[collider, VELOCITY], True
-            if details and details.angles is not None and self._has_angle:
+        for i, layer, collider in matches:
+            if (details := layer.details) is None:
+                continue
+            if velocity is None and getattr(self._given[i], "velocity", None) is not None:
+                velocity, self._observer_moves = layer.features_of(collider)[VELOCITY], True
+            if angle is None and details.angles is not None and self._has_angle:
                 angle = details.angles.item(collider)
         sight.velocity = 0.0 if velocity is None else velocity
         if self.wanted_of_body and self.inputs.mode[row] == RESET:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from inspect import isroutine
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,12 @@ class SelectingReader(LayerReader):
         return column
 
     def select(self, things: Any, row: int) -> Selection:
-        """The things that meet every condition. Each looks only at those that are left."""
-        selection = Selection(row, things, things)
+        """The things but None that meet every condition. Each looks only at those that are left."""
+        met: set[type] = {np.ndarray} if type(things) is np.ndarray else set(map(type, things))
+        if NoneType in met:
+            things, met = [thing for thing in things if thing is not None], met - {NoneType}
+        selection = Selection(row, things, things, None, met)
         if self._classes:
-            met = set(map(type, things))
             kinds = {kind for kind in met if self._classes & _class_names(kind)}
             if any(hasattr(kind, "__iter__") for kind in met - kinds):
                 self._refuse_nested([it for it in things if type(it) not in kinds])

@@ -5,7 +5,7 @@ from typing import Any
 
 from sensorgym.scene.adapters.env_reader import Input, UnreadableError
 from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader
-from sensorgym.sources.step_inputs import RESET
+from sensorgym.sources.step_inputs import RESET, StepInputs
 
 Layers = tuple[Layer, ...]
 
@@ -17,11 +17,14 @@ class Surroundings:
         shared: What the rows of this update have read. Clear it before each update.
     """
 
-    def __init__(self, readers: Sequence[LayerReader]) -> None:
-        self.readers = readers
+    def __init__(self, readers: Sequence[LayerReader], inputs: StepInputs) -> None:
+        self.readers, self._inputs = readers, inputs
         self.shared: dict[Hashable, Any] = {}
         self._own_fields = {path: it for each in readers for path, it in each.own_fields.items()}
-        self._is_common = all(it.shareable and it.env_reader.is_common(it.source) for it in readers)
+        self._is_team = len(inputs.roster.names) > 1
+        self._is_common = self._is_team and all(
+            it.shareable and it.env_reader.is_common(it.source) for it in readers
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"shared": {}}
@@ -40,21 +43,19 @@ class Surroundings:
         return layers
 
     def _read_each(self, row: int, lasts: Layers | None) -> Layers:
-        layers = []
+        layers, is_shared = [], self._is_team and len(self._inputs.live) > 1
         for i, reader in enumerate(self.readers):
-            inputs, last = reader.env_reader.inputs, lasts[i] if lasts else None
+            last = lasts[i] if lasts else None
             try:
-                if reader.is_static and last is not None and inputs.mode.item(row) != RESET:
+                if reader.is_static and last and self._inputs.mode.item(row) != RESET:
                     layer = reader.keep(row, last)
-                elif len(inputs.live) == 1 or not reader.shareable:
-                    layer = reader.read(reader.get(row), row, last)
-                else:
+                elif reader.shareable and self._inputs.rows > 1:
                     layer = self._shared_layer(reader, row, last)
+                else:
+                    layer = reader.read(reader.get(row), row, last)
             except UnreadableError as error:
                 raise reader.env_reader.failure(reader.source, row, error) from None
-            if reader.is_static or (
-                reader.shareable and len(inputs.roster.names) > 1 < len(inputs.live)
-            ):
+            if layer.indices is None and (reader.is_static or (is_shared and reader.shareable)):
                 layer.index()
             layers.append(layer)
         return tuple(layers)

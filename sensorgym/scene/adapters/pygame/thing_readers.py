@@ -4,6 +4,7 @@ import difflib
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -28,9 +29,12 @@ from sensorgym.scene.adapters.pygame.layers import (
 )
 from sensorgym.scene.adapters.pygame.selecting import SelectingReader
 from sensorgym.scene.arguments import FEATURE_RANGE, MAX_FEATURE
+from sensorgym.scene.lens import HEIGHT
 from sensorgym.sources.fields import Field, FieldError, is_field
 from sensorgym.sources.paths import as_index
 from sensorgym.sources.step_inputs import RESET
+
+_FEW = 32  # Of more things than this, only those that a sensor finds have their features read.
 
 
 class ThingsReader(SelectingReader):
@@ -48,6 +52,10 @@ class ThingsReader(SelectingReader):
         ]
         if given.velocity is not None:
             self._features.append((VELOCITY, bind(given.velocity, "velocity")))
+        # A view in first person needs every height.
+        self._may_wait = all(it.is_of_things for _, it in self._features) and not (
+            given.static or HEIGHT in (given.features or ())
+        )
 
     def add_details(self, layer: Layer, selection: Selection, last: Layer | None) -> Layer:
         """Add the things' headings, velocities and features to their layer."""
@@ -58,13 +66,28 @@ class ThingsReader(SelectingReader):
                 details.angles = self._angles(self._angle, selection, last)
                 self._latest[selection.row] = details
             if self._features:
-                width = VELOCITY.stop + len(self._context.columns)
-                details.features = np.zeros((len(selection.things), width))
-                for at, column in self._features:
-                    column.write(selection, details.features[:, at])
-                if np.vdot(details.features, details.features) > MAX_FEATURE**2:
-                    self._raise_too_large(details.features, selection)
+                is_first = self.env_reader.inputs.mode.item(selection.row) == RESET
+                if self._may_wait and len(selection.things) > _FEW and not is_first:
+                    layer.read_features = partial(self._features_of_some, selection)
+                else:
+                    details.features = self._features_of(selection)
         return layer
+
+    def _features_of(self, selection: Selection) -> Array:
+        features = np.zeros((len(selection.things), VELOCITY.stop + len(self._context.columns)))
+        for at, column in self._features:
+            column.write(selection, features[:, at])
+        if np.vdot(features, features) > MAX_FEATURE**2:
+            self._raise_too_large(features, selection)
+        return features
+
+    def _features_of_some(self, selection: Selection, colliders: list[int] | None) -> Array:
+        try:
+            return self._features_of(
+                selection if colliders is None else selection.narrowed(colliders)
+            )
+        except UnreadableError as error:
+            raise self.env_reader.failure(self.source, selection.row, error) from None
 
     def _raise_too_large(self, features: Array, selection: Selection) -> None:
         for i, column in np.argwhere(abs(features) > MAX_FEATURE).tolist():
@@ -144,7 +167,7 @@ class PlacedReader(ThingsReader):
                 return [value]
             if isinstance(array := converted(value), np.ndarray) and array.ndim > 1:
                 return array
-        return [thing for thing in plain.members(value) if thing is not None]
+        return plain.members(value)
 
     def write_positions(self, selection: Selection, out: Array) -> None:
         """Fill (n, 2) with the things' positions."""
