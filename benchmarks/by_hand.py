@@ -19,7 +19,7 @@ ENDS = [
 
 
 class FoodByHand(VecEnv):
-    """FoodCollector's native batch, with its rays and their stack in NumPy, for all envs at once."""
+    """FoodCollector's native batch, with the rays of all envs and their stack in NumPy."""
 
     def __init__(self, env):
         self.env, self.arena = env, env.unwrapped.arena

@@ -58,7 +58,9 @@ class Clip(Elementwise):
         prepared.low, prepared.high = limits.low.copy(), limits.high.copy()
         prepared.lows, prepared.highs = tiled(batch, prepared.low), tiled(batch, prepared.high)
         low, high = (np.clip(end, prepared.low, prepared.high) for end in (spec.low, spec.high))
-        return with_bounds(spec, low, high, spec.dtype, (prepared.low > 0) | (prepared.high < 0))
+        moves_zero = (prepared.low > 0) | (prepared.high < 0)
+        prepared.moves_absent = bool(spec.entities and moves_zero.any())
+        return with_bounds(spec, low, high, spec.dtype, moves_zero)
 
     def transform(self, batch: Batch, values: Array, out: Array) -> None:
         clipped = batch.xp.clip(values, batch.prepared.low, batch.prepared.high)
@@ -66,7 +68,7 @@ class Clip(Elementwise):
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         _clip(values, batch.prepared.lows, batch.prepared.highs, out)
-        if batch.spec.entities:
+        if batch.prepared.moves_absent:
             out[...] = zero_absent(batch, out)
 
     def undo_transform(self, batch: Batch, values: Array, measured: Array) -> Array:

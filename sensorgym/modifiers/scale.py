@@ -41,6 +41,7 @@ class Scale(Elementwise):
             self._owner, spec, **amounts
         )
         prepared.factors, prepared.shifts = tiled(batch, factor), tiled(batch, shift)
+        prepared.moves_absent = bool(spec.entities and shift.any())
         with np.errstate(over="ignore"):
             ends = [np.where(factor, end, 0) * factor + shift for end in (spec.low, spec.high)]
         return with_bounds(spec, np.minimum(*ends), np.maximum(*ends), np.float32, shift != 0)
@@ -55,7 +56,7 @@ class Scale(Elementwise):
 
     def transform_numpy(self, batch: Batch, values: Array, out: Array) -> None:
         is_finite = _scale(values, batch.prepared.factors, batch.prepared.shifts, out)
-        if batch.spec.entities:
+        if batch.prepared.moves_absent:
             out[...] = zero_absent(batch, out)
         if not is_finite:
             _refuse_overflow(batch, values, out)

@@ -53,13 +53,14 @@ def check_room(rows: int, shape: tuple[int, ...], *arrays: Array, optional: int 
         shape: The shape of one row.
         optional: How many of the last arrays are left unfilled if they have no rows.
     """
-    needed = len(arrays) - optional
-    for array in arrays:
-        found, needed = array.shape, needed - 1
-        if (found[0] or needed >= 0) and (found[0] < rows or found[1:] != shape):
+    exact = (rows, *shape)
+    for i, array in enumerate(arrays):
+        if (found := array.shape) == exact:
+            continue
+        if (found[0] or i < len(arrays) - optional) and (found[0] < rows or found[1:] != shape):
             raise ValueError(
-                f"the query needs arrays of shape {(rows, *shape)}, or with more rows, found "
-                f"{array.shape}. In prepare_batch, make them with len(batch) rows."
+                f"the query needs arrays of shape {exact}, or with more rows, found "
+                f"{found}. In prepare_batch, make them with len(batch) rows."
             )
 
 

@@ -94,8 +94,8 @@ class _FieldColumn(Column):
 
     def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
         values = self.each(selection)
-        is_few_floats = len(values) <= _FEW and _FLOAT.issuperset(map(type, values))
-        if is_few_floats and out.ndim == 1 and math.isfinite(sum(values)):
+        is_few = out.ndim == 1 and len(values) <= _FEW
+        if is_few and _FLOAT.issuperset(map(type, values)) and math.isfinite(sum(values)):
             out[:] = values
             return
         if self._is_numeric and len(values) and type(values[0]) in _BOOLS:

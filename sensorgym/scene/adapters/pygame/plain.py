@@ -20,7 +20,7 @@ _A_LINE = (
     "a list of points, (x1, y1, x2, y2), or a list of those (for the field of a thing that holds "
     "one, give position=)"
 )
-_PAIRS = frozenset({tuple, list})
+_PAIRS, _ARRAYS = frozenset({tuple, list}), frozenset({np.ndarray})
 _XY, _XY_KEYS = attrgetter("x", "y"), itemgetter("x", "y")
 
 
@@ -84,9 +84,9 @@ def as_numbers(values: Sequence[Any]) -> Array | None:
 
 def as_points(values: Any) -> Array | None:
     """Points as an (n, 2) array, read all at once. None if they must be read one by one."""
-    kinds = {np.ndarray} if type(values) is np.ndarray else set(map(type, values))
+    kinds = _ARRAYS if type(values) is np.ndarray else set(map(type, values))
     try:
-        if kinds == {np.ndarray}:
+        if kinds == _ARRAYS:
             array = np.asarray(values)
             return array if array.shape[1:] == (2,) and array.dtype.kind in "iuf" else None
         if kinds <= _PAIRS:

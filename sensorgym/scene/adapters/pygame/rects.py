@@ -21,7 +21,7 @@ from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_fin
 RECTS = frozenset({pygame.Rect, getattr(pygame, "FRect", pygame.Rect)})
 RECT_TYPES = tuple(RECTS)
 _Found = tuple[list[Any], list[Any], list[float], list[Any]]  # things, their Rects and radii, Masks
-_FEW = 8
+_FEW, _PLAIN = 8, (int, float)
 _THINGS = (
     "a Rect, a sprite (anything with a rect), a Mask, or a list, dict or Group of those "
     "(declare plain data with Circles, Boxes, Polygons, Segments or Tiles, and a Surface with "
@@ -135,10 +135,14 @@ def collect_sprites(items: list[Any], found: _Found) -> _Found:
     for item in items:
         rect = item if isinstance(item, RECT_TYPES) else getattr(item, "rect", None)
         if isinstance(rect, RECT_TYPES):
-            radius = radius_of(item) if hasattr(item, "radius") else None
+            radius: Any = getattr(item, "radius", None)
+            if radius is not None and not (type(radius) in _PLAIN and radius > 0):
+                radius = radius_of(item)
             things.append(item)
             rects.append(rect)
             radii.append(-1.0 if radius is None else radius)
+        elif type(item) is pygame.sprite.Group:
+            collect_sprites(item.sprites(), found)
         elif isinstance(item, pygame.mask.Mask):
             masks.append(item)
         elif plain.is_collection(item) and not _holds_numbers(inner := plain.members(item)):
