@@ -19,7 +19,7 @@ from examples import train_sb3
 sys.path.append(str(Path(train_sb3.__file__).with_name("gem_rush")))
 import train as gem_rush
 
-SEEDS, ENVS, FOOD_STEPS, GEM_STEPS = (0, 1, 2), 128, 300_000, 400_000
+ENVS, FOOD_STEPS, GEM_STEPS = 128, 300_000, 400_000
 
 
 def food_by_hand(envs):
@@ -63,10 +63,10 @@ def train_gems(make, seed):
         gem_rush.train(GEM_STEPS, seed)
 
 
-def whole_runs(work, train, ours, theirs):
+def whole_runs(work, train, ours, theirs, seeds):
     """The two take turns, and each gives the median of its seeds."""
     times = {ours: [], theirs: []}
-    for seed in SEEDS:
+    for seed in range(seeds):
         for make, own in times.items():
             start = time.perf_counter()
             train(make, seed)
@@ -76,8 +76,13 @@ def whole_runs(work, train, ours, theirs):
 
 
 def steps():
-    """The observations alone."""
+    """The observations alone, once they are shown to be the same."""
     check_food()
+    batches, actions = (train_sb3.make_batch(ENVS), food_by_hand(ENVS)), np.random.default_rng(0)
+    for env in batches:
+        env.reset()
+    ours, theirs = race(*(lambda e=e: e.step(actions.integers(4, size=ENVS)) for e in batches))
+    yield faster(f"A step of FoodCollector × {ENVS}, observation and all", ours, "by hand", theirs)
     assert_alike(played(gem_rush.make_env()), played(gems_by_hand()), 0.03)
     envs = gem_rush.GemRushEnv(), gem_rush.make_env(), gems_by_hand()
     bare, ours, theirs = race(*(partial(played, env, 500) for env in envs), rounds=9)
@@ -90,6 +95,6 @@ def rows():
     torch.set_num_threads(1)
     yield from steps()
     work = f"FoodCollector, {FOOD_STEPS:,} steps in a native batch of {ENVS}"
-    yield whole_runs(work, train_food, train_sb3.make_batch, food_by_hand)
+    yield whole_runs(work, train_food, train_sb3.make_batch, food_by_hand, seeds=9)
     work = f"Gem Rush, a pygame game, {GEM_STEPS:,} steps in 32 envs"
-    yield whole_runs(work, train_gems, gem_rush.make_env, gems_by_hand)
+    yield whole_runs(work, train_gems, gem_rush.make_env, gems_by_hand, seeds=3)

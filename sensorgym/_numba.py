@@ -26,7 +26,13 @@ IS_DISABLED = bool(numba.config.DISABLE_JIT)
 _Function: TypeAlias = Callable[..., Any]
 _OPTIONS = {"no_cfunc_wrapper": True, "error_model": "numpy"}
 _stand_ins: list[type] = []
-_watch = CompileWatch()
+
+
+class _Listener(CompileWatch, event.Listener):  # type: ignore[misc]
+    """The watch, as a class to which numba sends its events."""
+
+
+_watch = _Listener()
 event.register("numba:compile", _watch)
 
 

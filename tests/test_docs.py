@@ -30,6 +30,8 @@ def is_usable(package):
     """Whether an optional package is installed. Fetch also needs the MuJoCo that it is made for."""
     if not importlib.util.find_spec(package):
         return False
+    if package == "jax":  # Its snippets go on from the one that makes a gymnax env.
+        return is_usable("gymnax")
     return package != "gymnasium_robotics" or version("mujoco").startswith("3.3.")
 
 

@@ -97,6 +97,25 @@ def test_processes_that_compile_at_once_leave_a_cache_that_works(project):
     assert run(project, *dtypes) == "7 7 7 7 7 7 loaded"
 
 
+def test_a_long_wait_for_the_compiler_is_explained_once(project):
+    impatient = (
+        "import sys, sensorgym._base.compile_watch as watch\n"
+        "sys.stderr, watch._PATIENCE = sys.stdout, 0"
+    )
+    notice, result = run(project, "i8", "f8", before=impatient).splitlines()
+    assert notice.startswith("sensorgym is compiling") and result == "7 7 compiled"
+    assert run(project, before=impatient) == "7 loaded"
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+@pytest.mark.parametrize("offset", [1, "None"])
+def test_the_garbage_collector_is_left_as_it_was_even_if_compiling_fails(project, is_on, offset):
+    (project / "parts.py").write_text(PARTS.format(gain=2, offset=offset))
+    before = f"import atexit, gc\n{is_on} or gc.disable()\n"
+    before += "atexit.register(lambda: print(gc.isenabled()))"
+    assert run(project, before=before).split() == ["7", "compiled"] * (offset == 1) + [str(is_on)]
+
+
 def test_a_damaged_cache_file_is_replaced(project):
     run(project)
     (file,) = project.rglob("*.nbc")

@@ -27,6 +27,7 @@ RECIPES = {
     "missions": ("minigrid", "TextSensor"),
     "foraging": ("lbforaging", "Foraging"),
     "battle": ("magent2", "battle_v4"),
+    "pistons": ("pettingzoo", "pistonball"),
 }
 
 
@@ -197,6 +198,15 @@ def test_level_based_foraging(player):
     assert len(foods) > 1  # Some food was eaten.
 
 
+def test_pistonball():
+    env, rng = recipe("pistons").env, np.random.default_rng(0)
+    for _ in range(5):
+        obs = env.step({agent: rng.uniform(-1, 1, 1).astype("f") for agent in env.agents})[0]
+        for agent in env.possible_agents:
+            np.testing.assert_array_equal(obs[agent], env.unwrapped.observe(agent))
+    assert len({it.tobytes() for it in obs.values()}) > 10
+
+
 def test_battle():
     made, rng = recipe("battle"), np.random.default_rng(0)
     env, game, own = made.env, made.game, []
@@ -226,7 +236,7 @@ def test_battle():
     assert deaths > 5
 
 
-OF_PATHS = [name for name in RECIPES if name != "minigrid"]
+OF_PATHS = [name for name in RECIPES if name not in ("minigrid", "pistons")]
 
 
 @pytest.mark.parametrize("name", OF_PATHS)

@@ -6,13 +6,11 @@ import time
 from typing import Any
 from weakref import WeakSet
 
-from numba.core.event import Event, Listener
-
 _PATIENCE = 1.0  # After so many seconds of compiling in all, the user is told.
 _NOTICE = "sensorgym is compiling its kernels. This takes some seconds, and the result is cached."
 
 
-class CompileWatch(Listener):  # type: ignore[misc]
+class CompileWatch:
     """Listens to numba's compiling. The garbage collector rests meanwhile, which saves a sixth.
 
     Attributes:
@@ -25,7 +23,7 @@ class CompileWatch(Listener):  # type: ignore[misc]
         self._spent = self._start = 0.0
         self._was_collecting = self._has_told = False
 
-    def on_start(self, event: Event) -> None:
+    def on_start(self, event: Any) -> None:
         if self._current is None and event.data["dispatcher"] in self.kernels:
             self._current, self._start = event.data, time.monotonic()
             self._was_collecting = gc.isenabled()
@@ -35,7 +33,7 @@ class CompileWatch(Listener):  # type: ignore[misc]
             self._has_told = True
             logging.getLogger("sensorgym").warning(_NOTICE)
 
-    def on_end(self, event: Event) -> None:
+    def on_end(self, event: Any) -> None:
         if event.data is self._current:
             self._current = None
             self._spent += time.monotonic() - self._start

@@ -144,7 +144,8 @@ def test_no_display_says_to_render():
     command = [sys.executable, "-m", "sensorgym", "inspect", "CartPole-v1"]
     done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
-    assert "sensorgym render" in done.stderr and len(done.stderr.splitlines()) <= 2
+    lines = [line for line in done.stderr.splitlines() if "is compiling" not in line]
+    assert "sensorgym render" in done.stderr and len(lines) <= 2
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):

@@ -278,7 +278,7 @@ def test_a_sensor_that_does_not_fit_in_memory_is_refused_by_name():
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**27,) * 2)
         for name in "loaded.toml", "bound.toml":
             main(["describe", "CartPole-v1", "--sensors", name])"""
-    loaded, bound = python(code).stderr.splitlines()
+    loaded, bound = (it for it in python(code).stderr.splitlines() if "is compiling" not in it)
     assert "loaded.toml: sensor 1: it needs more memory than there is" in loaded
     assert ".stack() of 'state': it needs more memory than there is" in bound
 

@@ -9,7 +9,7 @@ import pytest
 from gymnasium import spaces
 
 from sensorgym.sensors import BufferSensor, ConcatSensor, ImageSensor, SensorSuite, VectorSensor
-from sensorgym.wrappers import SensorObservation
+from sensorgym.wrappers import SensorObservation, vector
 from tests.support import Counter, numbers, play
 
 STATE = VectorSensor()
@@ -96,6 +96,23 @@ def score(value, history):
 def test_normalize_agrees_with_numpy_on_the_whole_history():
     for i, found in enumerate(trained(HISTORY)[1]):
         np.testing.assert_allclose(found, score(HISTORY[i], HISTORY[: i + 1]), atol=1e-5)
+
+
+def test_normalize_agrees_with_numpy_on_a_large_batch():
+    noise = np.random.default_rng(0).normal(size=(5, 40, 3))
+    history = np.float32(noise * (1, 0.1, 0) + (0, 1e5, 0.3))
+    history[0, 0, 0] = 1e4
+    env = gym.make_vec("CartPole-v1", 40, vectorization_mode="vector_entry_point")
+    env.values = history[0]
+    sensor = VectorSensor("env.values", size=3).normalize()
+    env = vector.SensorObservation(env, sensor, learn_statistics=True)
+    for i in range(len(history)):
+        env.unwrapped.values = history[i]
+        found = env.step(np.zeros(40, int))[0] if i else env.reset(seed=0)[0]
+        seen = history[: i + 1].reshape(-1, 3).astype(float)
+        expected = (history[i] - seen.mean(axis=0)) / np.sqrt(seen.var(axis=0) + 1e-8)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        assert not found[:, 2].any()
 
 
 def test_statistics_freeze_save_load_and_merge(tmp_path):

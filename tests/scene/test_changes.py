@@ -369,3 +369,20 @@ def test_a_path_reads_a_getter():
     env.ball.velocity = (1, 2)
     env = SensorObservation(env, VectorSensor("env.ball.velocity", size=2))
     assert env.reset()[0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("change", "distance"),
+    [
+        (lambda scene, wall: setattr(wall, "radius", 1), 4),
+        (lambda scene, wall: scene.add_segment((3, -1), (3, 1), 0.5), 2.5),
+        (lambda scene, wall: scene.add_box((3, 0.5), (2, 4)), 2),
+        (lambda scene, wall: scene.add_polygon([(1, -1), (4, 0), (1, 1)]), 1),
+    ],
+)
+def test_rays_see_the_first_shape_that_is_neither_a_circle_nor_a_line(change, distance):
+    scene, _ = scene_with_observer()
+    wall, suite = scene.add_segment((5, -1), (5, 1)), SensorSuite(LidarSensor(1, 10), scene=scene)
+    assert suite.reset() == pytest.approx(0.5)
+    change(scene, wall)
+    assert suite.step() == pytest.approx(distance / 10)

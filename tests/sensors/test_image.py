@@ -222,6 +222,18 @@ def test_a_crop_is_a_slice(crop):
         assert abs(read(source, crop=crop, width=1, height=1) - expected).max() <= 1
 
 
+@pytest.mark.parametrize("depth", [8, 16, 24, 32])
+@pytest.mark.parametrize("crop", [(3, 17, 1, 28), (-9, None, -30, -1)])
+def test_a_crop_of_a_surface_has_its_pixels(crop, depth):
+    whole = pygame.Surface((40, 25), depth=depth)
+    whole.blit(pygame.surfarray.make_surface(noise(40, 25, 3)), (0, 0))
+    surface = whole.subsurface(4, 2, 30, 20)
+    pixels = np.frombuffer(pygame.image.tobytes(surface.copy(), "RGB"), np.uint8).reshape(20, 30, 3)
+    part = pixels[crop[0] : crop[1], crop[2] : crop[3]]
+    found = read(surface, crop=crop, height=part.shape[0], width=part.shape[1])
+    np.testing.assert_array_equal(found, part)
+
+
 @pytest.mark.filterwarnings("error")
 def test_what_is_cropped_away_is_not_checked():
     picture = np.array([[np.nan, 7], [1, 0]])

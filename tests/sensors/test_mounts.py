@@ -135,6 +135,27 @@ def test_entities_in_sight_keep_their_rows(seed, mount):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_in_sight_in_a_large_field(seed):
+    rng, (scene, me) = np.random.default_rng(seed), scene_with_observer((0.3, -0.2))
+    centers, radii = rng.uniform(-60, 60, (600, 2)), rng.choice([0.001, 0.1, 0.5], 600)
+    centers[:40] = me.position + np.outer(rng.uniform(2, 60, 40), (0, -1))  # where a turn begins
+    centers[:40, 0] += rng.choice([0, 1e-12, -1e-12, 0.05, -0.05], 40)
+    radii[:40], radii[40] = 0.01, 70  # The observer is inside the last, so that hides nothing.
+    centers[40] = 1, 1
+    for center, radius in zip(centers, radii, strict=True):
+        scene.add_circle(center, radius, tag="a")
+    offsets = centers - me.position
+    distances = np.hypot(*offsets.T)
+    along = offsets / distances[:, None] @ offsets.T  # (target, other)
+    depth = radii**2 - (distances**2 - along**2)
+    enters = np.where(depth > 0, along - np.sqrt(abs(depth)), -1)
+    is_hidden = ((enters > 0) & (enters < (distances - radii - 1e-5)[:, None])).any(axis=1)
+    found = sense(scene, s.NearestSensor(["a"], 600, 100, occlusion=True, order="scene"))
+    np.testing.assert_array_equal(found[:, 0], ~is_hidden)
+    assert 100 < is_hidden.sum() < 500
+
+
 def test_the_edge_of_the_field_of_view_is_inside_it():
     scene, _ = scene_with_observer()
     for place in ((0, 0), (1, 1), (2, -2), (1, 1.001), (-1, 0)):
