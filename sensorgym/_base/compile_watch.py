@@ -11,7 +11,7 @@ _NOTICE = "sensorgym is compiling its kernels. This takes some seconds, and the 
 
 
 class CompileWatch:
-    """Listens to numba's compiling. The garbage collector rests meanwhile, which saves a sixth.
+    """Listens to numba's compiling, and pauses the garbage collector, which would slow it.
 
     Attributes:
         kernels: The functions to watch. Whatever else the program compiles is left alone.

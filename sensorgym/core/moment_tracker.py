@@ -12,12 +12,17 @@ _MANY = 16  # From so many rows on, it pays to add them together.
 
 @light_kernel
 def _update(
-    readings: Array, present: Array | None, groups: Array, table: Array, is_done: bool, out: Array
+    readings: Array,
+    present: Array | None,
+    groups: Array,
+    table: Array,
+    skips_adding: bool,
+    out: Array,
 ) -> None:
     """Add the readings by Welford's method, unless that is done. Write each mean and variance."""
     size = len(groups)
     values, result = readings.reshape(-1, size), out.reshape(2, size)
-    for row in range(0 if is_done else len(values)):
+    for row in range(0 if skips_adding else len(values)):
         for i in range(size):
             if groups[i] >= 0 and (present is None or present[row, i]):
                 group = np.uint32(groups[i])
@@ -81,11 +86,11 @@ class MomentTracker:
     def update(self, readings: Array, present: Array | None) -> None:
         """Add these rows, unless the moments are frozen."""
         flags = None if present is None else present.reshape(len(present), -1)
-        table, is_done = self.moments.table, self.moments.frozen
-        if flags is None and len(readings) >= _MANY and not is_done:
+        table, skips_adding = self.moments.table, self.moments.frozen
+        if flags is None and len(readings) >= _MANY and not skips_adding:
             _add_rows(readings, self._groups, table, self.latest)
-            is_done = True
-        _update(readings, flags, self._groups, table, is_done, self.latest)
+            skips_adding = True
+        _update(readings, flags, self._groups, table, skips_adding, self.latest)
 
     def are_missing(self) -> bool:
         """Whether the moments are frozen before they have seen a reading."""

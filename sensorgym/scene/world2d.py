@@ -200,8 +200,8 @@ class World2D(World):
         world, observer = self.observers[row].tolist()
         return TopView(self.stores[row if len(self.stores) > 1 else 0], world, [observer])
 
-    def things_in_order(self, store: Store, row: int) -> Array:
-        """The numbers of the shapes in a row's store, in the order that the user gave them."""
+    def things_in_order(self, store: Any) -> Array:
+        """The numbers of the shapes in a store, in the order that the user gave them."""
         return np.arange(store.count)
 
     def _warn_if_covered(self, distances: Array) -> None:
@@ -215,7 +215,10 @@ class World2D(World):
             )
 
     def _parts(self) -> list[tuple[Store, int, int, Array]]:
-        """For each run of the batch's rows in one store: that, its ends, and all observers."""
+        """Split the batch into runs of rows that share a store.
+
+        Each is the store, its first row, the row after its last, and the whole batch's observers.
+        """
         inputs = self.inputs
         observers = self.observers if inputs.all_live else self.observers[inputs.live_index]
         if len(self.stores) == 1:
@@ -237,7 +240,7 @@ class World2D(World):
         """For each row, the thing that each place of its list is kept for."""
         ranks = np.empty((len(self.inputs.live), places), np.int64)
         for store, start, stop, observers in self._parts():
-            things = self.things_in_order(store, self.inputs.live[start])
+            things = self.things_in_order(store)
             args = (tuple(store.t), things, store.slots(tags), observers, tags.see_self, ranks)
             self.inputs.run(rank_entities, start, stop, *args)
         return ranks

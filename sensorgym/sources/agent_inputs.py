@@ -40,7 +40,6 @@ class AgentInputs(StepInputs):
     Args:
         places: Each agent's place in ``possible_agents``.
         shared: One object for all the teams of an env. Empty it before each step.
-        in_turns: Whether the agents act one after another.
     """
 
     removable_roots = ROOTS

@@ -96,7 +96,7 @@ class Field:
                 kinds = kinds or set(map(type, values))
                 if index is None and (kinds <= self._unkeyed or self._are_unkeyed(kinds)):
                     values = list(map(attrgetter(part), values))
-                elif kinds == _DICTS if index is None else kinds <= INDEXED:
+                elif kinds <= (_DICTS if index is None else INDEXED):
                     values = list(map(itemgetter(part if index is None else index), values))
                 else:
                     values = [child(value, part, index) for value in values]

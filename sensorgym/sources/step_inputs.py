@@ -47,6 +47,7 @@ class StepInputs:
         run: Calls a kernel on a range of rows, in as many threads as were asked for.
         seeds: A seed or None for each row, during a reset that has seeds.
         corruption: Whether sensors add random errors. With None, all but supplied sensors do.
+        in_turns: Whether the rows are agents that act one after another.
         names_rows: Whether messages name a vector env's row. A device checks all rows together.
         copies_tensors: Whether a vector env's paths copy the tensors that they meet to NumPy.
         refusals: For each root of a path that cannot be read here, and for "scene", the reason.
@@ -54,7 +55,7 @@ class StepInputs:
 
     batched_step: Step | None = None
     shared: SharedValues | None = None
-    names_rows, copies_tensors = True, False
+    in_turns, names_rows, copies_tensors = False, True, False
     live: Sequence[int]
     live_index: Any
     # The roots of the paths that may stop resolving at an episode's last step, when a game has

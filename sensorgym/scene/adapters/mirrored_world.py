@@ -29,8 +29,8 @@ class Sight:
     """What an adapter has read for one row.
 
     Attributes:
-        things: Stands for all that the row sees. Rows in which it is equal share a mirror.
-        own: Stands for each of those things that is a part of the observer's own body.
+        things: A key for all that the row sees. Rows with equal keys share a mirror.
+        own: A key for each of those things that is a part of the observer's own body.
     """
 
     row: int
@@ -61,11 +61,9 @@ class MirroredWorld(World2D):
         self.env_reader = EnvReader(inputs, owner)
         self.shared: dict[Any, Any] = {}
         self.sights: list[Any] = [None] * inputs.rows
-        self._tag_names, self._y_down, self._worlds = (
-            list(tags),
-            y_down,
-            inputs.roster.worlds.tolist(),
-        )
+        self._tag_names, self._y_down = list(tags), y_down
+        # Agents that take turns see the world at different times, so they share no mirror.
+        self._worlds = range(inputs.rows) if inputs.in_turns else inputs.roster.worlds.tolist()
         self._blank = self.new_mirror()
         self.stores = [self._blank] * inputs.rows
         # The last x, y and angle of each row that its mirror does not hold.
@@ -144,7 +142,7 @@ class MirroredWorld(World2D):
             len(rows) > 1 and any(self.stores[row] is not mirror for row in rows)
         ):
             self._move_in(mirror, rows)
-            first = -1
+            first = -1  # The rows' observers are numbered anew below.
         try:
             self.write(mirror, sights)
         finally:
@@ -163,6 +161,7 @@ class MirroredWorld(World2D):
         for row in self.inputs.departed():  # Each would keep the things of another step alive.
             self.sights[row] = None
         mirror.rows = rows
+        # Any number but -1 has the mirror look at that observer when it is next written.
         mirror.covering = np.array([0 if row in self._trails else -1 for row in rows], np.int64)
 
     def _covering(self, row: int) -> int:

@@ -243,3 +243,102 @@ def test_a_copy_of_the_last_agent_of_a_large_crowd_is_found():
         env.reset(seed=0)
     with pytest.raises(ValueError, match="agent_199.*wherever it goes"):
         [env.step({}) for _ in range(12)]
+
+
+def test_a_shape_that_comes_to_sit_on_the_last_agent_of_a_large_crowd_warns():
+    class Shadowed(Crowd):
+        @property
+        def shadow(self):
+            return self.leader.rect.move(0 if self.time > 2 else 9999, 0)
+
+    scene = PygameScene("env.units.{agent}", {"shadow": "env.shadow"})
+    env = parallel.SensorObservation(Shadowed(300, False), LidarSensor(4, 40), scene=scene)
+    env.reset(seed=0)
+    with pytest.warns(SensorWarning, match="agent_299"):
+        [env.step({}) for _ in range(6)]
+
+
+class Flags(Crowd):
+    """Each team has a flag. Those of team 0 and team 1 start 100 and 200 from the origin."""
+
+    def reset(self, seed=None, options=None):
+        self.flags = [SimpleNamespace(pos=(100 + 100 * team, 0), team=team) for team in (0, 1)]
+        return super().reset(seed, options)
+
+    def join(self, agent):
+        super().join(agent)
+        self.units[agent].team = 0
+
+    def move(self):
+        super().move()
+        for unit in self.everyone:
+            unit.pos = (0, 0)
+
+
+def flag_seekers(game):
+    flags = Circles("env.flags", 1, position=".pos", same=".team", static=True)
+    scene = PygameScene(Circles("env.units.{agent}", 1, position=".pos"), {"flag": flags})
+    return parallel.SensorObservation(game, NearestSensor(["flag"], 1, 1000), scene=scene)
+
+
+def flags_seen(obs):
+    return [round(1000 * np.hypot(*it[0, 1:3])) for it in obs.values()]
+
+
+@pytest.mark.parametrize("turncoat", [0, 2])
+def test_each_agent_keeps_its_static_things_when_one_changes_its_team(turncoat):
+    class Teams(Flags):
+        def join(self, agent):
+            super().join(agent)
+            self.units[agent].team = int(agent[-1]) % 2
+
+    env = flag_seekers(game := Teams(4, changes=False))
+    assert flags_seen(env.reset(seed=0)[0]) == [100, 200, 100, 200]
+    game.units[f"agent_{turncoat}"].team = 1
+    assert flags_seen(env.step({})[0]) == [100, 200, 100, 200]
+
+
+@pytest.mark.parametrize("late", [0, 2])
+def test_an_agent_that_joins_late_has_the_static_things_of_that_time(late):
+    class Late(Flags):
+        def join(self, agent):
+            if self.time or agent != f"agent_{late}":
+                super().join(agent)
+
+        def step(self, actions):
+            self.time, self.flags[0].pos = self.time + 1, (300, 0)
+            if f"agent_{late}" not in self.units:
+                self.join(f"agent_{late}")
+            return super().step(actions)
+
+    env = flag_seekers(Late(3, changes=False))
+    assert flags_seen(env.reset(seed=0)[0]) == [100, 100]
+    for _ in range(2):
+        assert flags_seen(env.step({})[0]) == [300 if i == late else 100 for i in range(3)]
+
+
+def test_observing_an_agent_off_its_turn_changes_no_other_view_from_above():
+    game = Crowd(6, changes=False)
+    scene = SHARED["untagged"]
+    env = aec.SensorObservation(parallel_to_aec(game), LidarSensor(4, 40), scene=scene)
+    env.reset(seed=0)
+    env.step(0)
+    world, everywhere = suites_of(env)[0].worlds.first, np.outer([-1, 1], [999, 999])
+    before = [it[:3] for it in world.top_view(1).outlines(*everywhere)]
+    for agent in game.agents[2:]:
+        env.observe(agent)
+        np.testing.assert_equal([it[:3] for it in world.top_view(1).outlines(*everywhere)], before)
+
+
+def test_a_row_is_found_in_an_array_whose_columns_are_reversed():
+    class Reversed(Crowd):
+        @property
+        def reversed(self):
+            return self.places[:, ::-1]
+
+        def move(self):
+            self.places[:] = np.arange(len(self.places))[:, None] * 10
+
+    scene = PygameScene("env.places.{index}", {"a": Circles("env.reversed", 1)})
+    env = parallel.SensorObservation(Reversed(3, False), NearestSensor(["a"], 3, 99), scene=scene)
+    assert [it[:, 0].sum() for it in env.reset(seed=0)[0].values()] == [2, 2, 2]

@@ -82,7 +82,7 @@ def _bitmap_point(
     return x, y
 
 
-class _Overlay(NamedTuple):
+class _ViewOnBitmap(NamedTuple):
     """How a view lies on a bitmap, in the bitmap's cells."""
 
     x: float  # the view's centre
@@ -94,23 +94,23 @@ class _Overlay(NamedTuple):
 
 
 @helper
-def _overlay(t: Tables, eye: Eye, shape: int, view: View) -> _Overlay:
+def _view_on_bitmap(t: Tables, eye: Eye, shape: int, view: View) -> _ViewOnBitmap:
     x, y = _bitmap_point(t, eye.world, shape, (view.x, view.y))
     body_x, body_y = _bitmap_point(t, eye.world, shape, (eye.body_x, eye.body_y))
     _, _, right_x, right_y = ray_to_local(t, eye.world, shape, (0.0, 0.0, view.up_y, -view.up_x))
     scale = to_cells(t, shape, 0.0, 0.0)[2] * view.size * view.mirror
-    return _Overlay(x, y, right_x * scale, right_y * scale, body_x, body_y)
+    return _ViewOnBitmap(x, y, right_x * scale, right_y * scale, body_x, body_y)
 
 
 @helper
 def _bitmap_distance(
-    t: Tables, shape: int, view: View, overlay: _Overlay, u: float, v: float, half: _Half
+    t: Tables, shape: int, view: View, placed: _ViewOnBitmap, u: float, v: float, half: _Half
 ) -> tuple[float, float]:
     """The distance to a bitmap's nearest solid cell that overlaps a grid cell, or infinity.
 
     It also returns how many more cells to the right are certainly empty.
     """
-    x, y, ex, ey, ox, oy = overlay
+    x, y, ex, ey, ox, oy = placed
     aside, up = u - 0.5 * view.columns * view.aspect, (0.5 * view.rows - v) * view.mirror
     x, y = x + aside * ex - up * ey, y + aside * ey + up * ex
     wide, tall = half[0] * abs(ex) + half[1] * abs(ey), half[0] * abs(ey) + half[1] * abs(ex)
@@ -191,9 +191,9 @@ def find_in_cells(
             end_column = clamp((right + radius) * per_column + 1 - inset, columns)
             if first_row == end_row or first_column == end_column:
                 continue
-            distance, overlay = 0.0, _Overlay(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+            distance, placed = 0.0, _ViewOnBitmap(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
             if is_bitmap:
-                overlay = _overlay(t, eye, shape, view)
+                placed = _view_on_bitmap(t, eye, shape, view)
             else:
                 distance = closest(t, world, shape, eye.body_x, eye.body_y)[0]
             for v in range(first_row, end_row):
@@ -203,7 +203,7 @@ def find_in_cells(
                         continue
                     x, y = cell_center(view, u, v)
                     if is_bitmap:
-                        distance, empty = _bitmap_distance(t, shape, view, overlay, x, y, half)
+                        distance, empty = _bitmap_distance(t, shape, view, placed, x, y, half)
                         empty_until = u + empty
                     elif not _shape_hits(points, count, radius, x, y, half):
                         continue

@@ -93,7 +93,9 @@ def open_query(packed: tuple[Any, ...], reach: float) -> Query:
 
     ``reach`` is the most that the kernel will pass to `find_candidates`.
     """
-    p = borrowed(packed)  # Each copy of a tuple of arrays lengthens the compiling.
+    # Each copy of a tuple of arrays lengthens the compiling, so the parts are given no names. In
+    # order, they are the tables, slots, observers, mirror, see_self, mount and extras.
+    p = borrowed(packed)
     real = Tables(*p[0])
     s = make_scratch(real, p[6], reach)
     return Query(s.t, p[1], p[2], p[3], p[4], p[5], s.found, s.origins, s.pending, real, p[6])

@@ -41,8 +41,9 @@ from sensorgym.scene.colors import pack, tag_color
 
 NOTHING = -1
 ONE_ENTITY = 2  # A value of ACTIVE: the bitmap is one entity (a sprite), not one for each cell.
-# In a crowd, only so many observers are watched for a shape that comes to cover them.
-_MOST_WATCHED = 128
+# At each update, at most so many observers are searched for a shape that has come to cover them.
+_MOST_SEARCHED = 128
+_OBSERVER_WIDTH = 7  # the collider of its body, and its angle
 Collider = tuple[float, float, float, float, float, float]
 
 
@@ -98,11 +99,14 @@ def _shape_on(t: _Target, observer: int) -> int:
 
 
 @helper
-def _find_covering(t: _Target, first: int, covering: Array) -> bool:
-    """Bring `Mirror.covering` up to date, from the observer ``first`` on. Is any covered?"""
-    is_covered = False
+def _find_covering(t: _Target, first: int, covering: Array, update: int) -> bool:
+    """Bring `Mirror.covering` up to date, from the observer ``first`` on. Is any covered?
+
+    A search of all shapes for each observer would take too long in a crowd, so they take turns.
+    """
+    is_covered, period = False, 1 + len(covering) // _MOST_SEARCHED
     for i in range(len(covering)):
-        if i < _MOST_WATCHED or covering[i] >= 0:
+        if covering[i] >= 0 or (i + update) % period == 0:
             covering[i] = _shape_on(t, first + i)
             is_covered |= covering[i] >= 0
     return is_covered
@@ -143,6 +147,7 @@ def _write_on_bodies(
     meta: Array,
     unindexed: Array,
     covering: Array,
+    update: int,
     colliders: Array,
     body_ids: Array,
     poses: Array,
@@ -159,7 +164,7 @@ def _write_on_bodies(
     for i in range(first, len(body_ids)):
         at = poses[body_ids[i]]
         _put_observer(t, i, at[0], at[1], at[2])
-    return -1, _find_covering(t, first, covering)
+    return -1, _find_covering(t, first, covering, update)
 
 
 @kernel
@@ -169,15 +174,16 @@ def _write_observers(
     meta: Array,
     unindexed: Array,
     covering: Array,
+    update: int,
     first: int,
     numbers: Array,
 ) -> bool:
     t, count = _Target(pose, extents, meta, unindexed), len(covering)
     for i in range(count):
-        p = numbers[7 * i :]
+        p = numbers[_OBSERVER_WIDTH * i :]
         _put(t, first - count + i, (p[0], p[1], p[2], p[3], p[4], p[5]), 1.0, 0.0)
         _put_observer(t, first + i, p[1], p[2], p[6])
-    return _find_covering(t, first, covering)
+    return _find_covering(t, first, covering, update)
 
 
 class Mirror(Store):
@@ -203,6 +209,7 @@ class Mirror(Store):
         self.rows: list[int] = []
         self.covering, self.is_any_covered = np.zeros(0, np.int64), False
         self.made_from: Any = None
+        self._updates = 0
         self.lay_out(np.zeros(0, np.int64))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -276,8 +283,10 @@ class Mirror(Store):
         Args:
             numbers: Seven for each row: the collider of its body, and its angle.
         """
-        first = self.first_observer
-        self.is_any_covered = _write_observers(*self._target, self.covering, first, numbers)
+        self._updates += 1
+        self.is_any_covered = _write_observers(
+            *self._target, self.covering, self._updates, self.first_observer, numbers
+        )
 
     def write_on_bodies(self, colliders: Array, body_ids: Array, poses: Array) -> int:
         """Write colliders given in their bodies' frames, and put each observer on its body.
@@ -289,7 +298,8 @@ class Mirror(Store):
         Returns:
             A body whose pose is not finite, in which case nothing was written, or else -1.
         """
+        self._updates += 1
         body, self.is_any_covered = _write_on_bodies(
-            *self._target, self.covering, colliders, body_ids, poses
+            *self._target, self.covering, self._updates, colliders, body_ids, poses
         )
         return body

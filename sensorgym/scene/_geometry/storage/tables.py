@@ -66,7 +66,8 @@ private = interpreted(private_to)  # for calls from Python
 def is_seen(owner: Any, eye: Any) -> Any:
     """Whether a shape with this OWNER is seen.
 
-    ``eye`` is the observer, or `private_to` it if it sees its own body.
+    ``eye`` is the observer, or `private_to` it if it sees its own body. An ordinary shape is seen
+    unless its owner is the eye. A private one, whose owner is below OUTSIDE, is seen only then.
     """
     return (owner == eye) == (owner < OUTSIDE)
 

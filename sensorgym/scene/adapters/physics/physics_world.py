@@ -11,7 +11,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.mirror import Mirror, as_colliders
-from sensorgym.scene._geometry.storage.store import VELOCITY, Store
+from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene.adapters.arguments import listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError
 from sensorgym.scene.adapters.mirrored_world import MirroredWorld, Sight
@@ -137,8 +137,8 @@ class PhysicsWorld(MirroredWorld):
     def lacking(self) -> Mapping[str, str]:
         return {GRAVITY: super().lacking()[GRAVITY]}
 
-    def things_in_order(self, store: Store, row: int) -> Array:
-        layout: Layout = self.stores[row].made_from
+    def things_in_order(self, store: Mirror) -> Array:
+        layout: Layout = store.made_from
         if layout.order is None:  # The mirror has the engine's order, in which cameras paint.
             listing = dict.fromkeys(chain.from_iterable(layout.key_lists))
             places = {key: place for place, key in enumerate(listing)}

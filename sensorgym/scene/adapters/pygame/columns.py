@@ -16,7 +16,7 @@ from sensorgym.scene.adapters.pygame.declared_maps import tile_value
 from sensorgym.sources.fields import Field, FieldError, is_field
 
 _BOOLS, _FLOAT = frozenset({bool, np.bool_}), frozenset({float})
-_FEW = 16  # So many numbers are checked faster by Python than by NumPy.
+_FEW_NUMBERS = 16  # So many numbers are checked faster by Python than by NumPy.
 _NUMERIC = ("position", "velocity", "radius", "size")  # These may not be True or False.
 _NO_BOOLS = "numbers (to choose things by a bool, use where=)"
 _SIZES = ("radius", "size")  # For these, a list of one value serves all things; masks are ignored.
@@ -62,10 +62,10 @@ class Column(ABC):
 
     Attributes:
         common: Whether all rows that have the same things get the same values.
-        is_of_things: Whether it needs nothing but the things, and so can be read for a few.
+        needs_only_things: Whether it needs nothing but the things, and so can be read for a few.
     """
 
-    common = is_of_things = True
+    common = needs_only_things = True
 
     @abstractmethod
     def each(self, selection: Selection) -> list[Any]:
@@ -94,7 +94,7 @@ class _FieldColumn(Column):
 
     def write(self, selection: Selection, out: Array, or_number: bool = False) -> None:
         values = self.each(selection)
-        is_few = out.ndim == 1 and len(values) <= _FEW
+        is_few = out.ndim == 1 and len(values) <= _FEW_NUMBERS
         if is_few and _FLOAT.issuperset(map(type, values)) and math.isfinite(sum(values)):
             out[:] = values
             return
@@ -146,7 +146,7 @@ class _ConstantColumn(Column):
 
 
 class _SourceColumn(Column):
-    is_of_things = False
+    needs_only_things = False
 
     def __init__(
         self, source: Any, name: str, given: Any, env_reader: EnvReader, of_lists: bool
@@ -208,7 +208,7 @@ class _SourceColumn(Column):
 class _PairColumn(Column):
     def __init__(self, x: Column, y: Column) -> None:
         self._x, self._y, self.common = x, y, x.common and y.common
-        self.is_of_things = x.is_of_things and y.is_of_things
+        self.needs_only_things = x.needs_only_things and y.needs_only_things
 
     def each(self, selection: Selection) -> list[Any]:
         pairs = np.empty((len(selection.things), 2))

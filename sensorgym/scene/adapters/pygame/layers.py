@@ -87,10 +87,11 @@ class Layer:
         if isinstance(things, np.ndarray):  # Each read of a row is a new view, so `is` fails.
             found = _row_in(things, converted(observer))
             if indices is not None:
-                return indices.get(found[0], ()) if found else ()
+                return [collider for i in found for collider in indices.get(i, ())]
         elif indices is not None:
             own = indices.get(id(observer), ())
-            return own if rect is None else max(own, indices.get(id(rect), ()), key=len)
+            by_rect = indices.get(id(rect), own)
+            return own if by_rect == own else sorted({*own, *by_rect})
         elif rect is not None and self.rects:
             if rect not in self.rects:
                 return []
@@ -118,6 +119,8 @@ def _row_in(table: Array, view: Any) -> list[int]:
     is_row = isinstance(view, np.ndarray) and view.shape == table.shape[1:]
     if not (is_row and np.may_share_memory(table, view)):
         return []
+    if view.strides != table.strides[1:]:  # One of them has its columns in reverse, for example.
+        return [i for i, row in enumerate(table) if np.shares_memory(row, view)]
     row, rest = divmod(view.ctypes.data - table.ctypes.data, table.strides[0] or 1)
     return [row] if 0 <= row < len(table) and not rest else []
 

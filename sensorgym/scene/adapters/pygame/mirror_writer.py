@@ -42,13 +42,13 @@ class MirrorWriter:
             tags: The tag number of each of the first layers. Each of the others is the private body
                 of an observer.
         """
-        has_room = mirror.count - mirror.first_observer == len(mirror.rows)
-        if has_room and layers == self.layers and self.layout is not None:
+        fits_the_rows = mirror.count - mirror.first_observer == len(mirror.rows)
+        if fits_the_rows and layers == self.layers and self.layout is not None:
             return
         layout = [
             (len(it.colliders), it.bitmaps, it.details and it.details.counts) for it in layers
         ]
-        if layout != self.layout or not has_room:
+        if layout != self.layout or not fits_the_rows:
             self.layout, self.layers, self.own = layout, [None] * len(layers), None
             self._lay_out(mirror, layers, tags, shared)
         for i, layer in enumerate(layers):
@@ -79,7 +79,7 @@ class MirrorWriter:
         )
 
     def write_features(self, mirror: Mirror, shapes: Array) -> None:
-        """Read and write the features of these shapes, in each layer that has left that for now."""
+        """Write the features of these shapes, in each layer that reads features on demand."""
         for start, layer in zip(self.starts, self.layers, strict=False):
             if layer.read_features is None:
                 continue

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorgym._base.arrays import Array
 from sensorgym.scene._geometry.storage.bounds import Bounds, check_bounds
-from sensorgym.scene._geometry.storage.mirror import NOTHING, Mirror
+from sensorgym.scene._geometry.storage.mirror import Mirror
 from sensorgym.scene._geometry.storage.store import VELOCITY
 from sensorgym.scene.adapters.arguments import is_constant, is_pair, listed
 from sensorgym.scene.adapters.env_reader import GoneError, UnreadableError, converted
@@ -31,6 +31,7 @@ from sensorgym.scene.adapters.pygame.layers import (
 )
 from sensorgym.scene.adapters.pygame.mirror_writer import MirrorWriter
 from sensorgym.scene.adapters.pygame.observer import (
+    NO_SHAPE,
     bind_holders,
     bind_own_parts,
     body_of,
@@ -62,7 +63,6 @@ _READERS: dict[type, type[LayerReader]] = {
     Tiles: TilesReader,
     Pixels: PixelsReader,
 }
-_NOTHING = float(NOTHING)
 
 
 class Settings(NamedTuple):
@@ -185,7 +185,7 @@ class PygameWorld(MirroredWorld):
 
     def read_env(self) -> None:
         self._pictures.update += 1
-        self._surroundings.shared.clear()
+        self._surroundings.already_read.clear()
         super().read_env()
 
     def write_features(self, columns: FeatureColumns, shapes: Array, out: Array) -> None:
@@ -238,12 +238,9 @@ class PygameWorld(MirroredWorld):
         if self._has_velocity or self._has_angle:
             own_angle = self._read_motion(sight, layers, found)
             angle = angle if own_angle is None else own_angle
-        sight.things, sight.own, sight.is_tagged = (
-            (layers, sight.corners),
-            found + lines,
-            bool(found),
-        )
-        sight.pose = (_NOTHING, *body[1:], angle) if found else (*body, angle)
+        sight.things = (layers, sight.corners)
+        sight.own, sight.is_tagged = found + lines, bool(found)
+        sight.pose = (NO_SHAPE, *body[1:], angle) if found else (*body, angle)
         return sight
 
     def write(self, mirror: Mirror, sights: list[Any]) -> None:
@@ -331,7 +328,5 @@ class PygameWorld(MirroredWorld):
             raise UnreadableError(value, "a Rect or two corners as the bounds")
         if corners != sight.corners:
             owner = f"{self.env_reader.owner}{self.inputs.where(sight.row)}"
-            sight.bounds, sight.corners = (
-                check_bounds(owner, corners, *self._settings[-2:]),
-                corners,
-            )
+            sight.bounds = check_bounds(owner, corners, *self._settings[-2:])
+            sight.corners = corners

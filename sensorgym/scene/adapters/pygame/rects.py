@@ -21,7 +21,7 @@ from sensorgym.scene.adapters.pygame.layers import Layer, LayerReader, check_fin
 RECTS = frozenset({pygame.Rect, getattr(pygame, "FRect", pygame.Rect)})
 RECT_TYPES = tuple(RECTS)
 _Found = tuple[list[Any], list[Any], list[float], list[Any]]  # things, their Rects and radii, Masks
-_FEW, _PLAIN = 8, (int, float)
+_SMALL_GROUP, _PLAIN = 8, (int, float)
 _THINGS = (
     "a Rect, a sprite (anything with a rect), a Mask, or a list, dict or Group of those "
     "(declare plain data with Circles, Boxes, Polygons, Segments or Tiles, and a Surface with "
@@ -125,7 +125,9 @@ def read_rects(rects: list[Any], radii: list[float], last: Layer | None) -> tupl
 def collect_sprites(items: list[Any], found: _Found) -> _Found:
     """Search nested items, and append each sprite, Rect and Mask to the lists of ``found``."""
     things, rects, radii, masks = found
-    if len(items) > _FEW:  # A large group is mostly of plain sprites, which need no loop in Python.
+    if (
+        len(items) > _SMALL_GROUP
+    ):  # A large group is mostly of plain sprites, which need no loop in Python.
         own = list(map(getattr, items, repeat("rect"), items))
         if RECTS.issuperset(map(type, own)) and not any(map(hasattr, items, repeat("radius"))):
             things += items

@@ -58,7 +58,7 @@ class SelectingReader(LayerReader):
         return column
 
     def select(self, things: Any, row: int) -> Selection:
-        """The things but None that meet every condition. Each looks only at those that are left."""
+        """Drop None, and then the things that fail each condition in turn."""
         met: set[type] = {np.ndarray} if type(things) is np.ndarray else set(map(type, things))
         if NoneType in met:
             things, met = [thing for thing in things if thing is not None], met - {NoneType}

@@ -14,20 +14,21 @@ class Surroundings:
     """The readers of all tagged sources.
 
     Attributes:
-        shared: What the rows of this update have read. Clear it before each update.
+        already_read: What the rows of this update have read. Clear it before each update.
     """
 
     def __init__(self, readers: Sequence[LayerReader], inputs: StepInputs) -> None:
         self.readers, self._inputs = readers, inputs
-        self.shared: dict[Hashable, Any] = {}
+        self.already_read: dict[Hashable, Any] = {}
+        self._static = [i for i, reader in enumerate(readers) if reader.is_static]
         self._own_fields = {path: it for each in readers for path, it in each.own_fields.items()}
-        self._is_team = len(inputs.roster.names) > 1
-        self._is_common = self._is_team and all(
+        self._has_agents = len(inputs.roster.names) > 1
+        self._is_common = self._has_agents and all(
             it.shareable and it.env_reader.is_common(it.source) for it in readers
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"shared": {}}
+        return vars(self) | {"already_read": {}}
 
     def read(self, row: int, last: Layers | None) -> Layers:
         """A row's layer of each source. ``last`` is what this gave the row before."""
@@ -37,13 +38,16 @@ class Surroundings:
             viewpoint = _viewpoint(self._own_fields, row)
         except UnreadableError:
             return self._read_each(row, last)  # Its error names the source.
-        layers: Layers | None = self.shared.get(viewpoint)
+        if self._static and last and self._inputs.mode.item(row) != RESET:
+            # A row keeps the static things of its own reset, which a teammate's may not be.
+            viewpoint = (viewpoint, *[last[i] for i in self._static])
+        layers: Layers | None = self.already_read.get(viewpoint)
         if layers is None:
-            layers = self.shared[viewpoint] = self._read_each(row, last)
+            layers = self.already_read[viewpoint] = self._read_each(row, last)
         return layers
 
     def _read_each(self, row: int, lasts: Layers | None) -> Layers:
-        layers, is_shared = [], self._is_team and len(self._inputs.live) > 1
+        layers, is_shared = [], self._has_agents and len(self._inputs.live) > 1
         for i, reader in enumerate(self.readers):
             last = lasts[i] if lasts else None
             try:
@@ -64,9 +68,9 @@ class Surroundings:
         """The layer of a source, which is read once for all rows that get the same object."""
         value = reader.get(row)
         key = (reader, id(value), _viewpoint(reader.own_fields, row))
-        if key not in self.shared:  # Holding the value stops its id being reused.
-            self.shared[key] = (reader.read(value, row, last), value)
-        layer: Layer = self.shared[key][0]
+        if key not in self.already_read:  # Holding the value stops its id being reused.
+            self.already_read[key] = (reader.read(value, row, last), value)
+        layer: Layer = self.already_read[key][0]
         return layer
 
 

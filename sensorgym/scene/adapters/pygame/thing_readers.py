@@ -34,7 +34,7 @@ from sensorgym.sources.fields import Field, FieldError, is_field
 from sensorgym.sources.paths import as_index
 from sensorgym.sources.step_inputs import RESET
 
-_FEW = 32  # Of more things than this, only those that a sensor finds have their features read.
+_FEW_THINGS = 32  # Of more, only those that a sensor finds have their features read.
 
 
 class ThingsReader(SelectingReader):
@@ -53,9 +53,9 @@ class ThingsReader(SelectingReader):
         if given.velocity is not None:
             self._features.append((VELOCITY, bind(given.velocity, "velocity")))
         # A view in first person needs every height.
-        self._may_wait = all(it.is_of_things for _, it in self._features) and not (
-            given.static or HEIGHT in (given.features or ())
-        )
+        needs_all = given.static or HEIGHT in (given.features or ())
+        is_separable = all(column.needs_only_things for _, column in self._features)
+        self._reads_on_demand = is_separable and not needs_all
 
     def add_details(self, layer: Layer, selection: Selection, last: Layer | None) -> Layer:
         """Add the things' headings, velocities and features to their layer."""
@@ -67,7 +67,7 @@ class ThingsReader(SelectingReader):
                 self._latest[selection.row] = details
             if self._features:
                 is_first = self.env_reader.inputs.mode.item(selection.row) == RESET
-                if self._may_wait and len(selection.things) > _FEW and not is_first:
+                if self._reads_on_demand and len(selection.things) > _FEW_THINGS and not is_first:
                     layer.read_features = partial(self._features_of_some, selection)
                 else:
                     details.features = self._features_of(selection)
