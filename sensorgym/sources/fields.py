@@ -54,8 +54,6 @@ class Field:
     def __init__(self, path: str, declaration: str) -> None:
         self.path, self.declaration = path, declaration
         self._parts = [(part, as_index(part)) for part in path.split(".")[1:]]
-        (name, index), *more = self._parts
-        self._attribute = None if more or index is not None else attrgetter(name)
         self._unkeyed: set[type] = set()  # the types that were met and are no Mapping
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,8 +88,6 @@ class Field:
         """The field of each thing. ``kinds`` has the types of the things, if they are known."""
         values: list[Any] = things  # type: ignore[assignment]
         try:
-            if self._attribute and kinds and kinds <= self._unkeyed:
-                return list(map(self._attribute, things))
             for part, index in self._parts:
                 kinds = kinds or set(map(type, values))
                 if index is None and (kinds <= self._unkeyed or self._are_unkeyed(kinds)):

@@ -56,7 +56,7 @@ class Reader:
         self.is_single = inputs.rows == 1 and not (self.is_batched or self.is_blank_at_reset)
         self.is_common = in_env and team is not None and not names_agent
         # Before its first turn, an agent may have been rewarded for the turns of others.
-        is_rewarded_early = root == "reward" and team is not None and team.in_turns
+        is_rewarded_early = root == "reward" and inputs.in_turns
         self._skips_resets = self.is_blank_at_reset and not is_rewarded_early
         self._team = team if root in STEP_FIELDS and not names_agent else None
         # The agents of a PettingZoo env share the head of a path, up to where it names one of them.

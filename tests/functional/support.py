@@ -16,6 +16,7 @@ from sensorgym._base.devices import to_host
 from tests.support import DISABLED, NEXT, SAME
 
 ROWS = 5
+LEARNING = {"learn_statistics": True, "corruption": False}
 LIBRARIES = ["torch", "torch on a gpu", "jax", "jax on a gpu"]
 OBSERVATIONS = spaces.Dict(
     pose=spaces.Box(-4, 4, (3,)),

@@ -16,6 +16,7 @@ from sensorgym.wrappers.vector import SensorObservation
 from tests.functional.support import (
     ACTIONS,
     CHAINS,
+    LEARNING,
     LIBRARIES,
     MEASUREMENTS,
     OBSERVATIONS,
@@ -32,7 +33,6 @@ from tests.support import SAME, Total
 
 pytestmark = allow_idle_noise
 SENSORS = named(MEASUREMENTS | CHAINS)
-LEARNING = {"learn_statistics": True, "corruption": False}
 PAIR = spaces.Box(-np.inf, np.inf, (2,))
 
 

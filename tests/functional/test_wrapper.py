@@ -12,6 +12,7 @@ from sensorgym._base.devices import is_jax_array, is_tensor, leaves, to_host
 from sensorgym.wrappers.vector import SensorObservation
 from tests.functional.support import (
     CHAINS,
+    LEARNING,
     LIBRARIES,
     MEASUREMENTS,
     MODES,
@@ -27,7 +28,6 @@ from tests.functional.support import (
 from tests.support import DISABLED, SAME, Total
 
 pytestmark = allow_idle_noise
-LEARNING = {"learn_statistics": True, "corruption": False}
 
 
 @pytest.fixture(params=LIBRARIES)

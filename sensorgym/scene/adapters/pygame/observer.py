@@ -15,7 +15,7 @@ from sensorgym.scene.adapters.pygame.plain import A_POINT, as_point
 from sensorgym.scene.adapters.pygame.rects import as_box, radius_of, rect_of
 from sensorgym.sources.fields import Field, is_field
 
-_BOX, _CIRCLE, NO_SHAPE = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them
+_BOX, _CIRCLE, MARKER = float(BOX), float(CIRCLE), float(NOTHING)  # as a collider holds them
 
 
 def body_of(observer: Any, hit_boxes: list[Field]) -> tuple[Collider | None, Any]:
@@ -35,7 +35,7 @@ def body_of(observer: Any, hit_boxes: list[Field]) -> tuple[Collider | None, Any
         if radius is not None:
             body = (_CIRCLE, x, y, 0.0, 0.0, radius)
     elif point := as_point(observer):
-        body, rect = (NO_SHAPE, point[0], point[1], 0.0, 0.0, 0.0), None
+        body, rect = (MARKER, point[0], point[1], 0.0, 0.0, 0.0), None
     else:
         return None, None
     if not math.isfinite(body[1] + body[2] + body[5]):
@@ -46,7 +46,7 @@ def body_of(observer: Any, hit_boxes: list[Field]) -> tuple[Collider | None, Any
 def marker_at(layer: Layer, collider: int) -> Collider:
     """An invisible collider at the centre of one of a layer's colliders."""
     x, y = layer.colliders.item(collider, 1), layer.colliders.item(collider, 2)
-    return NO_SHAPE, x, y, 0.0, 0.0, 0.0
+    return MARKER, x, y, 0.0, 0.0, 0.0
 
 
 def only_thing(layer: Layer, value: Any) -> tuple[Any, Any]:

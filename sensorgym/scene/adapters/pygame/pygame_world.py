@@ -31,7 +31,7 @@ from sensorgym.scene.adapters.pygame.layers import (
 )
 from sensorgym.scene.adapters.pygame.mirror_writer import MirrorWriter
 from sensorgym.scene.adapters.pygame.observer import (
-    NO_SHAPE,
+    MARKER,
     bind_holders,
     bind_own_parts,
     body_of,
@@ -240,7 +240,7 @@ class PygameWorld(MirroredWorld):
             angle = angle if own_angle is None else own_angle
         sight.things = (layers, sight.corners)
         sight.own, sight.is_tagged = found + lines, bool(found)
-        sight.pose = (NO_SHAPE, *body[1:], angle) if found else (*body, angle)
+        sight.pose = (MARKER, *body[1:], angle) if found else (*body, angle)
         return sight
 
     def write(self, mirror: Mirror, sights: list[Any]) -> None:

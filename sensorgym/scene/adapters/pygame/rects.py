@@ -125,9 +125,8 @@ def read_rects(rects: list[Any], radii: list[float], last: Layer | None) -> tupl
 def collect_sprites(items: list[Any], found: _Found) -> _Found:
     """Search nested items, and append each sprite, Rect and Mask to the lists of ``found``."""
     things, rects, radii, masks = found
-    if (
-        len(items) > _SMALL_GROUP
-    ):  # A large group is mostly of plain sprites, which need no loop in Python.
+    # A large group is mostly of plain sprites, which need no loop in Python.
+    if len(items) > _SMALL_GROUP:
         own = list(map(getattr, items, repeat("rect"), items))
         if RECTS.issuperset(map(type, own)) and not any(map(hasattr, items, repeat("radius"))):
             things += items
