@@ -9,6 +9,7 @@ from sensorgym._base.arrays import Array
 from sensorgym.scene.tags import MISSED
 
 NO_SHAPE = -1
+"""The number of the shape where a query hit nothing."""
 
 
 class TooManyCopiesError(ValueError):

@@ -12,6 +12,7 @@ from sensorgym.scene.handles import Handle
 from sensorgym.scene.scene import Scene
 from sensorgym.scene.scene_world import SceneWorld
 from sensorgym.scene.top_view import Pose, TopView
+from sensorgym.scene.world2d import MOUNT_IS_COVERED
 from sensorgym.sources.paths import check_source
 from sensorgym.sources.reader import Reader, batched_value
 from sensorgym.sources.step_inputs import StepInputs
@@ -23,7 +24,7 @@ class ShapeWorld(SceneWorld):
 
     def __init__(self, inputs: StepInputs, owner: str, scene: Scene | None, on: Any) -> None:
         super().__init__(inputs, owner, scene)
-        self.may_be_covered = True
+        self.cover_warning = MOUNT_IS_COVERED
         if not self.is_unknown:  # Otherwise its readings are supplied, and it may be any name.
             self._on = Reader(check_source(owner, "in a Scene, it", on), inputs, owner)
         self.observers[:, 0] = inputs.roster.worlds

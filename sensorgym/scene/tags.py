@@ -8,9 +8,13 @@ import numpy as np
 from sensorgym._base import checks
 from sensorgym._base.arrays import Array
 
-# A *slot* is a tag's place in a sensor's list of tags, or one of these: for a tag that is not
-# seen, for one that is seen but not listed, and for no hit at all.
-IGNORED, UNLISTED, MISSED = -1, 1 << 29, 1 << 30
+# A *slot* is a tag's place in a sensor's list of tags, or one of these.
+IGNORED = -1
+"""The slot of a tag that is not seen."""
+UNLISTED = 1 << 29
+"""The slot of a hit whose tag the sensor does not list."""
+MISSED = 1 << 30
+"""The slot of a query that hit nothing."""
 
 
 class _Tags(NamedTuple):

@@ -30,6 +30,11 @@ from sensorgym.scene.top_view import TopView
 from sensorgym.scene.world import World
 from sensorgym.sources.step_inputs import StepInputs
 
+MOUNT_IS_COVERED = (
+    "a sensor is mounted on= a thing that lies inside another shape, so every ray hits that at "
+    "distance 0. If it is what carries the thing, list its tag in ignore=."
+)
+
 
 class World2D(World):
     """A 2-D world. It serves every spatial sensor but the height scan.
@@ -39,12 +44,11 @@ class World2D(World):
         observers: For each row, its world in its store and the number of its observer's shape.
         spins: For each row, its observer's angular velocity, if the world has one.
         wanted_of_body: The fields of the observer that sensors read.
-        may_be_covered: Whether the observer is a part of something, which may be around it. The
-            first rays then warn if that blinds them.
+        cover_warning: What to say if the first rays all start inside a shape, or None.
     """
 
     dimensions = 2
-    may_be_covered = False
+    cover_warning: str | None = None
 
     def __init__(self, inputs: StepInputs) -> None:
         super().__init__(inputs)
@@ -73,7 +77,7 @@ class World2D(World):
                 packed = pack_query(store, stop - start, tags, observers, point)
                 parts = needed_parts(store, pattern.radius)
                 self.inputs.run(cast_fan, start, stop, packed, *parts, *fan, *hits)
-        if self.may_be_covered:
+        if self.cover_warning:
             self._warn_if_covered(hits.distance[: len(self.inputs.live)])
 
     def nearest(
@@ -143,7 +147,7 @@ class World2D(World):
             packed = pack_query(store, stop - start, tags, observers, lens.point)
             args = (heights, *lens.arguments, gaps, hits.distance, hits.slot, colors)
             self.inputs.run(draw_perspective, start, stop, packed, *args)
-        if self.may_be_covered:
+        if self.cover_warning:
             self._warn_if_covered(gaps[:, None])
         return gaps
 
@@ -205,14 +209,9 @@ class World2D(World):
         return np.arange(store.count)
 
     def _warn_if_covered(self, distances: Array) -> None:
-        self.may_be_covered = False
-        if not distances.any(axis=1).all():
-            warnings.warn(
-                "a sensor is mounted on= a thing that lies inside another shape, so every ray hits "
-                "that at distance 0. If it is what carries the thing, list its tag in ignore=.",
-                SensorWarning,
-                stacklevel=2,
-            )
+        message, self.cover_warning = self.cover_warning, None
+        if message and not distances.any(axis=1).all():
+            warnings.warn(message, SensorWarning, stacklevel=2)
 
     def _parts(self) -> list[tuple[Store, int, int, Array]]:
         """Split the batch into runs of rows that share a store.

@@ -18,7 +18,9 @@ from sensorgym.scene import Boxes, Circles, Pixels, Polygons, PygameScene, Scene
 from sensorgym.sensors import GridSensor, LidarSensor, NearestSensor, SensorSuite
 from sensorgym.wrappers import parallel
 
-pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
+)
 RAY = LidarSensor(1, 100)
 SIDEWAYS = np.array([[10, 20, 20, 10], [-5, -5, 5, 5]])
 

@@ -351,6 +351,20 @@ def test_shapes_with_heights_of_their_own_need_no_shape_height():
     assert sensors.reset().any(axis=1).sum() == 10
 
 
+@pytest.mark.parametrize(
+    "floor", ["env.floor", Tiles("env.level", cell_size=40, origin=(-50, -50))]
+)
+def test_a_floor_that_blinds_the_first_rays_warns_once(floor, recwarn):
+    scene = PygameScene((0, 0), {"floor": floor, "wall": Boxes((31, 0), 2)})
+    things = {"floor": pygame.Rect(-9, -9, 99, 99), "level": np.ones((3, 3))}
+    _, blind = suite(scene, **things)
+    assert blind.reset() == blind.step() == 0
+    _, seeing = suite(scene, LidarSensor(1, 100, ignore=["floor"]), **things)
+    assert ahead(seeing.reset()) == 30
+    (warning,) = recwarn
+    assert "starts inside a tagged thing" in str(warning.message)
+
+
 @pytest.mark.parametrize("is_copy", [True, False])
 def test_a_copy_of_the_observer_that_blinds_it_is_refused(is_copy):
     env, sensors = suite(PygameScene("env.me", {"body": Circles("env.it", 1)}), me=[0, 0])

@@ -98,6 +98,8 @@ class MirroredWorld(World2D):
         else:
             for sights in self._groups(rows):
                 self._update_mirror([sight.row for sight in sights], sights, taken)
+        if self._is_any_covered:
+            self.cover_warning = None  # `_report_blind` says more.
         if self._trails:
             for row in self._trails.keys() & rows:
                 self._extend_trail(row)

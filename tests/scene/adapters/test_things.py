@@ -27,7 +27,9 @@ from sensorgym.wrappers import parallel, vector
 from tests.scene.adapters.stages import Batch, Troupe
 from tests.scene.adapters.test_pygame import CROSS, RAY, Direction, sprite, suite
 
-pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
+)
 
 KINDS = ["ball", "car", "dart"]
 FEATURES = ["velocity", "relative_velocity", "heading", "hp"]
@@ -460,7 +462,7 @@ def test_a_shape_that_blinds_the_observer_warns_once():
         (Circles(("env.at.0", 1), 5), RAY),
     ],
 )
-def test_other_shapes_at_the_observer_do_not_warn(things, sensor):
+def test_other_shapes_at_the_observer_are_not_taken_for_its_copy(things, sensor):
     assert suite(PygameScene((0, 0), {"it": things}), sensor, at=[0, 0]).reset().size
 
 

@@ -15,7 +15,9 @@ from tests.scene.adapters.stages import Troupe
 from tests.scene.adapters.test_pygame import sprite, suite
 from tests.scene.adapters.test_things import FEATURES, KINDS, TAGS, assert_same, scatter, shake
 
-pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
+)
 
 SIDE, CELL = 60, 5
 BOUNDS = ((-30, -30), (30, 30))

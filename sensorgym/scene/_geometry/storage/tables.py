@@ -21,8 +21,8 @@ HALF_X, HALF_Y, RADIUS, BOUND = range(4)
 # cells from START.
 KIND, TAG, OWNER, COLOR, START, COUNT, COLUMNS, UNINDEXED = range(8)
 
-# Stands for the solid outside of a world's bounds: as a shape's number in hits, and as an OWNER.
 OUTSIDE = -2
+"""The number that stands for the solid outside of a world's bounds, as a shape or as an owner."""
 
 
 class Tables(NamedTuple):

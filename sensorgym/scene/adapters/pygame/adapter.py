@@ -22,8 +22,15 @@ from sensorgym.scene.adapters.pygame.declared_things import Things
 from sensorgym.scene.adapters.pygame.headings import AngleConvention
 from sensorgym.scene.arguments import show_with_shape
 from sensorgym.scene.world import World
+from sensorgym.scene.world2d import MOUNT_IS_COVERED
 from sensorgym.sources.paths import Source, check_source
 from sensorgym.sources.step_inputs import StepInputs
+
+_OBSERVER_IS_COVERED = (
+    "PygameScene: the observer starts inside a tagged thing, so every ray hits that at distance 0. "
+    "Rays stop at all tags, listed or not. If it is a floor or the like, list its tag in the "
+    "sensor's ignore=. If it is a tile map, give Tiles the values of the solid cells."
+)
 
 
 def _check_things(owner: str, field: str, value: Any) -> Any:
@@ -131,7 +138,7 @@ class PygameScene(SceneAdapter):
         edges = (self.bounds, self.edge, self.wrap)
         settings = Settings(observer, self.tags, heading, self.y_down, *edges)
         world = PygameWorld(inputs, owner, settings, convention)
-        world.may_be_covered = on is not None
+        world.cover_warning = _OBSERVER_IS_COVERED if on is None else MOUNT_IS_COVERED
         turns = self.heading is not None or getattr(self.observer, "angle", None) is not None
         world.needs_angle = on is not None and turns
         return world

@@ -171,7 +171,7 @@ class PygameWorld(MirroredWorld):
         if self._heading is None and not self._has_angle:
             lacking["orientation"] = "heading=, or angle= in the observer's declaration"
         if not self._has_velocity:
-            lacking["velocity"] = "a declared observer, such as Circles(..., velocity='.vel')"
+            lacking["velocity"] = "a declared observer, such as Sprites(..., velocity='.vel')"
         return lacking
 
     def expect_heading(self, owner: str) -> None:
