@@ -1,4 +1,4 @@
-"""The recipes of docs/public-games.md, against each env's own way of making its observation."""
+"""docs/recipes/public-games.md, against each env's own way of making its observation."""
 
 import itertools
 import re
@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.harness import faster, race
 from sensorgym.sensors import NearestSensor, SensorSuite
 
-PAGE = Path(__file__).parents[1] / "docs" / "public-games.md"
+PAGE = Path(__file__).parents[1] / "docs" / "recipes" / "public-games.md"
 
 
 def recipe(word):

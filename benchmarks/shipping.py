@@ -97,7 +97,7 @@ def build(clone):
     quiet = {"cwd": clone, "check": True, "capture_output": True}
     subprocess.run([sys.executable, "examples/gem_rush/train.py", "--steps", "40000"], **quiet)
     (clone / "hook.py").write_text(HOOK)
-    manual = (ROOT / "docs" / "shipping.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "guides" / "shipping.md").read_text("utf-8")
     commands = re.search(r"```sh\n(python3 -m venv .*?)\n```", manual, re.DOTALL)[1].split("\n")
     commands[-1] += " --runtime-hook hook.py"
     commands.append(".venv-game/bin/pyinstaller examples/gem_rush/game.py --runtime-hook hook.py")

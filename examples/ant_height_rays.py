@@ -1,4 +1,4 @@
-"""Give Gymnasium's Ant rays that measure the ground about it, without editing it.
+"""Give Gymnasium's Ant rays that measure the ground around it, without editing it.
 
 Needs the extra: pip install ".[mujoco]"
 """

@@ -22,7 +22,7 @@ class Disc(pygame.sprite.Sprite):
 
 
 class CoinCave(gym.Env):
-    """Drive about a cave and pick up coins. It knows nothing of sensors."""
+    """Drive around a cave and pick up coins. It knows nothing of sensors."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 25}
     observation_space = gym.spaces.Box(0, 480, (2,))

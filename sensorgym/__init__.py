@@ -10,6 +10,6 @@ from sensorgym._base.warnings import (
     TrainerKeyWarning,
 )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["ClippingWarning", "NoMatchWarning", "SensorWarning", "TrainerKeyWarning"]
 publish(globals())

@@ -60,7 +60,7 @@ def test_the_low_pass_takes_out_noise(tmp_path):
 @pytest.mark.parametrize("name", ["sector_lidar.py", "low_pass.py"])
 def test_the_manual_shows_the_class_of_the_example(name):
     source = re.search(r"@dataclass.*?\n\n\n", (EXAMPLES / name).read_text("utf-8"), re.DOTALL)[0]
-    assert source in (EXAMPLES.parent / "docs" / "extending.md").read_text("utf-8")
+    assert source in (EXAMPLES.parent / "docs/reference/extending.md").read_text("utf-8")
 
 
 def test_the_arm_pushes_the_cube_home_and_its_camera_sees_its_fingers(tmp_path):

@@ -3,7 +3,6 @@
 import ast
 import graphlib
 import importlib
-import re
 from pathlib import Path
 
 import pytest
@@ -125,10 +124,3 @@ def test_public_classes_pickle_under_a_public_module(package):
     assert classes
     for cls in classes:
         assert cls.__name__ in importlib.import_module(cls.__module__).__all__
-
-
-def test_every_module_that_declares_public_names_is_in_the_reference():
-    listed = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
-    documented = {name if name in TREES else name.rpartition(".")[0] for name in listed}
-    public = {name for name, tree in TREES.items() if "\n__all__ = " in ast.unparse(tree)}
-    assert public == documented

@@ -8,13 +8,16 @@ import mujoco
 import numpy as np
 from PIL import Image
 
+from docs.pictures.sensors import save
 from examples import arm, sim_to_real
 from sensorgym.scene import MujocoScene
 from sensorgym.sensors import (
     BodySensor,
+    ContactSensor,
     FirstPersonSensor,
     HeightScanSensor,
     JointSensor,
+    MujocoSensor,
     SensorSuite,
 )
 from sensorgym.wrappers import SensorObservation
@@ -27,6 +30,9 @@ THINGS = """
 <geom name="rock2" type="ellipsoid" size=".5 .7 .9" pos="4 -1.5 0" rgba=".5 .8 .6 1"/>
 <geom name="post" type="cylinder" size=".2 1.2" pos="4.5 2.5 1.2" rgba=".9 .4 .4 1"/>
 """
+OWN_SENSORS = (
+    '<sensor><gyro name="gyro" site="imu"/><velocimeter name="speed" site="imu"/></sensor>'
+)
 SCENE = MujocoScene("torso", {"step": "step*", "rock": "rock*"})
 
 
@@ -38,9 +44,9 @@ class Yard(gym.Env):
 
     def __init__(self, things):
         text = (files("gymnasium") / "envs/mujoco/assets/ant.xml").read_text()
-        model = mujoco.MjModel.from_xml_string(
-            text.replace("</worldbody>", f"{things}</worldbody>")
-        )
+        text = text.replace("</worldbody>", f"{things}</worldbody>{OWN_SENSORS}")
+        text = text.replace('<camera name="track"', '<site name="imu"/><camera name="track"')
+        model = mujoco.MjModel.from_xml_string(text)
         self.data = data = mujoco.MjData(model)
         data.qpos[2:] = 0.7, 1, 0, 0, 0.05, 0.3, 0.9, -0.2, -0.7, 0.1, -1, -0.4, 0.6
         data.qvel[:] = np.random.default_rng(0).normal(size=model.nv) * 2
@@ -76,8 +82,21 @@ def draw_arm(folder: Path) -> None:
     Image.fromarray(picture.astype(np.uint8)).save(folder / "robot-arm.png", optimize=True)
 
 
+def draw_tables(folder: Path) -> None:
+    """The sensors whose readings say more than an overlay does."""
+    save(folder / "robot-mujoco.png", *wrapped(MujocoSensor(["gyro", "speed"])), with_frame=False)
+    feet = {"left": "foot_left", "right": "foot"}
+    sensor = ContactSensor(feet, ["touching", "force", "air_time"])
+    env = SensorObservation(gym.make("Walker2d-v5"), sensor, scene=MujocoScene("torso"))
+    obs, _ = env.reset(seed=0)
+    while obs[:2].sum() != 1 or obs[4:].max() < 0.1:  # Raise the right leg.
+        obs = env.step([-0.3, -0.3, 0, 0, 0, 0])[0]
+    save(folder / "robot-contacts.png", env, obs, with_frame=False)
+
+
 def draw(folder: Path) -> None:
     draw_arm(folder)
+    draw_tables(folder)
     sim_to_real.record_and_compare().save_chart(folder / "comparison.png")
     for sensor in (
         HeightScanSensor(17, 11, 0.2, 1.5, offset=(0.8, 0)),

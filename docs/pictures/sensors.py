@@ -21,6 +21,7 @@ SENSORS = [
     s.VectorSensor(labels=["x", "y", "cos", "sin", "speed"], name="vector"),
     s.RawSensor("info.food", space=gym.spaces.Discrete(99), name="raw"),
     s.EnumSensor("env.last_meal", Meal, name="enum"),
+    s.TextSensor(lambda step: "Go left!", ["go", "stop", "left", "right"], max_words=4),
     s.ObservableSensor(),
     s.RayPerceptionSensor(TAGS, 20),
     s.LidarSensor(48, 8, fov_degrees=180),
@@ -34,6 +35,8 @@ SENSORS = [
 ]
 FEATURES = s.NearestSensor(["rock"], 5, 8, fov_degrees=200, features=["velocity"], name="features")
 BACKGROUND, INK = "#151921", "#d6dce6"
+STYLE = dict.fromkeys(("text.color", "xtick.color", "ytick.color"), INK) | {"font.size": 9}
+STYLE |= dict.fromkeys(("figure.facecolor", "axes.facecolor", "axes.edgecolor"), BACKGROUND)
 
 
 class Rocks(gym.Env):
@@ -106,7 +109,7 @@ def expert_play(steps):
 
 
 def show_reading(axes, name, spec, obs):
-    labels = spec.labels
+    labels = spec.labels or [str(i) for i in range(obs.shape[-1])]
     if obs.ndim == 3:
         if name in ("grid", "mounts"):
             colors = np.array([(112, 200, 150), (232, 116, 124), (124, 136, 158), (52, 56, 84)])
@@ -133,27 +136,28 @@ def show_reading(axes, name, spec, obs):
             axes.text(column, row, f"{round(float(value), 2):g}", ha="center", va="center")
 
 
-def save(folder, env, sensor, obs):
-    """The picture of the one sensor that an env has."""
-    name, spec = sensor.name, env.specs[sensor.name]
-    spatial = not hasattr(sensor, "read") or name == "image"
-    style = dict.fromkeys(("text.color", "xtick.color", "ytick.color"), INK) | {"font.size": 9}
-    style |= dict.fromkeys(("figure.facecolor", "axes.facecolor", "axes.edgecolor"), BACKGROUND)
-    with plt.rc_context(style):
-        size = (8, 3.8) if spatial else (5.5, 0.75 + 0.45 * len(np.atleast_2d(obs)))
+def save_figure(figure, path):
+    figure.canvas.draw()
+    picture = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())[..., :3])
+    picture.quantize(255, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    plt.close(figure)
+
+
+def save(path, env, obs, with_frame):
+    """The reading of the one sensor that an env has, and perhaps the env's frame beside it."""
+    ((name, spec),) = env.specs.items()
+    with plt.rc_context(STYLE):
+        size = (8, 3.8) if with_frame else (5.5, 0.75 + 0.45 * len(np.atleast_2d(obs)))
         figure, (axes,) = plt.subplots(
-            1, 1 + spatial, figsize=size, layout="constrained", squeeze=False
+            1, 1 + with_frame, figsize=size, layout="constrained", squeeze=False
         )
-        if spatial:
+        if with_frame:
             axes[0].imshow(env.render())
             axes[0].axis("off")
         show_reading(axes[-1], name, spec, obs)
-        figure.canvas.draw()
-    picture = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())[..., :3])
-    picture.quantize(255, Image.Quantize.MAXCOVERAGE).save(
-        folder / f"sensor_{name}.png", optimize=True
-    )
-    plt.close(figure)
+        if name == "text":
+            axes[0].set_title(f'"Go left!" with the vocabulary {list(env.sensors[0].vocabulary)}')
+        save_figure(figure, path)
 
 
 def draw(folder: Path) -> None:
@@ -161,7 +165,9 @@ def draw(folder: Path) -> None:
     for sensor in SENSORS:
         env = make(sensor)
         env.reset(seed=5)
-        save(folder, env, sensor, [env.step(action)[0] for action in actions][-1])
+        obs = [env.step(action)[0] for action in actions][-1]
+        is_spatial = not hasattr(sensor, "read") or sensor.name == "image"
+        save(folder / f"sensor_{sensor.name}.png", env, obs, is_spatial)
     env = SensorObservation(Rocks(), FEATURES)
-    save(folder, env, FEATURES, env.reset()[0])
+    save(folder / "sensor_features.png", env, env.reset()[0], with_frame=True)
     save_views(folder)

@@ -146,7 +146,7 @@ class Sensor(Description, abstract=True):
 
     @yielding
     def drop(self, *patterns: str) -> "Sensor":
-        """Keep all but the elements, columns or channels whose labels match.
+        """Leave out the elements, columns or channels whose labels match.
 
         An entity list keeps its ``present`` column.
         """

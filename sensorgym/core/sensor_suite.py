@@ -26,8 +26,8 @@ class SensorSuite(SensorAPI):
         env: Any object, for ``env.`` paths and the attribute ``scene``.
         flatten: Whether to give one float32 vector.
         scene: A `Scene` or an adapter, in place of ``env.scene``.
-        corruption: Whether sensors add their random errors, such as noise. By default all do
-            but those that are supplied, whose readings have real errors.
+        corruption: Whether sensors add their random errors, such as noise. By default all do,
+            except those that are supplied, whose readings have real errors.
         statistics: A file, a `Statistics` or its ``state_dict()``, for ``normalize``.
         learn_statistics: Whether ``normalize`` learns from the readings, as in training.
         supplied: The names of the sensors whose measurements come as ``readings``. They need no

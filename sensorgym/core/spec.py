@@ -22,7 +22,14 @@ _OWNER = "ObservationSpec"
 
 
 class DimensionProperty(enum.IntFlag):
-    """What a network may assume about an axis. The values are those of ML-Agents."""
+    """What a network may assume about an axis. The values are those of ML-Agents.
+
+    Attributes:
+        UNSPECIFIED: Nothing is known.
+        NONE: The axis has no structure.
+        TRANSLATIONAL_EQUIVARIANCE: It is an axis of a picture or a grid, which suits a CNN.
+        VARIABLE_SIZE: It is a list of entities, which suits attention.
+    """
 
     UNSPECIFIED = 0
     NONE = 1
@@ -31,7 +38,12 @@ class DimensionProperty(enum.IntFlag):
 
 
 class ObservationType(enum.IntEnum):
-    """Whether an observation tells the agent its goal. The values are those of ML-Agents."""
+    """Whether an observation tells the agent its goal. The values are those of ML-Agents.
+
+    Attributes:
+        DEFAULT: It is an ordinary observation.
+        GOAL_SIGNAL: It tells the goal.
+    """
 
     DEFAULT = 0
     GOAL_SIGNAL = 1

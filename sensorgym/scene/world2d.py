@@ -37,7 +37,7 @@ MOUNT_IS_COVERED = (
 
 
 class World2D(World):
-    """A 2-D world. It serves every spatial sensor but the height scan.
+    """A 2-D world. It serves every spatial sensor except the height scan.
 
     Attributes:
         stores: The shapes: one store that all rows share, or that of each row.

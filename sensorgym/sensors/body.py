@@ -56,7 +56,7 @@ class BodySensor(StateSensor):
             the new z. A field that the world lacks raises, and so does a velocity that stays 0
             while the observer moves.
         parts: Whether every other body of the observer's MuJoCo tree follows, with the same fields
-            but gravity. Their poses are relative to the observer, and vectors are in its axes.
+            except gravity. Their poses are relative to the observer, and vectors are in its axes.
         rotate: Whether those axes turn with the observer. If not, they are the world's; with
             ``"yaw"`` they turn and stay level.
         on: What to read in place of the observer, given as the scene's observer is.

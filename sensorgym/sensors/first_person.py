@@ -63,7 +63,7 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
         direction_degrees: Where it looks; left is positive.
         rotate: Whether it turns with the observer. If not, ahead is +x.
         ignore: Tags that are not seen.
-        see_self: Whether it sees the observer's own body, but for a shape that holds the pinhole.
+        see_self: Whether it sees the observer's own body, except a shape around the pinhole.
         on: What it is mounted on in place of the observer, given as the scene's observer is.
         channels_first: Whether the channels are the first axis.
 

@@ -37,7 +37,7 @@ class RayPerceptionSensor(RaySensor):
         direction_degrees: Where the middle ray points; left is positive.
         rotate: Whether the rays turn with the observer. If not, ahead is +x.
         ignore: Tags that the rays pass through.
-        see_self: Whether a ray hits the observer's own body, but for a shape that it starts in.
+        see_self: Whether a ray hits the observer's own body, except a shape that it starts in.
         on: What it is mounted on in place of the observer, given as the scene's observer is.
         pitch_degrees: In 3-D, the angle above the horizon. A list gives a fan for each.
         angles_degrees: The angle of each ray from ``direction_degrees``, in place of

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "shipping.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "guides" / "shipping.md").read_text("utf-8")
 DRIVER = """
 import { readFileSync } from "node:fs";
 import { loadAgent } from "./agent.mjs";

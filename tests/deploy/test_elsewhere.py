@@ -51,7 +51,7 @@ def test_the_manuals_lean_install_is_enough_to_measure_and_act(tmp_path):
     )
     for name in "setup.cfg", "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(ROOT / name, tmp_path / "clone")
-    command = re.search(r"Installing only the agent.*?```sh\n(.*?)\n", MANUAL, re.DOTALL)[1]
+    command = re.search(r"Install only the agent.*?```sh\n(.*?)\n", MANUAL, re.DOTALL)[1]
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     variables = os.environ | {"PATH": f"{tmp_path}/venv/bin:{os.environ['PATH']}", "PYTHONPATH": ""}
     run = {"shell": True, "check": True, "env": variables, "stdout": subprocess.PIPE, "text": True}

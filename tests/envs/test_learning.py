@@ -60,7 +60,7 @@ def test_self_play_trains_and_counts_each_game_for_the_right_team(monkeypatch):
 
 def test_the_page_on_importance_gives_every_seed():
     root = Path(__file__).parents[2]
-    page = (root / "docs" / "importance.md").read_text("utf-8")
+    page = (root / "docs" / "learning.md").read_text("utf-8")
     runs = json.loads((root / "learning" / "importance.json").read_text("utf-8")).values()
     assert runs and all(run.pop("repeatable") and run.pop("mean_return") > 0.98 for run in runs)
     for pattern in next(iter(runs)):

@@ -17,11 +17,11 @@ from sensorgym.mlagents import serve
 from sensorgym.mlagents.player.side_channels import EnvironmentParameters
 from sensorgym.sensors import ConcatSensor, ImageSensor, RawSensor, VectorSensor
 from sensorgym.wrappers import SensorObservation, vector
+from tests.docs.test_snippets import write_model
 from tests.files.foreign import Tensor
 from tests.mlagents import trainer as t
 from tests.mlagents.wire import fields, inside
 from tests.support import Counter, Playback
-from tests.test_docs import write_model
 
 pytest.importorskip("grpc")
 
@@ -291,7 +291,7 @@ def test_a_behavior_is_declared_once_beside_its_first_rows():
 
 def test_the_manuals_snippets_that_need_a_trainer(tmp_path, monkeypatch):
     pytest.importorskip("onnxruntime")
-    page, names = Path(__file__).parents[2] / "docs" / "unity-trainer.md", {}
+    page, names = Path(__file__).parents[2] / "docs/reference/unity-trainer.md", {}
     monkeypatch.chdir(tmp_path)
     Path("results/first").mkdir(parents=True)
     write_model("results/first/FoodCollector.onnx")

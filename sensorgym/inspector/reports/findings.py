@@ -29,7 +29,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Finding:
-    """One fault of one label. ``kind`` is one of `KINDS`."""
+    """One fault of one label. ``kind`` says which, and ``detail`` tells it in words."""
 
     sensor: str
     label: str

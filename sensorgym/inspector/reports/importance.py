@@ -111,8 +111,8 @@ def importance(
         >>> from sensorgym.inspector import importance
         >>> from sensorgym.sensors import VectorSensor
         >>> from sensorgym.wrappers import SensorObservation
-        >>> sensors = [VectorSensor(indices=[0, 1], name="cart"),
-        ...            VectorSensor(indices=[2, 3], name="pole")]
+        >>> cart = VectorSensor(indices=[0, 1], name="cart")
+        >>> sensors = [cart, VectorSensor(indices=[2, 3], name="pole")]
         >>> env = SensorObservation(gym.make("CartPole-v1"), sensors)
         >>> report = importance(env, lambda obs: int(obs["pole"].sum() > 0), episodes=2)
         >>> [row.name for row in report.rows if row.loss]

@@ -107,8 +107,8 @@ class Tiles(Declared):
             as from ``csv.reader``, is that number too. In lines of text, each character of a
             value is a value, but a word in a list of values is never split.
         cell_size: The side of a cell, or its (width, height). It must be given.
-        empty: Without ``values``, every cell is solid but those that hold this, or None, or only
-            spaces. By default it is 0, and a map that holds −1 or text raises.
+        empty: Without ``values``, a cell is empty if it holds this, None or only spaces. All
+            other cells are solid. By default it is 0, and a map that holds −1 or text raises.
         origin: Where the anchor of the cell (0, 0) is. For a map that scrolls, it is a source or a
             pair for x and y.
         axes: ``"yx"`` for ``tiles[row][column]``, or ``"xy"`` for ``grid[x, y]``.
