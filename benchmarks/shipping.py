@@ -98,7 +98,9 @@ def build(clone):
     subprocess.run([sys.executable, "examples/gem_rush/train.py", "--steps", "40000"], **quiet)
     (clone / "hook.py").write_text(HOOK)
     manual = (ROOT / "docs" / "guides" / "shipping.md").read_text("utf-8")
-    commands = re.search(r"```sh\n(python3 -m venv .*?)\n```", manual, re.DOTALL)[1].split("\n")
+    script = re.search(r"```sh\n(python3 -m venv .*?)\n```", manual, re.DOTALL)[1]
+    script = script.replace("path/to/sensorgym", ".").replace(" bot.", " examples/gem_rush/bot.")
+    commands = script.split("\n")
     commands[-1] += " --runtime-hook hook.py"
     commands.append(".venv-game/bin/pyinstaller examples/gem_rush/game.py --runtime-hook hook.py")
     subprocess.run(" && ".join(commands), shell=True, **quiet)

@@ -109,7 +109,7 @@ def sentences(section):
         return markdown(section.value)
     if section.kind == "returns":
         return "Returns: " + " ".join(line(it.description) for it in section.value)
-    return "\n".join(f"Raises `{it.annotation}`: {line(it.description)}" for it in section.value)
+    return "\n\n".join(f"Raises `{it.annotation}`: {line(it.description)}" for it in section.value)
 
 
 def members(name, inherited):

@@ -7,18 +7,13 @@ from PIL import Image
 
 from docs.tutorial_steps import follow
 
-PICTURES = {
-    "first-agent.md": ("view.png", "tutorial-food.png"),
-    "pygame-game.md": ("view.png", "tutorial-puck.png"),
-    "mujoco-robot.md": ("arm.gif", "tutorial-arm.png"),
-}
+PICTURES = {"first-agent.md": "food", "pygame-game.md": "puck", "mujoco-robot.md": "arm"}
 
 
 def draw(folder: Path) -> None:
-    for page, (made, name) in PICTURES.items():
+    for page, name in PICTURES.items():
         with tempfile.TemporaryDirectory() as place:
-            for _ in follow(page, Path(place)):
-                if Path(place, made).exists():
-                    break
-            with Image.open(Path(place, made)) as picture:
-                picture.convert("RGB").save(folder / name, optimize=True)
+            made = Path(place, "view.png")
+            next(step for step in follow(page, Path(place)) if made.exists())
+            with Image.open(made) as picture:
+                picture.save(folder / f"tutorial-{name}.png", optimize=True)

@@ -240,7 +240,7 @@ class Batch:
             length: How far the rays reach.
             tags: The tags to tell apart. Shapes with other tags stop a ray too.
             origins: Where the rays start, from the observer: one point, or one for each ray.
-            radius: The thickness of a ray.
+            radius: Makes each ray a moving circle of this radius.
             rotate: Whether the rays turn with the observer. If not, ahead is +x. With
                 ``"yaw"`` they stay level.
             ignore: Tags that the rays pass through.

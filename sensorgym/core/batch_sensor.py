@@ -20,8 +20,9 @@ class BatchSensor(Sensor, abstract=True):
     Attributes:
         skippable: Whether a reading depends only on the present, so that ``.every`` may leave out
             the steps in between.
-        unchecked: Whether the sensor itself answers for its readings, to save time. Then ``out``
-            has the spec's dtype and still holds each row's last reading, and nothing is checked.
+        unchecked: Whether to skip the checks, to save time. The sensor must then fill all of
+            ``out`` within its bounds. ``out`` has the spec's dtype, and still holds each row's last
+            reading.
 
     Examples:
         >>> from sensorgym.sensors import BatchSensor, ObservationSpec, SensorSuite
@@ -65,18 +66,18 @@ class BatchSensor(Sensor, abstract=True):
         raise NotImplementedError(f"{self._owner} must define write_batch(batch, out)")
 
     def miss_marks(self, spec: ObservationSpec) -> Array | None:
-        """For each element of a vector of rays, the element that is 1 if its ray hit nothing.
+        """For each element of a reading of rays, the index of its ray's miss indicator.
 
         Noise and bias leave such a ray as it is. By default it is None, for a reading without rays.
         """
         return None
 
     def trace_elements(self, batch: Batch) -> Array | None:
-        """For each element of the reading, the element of the included sensors that it comes from.
+        """For each element of the reading, the index of the input that it comes from.
 
-        Both are counted in flattened order, with the included sensors end to end, and −1 stands
-        for none. With this, overlays show noise and delay as the agent gets them. By default it is
-        None, and the overlay of an included sensor shows that sensor's own reading.
+        The inputs are the included sensors' readings, flattened and joined. −1 stands for none.
+        With this, overlays show noise and delay as the agent gets them. By default it is None, and
+        the overlay of an included sensor shows that sensor's own reading.
         """
         return None
 

@@ -122,8 +122,8 @@ class Sensor(Description, abstract=True):
     def bias(self, std: Amount = 0, *, mean: Amount = 0) -> "Sensor":
         """Like `noise`, but each element's Gaussian error is drawn once an episode.
 
-        ``mean`` is the offset that a real sensor is known to have. Unlike a shift by `scale`, it is
-        left out where that sensor's own readings are supplied, and from an exported agent.
+        ``mean`` is the offset that a real sensor is known to have. It is not applied to supplied
+        readings, or in an exported agent. A shift by `scale` is.
         """
         return self._modified("bias", std=std, mean=mean)
 

@@ -124,7 +124,7 @@ class SensorAPI(SpecAPI):
             source: Statistics of the same normalised sensors, and perhaps of more. Others raise,
                 and change nothing.
             frozen: Whether they stay as they are. Pass False to go on training.
-            agent: Whose statistics to take, where those of several teams fit: the team's first.
+            agent: If several teams' statistics fit, the first agent of the team that you want.
         """
         frozen = checks.flag("load_statistics", "frozen", frozen)
         self._statistics.load(source, agent=agent)
@@ -134,7 +134,8 @@ class SensorAPI(SpecAPI):
     def corruption(self) -> bool | None:
         """Whether sensors add their random errors, such as noise. Turn it off for a clean run.
 
-        None, the default of a suite with supplied sensors, adds them to the other sensors alone.
+        In a `SensorSuite` it may be None, which adds them only to the sensors that are not
+        supplied.
         """
         return self._suites[0].inputs.corruption
 

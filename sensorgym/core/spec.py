@@ -69,8 +69,8 @@ class ObservationSpec:
         observation_type: An `ObservationType`.
         labels: A unique name for each index of the last axis, or of an image's channel axis.
         continuous: For each label, False if it is part of a one-hot, a flag or a code.
-        entities: An `EntityMask` for an entity list, or for a vector into which one was joined.
-            Otherwise it is None. It does not count when specs are compared.
+        entities: Which elements belong to which entity, in an entity list or in a vector into which
+            one was joined. Otherwise it is None. It does not count when specs are compared.
 
     Examples:
         >>> from sensorgym.sensors import ObservationSpec

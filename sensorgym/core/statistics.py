@@ -118,8 +118,9 @@ class Statistics:
 
         Args:
             source: Statistics that were gathered with the same shapes and labels, and the same
-                modifiers before ``normalize``. Corruption, delays and what is measured may differ.
-            agent: Whose statistics to take, where those of several teams fit: the team's first.
+                modifiers before ``normalize``. Noise, bias, dropout, delays and the sensor's other
+                settings may differ.
+            agent: If several teams' statistics fit, the first agent of the team that you want.
 
         Raises:
             ValueError: They are for other sensors, or are empty while these are not. Nothing is
@@ -137,8 +138,9 @@ class Statistics:
     def merge(self, *sources: "StatisticsSource", only_new: bool = False) -> None:
         """Merge other statistics into these, as if their readings had been taken here.
 
-        Readings that the sources loaded from these statistics, or all from one file, count once.
-        To keep workers in step, merge theirs, let each load the result, and repeat.
+        The sources may have started from these statistics, or all from one file. Those shared
+        readings are counted only once. To keep workers in step, merge theirs, let each load the
+        result, and repeat.
 
         Args:
             sources: Files, `Statistics` or their `state_dict`.

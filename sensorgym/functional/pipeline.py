@@ -40,8 +40,8 @@ class Pipeline(SpecAPI):
         flatten: Whether to give one float32 vector for each row.
         corruption: Whether sensors add their random errors, such as noise.
         statistics: A file, a `Statistics` or its ``state_dict()``, for ``normalize``.
-        learn_statistics: Whether ``normalize`` learns from the readings, as in training. It then
-            goes on from the statistics in a state, and otherwise always uses ``statistics``.
+        learn_statistics: Whether ``normalize`` learns from the readings, as in training. If True,
+            the statistics live in the state. If False, ``statistics`` is used unchanged.
 
     Attributes:
         observation_space: The space of one row of a reading.

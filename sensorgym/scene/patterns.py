@@ -87,7 +87,7 @@ class RayPattern:
         origins: A row for each ray, with the point where it starts.
         directions: A row for each ray, with its unit vector.
         length: How far the rays reach.
-        radius: How thick they are.
+        radius: Half of their thickness.
         rotate: Whether the axes turn with the observer. If not, they are the world's.
     """
 

@@ -230,7 +230,7 @@ class Scene:
             origin: Where the ray starts. In a batch, the first axis of an array is the world.
             direction: A vector of any length but zero.
             length: How far to look. A world that wraps around needs one.
-            radius: The ray's thickness.
+            radius: Makes the ray a moving circle of this radius.
             ignore: Tags and shapes to see through, such as the body that the ray starts in.
                 A handle on some of the worlds, such as ``wall[0]``, counts in only those.
         """

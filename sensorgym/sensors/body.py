@@ -49,19 +49,16 @@ class BodySensor(StateSensor):
     """The pose and the motion of the observer or another thing, in world units and radians.
 
     Args:
-        fields: What to read, in order. ``"position"`` and ``"orientation"`` are in the world; the
-            latter is a cos and a sin, or in 3-D a quaternion w, x, y, z. ``"velocity"``,
-            ``"angular_velocity"`` and ``"gravity"``, a unit vector that only 3-D has, are in the
-            observer's axes. ``"euler"`` is the orientation in 3-D as turns around x, the new y and
-            the new z. A field that the world lacks raises, and so does a velocity that stays 0
-            while the observer moves.
+        fields: Some of ``"position"``, ``"orientation"``, ``"euler"``, ``"velocity"``,
+            ``"angular_velocity"`` and ``"gravity"``, in the order wanted. The last three are in the
+            observer's axes. A field that the world lacks raises when the env is wrapped.
         parts: Whether every other body of the observer's MuJoCo tree follows, with the same fields
             except gravity. Their poses are relative to the observer, and vectors are in its axes.
         rotate: Whether those axes turn with the observer. If not, they are the world's; with
             ``"yaw"`` they turn and stay level.
-        on: What to read in place of the observer, given as the scene's observer is.
-        relative_to: Another such thing. The pose and the velocities are then relative to it, and in
-            its axes, to which ``rotate`` applies.
+        on: An object to read, instead of the observer. Name it as you name the observer.
+        relative_to: A reference object, named as for ``on``. The pose and the velocities are
+            measured in its frame, and ``rotate`` applies to that frame.
 
     Examples:
         >>> from sensorgym.scene import Scene

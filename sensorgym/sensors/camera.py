@@ -29,7 +29,7 @@ class CameraSensor(MountedSensor, PixelSensor):
         direction_degrees: Which direction is up in the view; left is positive.
         ignore: Tags that are not drawn.
         see_self: Whether the observer's own body is drawn.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
 
     Examples:
         >>> from sensorgym.scene import Scene

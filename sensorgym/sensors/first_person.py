@@ -56,15 +56,15 @@ class FirstPersonSensor(MountedSensor, PixelSensor):
             of ``length``, and 1 beyond it. ``"tags"`` is a channel of 0 or 1 for each tag.
         tags: The tags that ``output="tags"`` marks. Shapes of other tags still hide them.
         eye_height: How far the pinhole is above the floor of a 2-D world.
-        shape_height: How high a shape of a 2-D world rises if it has no height of its own. It
-            must be given, if only as 1, where a shape of height 1 at a quarter of ``length`` would
-            be under a pixel high, unless the observer's body shows that the units are large.
+        shape_height: How high a shape of a 2-D world rises if it has no height of its own. Set it
+            if your world is measured in pixels. Without it, the first reading raises if a shape of
+            height 1, at a quarter of ``length``, would be under a pixel high.
         offset: Where the pinhole is, as (ahead, left) of the observer, and in 3-D also up.
         direction_degrees: Where it looks; left is positive.
         rotate: Whether it turns with the observer. If not, ahead is +x.
         ignore: Tags that are not seen.
         see_self: Whether it sees the observer's own body, except a shape around the pinhole.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
         channels_first: Whether the channels are the first axis.
 
     Examples:

@@ -54,11 +54,11 @@ class GridSensor(MountedSensor):
         direction_degrees: Which direction is up in the grid; left is positive.
         ignore: Tags that hide nothing.
         see_self: Whether the observer's own shapes are marked too, under the tags that they have.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
         features: More channels, read from the shape in each cell that is nearest the observer:
             ``"velocity"``, ``"relative_velocity"``, ``"heading"``, or a name of the scene's own.
             With ``"multi_hot"``, each is read from the first listed tag that has it.
-        unseen: Whether a last channel marks the cells that ``occlusion`` hides.
+        unseen: Whether to add a last channel that is 1 in hidden cells. It needs ``occlusion``.
         channels_first: Whether the channels are the first axis.
 
     Examples:

@@ -29,8 +29,8 @@ class HeightScanSensor(MountedSensor):
 
     The grid stays level and turns with the observer's yaw; the observer is in the centre and ahead
     is up. A cell holds the height of the topmost surface at its centre, less the observer's, in
-    world units. That is ``length`` where something solid rises further, and −``length`` where
-    nothing is in reach.
+    world units. It reads ``length`` if an obstacle is taller than that, and −``length`` if nothing
+    is in range.
 
     Args:
         rows: The number of cells from ahead to behind.
@@ -42,7 +42,7 @@ class HeightScanSensor(MountedSensor):
         rotate: Whether the grid turns with the observer. If not, up is +y, as seen from above.
         ignore: Tags that the scan passes through.
         see_self: Whether the observer's own body counts as ground.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
 
     Examples:
         >>> import gymnasium as gym

@@ -33,7 +33,7 @@ class ImageSensor(PixelSensor):
             crop, or 84 for a source without a space.
         height: The height in pixels, with the same default.
         grayscale: True for the mean of the channels, or ``"luma"`` for BT.601. The channel
-            axis stays. The fourth of four channels that come last is alpha, and is left out.
+            axis stays. In an RGBA image with its channels last, alpha is ignored.
         dtype: ``"uint8"``, or ``"float32"`` for values from 0 to 1.
         channels_first: Whether to give channels × height × width.
         source_axes: ``"hwc"`` or ``"chw"``: where the source has its channels. A space that could

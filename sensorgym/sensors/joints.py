@@ -28,7 +28,8 @@ class JointSensor(StateSensor):
             text, and in Box2D their paths. A dict gives each a label of your own. A ball joint has
             a quaternion and three velocities. By default they are the observer's hinge and slide
             joints, in the model's order.
-        on: Whose joints those are in place of the observer's, given as the scene's observer is.
+        on: A body whose joints to read, instead of the observer's. Name it as you name the
+            observer.
 
     Examples:
         >>> import gymnasium as gym

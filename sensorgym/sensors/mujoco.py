@@ -15,7 +15,7 @@ class MujocoSensor(StateSensor):
     """The model's own ``<sensor>`` elements, as the last physics step left them.
 
     A sensor of one number has its name as the label. A vector's labels end in ``.x``, ``.y`` and
-    ``.z``, a quaternion's begin with ``.w``, and those of other sensors are numbered.
+    ``.z``, and a quaternion has ``.w`` before those. The labels of other sensors are numbered.
 
     Args:
         names: The sensors to read, in order. In a name, ``*`` stands for any text.

@@ -41,8 +41,8 @@ class NearestSensor(MountedSensor):
     A row is 1 (present), ahead and left as fractions of ``max_distance``, the tag's one-hot, and
     the features. The other rows are zero. Each solid cell of a bitmap is an entity.
 
-    In MuJoCo an entity is a body that the tags name, or a geom that they name by itself. Its place
-    and its velocities then have ``up`` after ``left``.
+    In MuJoCo an entity is a body that the tags name, or a geom or flex that they name by itself.
+    Its place and its velocities then have ``up`` after ``left``.
 
     Args:
         tags: The tags to list.
@@ -57,7 +57,7 @@ class NearestSensor(MountedSensor):
             another shape first.
         ignore: Tags that hide nothing.
         see_self: Whether the observer's own shapes are listed too, under the tags that they have.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
         order: ``"distance"``, or ``"scene"``, in which each thing keeps its row: by tag as listed,
             then in the order of the things. The row of a thing out of sight is zero. A thing
             in sight that has no row raises.

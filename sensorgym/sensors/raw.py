@@ -34,7 +34,8 @@ class RawSensor(BatchSensor):
     Args:
         read: The source.
         space: A Box, Discrete, MultiDiscrete or MultiBinary, where the source has no space.
-            It is kept as the Box of the same arrays. A value outside it reads as its bound.
+            It becomes a Box with the same shape, dtype and bounds. A value outside it reads as its
+            bound.
         source_axes: ``"hwc"`` or ``"chw"``: where a uint8 picture has its channels. A shape that
             could be either, such as (9, 84, 84), needs it.
 

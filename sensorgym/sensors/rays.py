@@ -32,13 +32,14 @@ class RayPerceptionSensor(RaySensor):
         max_degrees: The angle from the middle ray to each outermost one.
         order: ``"alternating"`` (ahead, first right, first left, second right, ...),
             ``"left_to_right"`` or ``"right_to_left"``.
-        radius: The thickness of a ray. The fraction is then the travel of its circle's centre.
+        radius: Makes each ray a moving circle of this radius. The fraction is then how far the
+            circle's centre moves before it hits.
         offset: Where the rays start, as (ahead, left) of the observer; in 3-D also up.
         direction_degrees: Where the middle ray points; left is positive.
         rotate: Whether the rays turn with the observer. If not, ahead is +x.
         ignore: Tags that the rays pass through.
         see_self: Whether a ray hits the observer's own body, except a shape that it starts in.
-        on: What it is mounted on in place of the observer, given as the scene's observer is.
+        on: An object to mount it on, instead of the observer. Name it as you name the observer.
         pitch_degrees: In 3-D, the angle above the horizon. A list gives a fan for each.
         angles_degrees: The angle of each ray from ``direction_degrees``, in place of
             ``rays_per_direction``, ``max_degrees`` and ``order``.

@@ -46,11 +46,12 @@ class VectorSensor(FieldSensor):
     unless the path ends in a slice, as ``"env.data.qpos.2:"`` does.
 
     Args:
-        read: The source, or a list of sources. In a list, one that has no space and is no slice
-            gives one number, and its label is as much of the path's end as tells it apart.
+        read: The source, or a list of sources. Each source in a list gives one number, unless it is
+            a slice or has a Gymnasium space. Its label is the shortest unique ending of its path.
         size: How many numbers there are in all.
         low: The lower bound, for all elements of the output or for each. A value below it reads
-            as the bound. Without it, the bound of the source's space changes no value.
+            as the bound. Without ``low``, no value is clipped, even if it leaves the source's
+            space.
         high: The upper bound.
         labels: A name for each element of the output.
         indices: The elements to keep, in this order.

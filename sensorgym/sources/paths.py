@@ -35,7 +35,7 @@ class Step:
         action: The action that led here; zeros at reset.
         reward: The reward for that action; 0 at reset.
         info: The env's info.
-        agent: The agent's name in a PettingZoo env, else None.
+        agent: The agent's name in a PettingZoo env or a batch of teams, else None.
         row: The row of a vector env, or the agent's place in ``possible_agents``, else 0.
     """
 

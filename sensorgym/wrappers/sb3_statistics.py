@@ -35,10 +35,10 @@ class SyncStatistics(BaseCallback):
 
     Args:
         eval_env: A ``VecEnv`` or an env with the same sensors. Its statistics are frozen.
-        path: The file to save them in. It is never read: to resume training, load it first. A file
-            that is there belongs to an earlier model, so it stays until this run ends, or saves a
-            best model, or the event comes. Until then the run writes beside it, with ``.running``
-            before the suffix.
+        path: The file to save them in. It is never read: to resume training, load it first. An
+            existing file belongs to an earlier model. It is kept until training ends, a best model
+            is saved, or the parent callback fires. Until then, the run writes
+            ``NAME.running.json``.
     """
 
     model: Any

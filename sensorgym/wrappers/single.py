@@ -25,8 +25,8 @@ class SensorObservation(
 ):
     """Replaces an env's observation by the readings of sensors. The space follows from them.
 
-    Every observation is made of fresh arrays. A value stops at a bound that you gave a sensor, and
-    leaves the space only if the env leaves its own; each warns once. NaN or a wrong size raises
+    Every observation is made of fresh arrays. Values are clipped to the bounds that you set. They
+    are not clipped to the env's own space. Either case warns once. NaN or a wrong size raises
     ValueError. After an error in a sensor or in `reset`, `step` raises RuntimeError until the next
     `reset`.
 

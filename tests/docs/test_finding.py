@@ -65,6 +65,7 @@ MISTAKES = {
     "expected a Rect, a sprite": lambda: in_a_game(s.LidarSensor(4, 9), [(1, 2), (3, 4)]),
     "the scene has no tag": lambda: in_a_game(s.RayPerceptionSensor(["walls"], 9)),
     "this scene has no 'velocity'": lambda: in_a_game(s.BodySensor(["velocity"])),
+    "the scene has no feature": lambda: in_a_game(s.LidarSensor(4, 9, features=["velocity"])),
     "shapes are 1 high by default": lambda: in_a_game(s.FirstPersonSensor(400)),
     "needs size=": lambda: cartpole(s.VectorSensor("env.state")),
     "the dict has no key": lambda: cartpole(s.VectorSensor("info.x", size=1)).reset(),

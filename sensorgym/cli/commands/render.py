@@ -34,7 +34,9 @@ def run(args: argparse.Namespace) -> None:
         session.reset()
         if session.picture() is None:
             raise ValueError(
-                f"{session.name} has nothing to draw: no render_mode 'rgb_array', and no scene"
+                f"{session.name} has nothing to draw: it gave no frame in render_mode 'rgb_array', "
+                "and has no scene. To draw its sensors, pass a file with an adapter as --sensors, "
+                "or name a function that makes the wrapped env, as module:function."
             )
 
         def play() -> Iterator[Any]:

@@ -81,8 +81,8 @@ def audit(
     are left out, and the size of a value is judged after ``scale`` and ``clip``. A `Modifier` that
     renames the elements is judged by its result.
 
-    The env's statistics stay as they were. If it has none, the audit learns its own for the time,
-    unless the policy is a function and the env was not asked to learn.
+    The env's statistics stay as they were. If it has none, the audit learns temporary ones. With a
+    policy function of your own, that needs ``learn_statistics=True``.
 
     In a PettingZoo env, agents that share their sensors are judged together, as one policy meets
     them. Sensors are named as in the wrapper's ``statistics``, and a step is one of the env's.

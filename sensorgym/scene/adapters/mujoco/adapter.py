@@ -46,7 +46,7 @@ class MujocoScene(SceneAdapter):
             marker, which is see-through and does not collide, is seen only if it has a tag.
         data: The source of the ``MjData``, or of dm_control's ``physics.data``.
         model: The source of the ``MjModel``. By default it is the one that the env holds beside
-            the data, or else the data's own. Where those two differ from the start, it is needed.
+            the data, or else the data's own. Give it if those two differ at the first reading.
         groups: The groups that are seen, from 0 to 5. By default all are, but a picture in colour
             shows 0, 1 and 2, as MuJoCo's renderer does.
 

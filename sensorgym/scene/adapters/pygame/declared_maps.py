@@ -104,8 +104,8 @@ class Tiles(Declared):
         read: The source of ``tiles[row][column]``: an array, lists, or lines of text. It may also
             give a dict from (x, y), a set of those, or a tile layer of pytmx.
         values: The value, or the values, of the solid cells. A cell of text that spells a number,
-            as from ``csv.reader``, is that number too. In lines of text, each character of a
-            value is a value, but a word in a list of values is never split.
+            as from ``csv.reader``, is that number too. If the map is lines of text, ``"#X"`` means
+            ``#`` or ``X``.
         cell_size: The side of a cell, or its (width, height). It must be given.
         empty: Without ``values``, a cell is empty if it holds this, None or only spaces. All
             other cells are solid. By default it is 0, and a map that holds −1 or text raises.
