@@ -22,8 +22,8 @@ class LidarSensor(RaySensor):
     """The hit fraction of each ray: 0 at the sensor, and 1 for a miss.
 
     A full circle starts ahead and turns left. A fan runs from its right edge to its left, both
-    included. A single ray points ahead. It takes the mount options and the ``features`` of
-    `RayPerceptionSensor`.
+    included. A single ray points ahead. Its other arguments, such as ``ignore``, ``radius`` and
+    ``features``, are those of `RayPerceptionSensor`.
 
     Args:
         rays: How many rays.
