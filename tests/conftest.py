@@ -2,6 +2,7 @@ import copy
 import gc
 import os
 import pickle
+import warnings
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,3 +35,9 @@ def clone(request):
     return (
         copy.deepcopy if request.param == "deepcopy" else lambda it: pickle.loads(pickle.dumps(it))
     )
+
+
+@pytest.fixture
+def may_start_inside():
+    """Lets an observer start inside a thing. A test's own mark would lose to its module's."""
+    warnings.filterwarnings("ignore", ".*starts inside a tagged thing")

@@ -18,9 +18,7 @@ from sensorgym.scene import Boxes, Circles, Pixels, Polygons, PygameScene, Scene
 from sensorgym.sensors import GridSensor, LidarSensor, NearestSensor, SensorSuite
 from sensorgym.wrappers import parallel
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
-)
+pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
 RAY = LidarSensor(1, 100)
 SIDEWAYS = np.array([[10, 20, 20, 10], [-5, -5, 5, 5]])
 
@@ -114,6 +112,7 @@ def test_values_that_no_cell_holds_at_the_first_reset_warn(level):
     sensors.reset()
 
 
+@pytest.mark.usefixtures("may_start_inside")
 def test_cells_and_pixels_may_run_out_without_a_warning():
     track = pygame.Surface((4, 4))
     track.fill("white")

@@ -27,9 +27,7 @@ from sensorgym.wrappers import parallel, vector
 from tests.scene.adapters.stages import Batch, Troupe
 from tests.scene.adapters.test_pygame import CROSS, RAY, Direction, sprite, suite
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
-)
+pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
 
 KINDS = ["ball", "car", "dart"]
 FEATURES = ["velocity", "relative_velocity", "heading", "hp"]
@@ -106,6 +104,7 @@ def rows_of(reading):
 
 
 @pytest.mark.parametrize("y_down", [True, False])
+@pytest.mark.usefixtures("may_start_inside")
 def test_every_convention_equals_a_scene_built_by_hand(y_down):
     rng = np.random.default_rng(0)
     for zero, clockwise, radians in itertools.product(ZEROS, [False, True], [False, True]):
@@ -462,6 +461,7 @@ def test_a_shape_that_blinds_the_observer_warns_once():
         (Circles(("env.at.0", 1), 5), RAY),
     ],
 )
+@pytest.mark.usefixtures("may_start_inside")
 def test_other_shapes_at_the_observer_are_not_taken_for_its_copy(things, sensor):
     assert suite(PygameScene((0, 0), {"it": things}), sensor, at=[0, 0]).reset().size
 

@@ -15,9 +15,7 @@ from tests.scene.adapters.stages import Troupe
 from tests.scene.adapters.test_pygame import sprite, suite
 from tests.scene.adapters.test_things import FEATURES, KINDS, TAGS, assert_same, scatter, shake
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::sensorgym.SensorWarning", "ignore:.*starts inside a tagged thing"
-)
+pytestmark = pytest.mark.filterwarnings("error::sensorgym.SensorWarning")
 
 SIDE, CELL = 60, 5
 BOUNDS = ((-30, -30), (30, 30))
@@ -71,6 +69,7 @@ def world(seed):
 
 
 @pytest.mark.parametrize("y_down", [True, False])
+@pytest.mark.usefixtures("may_start_inside")
 def test_wrapping_reads_like_nine_copies(y_down):
     rng, things, tiles, blobs = world(y_down)
     scene = PygameScene("env.me", tagged(), y_down=y_down, bounds=BOUNDS, wrap=True)
@@ -84,6 +83,7 @@ def test_wrapping_reads_like_nine_copies(y_down):
         assert_same(ours.step(), nine_copies(things, me, tiles, blobs, y_down))
 
 
+@pytest.mark.usefixtures("may_start_inside")
 def test_each_agent_sees_the_others_across_the_seam():
     _, things, tiles, blobs = world(2)
     for thing, place in zip(things, PLACES, strict=False):
